@@ -1,0 +1,70 @@
+//! The command line: one file per command.
+
+mod context;
+mod log;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::domain::{Problem, ProblemKind, worded_enum};
+use context::Context;
+
+/// Improves a repository, and proposes only what it can prove.
+#[derive(Parser)]
+#[command(name = "alma", version)]
+struct Cli {
+    /// Work in the repository at or above DIR
+    #[arg(short = 'C', global = true, value_name = "DIR", default_value = ".")]
+    folder: PathBuf,
+    /// text, json, or for `audit` sarif
+    #[arg(long, global = true, default_value = "text")]
+    format: Format,
+    #[command(subcommand)]
+    command: Command,
+}
+
+worded_enum! {
+    pub enum Format { Text, Json, Sarif }
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Placeholder,
+}
+
+/// How a command that did its work ends.
+enum Exit {
+    Done,
+    /// A refuted change, or a finding that the caller asked to fail on.
+    Found,
+}
+
+/// Runs the `alma` command with the process's arguments.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let format = cli.format;
+    match dispatch(cli) {
+        Ok(Exit::Done) => ExitCode::SUCCESS,
+        Ok(Exit::Found) => ExitCode::from(1),
+        Err(error) => {
+            let problem = Problem::of(&error);
+            context::report(&problem, format);
+            ExitCode::from(match problem.kind {
+                ProblemKind::Input => 2,
+                ProblemKind::Work => 3,
+                ProblemKind::Interrupted => 130,
+            })
+        }
+    }
+}
+
+fn dispatch(cli: Cli) -> Result<Exit> {
+    log::start();
+    let context = Context::new(cli.folder, cli.format)?;
+    match cli.command {
+        Command::Placeholder => context.show(&serde_json::json!({}), String::new).map(|()| Exit::Done),
+    }
+}

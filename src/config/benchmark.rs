@@ -1,0 +1,104 @@
+//! A benchmark as the config declares it.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::percent::NumberOrText;
+use super::{Globs, Percent};
+use crate::domain::worded_enum;
+
+worded_enum! {
+    pub enum Metric { Time, Cpu, Memory, Instructions, Output }
+}
+
+worded_enum! {
+    pub enum Better { Lower, Higher }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Benchmark {
+    pub name: String,
+    /// The command. It gets `ALMA_SEED`.
+    pub run: String,
+    #[serde(default = "time")]
+    pub metric: Metric,
+    #[serde(default = "lower")]
+    pub better: Better,
+    /// The least gain that is worth a review.
+    #[serde(default = "two_percent")]
+    pub min_gain: Percent,
+    /// Stop at this gain (`50%`) or at this value (a plain number).
+    #[serde(default)]
+    #[schemars(with = "Option<NumberOrText>")]
+    pub target: Option<Target>,
+    /// The files that a patch for this benchmark may touch.
+    #[serde(default)]
+    pub scope: Globs,
+}
+
+fn time() -> Metric {
+    Metric::Time
+}
+
+fn lower() -> Better {
+    Better::Lower
+}
+
+fn two_percent() -> Percent {
+    Percent(0.02)
+}
+
+impl Benchmark {
+    pub fn new(name: impl Into<String>, run: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            run: run.into(),
+            metric: time(),
+            better: lower(),
+            min_gain: two_percent(),
+            target: None,
+            scope: Globs::default(),
+        }
+    }
+}
+
+impl Better {
+    /// A change (after / before − 1), signed so that more is better.
+    pub fn gain(self, change: f64) -> f64 {
+        match self {
+            Self::Lower => -change,
+            Self::Higher => change,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "NumberOrText", into = "NumberOrText")]
+pub enum Target {
+    Gain(Percent),
+    Value(f64),
+}
+
+impl TryFrom<NumberOrText> for Target {
+    type Error = String;
+
+    fn try_from(written: NumberOrText) -> Result<Self, String> {
+        match written {
+            NumberOrText::Number(value) => Ok(Self::Value(value)),
+            NumberOrText::Text(text) => match text.trim().parse() {
+                Ok(value) => Ok(Self::Value(value)),
+                Err(_) => Percent::try_from(NumberOrText::Text(text)).map(Self::Gain),
+            },
+        }
+    }
+}
+
+impl From<Target> for NumberOrText {
+    fn from(target: Target) -> Self {
+        match target {
+            Target::Gain(gain) => gain.into(),
+            Target::Value(value) => Self::Number(value),
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Path patterns, read the same way by every key that takes them.
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// `*` stays within a folder and `**` crosses folders. A pattern that names a folder covers all that is
+/// in it, and a wildcard pattern with no slash, such as `*.snap`, matches at any depth.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "Vec<String>", into = "Vec<String>")]
+#[schemars(with = "Vec<String>")]
+pub struct Globs {
+    patterns: Vec<String>,
+    set: GlobSet,
+}
+
+impl Globs {
+    pub fn patterns(&self) -> &[String] {
+        &self.patterns
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.patterns.is_empty()
+    }
+
+    pub fn matches(&self, path: &str) -> bool {
+        self.set.is_match(path)
+    }
+
+    /// The pattern that matches just this path.
+    pub fn literal(path: &str) -> String {
+        format!("/{}", globset::escape(path))
+    }
+}
+
+impl TryFrom<Vec<String>> for Globs {
+    type Error = String;
+
+    fn try_from(patterns: Vec<String>) -> Result<Self, String> {
+        let mut set = GlobSetBuilder::new();
+        for written in &patterns {
+            let pattern = written.trim().replace('\\', "/");
+            let anywhere = if !pattern.contains('/') && pattern.contains('*') { "**/" } else { "" };
+            let stem = pattern.trim_start_matches("./").trim_matches('/');
+            for glob in [format!("{anywhere}{stem}"), format!("{anywhere}{stem}/**")] {
+                let glob = GlobBuilder::new(&glob).literal_separator(true).build();
+                set.add(
+                    glob.map_err(|error| format!("`{written}` is not a path pattern: {}", error.kind()))?,
+                );
+            }
+        }
+        Ok(Self { patterns, set: set.build().map_err(|error| error.to_string())? })
+    }
+}
+
+impl From<Globs> for Vec<String> {
+    fn from(globs: Globs) -> Self {
+        globs.patterns
+    }
+}
+
+impl PartialEq for Globs {
+    fn eq(&self, other: &Self) -> bool {
+        self.patterns == other.patterns
+    }
+}

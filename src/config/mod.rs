@@ -1,0 +1,121 @@
+//! `.github/alma.yml`, and the operator's home folder.
+
+mod benchmark;
+mod globs;
+mod home;
+mod parse;
+mod percent;
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use benchmark::{Benchmark, Better, Metric, Target};
+pub use globs::Globs;
+pub use home::Home;
+pub use parse::PATHS;
+pub use percent::Percent;
+
+use crate::domain::{Dimension, Severity};
+
+/// A repository's settings. Every key is optional.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// Installs dependencies. The only step with a network.
+    pub setup: Option<String>,
+    /// Runs once per candidate, and is not timed.
+    pub build: Option<String>,
+    /// Runs the tests.
+    pub test: Option<String>,
+    pub benchmarks: Vec<Benchmark>,
+    /// Files that no patch may touch, beside the tests and benchmarks that alma finds itself.
+    pub sealed: Globs,
+    /// Files that alma neither audits nor changes.
+    pub ignore: Globs,
+    /// The dimensions to audit. Empty means all.
+    pub dimensions: Vec<Dimension>,
+    /// The least severity that is fixed.
+    pub fix_threshold: Severity,
+    /// When the App runs unasked: five fields as in a crontab, in UTC.
+    pub schedule: Option<String>,
+    pub max_open_prs: u32,
+    pub budget: Budget,
+    pub limits: Limits,
+    /// Variables for every command.
+    pub env: BTreeMap<String, String>,
+    /// Started beside the tests and benchmarks, on the sandbox's loopback.
+    pub services: Vec<Service>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            setup: None,
+            build: None,
+            test: None,
+            benchmarks: Vec::new(),
+            sealed: Globs::default(),
+            ignore: Globs::default(),
+            dimensions: Vec::new(),
+            fix_threshold: Severity::Medium,
+            schedule: None,
+            max_open_prs: 3,
+            budget: Budget::default(),
+            limits: Limits::default(),
+            env: BTreeMap::new(),
+            services: Vec::new(),
+        }
+    }
+}
+
+/// What one run may spend.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Budget {
+    pub minutes: f64,
+    /// Rounds for each goal.
+    pub rounds: u32,
+    /// Candidates in each round.
+    pub candidates: usize,
+    /// Model tokens, in and out together.
+    pub tokens: u64,
+    /// US dollars. Needs the operator to have set the model's price.
+    pub dollars: Option<f64>,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self { minutes: 30.0, rounds: 5, candidates: 4, tokens: 500_000, dollars: None }
+    }
+}
+
+/// What one command may use.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub seconds: u64,
+    pub memory_mb: u64,
+    /// Processes and threads together.
+    pub processes: u64,
+    /// What it may write.
+    pub disk_mb: u64,
+    /// What it may print.
+    pub output_mb: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { seconds: 900, memory_mb: 4096, processes: 1024, disk_mb: 8192, output_mb: 64 }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Service {
+    /// Starts the service.
+    pub run: String,
+    /// Succeeds once the service can be used.
+    pub ready: Option<String>,
+}

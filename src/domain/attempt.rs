@@ -1,0 +1,72 @@
+//! One row of the log that charts, routing, lessons and drift all read.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use super::{TreeId, worded_enum};
+
+worded_enum! {
+    pub enum ProposerKind { Rules, Fixers, Tuner, Patch, Model, Agent }
+}
+
+worded_enum! {
+    pub enum AttemptOutcome {
+        Won,
+        /// Passed the gates, but showed no gain or less than a rival's.
+        Lost,
+        /// A gate or the critic refused it.
+        Rejected,
+        /// No usable patch came of it.
+        Failed,
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub round: u32,
+    pub proposer: ProposerKind,
+    pub name: String,
+    pub outcome: AttemptOutcome,
+    pub reason: String,
+    /// The goal's slug.
+    pub goal: String,
+    /// The kind of goal: `benchmark`, `coupling`, `clarity`, `coverage` or a dimension.
+    pub task: String,
+    /// The family of approach: a rule's id, `caching`, `build-settings`.
+    pub family: String,
+    pub hypothesis: String,
+    /// The gate that refused it.
+    pub gate: Option<String>,
+    /// The share by which the goal's metric got better, where it was measured.
+    pub gain: Option<f64>,
+    pub tree: Option<TreeId>,
+    /// Unified diff against the round's starting tree. Kept in the log and the run folder, not in reports.
+    #[serde(default, skip_serializing)]
+    pub diff: String,
+    pub usage: Usage,
+    pub seconds: f64,
+    pub at: DateTime<Utc>,
+}
+
+/// What a model was paid.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    /// US dollars; zero when the operator gave no price.
+    pub cost: f64,
+}
+
+impl Usage {
+    pub fn tokens(&self) -> u64 {
+        self.input_tokens + self.output_tokens
+    }
+}
+
+impl std::ops::AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.input_tokens += other.input_tokens;
+        self.output_tokens += other.output_tokens;
+        self.cost += other.cost;
+    }
+}

@@ -1,0 +1,65 @@
+//! What an audit reports.
+
+use serde::{Deserialize, Serialize};
+
+use super::worded_enum;
+
+worded_enum! {
+    pub enum Dimension { Performance, Security, Architecture, Reliability, Observability, Maintainability }
+}
+
+worded_enum! {
+    /// Ordered so that the graver is the greater.
+    pub enum Severity { Low, Medium, High, Critical }
+}
+
+worded_enum! {
+    /// A safe fix cannot change what working code does. A risky one needs a test that runs it.
+    pub enum Safety { Safe, Risky }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub rule: String,
+    pub dimension: Dimension,
+    pub severity: Severity,
+    pub path: String,
+    /// Counted from 1.
+    pub line: u32,
+    pub message: String,
+    pub fixable: bool,
+    /// Stays the same when lines move or the file is renamed.
+    pub fingerprint: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fix: Option<Fix>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Fix {
+    pub safety: Safety,
+    /// An imperative phrase, fit for a commit subject: "load YAML without running code".
+    pub title: String,
+    /// A sentence or two for the pull request: what was wrong, and what the fix changes.
+    pub why: String,
+    pub replacements: Vec<Replacement>,
+}
+
+/// Replaces a range of bytes in the finding's file.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Replacement {
+    pub start: usize,
+    pub end: usize,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Warning {
+    pub code: String,
+    pub message: String,
+}
+
+impl Warning {
+    pub fn new(code: &str, message: impl Into<String>) -> Self {
+        Self { code: code.to_owned(), message: message.into() }
+    }
+}

@@ -1,0 +1,34 @@
+//! What a tournament is held for: a metric, a direction and a scope.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Dimension, Finding, Squad};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Goal {
+    /// Names the branch, `alma/<slug>`, and is the same from run to run.
+    pub slug: String,
+    /// The project's folder; empty at the root.
+    pub project: String,
+    pub squad: Squad,
+    pub aim: Aim,
+    /// Globs of the files that a patch may touch. Empty allows the whole project.
+    pub scope: Vec<String>,
+    pub impact: f64,
+    pub effort: f64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Aim {
+    /// Move the named benchmark in its better direction.
+    Benchmark { name: String },
+    /// Make these findings go away.
+    Findings { dimension: Dimension, findings: Vec<Finding> },
+    /// Make a module depend on less.
+    Coupling { path: String },
+    /// Make a module easier to read.
+    Clarity { path: String },
+    /// Have tests run more of a module.
+    Coverage { path: String },
+}

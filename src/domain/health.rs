@@ -1,0 +1,19 @@
+//! How a repository is doing, from 0 to 1.
+
+use serde::{Deserialize, Serialize};
+
+use super::worded_enum;
+
+worded_enum! {
+    pub enum Squad { Architecture, Quality, Performance, Integration }
+}
+
+/// `None` means not measured.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Health {
+    pub overall: Option<f64>,
+    pub architecture: Option<f64>,
+    pub quality: Option<f64>,
+    pub performance: Option<f64>,
+    pub integration: Option<f64>,
+}

@@ -1,0 +1,36 @@
+//! The nouns that every other module shares. Nothing here does I/O.
+
+mod attempt;
+mod cancel;
+mod finding;
+mod goal;
+mod health;
+mod language;
+mod outcome;
+mod patch;
+mod problem;
+mod proof;
+pub mod text;
+pub mod word;
+
+pub use attempt::{Attempt, AttemptOutcome, ProposerKind, Usage};
+pub use cancel::Cancel;
+pub use finding::{Dimension, Finding, Fix, Replacement, Safety, Severity, Warning};
+pub use goal::{Aim, Goal};
+pub use health::{Health, Squad};
+pub use language::Language;
+pub use outcome::{Change, Outcome, Proposal, RunStatus, StopReason};
+pub use patch::{CommitId, FileChange, FileContent, FileMode, Hunk, Patch, TreeId};
+pub use problem::{Problem, ProblemKind};
+pub use proof::{Gate, GateStatus, Measurement, Proof, Verdict};
+pub(crate) use word::worded_enum;
+
+/// The `schema` field of every JSON document.
+pub const SCHEMA: u32 = 1;
+
+/// Property tests draw the same cases on every run.
+#[cfg(test)]
+pub fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases: 256, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

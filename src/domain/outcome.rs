@@ -1,0 +1,61 @@
+//! What a run hands back to its door.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Attempt, CommitId, Finding, Goal, Health, Proof, ProposerKind, Usage, Warning, worded_enum};
+
+worded_enum! {
+    pub enum RunStatus { Proposed, Nothing, Stopped, Failed }
+}
+
+worded_enum! {
+    pub enum StopReason { Target, Plateau, Rounds, Failures, Loop, Budget, User, Exhausted }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Outcome {
+    pub id: String,
+    pub status: RunStatus,
+    pub stop_reason: StopReason,
+    pub folder: PathBuf,
+    pub base: CommitId,
+    pub proposals: Vec<Proposal>,
+    pub attempts: Vec<Attempt>,
+    pub findings: Vec<Finding>,
+    pub health: Health,
+    /// Sentences for the reader: why nothing was proposed, what was held back.
+    pub notes: Vec<String>,
+    pub warnings: Vec<Warning>,
+    pub usage: Usage,
+}
+
+/// A proved branch, ready to become a pull request.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Proposal {
+    pub branch: String,
+    pub title: String,
+    pub body: String,
+    pub url: Option<String>,
+    pub proof: Proof,
+    pub goal: Goal,
+    pub base: CommitId,
+    pub head: CommitId,
+    /// One per commit, oldest first.
+    pub changes: Vec<Change>,
+    /// A risky patch whose lines no test is known to run.
+    pub draft: bool,
+}
+
+/// One win: a commit on a proposal's branch.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Change {
+    pub commit: CommitId,
+    pub title: String,
+    pub why: String,
+    pub proposer: ProposerKind,
+    pub family: String,
+    /// What a refusal remembers: the fingerprints of the findings fixed, or of the edit itself.
+    pub fingerprints: Vec<String>,
+}

@@ -1,0 +1,76 @@
+//! An error that a person can act on: what happened, and the mend.
+
+use std::fmt;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ProblemKind {
+    /// Bad usage, config or input. Trying again changes nothing.
+    Input,
+    /// The work could not be done: sandbox, setup, baseline, GitHub.
+    Work,
+    /// A signal or a stop request ended the work.
+    Interrupted,
+}
+
+/// Travels inside `anyhow::Error`. Any other error counts as [`ProblemKind::Work`].
+#[derive(Debug, Clone)]
+pub struct Problem {
+    pub kind: ProblemKind,
+    pub code: Option<&'static str>,
+    pub message: String,
+    pub help: Option<String>,
+}
+
+impl Problem {
+    fn new(kind: ProblemKind, message: String) -> Self {
+        Self { kind, code: None, message, help: None }
+    }
+
+    pub fn input(message: impl Into<String>) -> Self {
+        Self::new(ProblemKind::Input, message.into())
+    }
+
+    pub fn work(message: impl Into<String>) -> Self {
+        Self::new(ProblemKind::Work, message.into())
+    }
+
+    pub fn interrupted() -> Self {
+        Self::new(ProblemKind::Interrupted, "stopped on request".into())
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    pub fn code(self, code: &'static str) -> Self {
+        Self { code: Some(code), ..self }
+    }
+
+    /// Any error as a problem, with its whole chain of causes in the message.
+    pub fn of(error: &anyhow::Error) -> Self {
+        let message = format!("{error:#}");
+        match error.downcast_ref::<Self>() {
+            Some(problem) => Self { message, ..problem.clone() },
+            None => Self::work(message),
+        }
+    }
+
+    pub fn is_interruption(error: &anyhow::Error) -> bool {
+        error.downcast_ref::<Self>().is_some_and(|problem| problem.kind == ProblemKind::Interrupted)
+    }
+
+    /// The form shown at a terminal and in logs.
+    pub fn explain(&self) -> String {
+        let code = self.code.map(|code| format!("[{code}]")).unwrap_or_default();
+        let help = self.help.as_ref().map(|help| format!("\n  help: {help}")).unwrap_or_default();
+        format!("error{code}: {}{help}", self.message)
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Problem {}

@@ -1,0 +1,5 @@
+//! The stages of a run, in order.
+
+mod request;
+
+pub use request::{Request, Resume, Settled};

@@ -1,0 +1,12 @@
+//! alma improves a repository and proposes only what it can prove.
+//!
+//! The product is the `alma` command. This library exposes only its entry point.
+#![allow(dead_code, unused_imports)]
+
+mod cli;
+mod config;
+mod domain;
+mod engine;
+mod workspace;
+
+pub use cli::main;

@@ -1,0 +1,67 @@
+//! The regular files of a git tree, read without a checkout.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use git2::{Oid, TreeWalkMode, TreeWalkResult};
+
+use super::Repo;
+use super::repo::oid;
+use super::trees::{content, mode_of};
+use crate::config::{self, Config};
+use crate::domain::{CommitId, FileContent, FileMode, TreeId, text};
+
+/// Symlinks and submodules are left out, so nothing outside the tree is ever read.
+#[derive(Clone)]
+pub struct Files {
+    repo: Repo,
+    entries: BTreeMap<String, (Oid, i32)>,
+}
+
+impl Repo {
+    /// The config as committed, so that a patch cannot change the rules that judge it.
+    pub fn config_at(&self, commit: &CommitId) -> Result<Option<Config>> {
+        let files = self.files(&self.tree_of(commit)?)?;
+        let found = config::PATHS.iter().find_map(|path| Some((path, files.content(path)?)));
+        Ok(found.map(|(path, content)| Config::parse(path, &content.bytes)).transpose()?)
+    }
+
+    pub fn files(&self, tree: &TreeId) -> Result<Files> {
+        let mut entries = BTreeMap::new();
+        self.git().find_tree(oid(&tree.0)?)?.walk(TreeWalkMode::PreOrder, |folder, entry| {
+            let regular = entry.kind() == Some(git2::ObjectType::Blob)
+                && mode_of(entry.filemode()) != FileMode::Symlink;
+            if let (true, Ok(name)) = (regular, std::str::from_utf8(entry.name_bytes())) {
+                entries.insert(format!("{folder}{name}"), (entry.id(), entry.filemode()));
+            }
+            TreeWalkResult::Ok
+        })?;
+        Ok(Files { repo: self.clone(), entries })
+    }
+}
+
+impl Files {
+    /// In sorted order.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.entries.keys().map(String::as_str)
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.entries.contains_key(path)
+    }
+
+    pub fn content(&self, path: &str) -> Option<FileContent> {
+        let (id, mode) = self.entries.get(path)?;
+        content(&self.repo.git(), *id, *mode).ok()
+    }
+
+    /// Decoded for reading. To edit a file, start from [`Files::content`], which keeps its exact bytes.
+    pub fn text(&self, path: &str) -> Option<String> {
+        text::decode(&self.content(path)?.bytes)
+    }
+
+    /// Changes whenever the file's content does.
+    pub fn id(&self, path: &str) -> Option<String> {
+        self.entries.get(path).map(|(id, _)| id.to_string())
+    }
+}

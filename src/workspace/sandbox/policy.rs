@@ -1,0 +1,39 @@
+//! What a door allows a repository's commands. A repository cannot change any of it.
+
+#[derive(Debug, Clone)]
+pub struct Policy {
+    /// Names the repository in the store and under `ALMA_HOME`.
+    pub repository: String,
+    pub isolation: Isolation,
+    pub egress: Egress,
+    pub caching: Caching,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Isolation {
+    Bubblewrap,
+    /// Only for `--no-sandbox`.
+    None,
+}
+
+/// Where setup may connect.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Egress {
+    /// Whatever the host can reach: the CLI and the Action.
+    Host,
+    /// The App. A host is a name, `name:port` or `*.domain`.
+    Public {
+        /// When not empty, the only public hosts allowed.
+        only: Vec<String>,
+        /// Allowed even though their addresses are private.
+        granted: Vec<String>,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Caching {
+    /// The base is the default branch: what its setup leaves is kept for later runs.
+    Lasting,
+    /// Anything else: caches may be read, and every write is thrown away.
+    Throwaway,
+}
