@@ -7,6 +7,8 @@ mod cli;
 mod config;
 mod domain;
 mod engine;
+mod runtime;
+mod store;
 mod workspace;
 
 pub use cli::main;
