@@ -7,6 +7,7 @@ mod cli;
 mod config;
 mod domain;
 mod engine;
+mod proof;
 mod runtime;
 mod store;
 mod workspace;

@@ -16,18 +16,33 @@ worded_enum! {
 pub struct Gate {
     pub name: String,
     pub status: GateStatus,
+    /// A clause that stands alone in a list: "the same 427 tests pass".
     pub detail: String,
+}
+
+impl Gate {
+    pub fn new(name: &str, status: GateStatus, detail: impl Into<String>) -> Self {
+        Self { name: name.to_owned(), status, detail: detail.into() }
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.status == GateStatus::Failed
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Measurement {
+    /// Unique in its proof. A benchmark's own metric bears the benchmark's name.
     pub name: String,
+    /// The row's heading in a table: "format, time".
+    pub label: String,
+    /// `s`, `bytes`, `instructions`, a plural noun such as `findings`, or empty for a benchmark's own score.
     pub unit: String,
     pub before: f64,
     pub after: f64,
     /// after / before − 1.
     pub change: f64,
-    /// 99% interval of the change.
+    /// 99% interval of the change. Both ends are the same for what is counted exactly.
     pub interval: [f64; 2],
     /// Both sides together.
     pub samples: usize,
@@ -40,10 +55,23 @@ pub struct Proof {
     pub gates: Vec<Gate>,
     /// The goal's measurement comes first.
     pub metrics: Vec<Measurement>,
+    /// Tests that fail or flake on the base, and so say nothing of the change.
+    pub set_aside: Vec<String>,
+    /// What else was not checked, as clauses: "2 tests fail on the base too", "`format` is noisy".
+    pub notes: Vec<String>,
+    /// Where it was measured: "Python 3.11.9".
+    pub toolchain: Vec<String>,
+    pub cpu: String,
+    /// What `alma verify BASE HEAD` must be given to repeat this proof, beside any flags that override the config.
+    pub flags: Vec<String>,
 }
 
 impl Proof {
     pub fn failed_gate(&self) -> Option<&Gate> {
-        self.gates.iter().find(|gate| gate.status == GateStatus::Failed)
+        self.gates.iter().find(|gate| gate.has_failed())
+    }
+
+    pub fn gate(&self, name: &str) -> Option<&Gate> {
+        self.gates.iter().find(|gate| gate.name == name)
     }
 }
