@@ -6,6 +6,7 @@
 mod cli;
 mod config;
 mod domain;
+mod ecosystem;
 mod engine;
 mod proof;
 mod runtime;

@@ -1,0 +1,109 @@
+//! Which lines of the changed files can run, and which did.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Deserialize;
+
+use super::results::{records, reports};
+use super::{Stack, syntax};
+use crate::domain::Language;
+use crate::workspace::{Files, Finished};
+
+/// What to cover.
+#[derive(Debug, Clone, Default)]
+pub struct Lines {
+    /// Paths from the root of the checkout. Only these are traced, which keeps the run fast.
+    pub files: BTreeSet<String>,
+    /// Ids of tests whose lines must not count. A runner may skip them to that end.
+    pub without: BTreeSet<String>,
+}
+
+/// A file is missing when nothing could measure it. One that was measurable and never loaded is here,
+/// with nothing in `ran`.
+pub type Coverage = BTreeMap<String, FileCoverage>;
+
+/// Lines count from 1. Every line of a statement shares its fate; comments and docstrings are in neither set.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct FileCoverage {
+    pub executable: BTreeSet<u32>,
+    pub ran: BTreeSet<u32>,
+}
+
+/// One line from a probe.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Event {
+    Ran {
+        path: String,
+        ran: Vec<u32>,
+    },
+    /// The probe would have seen any file of this language that ran.
+    Watching {
+        language: Stack,
+    },
+    /// Built code with no source map ran, so a file that seems unused may have been part of it.
+    Unmapped {
+        unmapped: Stack,
+    },
+}
+
+/// `files` is the tree that the step ran on.
+pub fn read_coverage(finished: &Finished, files: &Files, lines: &Lines) -> Coverage {
+    let mut traced = BTreeMap::<String, BTreeSet<u32>>::new();
+    let (mut watched, mut blind) = (BTreeSet::new(), BTreeSet::new());
+    for event in records(finished, "lines/") {
+        match event {
+            Event::Ran { path, ran } => traced.entry(path).or_default().extend(ran),
+            Event::Watching { language } => drop(watched.insert(language)),
+            Event::Unmapped { unmapped } => drop(blind.insert(unmapped)),
+        }
+    }
+    let mut reported = Coverage::new();
+    for (_, report) in reports(finished, "", ".info").chain(reports(finished, "", ".lcov")) {
+        read_lcov(&report, files, &mut reported);
+    }
+    let never = BTreeSet::new();
+    let by_probe =
+        |path: &str, ran: &BTreeSet<u32>| syntax::cover(Language::of(path)?, &files.text(path)?, ran);
+    let cover = |path: &String| match traced.get(path) {
+        Some(ran) => by_probe(path, ran),
+        None => {
+            let stack = Language::of(path).map(Stack::of);
+            let in_sight = stack.is_some_and(|stack| watched.contains(&stack) && !blind.contains(&stack));
+            if in_sight { by_probe(path, &never) } else { reported.get(path).cloned() }
+        }
+    };
+    lines.files.iter().filter_map(|path| Some((path.clone(), cover(path)?))).collect()
+}
+
+fn read_lcov(report: &str, files: &Files, coverage: &mut Coverage) {
+    let mut path = None;
+    for line in report.lines().map(str::trim) {
+        if let Some(written) = line.strip_prefix("SF:") {
+            path = tracked(written, files);
+        } else if let (Some(path), Some(data)) = (&path, line.strip_prefix("DA:")) {
+            let mut fields = data.split(',').map(str::trim);
+            let Some(number) = fields.next().and_then(|number| number.parse().ok()) else { continue };
+            let file = coverage.entry(path.clone()).or_default();
+            file.executable.insert(number);
+            if fields.next().and_then(|count| count.parse::<f64>().ok()).is_some_and(|count| count > 0.0) {
+                file.ran.insert(number);
+            }
+        }
+    }
+}
+
+/// The tracked file that a tool means by an absolute path, or by one relative to some project's folder.
+pub(super) fn tracked(written: &str, files: &Files) -> Option<String> {
+    let written = written.trim_start_matches("./");
+    if written.starts_with('/') {
+        let mut endings = written.match_indices('/').map(|(at, _)| &written[at + 1..]);
+        return endings.find(|ending| files.has(ending)).map(str::to_owned);
+    }
+    if files.has(written) {
+        return Some(written.to_owned());
+    }
+    let ending = format!("/{written}");
+    let mut matches = files.paths().filter(|path| path.ends_with(&ending));
+    matches.next().filter(|_| matches.next().is_none()).map(str::to_owned)
+}

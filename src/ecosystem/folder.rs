@@ -1,0 +1,61 @@
+//! One folder of a tree, read with paths relative to it.
+
+use crate::workspace::Files;
+
+#[derive(Clone, Copy)]
+pub struct Folder<'a> {
+    pub files: &'a Files,
+    /// Empty for the root.
+    pub path: &'a str,
+}
+
+impl<'a> Folder<'a> {
+    pub fn has(self, name: &str) -> bool {
+        self.files.has(&join(self.path, name))
+    }
+
+    pub fn first_of(self, names: &[&'static str]) -> Option<&'static str> {
+        names.iter().copied().find(|name| self.has(name))
+    }
+
+    /// Empty when there is no such file.
+    pub fn text(self, name: &str) -> String {
+        self.files.text(&join(self.path, name)).unwrap_or_default()
+    }
+
+    /// A TOML or JSON file. Null when it is missing or broken: the project's own tools say why.
+    pub fn document(self, name: &str) -> serde_json::Value {
+        super::manifest::document(name, &self.text(name))
+    }
+
+    pub fn paths(self) -> impl Iterator<Item = &'a str> {
+        self.files.paths().filter_map(move |path| within(self.path, path))
+    }
+}
+
+pub fn join(folder: &str, name: &str) -> String {
+    match (folder, name) {
+        ("", only) | (only, "") => only.to_owned(),
+        _ => format!("{folder}/{name}"),
+    }
+}
+
+/// The path relative to the folder, if it lies in it.
+pub fn within<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
+    if folder.is_empty() { Some(path) } else { path.strip_prefix(folder)?.strip_prefix('/') }
+}
+
+/// A path's folder and file name.
+pub fn split(path: &str) -> (&str, &str) {
+    path.rsplit_once('/').unwrap_or(("", path))
+}
+
+/// One word for `sh`, quoted only if it needs to be.
+pub fn quote(word: &str) -> String {
+    let plain = |c: char| c.is_ascii_alphanumeric() || "-_./=:@+,".contains(c);
+    if !word.is_empty() && word.chars().all(plain) {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}

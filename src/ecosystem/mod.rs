@@ -1,0 +1,26 @@
+//! What alma knows of each language's tools. Files become commands and steps, and finished steps become
+//! results. Nothing here runs anything.
+
+mod coverage;
+mod folder;
+mod go;
+mod junit;
+mod manifest;
+mod node;
+mod paths;
+mod probe;
+mod project;
+mod python;
+mod results;
+mod rust;
+mod stack;
+mod syntax;
+mod toolchain;
+
+pub use coverage::{Coverage, FileCoverage, Lines, read_coverage};
+pub use manifest::{dependencies, install_scripts, test_settings};
+pub use paths::{is_benchmark_path, is_setup_input, is_test_config, is_test_path};
+pub use project::{Project, detect};
+pub use results::{TestResult, TestRun, TestStatus, read_tests};
+pub use stack::Stack;
+pub use toolchain::read_toolchain;

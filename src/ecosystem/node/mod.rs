@@ -1,0 +1,78 @@
+//! Node: npm, pnpm and Yarn; node:test, Jest, Vitest and Mocha.
+
+use serde_json::Value;
+
+use super::folder::Folder;
+use super::is_test_path;
+use super::manifest::{entries, select};
+use super::stack::Recipe;
+use crate::domain::Language;
+
+/// Where a package keeps the script that runs its tests and nothing else, in order of preference.
+const TEST_SCRIPTS: [&str; 5] = ["tests-only", "test:unit", "test-unit", "unit", "test"];
+
+pub fn recipe(folder: Folder<'_>) -> Recipe {
+    let package = folder.document("package.json");
+    let script =
+        |name: &str| package["scripts"][name].as_str().filter(|script| !script.contains("no test specified"));
+    let manager = manager(folder, &package);
+    let run =
+        |name: &str| if name == "test" { format!("{manager} test") } else { format!("{manager} run {name}") };
+    let uses_node_test = || {
+        let mut tests = folder.paths().filter(|path| is_test_path(path) && Language::of(path).is_some());
+        tests.any(|path| folder.text(path).contains("node:test")).then(|| "node --test".to_owned())
+    };
+    Recipe {
+        setup: setup(folder, &package),
+        build: script("build").filter(|_| is_built(folder, &package)).map(|_| run("build")),
+        test: TEST_SCRIPTS.into_iter().find(|name| script(name).is_some()).map(run).or_else(uses_node_test),
+        ..Recipe::default()
+    }
+}
+
+pub fn manager(folder: Folder<'_>, package: &Value) -> &'static str {
+    let named =
+        |name: &str| package["packageManager"].as_str().is_some_and(|manager| manager.starts_with(name));
+    if named("pnpm") || folder.has("pnpm-lock.yaml") || folder.has("pnpm-workspace.yaml") {
+        "pnpm"
+    } else {
+        "npm"
+    }
+}
+
+fn setup(folder: Folder<'_>, package: &Value) -> Option<String> {
+    if manager(folder, package) == "pnpm" {
+        let pinned = package["packageManager"]
+            .as_str()
+            .and_then(|manager| manager.strip_prefix("pnpm@")?.split('+').next());
+        let lockfile = folder.text("pnpm-lock.yaml");
+        let by_lockfile = match lockfile.lines().next().unwrap_or_default() {
+            first if first.contains(" 5.") || first.contains("'5.") => "7",
+            first if first.contains("'6.") => "8",
+            _ => "10",
+        };
+        let version = super::folder::quote(&format!("pnpm@{}", pinned.unwrap_or(by_lockfile)));
+        let frozen = if lockfile.is_empty() { "" } else { " --frozen-lockfile" };
+        return Some(format!("npm install --global --prefix ~/.local {version} && pnpm install{frozen}"));
+    }
+    let has_dependencies =
+        entries(package).any(|(key, table)| key.ends_with("ependencies") && entries(table).next().is_some());
+    match folder.first_of(&["package-lock.json", "npm-shrinkwrap.json"]) {
+        _ if !has_dependencies && package["workspaces"].is_null() => None,
+        Some(_) => Some("npm ci".into()),
+        None => Some("npm install --no-package-lock".into()),
+    }
+}
+
+/// Whether the package's entry points are made by its build, so that a change shows only after one.
+fn is_built(folder: Folder<'_>, package: &Value) -> bool {
+    let keys = ["main", "module", "exports", "exports.*", "exports.*.*", "exports.*.*.*"];
+    let mut entries =
+        keys.iter().flat_map(|key| select(package, key)).filter_map(|(_, value)| value.as_str());
+    let has_source = folder.paths().any(|path| path.starts_with("src/") || path.starts_with("source/"));
+    entries.any(|entry| {
+        let entry = entry.trim_start_matches("./");
+        let missing = !entry.contains('*') && !folder.paths().any(|path| path.starts_with(entry));
+        missing || (has_source && ["dist/", "build/", "out/"].iter().any(|built| entry.starts_with(built)))
+    })
+}

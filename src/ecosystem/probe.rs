@@ -1,0 +1,50 @@
+//! Watches a command through its environment, so that it works whatever the command is: `make test`
+//! and `npm test` reach the same runners. The probes report in files, never on stdout.
+
+use super::Lines;
+use super::folder::quote;
+use crate::workspace::Step;
+
+macro_rules! probes {
+    ($($path:literal),+ $(,)?) => { [$(($path, include_str!($path))),+] };
+}
+
+const FILES: &[(&str, &str)] = &probes![
+    "watch.sh",
+    "python/sitecustomize.py",
+    "python/alma_probe.py",
+    "python/alma_lines.py",
+    "python/alma_pytest.py",
+    "python/alma_unittest.py",
+];
+
+/// Loads the probe even when the command sets its own `PYTHONPATH`, and does nothing in other steps.
+const PYTHON_HOOK: &str = "import os, sys; probe = os.environ.get('ALMA_PROBE'); \
+    probe and sys.version_info >= (3, 7) and (sys.path.append(probe + '/python'), __import__('alma_probe'))\n";
+
+#[derive(Clone, Copy)]
+pub enum Watch<'a> {
+    Tests(Option<&'a Lines>),
+    Lines(&'a Lines),
+}
+
+pub fn attach(mut step: Step, watch: Watch<'_>) -> Step {
+    let mut add = |name: &str, content: &str| step.inputs.insert(format!("probe/{name}"), content.into());
+    for (name, content) in FILES {
+        add(name, content);
+    }
+    add("python/alma.pth", PYTHON_HOOK);
+    for minor in 7..20 {
+        add(&format!("python/lib/python3.{minor}/site-packages/alma.pth"), PYTHON_HOOK);
+    }
+    let (mode, lines) = match watch {
+        Watch::Tests(lines) => ("tests", lines),
+        Watch::Lines(lines) => ("lines", Some(lines)),
+    };
+    if let Some(lines) = lines {
+        add("lines.json", &serde_json::json!({ "files": lines.files, "without": lines.without }).to_string());
+    }
+    step.env.insert("ALMA_WATCH".into(), mode.into());
+    step.command = format!("exec \"$ALMA_IN/probe/watch.sh\" {}", quote(&step.command));
+    step
+}

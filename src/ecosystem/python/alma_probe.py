@@ -1,0 +1,77 @@
+"""Loaded at the start of every Python process of a watched command."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from importlib.machinery import PathFinder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+
+PROBE = os.environ["ALMA_PROBE"]
+OUT = os.environ["ALMA_OUT"]
+REPO = os.path.realpath(os.environ["ALMA_REPO"])
+HERE = os.path.dirname(__file__)
+
+# Tests patch these, so the real ones are kept.
+_write, _dumps, _environ = os.write, json.dumps, os.environ
+
+# A process that a test starts inherits the test: its own runners report nothing.
+current_test = _environ.get("ALMA_TEST")
+
+
+class Report:
+    """Lines of JSON, written at once so that a crash loses none."""
+
+    def __init__(self, name: str) -> None:
+        self.file = os.open(os.path.join(OUT, name), os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o644)
+
+    def add(self, record: object) -> None:
+        try:
+            _write(self.file, (_dumps(record) + "\n").encode())
+        except OSError:
+            pass  # The program closed every descriptor, as a daemon does.
+
+
+def enter(test: str | None) -> None:
+    global current_test
+    current_test = test
+    if test is None:
+        _environ.pop("ALMA_TEST", None)
+    else:
+        _environ["ALMA_TEST"] = ascii(test)[1:-1][:2000]
+    if "alma_lines" in sys.modules:
+        sys.modules["alma_lines"].follow(test)
+
+
+def run_hidden_sitecustomize() -> None:
+    spec = PathFinder.find_spec("sitecustomize", [folder for folder in sys.path if folder != HERE])
+    if spec and spec.loader:
+        from importlib.util import module_from_spec
+
+        sys.modules["sitecustomize"] = module = module_from_spec(spec)
+        spec.loader.exec_module(module)
+
+
+class RunnerFinder:
+    """Attaches to a test runner when, and only if, the process imports it."""
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name == "_pytest":
+            _environ["PYTEST_PLUGINS"] = ",".join(filter(None, [_environ.get("PYTEST_PLUGINS"), "alma_pytest"]))
+        elif name == "unittest.runner" and "alma_unittest" not in sys.modules:
+            __import__("alma_unittest")
+        return None
+
+
+if os.path.exists(os.path.join(PROBE, "lines.json")):
+    __import__("alma_lines")
+if _environ.get("ALMA_WATCH") == "tests" and current_test is None:
+    sys.meta_path.insert(0, RunnerFinder())

@@ -1,0 +1,57 @@
+"""A pytest plugin that reports each test. PYTEST_DONT_REWRITE"""
+
+from __future__ import annotations
+
+import os
+
+import alma_probe
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+report = alma_probe.Report("tests/pytest.ndjson")
+state = {"root": ""}
+
+
+def pytest_configure(config: Any) -> None:
+    others = [name for name in os.environ.pop("PYTEST_PLUGINS", "").split(",") if name not in ("", __name__)]
+    if others:
+        os.environ["PYTEST_PLUGINS"] = ",".join(others)
+    root = os.path.relpath(os.path.realpath(str(config.rootdir)), alma_probe.REPO)
+    state["root"] = "" if root.startswith(".") else root + "/"
+    # A test that already fails must not hide the ones after it.
+    config.option.maxfail = 0
+    config.option.continue_on_collection_errors = True
+
+
+def pytest_collectstart() -> None:
+    alma_probe.enter(None)
+
+
+def pytest_collectreport(report: Any) -> None:
+    if not report.passed:
+        record(report)
+
+
+def pytest_runtest_logstart(nodeid: str) -> None:
+    report.add({"id": state["root"] + nodeid, "status": "started"})
+    alma_probe.enter(state["root"] + nodeid)
+
+
+def pytest_runtest_logreport(report: Any) -> None:
+    is_subtest = hasattr(report, "context")
+    if report.failed or (not is_subtest and (report.skipped or (report.passed and report.when == "call"))):
+        record(report)
+
+
+def pytest_runtest_logfinish() -> None:
+    alma_probe.enter(None)
+
+
+def record(result: Any) -> None:
+    message = ""
+    if result.failed:
+        crash = getattr(result.longrepr, "reprcrash", None)
+        message = crash.message if crash else str(result.longrepr)[-2000:]
+    report.add({"id": state["root"] + result.nodeid, "status": result.outcome, "message": message[:2000]})

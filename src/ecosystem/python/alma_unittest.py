@@ -1,0 +1,67 @@
+"""Reports each test that unittest, or a runner built on its results, runs."""
+
+from __future__ import annotations
+
+import traceback
+from unittest.result import TestResult
+
+import alma_probe
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Callable
+
+report = alma_probe.Report("tests/unittest.ndjson")
+# The result that the running test reports to. Any other belongs to a test of a test runner.
+running: list[TestResult] = []
+
+
+def before(name: str, listener: Callable[..., None]) -> None:
+    original = getattr(TestResult, name)
+
+    def method(result: TestResult, test: Any, *details: Any, **named: Any) -> Any:
+        if alma_probe.current_test is None or (running and running[0] is result):
+            listener(result, test, *details)
+        return original(result, test, *details, **named)
+
+    setattr(TestResult, name, method)
+
+
+def start(result: TestResult, test: Any) -> None:
+    running[:] = [result]
+    report.add({"id": test.id(), "status": "started"})
+    alma_probe.enter(test.id())
+
+
+def stop(result: TestResult, test: Any) -> None:
+    running.clear()
+    alma_probe.enter(None)
+
+
+def ends_as(status: str) -> Callable[..., None]:
+    def listener(result: TestResult, test: Any, *details: Any) -> None:
+        error = details[-1] if details and status == "failed" else None
+        message = "".join(traceback.format_exception_only(error[0], error[1])) if error else ""
+        report.add({"id": test.id(), "status": status, "message": message[:2000]})
+
+    return listener
+
+
+def subtest(result: TestResult, test: Any, part: Any, error: Any) -> None:
+    if error is not None:
+        ends_as("failed")(result, test, error)
+
+
+def skip(result: TestResult, test: Any, *details: Any) -> None:
+    ends_as("skipped")(result, getattr(test, "test_case", test))
+
+
+before("startTest", start)
+before("stopTest", stop)
+before("addSuccess", ends_as("passed"))
+before("addError", ends_as("failed"))
+before("addFailure", ends_as("failed"))
+before("addUnexpectedSuccess", ends_as("failed"))
+before("addExpectedFailure", ends_as("skipped"))
+before("addSkip", skip)
+before("addSubTest", subtest)
