@@ -10,6 +10,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use crate::domain::{Problem, ProblemKind, worded_enum};
+use crate::workspace::supervisor;
 use context::Context;
 
 /// Improves a repository, and proposes only what it can prove.
@@ -44,6 +45,9 @@ enum Exit {
 
 /// Runs the `alma` command with the process's arguments.
 pub fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == supervisor::ARGUMENT) {
+        return supervisor::main();
+    }
     let cli = Cli::parse();
     let format = cli.format;
     match dispatch(cli) {

@@ -1,11 +1,20 @@
 //! Git objects, checkouts, and the sandbox that every command of a repository runs in.
 
+mod checkout;
+mod export;
 mod files;
 mod repo;
 mod sandbox;
+mod scratch;
+mod setups;
 mod trees;
 
+pub use checkout::Checkout;
 pub use files::Files;
 pub use repo::Repo;
-pub use sandbox::{Caching, Egress, Ending, Finished, Isolation, Limit, Network, Policy, Step};
+pub use sandbox::{
+    Caching, Egress, Ending, Finished, Isolation, Limit, Network, Policy, Sandbox, Snapshots, Step,
+    supervisor,
+};
+pub use scratch::{clear_stale_checkouts, remove_tree, size_of, stale_checkouts};
 pub use trees::is_inside_tree;

@@ -1,0 +1,171 @@
+//! A checkout with its home folder, as a stack of layers that steps run on.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use anyhow::{Result, bail, ensure};
+
+use super::sandbox::{Caching, Finished, Job, Sandbox, Snapshots, Stack, Step, Transfer};
+use super::scratch::{Folder, copy_tree};
+use super::setups::Setups;
+use super::{Files, Repo};
+use crate::domain::{CommitId, FileMode, Patch, TreeId};
+
+/// Cloning is cheap, and a clone never sees what is later written to the other.
+#[derive(Clone)]
+pub struct Checkout {
+    /// Lowest first. Declared before the sandbox, whose folder holds them.
+    layers: Vec<Arc<Layer>>,
+    last_write: SystemTime,
+    sandbox: Sandbox,
+}
+
+/// Holds `repo/` and `home/`.
+pub(super) enum Layer {
+    Temporary(Folder),
+    /// A finished setup that other runs may be reading too.
+    Kept {
+        path: PathBuf,
+        _in_use: File,
+    },
+}
+
+impl Layer {
+    fn path(&self) -> &Path {
+        match self {
+            Self::Temporary(folder) => folder.path(),
+            Self::Kept { path, .. } => path,
+        }
+    }
+}
+
+impl Sandbox {
+    /// A fresh checkout with setup run, or the failed setup. `tree` is the base's own or a candidate's;
+    /// only the base's setup is kept for later runs.
+    pub fn prepare(
+        &self,
+        repo: &Repo,
+        base: &CommitId,
+        tree: &TreeId,
+        setup: Option<&Step>,
+    ) -> Result<Result<Checkout, Finished>> {
+        let setups = if repo.tree_of(base)? == *tree { Setups::of(self, base, setup)? } else { None };
+        if let Some(kept) = setups.as_ref().and_then(Setups::find) {
+            return Ok(Ok(self.stacked(kept)));
+        }
+        let lasting = setups.filter(|_| self.policy().caching == Caching::Lasting);
+        let folder = self.empty_layer()?;
+        repo.export(base, tree, &folder.path().join("repo"))?;
+        if let Some(step) = setup {
+            let downloads = lasting.as_ref().map(Setups::downloads).transpose()?;
+            let stack = Stack { below: Vec::new(), top: folder.path() };
+            let (finished, _) =
+                self.launch(&stack, &Job { downloads: downloads.as_deref(), ..Job::of(step) })?;
+            if !finished.succeeded() {
+                return Ok(Err(finished));
+            }
+        }
+        Ok(Ok(self.stacked(match lasting {
+            Some(setups) => setups.keep(folder),
+            None => Layer::Temporary(folder),
+        })))
+    }
+
+    /// Runs a step on no repository at all, to try the sandbox or ask a tool for its version.
+    pub fn run_alone(&self, step: &Step) -> Result<Finished> {
+        self.stacked(Layer::Temporary(self.empty_layer()?)).sample(step)
+    }
+
+    fn empty_layer(&self) -> Result<Folder> {
+        let folder = self.folder()?;
+        fs::create_dir(folder.path().join("repo"))?;
+        fs::create_dir(folder.path().join("home"))?;
+        Ok(folder)
+    }
+
+    fn stacked(&self, layer: Layer) -> Checkout {
+        let changed = fs::metadata(layer.path()).and_then(|metadata| metadata.modified());
+        let last_write = match layer {
+            Layer::Kept { .. } => changed.unwrap_or_else(|_| SystemTime::now()),
+            Layer::Temporary(_) => SystemTime::now(),
+        };
+        Checkout { layers: vec![Arc::new(layer)], last_write, sandbox: self.clone() }
+    }
+}
+
+impl Checkout {
+    /// A new checkout with the patch applied. A changed submodule needs [`Sandbox::prepare`] instead.
+    pub fn derive(&self, patch: &Patch) -> Result<Self> {
+        let mut derived = self.clone();
+        derived.own_top()?;
+        if patch.is_empty() {
+            return Ok(derived);
+        }
+        if let Some((path, _)) =
+            patch.iter().find(|(_, file)| file.as_ref().is_some_and(|f| f.mode == FileMode::Submodule))
+        {
+            bail!("the submodule {path} changed, which needs a fresh checkout");
+        }
+        self.wait_for_a_later_second();
+        // Written from inside, where a symlink that setup left can lead nowhere that matters.
+        let step = Step { command: "true".into(), ..Step::default() };
+        let (written, _) = derived.keeping(&Job { transfer: Transfer::writing(patch), ..Job::of(&step) })?;
+        ensure!(written.succeeded(), "cannot write the patch into the checkout: {}", written.tail(3));
+        Ok(derived)
+    }
+
+    /// Runs a step and keeps what it writes.
+    pub fn run(&mut self, step: &Step) -> Result<Finished> {
+        Ok(self.keeping(&Job::of(step))?.0)
+    }
+
+    /// Runs a step from the snapshot, and throws away what it writes.
+    pub fn sample(&self, step: &Step) -> Result<Finished> {
+        self.clone().run(step)
+    }
+
+    /// Runs a step like [`Checkout::sample`], and reads its edits out as data: changes to `tracked`,
+    /// and new files that are neither ignored nor build products.
+    pub fn edited_by(&self, step: &Step, tracked: &Files) -> Result<(Finished, Patch)> {
+        let transfer =
+            Transfer { watch: Some(tracked.paths().map(str::to_owned).collect()), ..Transfer::default() };
+        self.wait_for_a_later_second();
+        self.clone().keeping(&Job { transfer, ..Job::of(step) })
+    }
+
+    fn keeping(&mut self, job: &Job<'_>) -> Result<(Finished, Patch)> {
+        self.own_top()?;
+        let mut below: Vec<&Path> = self.layers.iter().map(|layer| layer.path()).collect();
+        let Some(top) = below.pop() else { bail!("a checkout has no layers") };
+        let result = self.sandbox.launch(&Stack { below, top }, job);
+        self.last_write = SystemTime::now();
+        result
+    }
+
+    /// Makes the top layer one that nothing else reads.
+    fn own_top(&mut self) -> Result<()> {
+        let Some(top) = self.layers.last() else { return Ok(()) };
+        if Arc::strong_count(top) == 1 && matches!(**top, Layer::Temporary(_)) {
+            return Ok(());
+        }
+        let folder = self.sandbox.folder()?;
+        if self.sandbox.snapshots() == Snapshots::Copies {
+            copy_tree(top.path(), folder.path())?;
+            self.layers.clear();
+        }
+        self.layers.push(Arc::new(Layer::Temporary(folder)));
+        Ok(())
+    }
+
+    /// Some build tools compare sizes and whole seconds, so an edit must fall in a later second than any build.
+    fn wait_for_a_later_second(&self) {
+        let second = self.last_write.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+        // File times come from a clock that lags by a tick.
+        let later = UNIX_EPOCH + Duration::from_secs(second + 1) + Duration::from_millis(20);
+        std::thread::sleep(
+            later.duration_since(SystemTime::now()).unwrap_or_default().min(Duration::from_secs(2)),
+        );
+    }
+}

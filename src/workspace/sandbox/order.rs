@@ -1,0 +1,42 @@
+//! What alma and its supervisor say to each other: one line of JSON each way.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::Ending;
+use super::transfer::{Packed, Transfer};
+use crate::config::{Limits, Service};
+
+#[derive(Serialize, Deserialize)]
+pub struct Order {
+    pub command: String,
+    /// Holds `repo/` and `home/`.
+    pub tree: PathBuf,
+    pub folder: String,
+    pub env: BTreeMap<String, String>,
+    pub services: Vec<Service>,
+    pub limits: Limits,
+    /// The socket that leads to alma's proxy.
+    pub proxy: Option<PathBuf>,
+    pub transfer: Transfer,
+    /// The supervisor is the first process of a namespace of its own.
+    pub contained: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Receipt {
+    pub ending: Ending,
+    pub wall: Duration,
+    pub cpu: Duration,
+    pub peak_memory: u64,
+    pub edits: Packed,
+}
+
+impl From<Ending> for Receipt {
+    fn from(ending: Ending) -> Self {
+        Self { ending, wall: Duration::ZERO, cpu: Duration::ZERO, peak_memory: 0, edits: Packed::new() }
+    }
+}
