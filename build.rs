@@ -1,4 +1,5 @@
 fn main() {
-    // The migrations are embedded, and cargo would not notice a new one.
+    // The migrations and rules are embedded, and cargo would not notice a new one.
     println!("cargo:rerun-if-changed=migrations");
+    println!("cargo:rerun-if-changed=rules");
 }

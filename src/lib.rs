@@ -3,6 +3,7 @@
 //! The product is the `alma` command. This library exposes only its entry point.
 #![allow(dead_code, unused_imports)]
 
+mod audit;
 mod cli;
 mod config;
 mod domain;

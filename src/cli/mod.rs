@@ -1,5 +1,6 @@
 //! The command line: one file per command.
 
+mod audit;
 mod context;
 mod log;
 
@@ -33,6 +34,8 @@ worded_enum! {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Report findings and health, without running the repository's code
+    Audit(audit::Arguments),
     Placeholder,
 }
 
@@ -69,6 +72,7 @@ fn dispatch(cli: Cli) -> Result<Exit> {
     log::start();
     let context = Context::new(cli.folder, cli.format)?;
     match cli.command {
+        Command::Audit(arguments) => audit::run(&context, arguments),
         Command::Placeholder => context.show(&serde_json::json!({}), String::new).map(|()| Exit::Done),
     }
 }

@@ -3,6 +3,7 @@
 mod checkout;
 mod export;
 mod files;
+mod history;
 mod repo;
 mod sandbox;
 mod scratch;

@@ -1,0 +1,20 @@
+dimension: observability
+severity: medium
+message: This exception replaces `$ERROR` without naming it as the cause
+why: Raised without `from`, the new exception has no `__cause__`, and its traceback says "another exception occurred", as if the handler itself had a bug. `raise ... from` records the original error as the cause.
+aka: [B904, raise-missing-from, W0707]
+rule:
+  kind: raise_statement
+  has: {kind: call, nthChild: 1, not: {regex: with_traceback}}
+  not: {has: {field: cause, regex: .}}
+  inside:
+    kind: except_clause
+    stopBy: {any: [{kind: except_clause}, {kind: function_definition}]}
+    has: {kind: as_pattern, has: {field: alias, pattern: $ERROR}}
+fix: {safety: safe, title: keep the original error as the cause, since: "3.0", checks: [chain-cause]}
+bad:
+  - - "try:\n    parse()\nexcept ValueError as e:\n    raise Malformed(str(e))"
+    - "try:\n    parse()\nexcept ValueError as e:\n    raise Malformed(str(e)) from e"
+good:
+  - "try:\n    parse()\nexcept ValueError as e:\n    raise Malformed() from None"
+  - "try:\n    parse()\nexcept ValueError as e:\n    raise e"

@@ -1,0 +1,26 @@
+dimension: reliability
+severity: medium
+message: "`$NAME` is changed in place, and its default is shared by every call"
+why: A default value is made once, so what one call adds to it is still there in the next. Each call now gets its own.
+aka: [B006, dangerous-default-value, W0102]
+words: ["[]", "{}", "set()"]
+rule:
+  any: [{kind: default_parameter}, {kind: typed_default_parameter}]
+  all:
+    - has: {field: name, pattern: $NAME, not: {regex: '^_|cache|memo'}}
+    - has: {field: value, pattern: $VALUE, regex: '^(\[\]|\{\}|set\(\))$'}
+    - inside:
+        kind: parameters
+        inside:
+          kind: function_definition
+          not: {has: {stopBy: end, kind: assignment, has: {field: left, pattern: $NAME}}}
+          has:
+            stopBy: end
+            any:
+              - {kind: assignment, has: {field: left, kind: subscript, has: {field: value, pattern: $NAME}}}
+              - {kind: attribute, regex: '\.(append|extend|add|update|setdefault|insert)$', has: {field: object, pattern: $NAME}}
+fix: {safety: risky, title: stop sharing a default value between calls, checks: [fresh-default]}
+bad:
+  - - "def add(item, items=[]):\n    'Adds.'\n    items.append(item)"
+    - "def add(item, items=None):\n    'Adds.'\n    if items is None:\n        items = []\n    items.append(item)"
+good: ["def first(items=[]):\n    return items[:1]", "def fib(n, cache={}):\n    cache[n] = 1"]

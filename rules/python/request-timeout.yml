@@ -1,0 +1,21 @@
+dimension: reliability
+severity: medium
+message: "`$CALLEE` has no timeout, and waits forever on a silent server"
+why: Without a timeout, a server that accepts the connection and then says nothing hangs the caller forever. The request now gives up after 30 seconds of silence.
+aka: [S113, B113, missing-timeout]
+calls: [requests.get, requests.post, requests.put, requests.patch, requests.delete, requests.head, requests.request, urllib.request.urlopen]
+rule:
+  kind: call
+  not:
+    any:
+      - has: {field: arguments, has: {any: [{kind: dictionary_splat}, {kind: list_splat}, {regex: '^timeout\b'}]}}
+      - {regex: '^[\w.]*urlopen', has: {field: arguments, has: {nthChild: 3, not: {kind: keyword_argument}}}}
+      - inside: {kind: module, stopBy: end, regex: setdefaulttimeout}
+fix: {safety: risky, title: give HTTP requests a timeout, edits: {ARGUMENT: timeout=30}}
+bad:
+  - ["import requests\nrequests.get(url)", "import requests\nrequests.get(url, timeout=30)"]
+  - ["from requests import post\npost(\n    url,  # ours\n)", "from requests import post\npost(\n    url,  # ours\n    timeout=30,\n)"]
+good:
+  - "import requests\nrequests.get(url, timeout=5)"
+  - "import requests\nrequests.get(url, **options)"
+  - "requests = {}\nrequests.get(key)"

@@ -1,0 +1,16 @@
+dimension: reliability
+severity: medium
+message: This file is opened and never closed
+why: The file was left for the garbage collector to close, which raises `ResourceWarning` and, outside CPython, holds the descriptor and unwritten data for an unknown time. A `with` block closes it at once.
+aka: [SIM115, consider-using-with]
+words: ["open("]
+rule: {pattern: $FILE.$METHOD($$$)}
+constraints:
+  METHOD: {regex: '^(read|readline|readlines|write|writelines)$'}
+  FILE: {pattern: $OPEN($$$)}
+names: {OPEN: [open, io.open, codecs.open, gzip.open]}
+fix: {safety: safe, title: close files after use, checks: [with-file]}
+bad:
+  - ["def load(path):\n    data = open(path).read()  # all of it\n    return data", "def load(path):\n    with open(path) as f:\n        data = f.read()  # all of it\n    return data"]
+  - ["text = cached or open(path).read()"]
+good: ["with open(path) as f:\n    f.read()", "from archive import open\nopen(path).read()"]

@@ -1,0 +1,23 @@
+dimension: security
+severity: high
+message: "`$CALLEE` with an unsafe loader can run code from the document"
+why: "`yaml.load` without a safe loader builds any Python object that the document names, so a crafted file can run code. `yaml.safe_load` reads plain data only."
+aka: [S506, B506]
+calls: [yaml.load]
+rule:
+  any: [{pattern: $F($DATA)}, {pattern: "$F($DATA, $LOADER)"}, {pattern: "$F($DATA, Loader=$LOADER)"}]
+constraints:
+  DATA: {not: {any: [{kind: list_splat}, {kind: dictionary_splat}]}}
+names: {LOADER: [yaml.Loader, yaml.CLoader, yaml.UnsafeLoader, yaml.CUnsafeLoader]}
+fix: {safety: risky, title: load YAML without running code, edits: {MATCH: "{{yaml.safe_load}}($DATA)"}}
+bad:
+  - ["import yaml\nyaml.load(f)", "import yaml\nyaml.safe_load(f)"]
+  - ["import yaml as y\ny.load(f, Loader=y.Loader)", "import yaml as y\ny.safe_load(f)"]
+  - ["from yaml import load\nload(f)", "import yaml\nyaml.safe_load(f)"]
+  - ["import yaml\nyaml.load(\n    f  # from the user\n)"]
+good:
+  - "import yaml\nyaml.load(f, Loader=yaml.SafeLoader)"
+  - "import yaml\ndef read(yaml):\n    return yaml.load(f)"
+  - "from ruamel.yaml import YAML\nyaml = YAML()\nyaml.load(f)"
+  - "import yaml\nyaml.load(f)  # noqa: S506"
+  - "import yaml\nyaml.load(f)  # nosec"

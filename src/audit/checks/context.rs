@@ -1,0 +1,93 @@
+//! Questions about where a node stands, in any language.
+
+use crate::audit::names::Names;
+use crate::audit::site::Site;
+use crate::audit::syntax::{self, Node, Syntax};
+
+/// The innermost loop of the same function that evaluates the node on every pass.
+pub fn enclosing_loop<'t>(node: &Node<'t>) -> Option<Node<'t>> {
+    let holds = |part: Option<Node<'t>>| part.is_some_and(|part| part.range().contains(&node.range().start));
+    node.local_ancestors().into_iter().find(|outer| match syntax::is_comprehension(outer.sort()) {
+        true => !holds(outer.parts().get(1).and_then(|clause| clause.field("right"))),
+        false => {
+            syntax::is_loop(outer.sort()) && (holds(outer.field("body")) || holds(outer.field("condition")))
+        }
+    })
+}
+
+pub fn in_async(node: &Node<'_>) -> Option<()> {
+    let is_async = |outer: &Node<'_>| {
+        outer.children().any(|part| {
+            part.sort() == "async" || (part.sort() == "function_modifiers" && part.code().contains("async"))
+        })
+    };
+    let runner = node.ancestors().find(|outer| {
+        syntax::is_function(outer.sort()) || matches!(outer.sort(), "async_block" | "generator_expression")
+    });
+    runner.filter(is_async).map(drop)
+}
+
+/// Whether an expression is built of literals alone, or of names that stand for them.
+pub fn is_constant<'t>(names: &Names<'t>, node: &Node<'t>) -> bool {
+    let mut pending = vec![node.clone()];
+    for _ in 0..2000 {
+        let Some(node) = pending.pop() else { return true };
+        let last = syntax::member(&node).map_or(node.code(), |(_, name)| name);
+        match node.sort() {
+            "identifier"
+            | "attribute"
+            | "member_expression"
+            | "selector_expression"
+            | "scoped_identifier" => {
+                let value = names.value(&node);
+                // Capitals are every language's way to say "constant".
+                if last.len() > 1 && !last.contains(char::is_lowercase) || last.starts_with("__") {
+                } else if value.range() == node.range() {
+                    return false;
+                } else {
+                    pending.push(value);
+                }
+            }
+            "call" | "call_expression" | "new_expression" | "this" | "self" | "macro_invocation" => {
+                return false;
+            }
+            _ => pending.extend(node.parts()),
+        }
+    }
+    false
+}
+
+/// The statement that a node is part of.
+pub fn statement<'t>(node: &Node<'t>) -> Option<Node<'t>> {
+    let is_body =
+        |outer: &Node<'t>| matches!(outer.sort(), "block" | "module" | "statement_block" | "program");
+    std::iter::once(node.clone())
+        .chain(node.ancestors())
+        .find(|inner| inner.parent().is_some_and(|it| is_body(&it)))
+}
+
+pub fn starts_line(text: &str, node: &Node<'_>) -> bool {
+    let at = node.range().start;
+    syntax::lines_around(text, at..at).start + syntax::indentation(text, at).len() == at
+}
+
+/// The first of the names that the code around a node does not use.
+pub fn unused_name<'n>(node: &Node<'_>, choices: &[&'n str]) -> Option<&'n str> {
+    let around = node.ancestors().filter(|outer| syntax::is_function(outer.sort())).last();
+    let code = around.unwrap_or_else(|| node.root().root()).code();
+    choices.iter().copied().find(|name| syntax::mentions(code, name) == 0)
+}
+
+/// One level of the file's indentation.
+pub fn indent_step(text: &str) -> &str {
+    let opens = |pair: &(&str, &str)| pair.0.ends_with([':', '{']) && pair.0.starts_with(char::is_alphabetic);
+    let steps =
+        text.lines().zip(text.lines().skip(1)).filter(opens).map(|(_, next)| syntax::indentation(next, 0));
+    steps.into_iter().find(|step| !step.is_empty()).unwrap_or("    ")
+}
+
+/// Sets `$INSIDE` to the text between a node's brackets.
+pub fn inside(site: &mut Site<'_, '_>, node: &Node<'_>) -> Option<()> {
+    site.set("INSIDE", node.code().get(1..node.code().len() - 1)?);
+    Some(())
+}

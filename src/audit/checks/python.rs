@@ -1,0 +1,79 @@
+//! Python fixes that reshape statements.
+
+use super::context;
+use crate::audit::site::Site;
+use crate::audit::syntax::{self, Node, Syntax};
+
+pub fn is_literal(node: &Node<'_>) -> bool {
+    match node.sort() {
+        "string" => !node.parts().iter().any(|part| part.sort() == "interpolation"),
+        "concatenated_string" => node.parts().iter().all(is_literal),
+        kind => matches!(kind, "integer" | "none" | "true" | "false"),
+    }
+}
+
+/// A display of at least four hashable literals.
+pub fn literal_members(display: &Node<'_>) -> Option<()> {
+    let members = display.parts();
+    (members.len() >= 4 && members.iter().all(is_literal)).then_some(())
+}
+
+/// Puts a one-line statement that opens `$FILE` under a `with`.
+pub fn with_file(site: &mut Site<'_, '_>) -> Option<()> {
+    let (opened, statement) = (site.var("FILE")?, context::statement(&site.node)?);
+    let mut between =
+        site.node.local_ancestors().into_iter().take_while(|outer| outer.range() != statement.range());
+    // Anything else that the statement evaluates might have come before the opening, or instead of it.
+    let first = between.all(|outer| match outer.sort() {
+        "assignment" | "attribute" => true,
+        "call" => outer.range().start == site.node.range().start,
+        _ => false,
+    });
+    let simple = matches!(statement.sort(), "expression_statement" | "return_statement");
+    let in_class = statement.parent()?.parent().is_some_and(|owner| owner.sort() == "class_definition");
+    let alone =
+        context::starts_line(site.text, &statement) && !site.text[statement.range().end..].starts_with(';');
+    (first && simple && alone && !in_class && !statement.code().contains('\n')).then_some(())?;
+    let name = context::unused_name(&site.node, &["f", "file", "handle", "stream"])?;
+    let (start, range) = (statement.range().start, opened.range());
+    let (indent, step) = (syntax::indentation(site.text, start), context::indent_step(site.text));
+    let lead = &site.text[start..range.start];
+    site.replace(start..range.end, format!("with {} as {name}:\n{indent}{step}{lead}{name}", opened.code()));
+    Some(())
+}
+
+/// Adds `from` to a `raise` in a handler, and names the caught exception if it has no name.
+pub fn chain_cause(site: &mut Site<'_, '_>) -> Option<()> {
+    let handler = site.node.local_ancestors().into_iter().find(|outer| outer.sort() == "except_clause")?;
+    let caught = handler.parts().into_iter().next().filter(|caught| caught.sort() != "block")?;
+    let name = match caught.field("alias") {
+        Some(alias) => {
+            let rebound = |binding: &crate::audit::names::Binding<'_>| {
+                binding.name.range().start > alias.range().end
+                    && handler.range().contains(&binding.name.range().start)
+            };
+            (!site.names.bindings(alias.code(), alias.range().start).iter().any(rebound))
+                .then_some(alias.code())?
+        }
+        None => {
+            let name = context::unused_name(&site.node, &["error", "exc", "cause"])?;
+            site.insert(caught.range().end, format!(" as {name}"));
+            name
+        }
+    };
+    site.insert(site.node.range().end, format!(" from {name}"));
+    Some(())
+}
+
+/// Makes the default `$VALUE` of the parameter `$NAME` anew in each call.
+pub fn fresh_default(site: &mut Site<'_, '_>) -> Option<()> {
+    let (name, value) = (site.var("NAME")?.code(), site.var("VALUE")?);
+    let body = site.node.function()?.field("body")?.parts();
+    let first = body.iter().find(|statement| statement.child(0).is_none_or(|it| it.sort() != "string"))?;
+    (site.node.field("type").is_none() && context::starts_line(site.text, first)).then_some(())?;
+    let (start, step) = (first.range().start, context::indent_step(site.text));
+    let indent = syntax::indentation(site.text, start);
+    site.insert(start, format!("if {name} is None:\n{indent}{step}{name} = {}\n{indent}", value.code()));
+    site.replace(value.range(), "None");
+    Some(())
+}

@@ -1,0 +1,60 @@
+//! Applies fixes to a file.
+
+use super::syntax;
+use crate::domain::{Finding, Language, Replacement};
+
+const BOM: &str = "\u{feff}";
+
+/// The file with as many of the findings' fixes as go together, earlier ones first. A fix is applied
+/// wholly or not at all, an edit that two fixes share is made once, and the result parses.
+/// The findings must come from these very bytes. Their offsets do not count a byte-order mark.
+pub fn fixed(bytes: &[u8], findings: &[&Finding]) -> Vec<u8> {
+    let (Ok(whole), Some(first)) = (std::str::from_utf8(bytes), findings.first()) else {
+        return bytes.to_vec();
+    };
+    let (mark, text) = whole.split_at(if whole.starts_with(BOM) { BOM.len() } else { 0 });
+    let parses = |edits: &[&Replacement]| {
+        Language::of(&first.path).is_none_or(|language| {
+            syntax::parse(language, &edited(text, edits)).is_some_and(|tree| syntax::is_sound(&tree))
+        })
+    };
+    let mut edits = compatible(text, findings, |_| true);
+    if !parses(&edits) {
+        edits = compatible(text, findings, parses);
+    }
+    [mark, &edited(text, &edits)].concat().into_bytes()
+}
+
+fn compatible<'f>(
+    text: &str,
+    findings: &[&'f Finding],
+    acceptable: impl Fn(&[&Replacement]) -> bool,
+) -> Vec<&'f Replacement> {
+    let mut taken: Vec<&Replacement> = Vec::new();
+    for fix in findings.iter().filter_map(|finding| finding.fix.as_ref()) {
+        let before = taken.len();
+        let fits = fix.replacements.iter().all(|edit| {
+            let clashes = |other: &&Replacement| edit.start < other.end && other.start < edit.end;
+            let shared = taken.contains(&edit);
+            let fits = shared || (text.get(edit.start..edit.end).is_some() && !taken.iter().any(clashes));
+            taken.extend((!shared).then_some(edit));
+            fits
+        });
+        if !fits || !acceptable(&taken) {
+            taken.truncate(before);
+        }
+    }
+    taken
+}
+
+fn edited(text: &str, edits: &[&Replacement]) -> String {
+    let mut edits = edits.to_vec();
+    edits.sort_by_key(|edit| (edit.start, edit.end));
+    let (mut result, mut done) = (String::new(), 0);
+    for edit in edits {
+        result.push_str(&text[done..edit.start]);
+        result.push_str(&edit.text);
+        done = edit.end;
+    }
+    result + &text[done..]
+}

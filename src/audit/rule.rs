@@ -1,0 +1,160 @@
+//! A rule: what it matches, what it says, and how it is fixed. Built-in ones are the files in `rules/`.
+
+use std::collections::BTreeMap;
+use std::sync::{LazyLock, OnceLock};
+
+use anyhow::{Context, Result};
+use ast_grep_config::{GlobalRules, RuleConfig};
+use ast_grep_language::SupportLang;
+use include_dir::{Dir, include_dir};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::syntax;
+use super::versions::Version;
+use crate::config::Globs;
+use crate::domain::{Dimension, Language, Safety, Severity};
+
+pub static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/rules");
+
+pub static BUILT_IN: LazyLock<Vec<Rule>> = LazyLock::new(|| {
+    let files = FILES.dirs().flat_map(Dir::files);
+    let read = |file: &include_dir::File<'_>| {
+        let id = file.path().with_extension("").display().to_string();
+        let spec = ast_grep_config::from_str(file.contents_utf8().unwrap_or_default());
+        Rule::built_in(spec.unwrap_or_else(|error| panic!("rules/{id}.yml: {error}")), id)
+    };
+    files.map(read).collect()
+});
+
+pub struct Rule {
+    pub id: String,
+    pub spec: Spec,
+    pub languages: &'static [Language],
+    /// Empty means every file.
+    pub files: Globs,
+    pub ignores: Globs,
+    /// The rule in ast-grep's format.
+    pub(super) matcher: Map<String, Value>,
+    /// By language, when first needed.
+    compiled: [OnceLock<Option<RuleConfig<SupportLang>>>; 6],
+}
+
+/// A file in `rules/`. `docs/audit.md` explains the keys.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Spec {
+    pub dimension: Dimension,
+    pub severity: Severity,
+    pub message: String,
+    pub why: String,
+    /// Other linters' names for it, whose suppressions it honours.
+    #[serde(default)]
+    pub aka: Vec<String>,
+    #[serde(default)]
+    pub shown: Shown,
+    /// The node must be a call of one of these.
+    #[serde(default)]
+    pub calls: Vec<String>,
+    /// The node's text must hold one of these. Saves running the matcher.
+    #[serde(default)]
+    pub words: Vec<String>,
+    pub rule: Option<Value>,
+    pub constraints: Option<Value>,
+    pub utils: Option<Value>,
+    /// What each metavariable must resolve to.
+    #[serde(default)]
+    pub names: BTreeMap<String, Vec<String>>,
+    /// What type each metavariable must evidently have.
+    #[serde(default)]
+    pub types: BTreeMap<String, Vec<String>>,
+    /// Conditions written in Rust, in `checks/`.
+    #[serde(default)]
+    pub checks: Vec<String>,
+    pub fix: Option<FixSpec>,
+    /// Code that is reported, each with what the fix makes of it if there is one.
+    #[serde(default)]
+    pub bad: Vec<Vec<String>>,
+    /// Code that is not reported.
+    #[serde(default)]
+    pub good: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Shown {
+    #[default]
+    OutsideTests,
+    Everywhere,
+    /// A rewrite that is worth having only where a benchmark shows it. Never a finding.
+    Never,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FixSpec {
+    pub safety: Safety,
+    pub title: String,
+    /// The oldest version of the language in which the fixed code works.
+    pub since: Option<Version>,
+    /// Conditions of the fix alone, which may also write it.
+    #[serde(default)]
+    pub checks: Vec<String>,
+    /// A template for each metavariable to replace, or for `MATCH`, `CALLEE` or a new last `ARGUMENT`.
+    #[serde(default)]
+    pub edits: BTreeMap<String, String>,
+}
+
+impl Rule {
+    fn built_in(mut spec: Spec, id: String) -> Self {
+        let (languages, call): (&[Language], _) = match id.split('/').next() {
+            Some("python") => (&[Language::Python], json!({ "kind": "call" })),
+            Some("rust") => (&[Language::Rust], json!({ "kind": "call_expression" })),
+            Some("go") => (&[Language::Go], json!({ "kind": "call_expression" })),
+            Some("javascript") => (
+                &[Language::JavaScript, Language::TypeScript, Language::Tsx],
+                json!({ "any": [{ "kind": "call_expression" }, { "kind": "new_expression" }] }),
+            ),
+            _ => (&[], Value::Null),
+        };
+        let parts = [
+            ("rule", Some(spec.rule.take().unwrap_or(call))),
+            ("constraints", spec.constraints.take()),
+            ("utils", spec.utils.take()),
+        ];
+        let matcher = parts.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect();
+        Self::new(id, spec, languages, matcher)
+    }
+
+    pub(super) fn new(
+        id: String,
+        spec: Spec,
+        languages: &'static [Language],
+        matcher: Map<String, Value>,
+    ) -> Self {
+        let (files, ignores) = Default::default();
+        Self { id, spec, languages, files, ignores, matcher, compiled: Default::default() }
+    }
+
+    /// Whether the repository wrote it.
+    pub fn is_own(&self) -> bool {
+        self.matcher.contains_key("message")
+    }
+
+    pub(super) fn compile(&self, language: Language) -> Result<RuleConfig<SupportLang>> {
+        let mut written = self.matcher.clone();
+        written.insert("id".into(), self.id.as_str().into());
+        written.insert("language".into(), syntax::grammar(language).to_string().into());
+        let config = serde_json::from_value(written.into())?;
+        RuleConfig::try_from(config, &GlobalRules::default()).with_context(|| format!("rule `{}`", self.id))
+    }
+
+    /// `None` where the rule speaks of syntax that this dialect lacks, such as JSX in TypeScript.
+    pub fn compiled(&self, language: Language) -> Option<&RuleConfig<SupportLang>> {
+        self.compiled[language as usize].get_or_init(|| self.compile(language).ok()).as_ref()
+    }
+}
+
+pub fn built_in(id: &str) -> Option<&'static Rule> {
+    BUILT_IN.iter().find(|rule| rule.id == id)
+}

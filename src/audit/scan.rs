@@ -1,0 +1,175 @@
+//! Runs the rules over one file.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use ast_grep_core::Matcher;
+use ast_grep_core::matcher::MatcherExt;
+
+use super::names::Names;
+use super::rule::{self, Rule, Shown};
+use super::site::Site;
+use super::syntax::{self, Branch, Node, Syntax};
+use super::versions::Version;
+use super::{Role, secrets, suppression};
+use crate::domain::{Finding, Fix, Language, Severity, text};
+
+/// A parsed source file.
+pub struct Unit<'t> {
+    pub path: &'t str,
+    pub text: &'t str,
+    pub language: Language,
+    pub outline: Vec<Branch<'t>>,
+    pub names: Names<'t>,
+    /// The whole of a test file; the test modules and functions of a Rust file.
+    tests: Vec<Range<usize>>,
+}
+
+impl<'t> Unit<'t> {
+    pub fn new(path: &'t str, language: Language, role: Role, tree: &'t syntax::Tree) -> Option<Self> {
+        let (text, outline) = (tree.source(), syntax::outline(tree)?);
+        let marks_test = |branch: &&Branch<'t>| {
+            let code = if branch.kind == "attribute_item" { branch.node.code() } else { "" };
+            syntax::mentions(code, "test") > 0
+                && !code.contains("not(test")
+                && !code.starts_with("#[cfg_attr")
+        };
+        let marked =
+            |branch: &Branch<'t>| branch.node.next_all().find(|next| next.sort() != "attribute_item");
+        let tests = match role {
+            Role::Test => std::iter::once(0..usize::MAX).collect(),
+            _ => outline.iter().filter(marks_test).filter_map(marked).map(|item| item.range()).collect(),
+        };
+        Some(Self { path, text, language, names: Names::of(language, &outline), outline, tests })
+    }
+
+    pub fn is_test(&self, node: &Node<'_>) -> bool {
+        self.tests.iter().any(|range| range.contains(&node.range().start))
+    }
+
+    /// `None` when the code asks not to be told.
+    pub fn finding(&self, rule: &Rule, node: &Node<'t>, message: &str) -> Option<Finding> {
+        let body =
+            node.field("body").map(|body| body.range().start).filter(|_| syntax::is_function(node.sort()));
+        let range = node.range().start..body.unwrap_or(node.range().end);
+        let outers: Vec<_> = node.ancestors().collect();
+        let allowed =
+            |outer: &Node<'_>| suppression::is_suppressed_above(self.text, outer.range().start, rule);
+        if suppression::is_suppressed(self.text, range.clone(), rule)
+            || outers.iter().rev().skip(1).any(allowed)
+        {
+            return None;
+        }
+        let owners =
+            outers.iter().filter(|outer| outer.field("body").is_some()).map(|outer| outer.code_of("name"));
+        let opening = self.text[range].lines().take(3).flat_map(syntax::words).take(40);
+        let identity: Vec<&str> = owners.filter(|name| !name.is_empty()).chain(opening).collect();
+        Some(rule.finding(self.path, node.start_pos().line() as u32 + 1, message, &identity.join(" ")))
+    }
+}
+
+impl Rule {
+    /// `identity` tells this finding from the rule's others without naming its line or its file.
+    pub fn finding(&self, path: &str, line: u32, message: &str, identity: &str) -> Finding {
+        Finding {
+            rule: self.id.clone(),
+            dimension: self.spec.dimension,
+            severity: self.spec.severity,
+            path: path.to_owned(),
+            line,
+            message: text::clip(
+                &secrets::without_secrets(message).split_whitespace().collect::<Vec<_>>().join(" "),
+                300,
+            ),
+            fixable: false,
+            fingerprint: text::fingerprint([&self.id, &secrets::without_secrets(identity)]),
+            fix: None,
+        }
+    }
+}
+
+pub fn matches(unit: &Unit<'_>, rules: &[&Rule], oldest: Version) -> Vec<Finding> {
+    let mut by_callee: HashMap<&str, Vec<&Rule>> = HashMap::new();
+    let mut by_kind: Vec<Vec<&Rule>> = Vec::new();
+    let holds_word = |rule: &Rule, code: &str| {
+        rule.spec.words.is_empty() || rule.spec.words.iter().any(|word| code.contains(word.as_str()))
+    };
+    for rule in rules.iter().filter(|rule| rule.languages.contains(&unit.language)) {
+        for callee in &rule.spec.calls {
+            by_callee.entry(callee).or_default().push(rule);
+        }
+        if rule.spec.calls.is_empty() && holds_word(rule, unit.text) {
+            let kinds = rule.compiled(unit.language).and_then(|compiled| compiled.matcher.potential_kinds());
+            for kind in kinds.iter().flatten() {
+                by_kind.resize(by_kind.len().max(kind + 1), Vec::new());
+                by_kind[kind].push(rule);
+            }
+        }
+    }
+    // The outline leaves out single tokens, which only a repository's own rules look for.
+    let has_own = rules.iter().any(|rule| rule.is_own());
+    let tokens = unit.outline.first().filter(|_| has_own).into_iter().flat_map(|root| root.node.dfs());
+    let tokens: Vec<Node<'_>> = tokens.filter(Node::is_leaf).collect();
+    let nodes = unit.outline.iter().map(|branch| (&branch.node, branch.kind));
+    let mut findings = Vec::new();
+    for (node, kind) in nodes.chain(tokens.iter().map(|token| (token, ""))) {
+        let is_call = matches!(kind, "call" | "call_expression" | "new_expression");
+        let callee = is_call.then(|| unit.names.qualified(&syntax::callee(node)?)).flatten();
+        let called = callee.and_then(|callee| by_callee.get(callee.as_str()));
+        for rule in called.into_iter().chain(by_kind.get(usize::from(node.kind_id()))).flatten() {
+            if holds_word(rule, node.code()) && (rule.spec.shown == Shown::Everywhere || !unit.is_test(node))
+            {
+                findings.extend(examine(unit, rule, node, oldest));
+            }
+        }
+    }
+    findings
+}
+
+fn examine<'t>(unit: &Unit<'t>, rule: &Rule, node: &Node<'t>, oldest: Version) -> Option<Finding> {
+    let compiled = rule.compiled(unit.language)?;
+    let found = compiled.matcher.match_node(node.clone())?;
+    let own_message = rule.is_own().then(|| compiled.get_message(&found));
+    let mut site = Site::new(unit.language, &unit.names, found);
+    site.satisfies(rule).then_some(())?;
+    let message =
+        own_message.filter(|message| !message.is_empty()).or_else(|| site.expand(&rule.spec.message))?;
+    let mut finding = unit.finding(rule, node, &message)?;
+    let spec = rule.spec.fix.as_ref().filter(|fix| fix.since.is_none_or(|since| since <= oldest));
+    finding.fix = spec.and_then(|spec| {
+        let replacements = site.fix(rule, spec)?;
+        Some(Fix { safety: spec.safety, title: spec.title.clone(), why: rule.spec.why.clone(), replacements })
+    });
+    finding.fixable = finding.fix.is_some();
+    (finding.fixable || rule.spec.shown != Shown::Never).then_some(finding)
+}
+
+pub fn secrets(path: &str, text: &str, role: Role) -> Vec<Finding> {
+    let mut counted = (0, 1);
+    let reported = |(range, kind): (Range<usize>, &str)| {
+        let rule = rule::built_in("any/secret")?;
+        counted = (range.start, counted.1 + text[counted.0..range.start].matches('\n').count() as u32);
+        let lead = &text[syntax::lines_around(text, range.clone()).start..range.start];
+        let identity: Vec<&str> = syntax::words(lead).take(1).chain([kind]).collect();
+        let message = rule.spec.message.replace("$KIND", kind);
+        let finding = rule.finding(path, counted.1, &message, &identity.join(" "));
+        // Keys made for tests and examples guard nothing.
+        let is_prop = role == Role::Test || path.to_lowercase().contains("example");
+        let severity = if is_prop { Severity::Low } else { finding.severity };
+        (!suppression::is_suppressed(text, range, rule)).then_some(Finding { severity, ..finding })
+    };
+    secrets::find(text).filter_map(reported).collect()
+}
+
+/// Puts a file's findings in order, and gives look-alikes their own fingerprints.
+pub fn distinguish(findings: &mut [Finding]) {
+    findings.sort_by(|a, b| (a.line, &a.rule).cmp(&(b.line, &b.rule)));
+    let mut seen: HashMap<String, u32> = HashMap::new();
+    for finding in findings {
+        let earlier = seen.entry(finding.fingerprint.clone()).or_default();
+        if *earlier > 0 {
+            finding.fingerprint = text::fingerprint([finding.fingerprint.clone(), earlier.to_string()]);
+        }
+        *earlier += 1;
+    }
+}
