@@ -23,7 +23,7 @@ pub type Permissions = BTreeMap<String, Access>;
 /// What the App holds, or a workflow's token at most.
 pub fn permissions(access: Access) -> Permissions {
     let granted = ["checks", "contents", "issues", "pull_requests"].map(|name| (name.to_owned(), access));
-    granted.into_iter().chain([("metadata".to_owned(), Access::Read)]).collect()
+    granted.into_iter().chain(["metadata", "statuses"].map(|name| (name.to_owned(), Access::Read))).collect()
 }
 
 #[derive(Clone)]
@@ -84,7 +84,8 @@ impl World {
         let bad = || refuse(401, "Bad credentials");
         let (scheme, given) = authorization.split_once(' ').ok_or_else(bad)?;
         let token = if scheme.eq_ignore_ascii_case("basic") {
-            let pair = String::from_utf8(BASE64_STANDARD.decode(given).map_err(|_| bad())?).map_err(|_| bad())?;
+            let pair =
+                String::from_utf8(BASE64_STANDARD.decode(given).map_err(|_| bad())?).map_err(|_| bad())?;
             let (user, secret) = pair.split_once(':').ok_or_else(bad)?;
             self.tokens.get(secret).filter(|token| token.holder == Holder::Person || user == "x-access-token")
         } else if given.starts_with("eyJ") {
@@ -116,8 +117,12 @@ impl World {
             (Need::On(_, Access::Read), _) if !self.repo(repo).private => Ok(()),
             (Need::On(_, Access::Read), Caller::Nobody) => Err(not_found()),
             (_, Caller::Nobody) => Err(refuse(401, "Requires authentication")),
-            (Need::Bot, Caller::Token(token)) => (token.holder != Holder::Person).then_some(()).ok_or_else(forbidden),
-            (Need::Person, Caller::Token(token)) => (token.holder == Holder::Person).then_some(()).ok_or_else(forbidden),
+            (Need::Bot, Caller::Token(token)) => {
+                (token.holder != Holder::Person).then_some(()).ok_or_else(forbidden)
+            }
+            (Need::Person, Caller::Token(token)) => {
+                (token.holder == Holder::Person).then_some(()).ok_or_else(forbidden)
+            }
             (Need::On(names, access), Caller::Token(token)) => {
                 let repository = self.repo(repo);
                 let reaches = match token.holder {
@@ -130,7 +135,8 @@ impl World {
                 };
                 if !reaches && repository.private {
                     Err(not_found())
-                } else if !reaches || !names.iter().any(|name| token.permissions.get(*name) >= Some(&access)) {
+                } else if !reaches || !names.iter().any(|name| token.permissions.get(*name) >= Some(&access))
+                {
                     Err(forbidden())
                 } else if access == Access::Write && repository.rules.contains(&Rule::Archived) {
                     Err(refuse(403, "Repository was archived so is read-only."))

@@ -16,10 +16,11 @@ pub fn answer(world: &mut World, request: &Request) -> Response {
     let mut fields = request.query();
     fields.extend(serde_json::from_slice(&request.body).unwrap_or_else(|_| form(&request.body)));
     let response = match (request.method.as_str(), request.uri.path()) {
-        ("GET", "/login/oauth/authorize") => fields
-            .get("client_id")
-            .filter(|id| *id == CLIENT_ID)
-            .map(|_| page("Sign in", "<form method=post><input name=login><button>Authorize</button></form>")),
+        ("GET", "/login/oauth/authorize") => {
+            fields.get("client_id").filter(|id| *id == CLIENT_ID).map(|_| {
+                page("Sign in", "<form method=post><input name=login><button>Authorize</button></form>")
+            })
+        }
         ("POST", "/login/oauth/authorize") => authorize(world, &fields),
         ("POST", "/login/oauth/access_token") => Some(exchange(world, request, &fields)),
         ("POST", path) if path.ends_with("/settings/apps/new") => register(world, path, &fields),
@@ -75,7 +76,12 @@ fn register(world: &mut World, path: &str, fields: &Fields) -> Option<Response> 
     }
     let code = random_code();
     let url = way_back(manifest["redirect_url"].as_str()?, &code, fields)?;
-    manifest["owner"] = json!(path.strip_prefix("/organizations/").and_then(|rest| rest.split('/').next()).unwrap_or("operator"));
+    manifest["owner"] = json!(
+        path.strip_prefix("/organizations/").and_then(|rest| rest.split('/').next()).unwrap_or("operator")
+    );
     world.registrations.insert(code, manifest);
-    Some(page("Create GitHub App", &format!("<a href=\"{}\">Create GitHub App</a>", url.as_str().replace('&', "&amp;"))))
+    Some(page(
+        "Create GitHub App",
+        &format!("<a href=\"{}\">Create GitHub App</a>", url.as_str().replace('&', "&amp;")),
+    ))
 }

@@ -47,7 +47,8 @@ impl Shared {
 
 fn post(url: &str, delivery: &Delivery) -> Result<u16> {
     static CLIENT: LazyLock<reqwest::blocking::Client> = LazyLock::new(|| {
-        let builder = reqwest::blocking::Client::builder().no_proxy().tls_certs_only([]).pool_max_idle_per_host(0);
+        let builder =
+            reqwest::blocking::Client::builder().no_proxy().tls_certs_only([]).pool_max_idle_per_host(0);
         builder.timeout(Duration::from_secs(10)).build().expect("an HTTP client")
     });
     let body = delivery.payload.to_string();
@@ -72,7 +73,15 @@ impl World {
         self.latest.insert(event.to_owned(), payload.clone());
         if payload.get("installation").is_some() {
             let (id, guid, event) = (self.next_id(), random_code(), event.to_owned());
-            self.outbox.push_back(Delivery { id, guid, event, payload, redelivery: false, status: 0, sent_at: now() });
+            self.outbox.push_back(Delivery {
+                id,
+                guid,
+                event,
+                payload,
+                redelivery: false,
+                status: 0,
+                sent_at: now(),
+            });
         }
     }
 
@@ -89,7 +98,9 @@ impl World {
         let repository = self.repo(repo);
         let issue = &repository.issues[&number];
         let (event, subject) = match issue.pull {
-            Some(_) => ("pull_request", json!({ "number": number, "pull_request": self.pull(repository, issue) })),
+            Some(_) => {
+                ("pull_request", json!({ "number": number, "pull_request": self.pull(repository, issue) }))
+            }
             None => ("issues", json!({ "issue": self.issue(repository, issue) })),
         };
         self.announce_in(repo, event, by, with(payload, subject));
@@ -102,7 +113,8 @@ impl World {
 
     pub fn open(&mut self, repo: u64, by: &str, title: &str, body: &str, pull: Option<Pull>) -> Result<u64> {
         let (id, number) = (self.next_id(), self.repo(repo).issues.len() as u64 + 1);
-        let (author, title, body, is_pull) = (by.to_owned(), title.to_owned(), body.to_owned(), pull.is_some());
+        let (author, title, body, is_pull) =
+            (by.to_owned(), title.to_owned(), body.to_owned(), pull.is_some());
         let issue = Issue { id, number, author, title, body, pull, created_at: now(), ..Issue::default() };
         self.repo_mut(repo).issues.insert(number, issue);
         if is_pull {
@@ -119,7 +131,8 @@ impl World {
             return;
         }
         let action = if open { "reopened" } else { "closed" };
-        (issue.closed_by, issue.closed_at) = if open { (None, None) } else { (Some(by.to_owned()), Some(now())) };
+        (issue.closed_by, issue.closed_at) =
+            if open { (None, None) } else { (Some(by.to_owned()), Some(now())) };
         let merged = issue.pull.as_ref().and_then(|pull| pull.merge_commit.as_ref()).map(|_| "merged");
         for event in merged.into_iter().chain([action]) {
             issue.events.push(json!({ "id": id, "event": event, "actor": actor, "created_at": now() }));
@@ -129,7 +142,9 @@ impl World {
 
     pub fn add_comment(&mut self, repo: u64, issue: u64, by: &str, body: &str) -> u64 {
         let (id, author, body) = (self.next_id(), by.to_owned(), body.to_owned());
-        self.repo_mut(repo).comments.insert(id, Comment { id, issue, author, body, created_at: now(), ..Comment::default() });
+        self.repo_mut(repo)
+            .comments
+            .insert(id, Comment { id, issue, author, body, created_at: now(), ..Comment::default() });
         self.announce_comment(repo, id, by, json!({ "action": "created" }));
         id
     }
@@ -138,7 +153,12 @@ impl World {
         let comment = self.repo_mut(repo).comments.get_mut(&id).expect("a comment");
         let from = std::mem::replace(&mut comment.body, body.to_owned());
         comment.edits += 1;
-        self.announce_comment(repo, id, by, json!({ "action": "edited", "changes": { "body": { "from": from } } }));
+        self.announce_comment(
+            repo,
+            id,
+            by,
+            json!({ "action": "edited", "changes": { "body": { "from": from } } }),
+        );
     }
 
     pub fn delete_comment(&mut self, repo: u64, id: u64, by: &str) {
@@ -163,6 +183,7 @@ impl World {
             if before == after {
                 continue;
             }
+            self.repo_mut(repo).pushed_at = now();
             let payload = self.push_payload(repo, by, name, before, after)?;
             self.announce_in(repo, "push", by, payload);
             for (base, number) in self.pulls_from(repo, name) {
@@ -170,7 +191,12 @@ impl World {
                     self.set_open(base, number, by, false);
                 } else {
                     self.follow_head(base, number)?;
-                    self.announce_thread(base, number, by, json!({ "action": "synchronize", "before": before, "after": after }));
+                    self.announce_thread(
+                        base,
+                        number,
+                        by,
+                        json!({ "action": "synchronize", "before": before, "after": after }),
+                    );
                 }
             }
         }
@@ -178,8 +204,11 @@ impl World {
     }
 
     fn pulls_from(&self, repo: u64, reference: &str) -> Vec<(u64, u64)> {
-        let is_from = |pull: &Pull| pull.head_repository == repo && reference.strip_prefix("refs/heads/") == Some(&pull.head);
-        let all = self.repositories.values().flat_map(|base| base.issues.values().map(|issue| (base.id, issue)));
+        let is_from = |pull: &Pull| {
+            pull.head_repository == repo && reference.strip_prefix("refs/heads/") == Some(&pull.head)
+        };
+        let all =
+            self.repositories.values().flat_map(|base| base.issues.values().map(|issue| (base.id, issue)));
         all.filter(|(_, issue)| issue.is_open() && issue.pull.as_ref().is_some_and(is_from))
             .map(|(base, issue)| (base, issue.number))
             .collect()
@@ -196,14 +225,30 @@ impl World {
         Ok(())
     }
 
-    fn push_payload(&self, repo: u64, by: &str, name: &str, before: Option<&str>, after: Option<&str>) -> Result<Value> {
+    fn push_payload(
+        &self,
+        repo: u64,
+        by: &str,
+        name: &str,
+        before: Option<&str>,
+        after: Option<&str>,
+    ) -> Result<Value> {
         let repository = self.repo(repo);
         let git = &repository.git;
-        let range = after.map(|after| before.map_or(format!("{after}^!"), |before| format!("{before}..{after}")));
+        let range =
+            after.map(|after| before.map_or(format!("{after}^!"), |before| format!("{before}..{after}")));
         let mut commits = Vec::new();
-        for sha in range.map(|range| git.lines(&["rev-list", "--reverse", &range])).transpose()?.unwrap_or_default() {
+        for sha in
+            range.map(|range| git.lines(&["rev-list", "--reverse", &range])).transpose()?.unwrap_or_default()
+        {
             let (commit, changes) = (self.git_commit(repository, &sha)?, git.changes(&[&sha])?);
-            let paths = |letter| changes.iter().filter(|change| change.0 == letter).map(|change| json!(change.1)).collect::<Value>();
+            let paths = |letter| {
+                changes
+                    .iter()
+                    .filter(|change| change.0 == letter)
+                    .map(|change| json!(change.1))
+                    .collect::<Value>()
+            };
             commits.push(json!({
                 "id": sha, "tree_id": commit["tree"]["sha"], "message": commit["message"], "distinct": true,
                 "author": commit["author"], "committer": commit["committer"], "timestamp": commit["author"]["date"],

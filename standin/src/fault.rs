@@ -28,7 +28,8 @@ pub struct Faults {
 /// `POST /pulls` matches `POST /repos/{owner}/{repo}/pulls`, and `*` matches all.
 pub fn matches(pattern: &str, operation: &str) -> bool {
     let parts = pattern.split_once(' ');
-    pattern == "*" || parts.is_some_and(|(method, end)| operation.starts_with(method) && operation.ends_with(end))
+    pattern == "*"
+        || parts.is_some_and(|(method, end)| operation.starts_with(method) && operation.ends_with(end))
 }
 
 impl Faults {
@@ -45,7 +46,13 @@ impl Faults {
             return Some(self.planned.remove(index).1);
         }
         let (random, share) = self.chaos.as_mut()?;
-        let all = [Fault::Before(500), Fault::Before(503), Fault::After(502), Fault::RetryAfter(1), Fault::Exhausted(1)];
+        let all = [
+            Fault::Before(500),
+            Fault::Before(503),
+            Fault::After(502),
+            Fault::RetryAfter(1),
+            Fault::Exhausted(1),
+        ];
         random.random_bool(*share).then(|| all[random.random_range(0..all.len())])
     }
 }

@@ -74,7 +74,8 @@ impl Bare {
     }
 
     pub fn resolve(&self, revision: &str) -> Option<String> {
-        self.run(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")]).ok()
+        self.run(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")])
+            .ok()
     }
 
     pub fn is_ancestor(&self, old: &str, new: &str) -> bool {
@@ -83,7 +84,8 @@ impl Bare {
 
     /// Branches and tags, by full name.
     pub fn refs(&self) -> Result<BTreeMap<String, String>> {
-        let lines = self.lines(&["for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/tags"])?;
+        let lines =
+            self.lines(&["for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/tags"])?;
         let pairs = lines.iter().filter_map(|line| line.split_once(' '));
         Ok(pairs.map(|(name, sha)| (name.to_owned(), sha.to_owned())).collect())
     }
@@ -94,7 +96,9 @@ impl Bare {
 
     /// Each changed path, after a letter: `A`dded, `D`eleted or `M`odified.
     pub fn changes(&self, revisions: &[&str]) -> Result<Vec<(String, String)>> {
-        let listed = self.run(&[&["diff-tree", "-rz", "--root", "--no-commit-id", "--name-status"], revisions].concat())?;
+        let listed = self.run(
+            &[&["diff-tree", "-r", "-z", "--root", "--no-commit-id", "--name-status"], revisions].concat(),
+        )?;
         let fields: Vec<_> = listed.split('\0').collect();
         Ok(fields.chunks_exact(2).map(|pair| (pair[0].to_owned(), pair[1].to_owned())).collect())
     }
@@ -108,12 +112,17 @@ impl Bare {
             Some((mode, sha)) => format!("{mode} {sha}\t{path}\0"),
             None => format!("0 {NO_COMMIT}\t{path}\0"),
         });
-        let steps: [&[&str]; 2] = [&["read-tree", base.unwrap_or("--empty")], &["update-index", "-z", "--index-info"]];
+        let steps: [&[&str]; 2] =
+            [&["read-tree", base.unwrap_or("--empty")], &["update-index", "-z", "--index-info"]];
         self.stage(&self.0, &steps, listed.collect::<String>().as_bytes())
     }
 
     pub fn tree_of_folder(&self, folder: &Path) -> Result<String> {
-        self.stage(folder, &[&["--work-tree=.", "add", "--all", "--force", "--", ".", ":!*__pycache__*"]], b"")
+        self.stage(
+            folder,
+            &[&["--work-tree=.", "add", "--all", "--force", "--", ".", ":!*__pycache__*"]],
+            b"",
+        )
     }
 
     fn stage(&self, folder: &Path, steps: &[&[&str]], input: &[u8]) -> Result<String> {

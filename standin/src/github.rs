@@ -36,7 +36,8 @@ impl Shared {
             }
             if Instant::now() > deadline {
                 let world = self.world();
-                let comments: Vec<_> = world.repositories.values().flat_map(|repo| repo.comments.values()).collect();
+                let comments: Vec<_> =
+                    world.repositories.values().flat_map(|repo| repo.comments.values()).collect();
                 panic!("never happened: {what}\ncomments so far: {comments:#?}");
             }
             std::thread::sleep(Duration::from_millis(20));
@@ -60,11 +61,19 @@ impl GitHub {
 
     /// Without the OpenAPI description, so with nothing to install. Replies lack the fields that it would add.
     pub fn start_unchecked() -> Self {
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().expect("a runtime");
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()
+            .expect("a runtime");
         let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).expect("a free port");
         let url = format!("http://{}", listener.local_addr().expect("an address"));
         let state = Mutex::new(World { url, ..World::default() });
-        let shared = Arc::new(Shared { state, sending: Mutex::default(), folder: tempfile::tempdir().expect("a folder") });
+        let shared = Arc::new(Shared {
+            state,
+            sending: Mutex::default(),
+            folder: tempfile::tempdir().expect("a folder"),
+        });
         runtime.spawn(axum::serve(listener, server::router(shared.clone())).into_future());
         Self { shared, runtime: Some(runtime) }
     }
@@ -120,7 +129,11 @@ impl GitHub {
     pub fn install(&self, repositories: &[&Repo]) -> Installation {
         let account = repositories[0].owner();
         let id = self.shared.world().next_id();
-        let installed = Installed { account, repositories: repositories.iter().map(|repo| repo.id).collect(), suspended_at: None };
+        let installed = Installed {
+            account,
+            repositories: repositories.iter().map(|repo| repo.id).collect(),
+            suspended_at: None,
+        };
         self.shared.world().installations.insert(id, installed);
         let installation = Installation { shared: self.shared.clone(), id };
         installation.change("created", |_| {});
@@ -197,7 +210,13 @@ impl GitHub {
     #[track_caller]
     pub fn requests(&self, pattern: &str) -> Vec<Exchange> {
         assert_known(pattern);
-        self.shared.world().exchanges.iter().filter(|exchange| fault::matches(pattern, &exchange.operation)).cloned().collect()
+        self.shared
+            .world()
+            .exchanges
+            .iter()
+            .filter(|exchange| fault::matches(pattern, &exchange.operation))
+            .cloned()
+            .collect()
     }
 
     /// The manifest from which the App was registered.
@@ -218,8 +237,12 @@ impl GitHub {
 
 #[track_caller]
 fn assert_known(pattern: &str) {
-    let mut operations = api::ROUTES.iter().map(|route| route.operation.as_str()).chain(smart_http::OPERATIONS);
-    assert!(operations.any(|operation| fault::matches(pattern, operation)), "no operation matches `{pattern}`");
+    let mut operations =
+        api::ROUTES.iter().map(|route| route.operation.as_str()).chain(smart_http::OPERATIONS);
+    assert!(
+        operations.any(|operation| fault::matches(pattern, operation)),
+        "no operation matches `{pattern}`"
+    );
 }
 
 impl Drop for GitHub {

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::access::{Access, Holder, Token, permissions};
 use crate::git::{Bare, Identity};
 use crate::server::Shared;
-use crate::world::{CheckRun, Issue, Pull, Repository, Rule};
+use crate::world::{CheckRun, Issue, Pull, Repository, Rule, now};
 use crate::{ACTIONS_BOT, Thread};
 
 #[derive(Clone)]
@@ -30,6 +30,7 @@ impl Repo {
             parent: None,
             default_branch: "main".to_owned(),
             git: Bare::create(shared.folder.path().join(format!("{id}.git"))).expect("a repository"),
+            pushed_at: now(),
             rules: Default::default(),
             roles: Default::default(),
             refs: Default::default(),
@@ -123,13 +124,23 @@ impl Repo {
 
     fn announce(&self, action: &str, changes: serde_json::Value) {
         let owner = self.owner();
-        self.shared.world().announce_in(self.id, "repository", &owner, json!({ "action": action, "changes": changes }));
+        self.shared.world().announce_in(
+            self.id,
+            "repository",
+            &owner,
+            json!({ "action": action, "changes": changes }),
+        );
         self.shared.send_webhooks();
     }
 
     /// A workflow's `GITHUB_TOKEN`.
     pub fn actions_token(&self, access: Access) -> String {
-        self.shared.world().issue_token(Token::new(ACTIONS_BOT, Holder::Workflow, [self.id].into(), permissions(access)))
+        self.shared.world().issue_token(Token::new(
+            ACTIONS_BOT,
+            Holder::Workflow,
+            [self.id].into(),
+            permissions(access),
+        ))
     }
 
     /// Commits the files to the branch, which starts from the default one if it is new. Returns the commit.
@@ -140,7 +151,8 @@ impl Repo {
             (path.to_string(), Some(("100644".to_owned(), git.blob(text.as_bytes()).expect("a blob"))))
         };
         let tree = git.tree(parent.as_deref(), &files.iter().map(entry).collect::<Vec<_>>()).expect("a tree");
-        let sha = git.commit(&Identity::of(by), &tree, parent.as_deref().as_slice(), message).expect("a commit");
+        let sha =
+            git.commit(&Identity::of(by), &tree, parent.as_deref().as_slice(), message).expect("a commit");
         self.set_ref(by, &format!("refs/heads/{branch}"), &sha);
         sha
     }
@@ -165,8 +177,20 @@ impl Repo {
     pub fn revert(&self, by: &str, commit: &str) -> String {
         let (git, branch) = (self.bare(), self.default_branch());
         let restored = |(_, path): (String, String)| {
-            let before = git.run(&["ls-tree", "--format=%(objectmode) %(objectname)", &format!("{commit}^"), "--", &path]);
-            (path, before.expect("a parent").split_once(' ').map(|(mode, sha)| (mode.to_owned(), sha.to_owned())))
+            let before = git.run(&[
+                "ls-tree",
+                "--format=%(objectmode) %(objectname)",
+                &format!("{commit}^"),
+                "--",
+                &path,
+            ]);
+            (
+                path,
+                before
+                    .expect("a parent")
+                    .split_once(' ')
+                    .map(|(mode, sha)| (mode.to_owned(), sha.to_owned())),
+            )
         };
         let entries: Vec<_> = git.changes(&[commit]).expect("a commit").into_iter().map(restored).collect();
         let tree = git.tree(Some(&branch), &entries).expect("a tree");
@@ -194,8 +218,14 @@ impl Repo {
 
     /// From a branch to the default branch: this repository's, or its parent's if it is a fork.
     pub fn open_pull(&self, by: &str, branch: &str, title: &str, body: &str) -> Thread {
-        let target = Repo { shared: self.shared.clone(), id: self.with(|repo| repo.parent).unwrap_or(self.id) };
-        let pull = Pull { base: target.default_branch(), head: branch.to_owned(), head_repository: self.id, ..Pull::default() };
+        let target =
+            Repo { shared: self.shared.clone(), id: self.with(|repo| repo.parent).unwrap_or(self.id) };
+        let pull = Pull {
+            base: target.default_branch(),
+            head: branch.to_owned(),
+            head_repository: self.id,
+            ..Pull::default()
+        };
         target.thread(self.shared.act(|world| world.open(target.id, by, title, body, Some(pull))))
     }
 
@@ -215,6 +245,20 @@ impl Repo {
         });
     }
 
+    /// An outside CI reports on a commit, with `success` or `failure`.
+    pub fn set_status(&self, sha: &str, context: &str, state: &str) {
+        self.shared.act(|world| {
+            let repo = world.repo(self.id);
+            let heads = repo.refs.iter().filter(|(_, head)| *head == sha);
+            let names = heads.filter_map(|(name, _)| name.strip_prefix("refs/heads/"));
+            let branches: Vec<_> = names.map(|name| json!({ "name": name, "commit": { "sha": sha } })).collect();
+            let commit = world.commit(repo, sha)?;
+let payload = json!({ "sha": sha, "commit": commit, "context": context, "state": state, "branches": branches });
+            world.announce_in(self.id, "status", "ci[bot]", payload);
+            Ok(())
+        });
+    }
+
     /// Runs git in the repository, to read it.
     #[track_caller]
     pub fn git(&self, arguments: &[&str]) -> String {
@@ -226,7 +270,9 @@ impl Repo {
     }
 
     pub fn branches(&self) -> Vec<String> {
-        self.with(|repo| repo.refs.keys().filter_map(|name| name.strip_prefix("refs/heads/")).map(str::to_owned).collect())
+        self.with(|repo| {
+            repo.refs.keys().filter_map(|name| name.strip_prefix("refs/heads/")).map(str::to_owned).collect()
+        })
     }
 
     pub fn file(&self, revision: &str, path: &str) -> Option<String> {
@@ -242,7 +288,13 @@ impl Repo {
     }
 
     fn threads(&self, wanted: impl Fn(&Issue) -> bool) -> Vec<Thread> {
-        self.with(|repo| repo.issues.values().filter(|issue| wanted(issue)).map(|issue| self.thread(issue.number)).collect())
+        self.with(|repo| {
+            repo.issues
+                .values()
+                .filter(|issue| wanted(issue))
+                .map(|issue| self.thread(issue.number))
+                .collect()
+        })
     }
 
     /// Open and closed, oldest first.
@@ -267,14 +319,17 @@ impl Repo {
     /// Waits for an issue with this text in its title or body.
     #[track_caller]
     pub fn await_issue(&self, text: &str) -> Thread {
-        let says = |issue: &Issue| issue.pull.is_none() && (issue.title.contains(text) || issue.body.contains(text));
+        let says =
+            |issue: &Issue| issue.pull.is_none() && (issue.title.contains(text) || issue.body.contains(text));
         self.shared.wait(&format!("an issue that says `{text}`"), || self.threads(says).pop())
     }
 
     /// Waits for the App to complete a check run on the commit.
     #[track_caller]
     pub fn await_check(&self, sha: &str) -> CheckRun {
-        let done = |check: &CheckRun| check.head_sha == sha && check.author == crate::APP_BOT && check.conclusion.is_some();
+        let done = |check: &CheckRun| {
+            check.head_sha == sha && check.author == crate::APP_BOT && check.conclusion.is_some()
+        };
         self.shared.wait(&format!("a check run on {sha}"), || self.check_runs().into_iter().rfind(done))
     }
 }

@@ -65,11 +65,20 @@ pub fn router(shared: Arc<Shared>) -> Router {
     Router::new().fallback(receive).layer(DefaultBodyLimit::max(100 << 20)).with_state(shared)
 }
 
-async fn receive(State(shared): State<Arc<Shared>>, method: Method, uri: Uri, headers: HeaderMap, body: Bytes) -> Response {
+async fn receive(
+    State(shared): State<Arc<Shared>>,
+    method: Method,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
     let (request, state) = (Request { method, uri, headers, body }, shared.clone());
     let answered = tokio::task::spawn_blocking(move || match request.uri.path() {
         path if path.starts_with("/api/") => answer(&state, &request),
-        path if smart_http::OPERATIONS.iter().any(|operation| path.ends_with(operation.split_once(' ').unwrap().1)) => {
+        path if smart_http::OPERATIONS
+            .iter()
+            .any(|operation| path.ends_with(operation.split_once(' ').unwrap().1)) =>
+        {
             smart_http::answer(&state, &request)
         }
         _ => browser::answer(&mut state.world(), &request),
@@ -84,7 +93,8 @@ async fn receive(State(shared): State<Arc<Shared>>, method: Method, uri: Uri, he
 
 pub fn respond(status: u16, headers: &[(&'static str, String)], body: Value) -> Response {
     let status = StatusCode::from_u16(status).expect("an HTTP status");
-    let mut response = if body.is_null() { status.into_response() } else { (status, Json(body)).into_response() };
+    let mut response =
+        if body.is_null() { status.into_response() } else { (status, Json(body)).into_response() };
     for (name, value) in headers {
         response.headers_mut().insert(*name, value.parse().expect("a header"));
     }
@@ -92,7 +102,12 @@ pub fn respond(status: u16, headers: &[(&'static str, String)], body: Value) -> 
 }
 
 /// Does the work unless a fault comes first, and logs the exchange.
-pub fn with_faults(shared: &Shared, operation: &str, request: &Request, work: impl FnOnce() -> Response) -> Response {
+pub fn with_faults(
+    shared: &Shared,
+    operation: &str,
+    request: &Request,
+    work: impl FnOnce() -> Response,
+) -> Response {
     let (at, fault) = (Instant::now(), shared.world().faults.next(operation));
     let failure = |status, headers: &[_], message| respond(status, headers, refuse(status, message).body);
     let response = match fault {
@@ -108,7 +123,8 @@ pub fn with_faults(shared: &Shared, operation: &str, request: &Request, work: im
         }
         Some(Fault::Exhausted(seconds)) => {
             let reset = chrono::Utc::now().timestamp().saturating_add_unsigned(seconds);
-            let headers = [("x-ratelimit-remaining", "0".to_owned()), ("x-ratelimit-reset", reset.to_string())];
+            let headers =
+                [("x-ratelimit-remaining", "0".to_owned()), ("x-ratelimit-reset", reset.to_string())];
             failure(429, &headers, "API rate limit exceeded")
         }
     };
@@ -123,7 +139,8 @@ pub fn with_faults(shared: &Shared, operation: &str, request: &Request, work: im
 
 fn answer(shared: &Shared, request: &Request) -> Response {
     let full = request.uri.path();
-    let mut path = if full == "/api/graphql" { "/graphql" } else { full.trim_start_matches("/api/v3") }.to_owned();
+    let mut path =
+        if full == "/api/graphql" { "/graphql" } else { full.trim_start_matches("/api/v3") }.to_owned();
     // Where GitHub's redirect for a renamed repository leads.
     if let Some(rest) = path.strip_prefix("/repositories/") {
         let (id, rest) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
@@ -138,7 +155,8 @@ fn answer(shared: &Shared, request: &Request) -> Response {
     with_faults(shared, &route.operation, request, || {
         let world = &mut *shared.world();
         let mut headers = vec![("x-ratelimit-remaining", "4999".to_owned())];
-        let Reply { status, mut body } = call(world, route, parameters, request, &mut headers).unwrap_or_else(|refusal| refusal);
+        let Reply { status, mut body } =
+            call(world, route, parameters, request, &mut headers).unwrap_or_else(|refusal| refusal);
         if status == 200 && request.method == Method::GET {
             headers.extend(paginate(world, route, request, &mut body).map(|link| ("link", link)));
         }
@@ -157,7 +175,9 @@ fn call(
     request: &Request,
     headers: &mut Vec<(&'static str, String)>,
 ) -> Result<Reply, Refusal> {
-    request.header("user-agent").ok_or_else(|| refuse(403, "Please make sure your request has a User-Agent header"))?;
+    request
+        .header("user-agent")
+        .ok_or_else(|| refuse(403, "Please make sure your request has a User-Agent header"))?;
     let query = request.query();
     let body = match &request.body[..] {
         b"" => Value::Null,
@@ -172,11 +192,16 @@ fn call(
     }
     let caller = world.caller(request.header("authorization"))?;
     let name = parameters.get("repo").map(|repo| format!("{}/{repo}", parameters["owner"]));
-    let repo = name.as_ref().map(|name| world.named(name).map(|repo| repo.id).ok_or_else(not_found)).transpose()?.unwrap_or(0);
+    let repo = name
+        .as_ref()
+        .map(|name| world.named(name).map(|repo| repo.id).ok_or_else(not_found))
+        .transpose()?
+        .unwrap_or(0);
     world.allow(&caller, route.need, repo)?;
     if name.is_some_and(|name| !world.repo(repo).full_name().eq_ignore_ascii_case(&name)) {
         let uri = request.uri.to_string();
-        let (_, rest) = uri.split_once(&format!("/{}/{}", parameters["owner"], parameters["repo"])).unwrap_or_default();
+        let (_, rest) =
+            uri.split_once(&format!("/{}/{}", parameters["owner"], parameters["repo"])).unwrap_or_default();
         let url = format!("{}/api/v3/repositories/{repo}{rest}", world.url);
         headers.push(("location", url.clone()));
         let status = if request.method == Method::GET { 301 } else { 307 };
@@ -189,7 +214,9 @@ fn call(
 fn paginate(world: &World, route: &Route, request: &Request, body: &mut Value) -> Option<String> {
     let items = match body {
         Value::Array(items) if !route.operation.contains("/contents/") => items,
-        Value::Object(fields) if fields.contains_key("total_count") => fields.values_mut().find_map(Value::as_array_mut)?,
+        Value::Object(fields) if fields.contains_key("total_count") => {
+            fields.values_mut().find_map(Value::as_array_mut)?
+        }
         _ => return None,
     };
     let mut query = request.query();

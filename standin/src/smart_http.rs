@@ -27,16 +27,19 @@ fn serve(shared: &Shared, request: &Request, name: &str, service: &str) -> Resul
     let world = shared.world();
     let repo = world.named(name).ok_or_else(not_found)?;
     let caller = world.caller(request.header("authorization"))?;
-    let access = if request.uri.to_string().ends_with("git-receive-pack") { Access::Write } else { Access::Read };
+    let access =
+        if request.uri.to_string().ends_with("git-receive-pack") { Access::Write } else { Access::Read };
     world.allow(&caller, Need::On(&["contents"], access), repo.id)?;
 
     let mut backend = repo.git.command(&["http-backend"]);
     backend.env_remove("GIT_DIR").env("GIT_PROJECT_ROOT", &repo.git.0).env("GIT_HTTP_EXPORT_ALL", "1");
     backend.env("PATH_INFO", format!("/{service}")).env("REQUEST_METHOD", request.method.as_str());
     backend.env("QUERY_STRING", request.uri.query().unwrap_or_default());
-    for (variable, header) in
-        [("CONTENT_TYPE", "content-type"), ("HTTP_CONTENT_ENCODING", "content-encoding"), ("GIT_PROTOCOL", "git-protocol")]
-    {
+    for (variable, header) in [
+        ("CONTENT_TYPE", "content-type"),
+        ("HTTP_CONTENT_ENCODING", "content-encoding"),
+        ("GIT_PROTOCOL", "git-protocol"),
+    ] {
         backend.envs(request.header(header).map(|value| (variable, value)));
     }
     backend.envs(repo.rules.contains(&Rule::SignedCommits).then_some(("SIGNATURES", "required")));
@@ -60,8 +63,12 @@ fn serve(shared: &Shared, request: &Request, name: &str, service: &str) -> Resul
     let mut response = output.stdout[end + 4..].to_vec().into_response();
     for line in String::from_utf8_lossy(&output.stdout[..end]).lines() {
         match line.split_once(": ") {
-            Some(("Status", status)) => *response.status_mut() = status[..3].parse().expect("a status from git"),
-            Some(("Content-Type", kind)) => drop(response.headers_mut().insert("content-type", kind.parse().expect("a type"))),
+            Some(("Status", status)) => {
+                *response.status_mut() = status[..3].parse().expect("a status from git")
+            }
+            Some(("Content-Type", kind)) => {
+                drop(response.headers_mut().insert("content-type", kind.parse().expect("a type")))
+            }
             _ => {}
         }
     }

@@ -28,7 +28,9 @@ impl Thread {
     }
 
     pub fn comments(&self) -> Vec<Comment> {
-        self.repo.with(|repo| repo.comments.values().filter(|comment| comment.issue == self.number).cloned().collect())
+        self.repo.with(|repo| {
+            repo.comments.values().filter(|comment| comment.issue == self.number).cloned().collect()
+        })
     }
 
     /// The comments of bots.
@@ -53,8 +55,14 @@ impl Thread {
 
     pub fn edit_body(&self, by: &str, body: &str) {
         self.repo.shared.act(|world| {
-            let from = std::mem::replace(&mut world.issue_mut(self.repo.id, self.number).body, body.to_owned());
-            world.announce_thread(self.repo.id, self.number, by, json!({ "action": "edited", "changes": { "body": { "from": from } } }));
+            let from =
+                std::mem::replace(&mut world.issue_mut(self.repo.id, self.number).body, body.to_owned());
+            world.announce_thread(
+                self.repo.id,
+                self.number,
+                by,
+                json!({ "action": "edited", "changes": { "body": { "from": from } } }),
+            );
             Ok(())
         });
     }
@@ -87,12 +95,21 @@ impl Thread {
     /// The state is `approved`, `changes_requested` or `commented`; a remark is a path, a line and a text.
     pub fn review(&self, by: &str, state: &str, body: &str, remarks: &[(&str, u64, &str)]) {
         let commit = self.pull().head_sha;
-        let remarks = remarks.iter().map(|&(path, line, text)| (path.to_owned(), line, text.to_owned())).collect();
+        let remarks =
+            remarks.iter().map(|&(path, line, text)| (path.to_owned(), line, text.to_owned())).collect();
         self.repo.shared.act(|world| {
-            let review = Review { id: world.next_id(), author: by.into(), state: state.into(), body: body.into(), commit, remarks };
+            let review = Review {
+                id: world.next_id(),
+                author: by.into(),
+                state: state.into(),
+                body: body.into(),
+                commit,
+                remarks,
+            };
             let repo = world.repo(self.repo.id);
             let pull = world.listed_pull(repo, &repo.issues[&self.number]);
-            let payload = json!({ "action": "submitted", "review": world.review(repo, &review), "pull_request": pull });
+            let payload =
+                json!({ "action": "submitted", "review": world.review(repo, &review), "pull_request": pull });
             world.pull_mut(self.repo.id, self.number).reviews.push(review);
             world.announce_in(self.repo.id, "pull_request_review", by, payload);
             Ok(())
@@ -109,7 +126,9 @@ impl Thread {
     /// Waits for a reaction to the comment, and returns the first.
     #[track_caller]
     pub fn await_reaction(&self, comment: u64) -> String {
-        self.repo.shared.wait("a reaction", || self.repo.with(|repo| repo.comments[&comment].reactions.first().cloned()))
+        self.repo
+            .shared
+            .wait("a reaction", || self.repo.with(|repo| repo.comments[&comment].reactions.first().cloned()))
     }
 
     #[track_caller]

@@ -68,6 +68,7 @@ impl World {
             "id": id, "name": repo.name, "full_name": repo.full_name(), "owner": self.account(&repo.owner),
             "private": repo.private, "visibility": if repo.private { "private" } else { "public" },
             "fork": repo.parent.is_some(), "default_branch": repo.default_branch, "has_issues": true,
+            "pushed_at": repo.pushed_at,
             "archived": repo.rules.contains(&Rule::Archived),
             "web_commit_signoff_required": repo.rules.contains(&Rule::SignOff),
             "url": format!("{}/api/v3/repos/{}", self.url, repo.full_name()),
@@ -164,7 +165,13 @@ impl World {
     }
 
     pub fn git_commit(&self, repo: &Repository, sha: &str) -> Result<Value> {
-        let shown = repo.git.run(&["log", "-1", "--format=%H%x00%T%x00%P%x00%an%x00%ae%x00%cn%x00%ce%x00%cI%x00%B", sha, "--"])?;
+        let shown = repo.git.run(&[
+            "log",
+            "-1",
+            "--format=%H%x00%T%x00%P%x00%an%x00%ae%x00%cn%x00%ce%x00%cI%x00%B",
+            sha,
+            "--",
+        ])?;
         let fields: Vec<_> = shown.split('\0').collect();
         let person = |at: usize| json!({ "name": fields[at], "email": fields[at + 1], "date": fields[7] });
         let verified = repo.signed.contains(fields[0]);

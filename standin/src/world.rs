@@ -73,6 +73,7 @@ pub struct Repository {
     pub git: Bare,
     /// The refs as last announced.
     pub refs: BTreeMap<String, String>,
+    pub pushed_at: String,
     pub signed: BTreeSet<String>,
     pub issues: BTreeMap<u64, Issue>,
     pub comments: BTreeMap<u64, Comment>,
@@ -216,13 +217,16 @@ impl World {
     /// By its name or a former one, in any letter case.
     pub fn named(&self, full_name: &str) -> Option<&Repository> {
         let all = || self.repositories.values();
-        all()
-            .find(|repo| repo.full_name().eq_ignore_ascii_case(full_name))
-            .or_else(|| all().find(|repo| repo.former_names.iter().any(|name| name.eq_ignore_ascii_case(full_name))))
+        all().find(|repo| repo.full_name().eq_ignore_ascii_case(full_name)).or_else(|| {
+            all().find(|repo| repo.former_names.iter().any(|name| name.eq_ignore_ascii_case(full_name)))
+        })
     }
 
     pub fn installation_on(&self, repo: u64) -> Option<u64> {
-        self.installations.iter().find(|(_, installed)| installed.repositories.contains(&repo)).map(|(id, _)| *id)
+        self.installations
+            .iter()
+            .find(|(_, installed)| installed.repositories.contains(&repo))
+            .map(|(id, _)| *id)
     }
 
     pub fn note_misfits(&mut self, subject: &str, misfits: Vec<String>) {

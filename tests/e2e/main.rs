@@ -1,4 +1,5 @@
 //! Tests that drive the built `alma` command. One binary, so that it is linked once.
 #![allow(dead_code)]
 
+mod stand_in;
 mod support;

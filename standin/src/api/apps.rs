@@ -39,7 +39,8 @@ fn named_delivery(world: &World, call: &Call) -> Result<Delivery, Refusal> {
 
 pub fn deliveries(world: &mut World, call: &Call) -> Answer {
     let succeeded = call.asked("status").map(|status| status == "success");
-    let wanted = |delivery: &&Delivery| succeeded.is_none_or(|wanted| wanted == (200..400).contains(&delivery.status));
+    let wanted =
+        |delivery: &&Delivery| succeeded.is_none_or(|wanted| wanted == (200..400).contains(&delivery.status));
     ok(world.deliveries.iter().rev().filter(wanted).map(summary).collect())
 }
 
@@ -72,15 +73,21 @@ pub fn token(world: &mut World, call: &Call) -> Answer {
     world.refuse_if_suspended(id)?;
     let installed = &world.installations[&id];
     let by_id = call.body["repository_ids"].as_array().into_iter().flatten().map(Value::as_u64);
-    let by_name = call.texts("repositories").map(|name| Some(world.named(&format!("{}/{name}", installed.account))?.id));
-    let asked = by_id.chain(by_name).collect::<Option<BTreeSet<_>>>().filter(|asked| asked.is_subset(&installed.repositories));
+    let by_name = call
+        .texts("repositories")
+        .map(|name| Some(world.named(&format!("{}/{name}", installed.account))?.id));
+    let asked = by_id
+        .chain(by_name)
+        .collect::<Option<BTreeSet<_>>>()
+        .filter(|asked| asked.is_subset(&installed.repositories));
     let asked = asked.ok_or_else(|| {
         refuse(422, "There is at least one repository that does not exist or is not accessible to the parent installation.")
     })?;
     let repositories = if asked.is_empty() { installed.repositories.clone() } else { asked };
 
     let held = permissions(Access::Write);
-    let mut granted: Permissions = serde_json::from_value(call.body["permissions"].clone()).unwrap_or_else(|_| held.clone());
+    let mut granted: Permissions =
+        serde_json::from_value(call.body["permissions"].clone()).unwrap_or_else(|_| held.clone());
     granted.entry("metadata".to_owned()).or_insert(Access::Read);
     if granted.iter().any(|(name, access)| held.get(name) < Some(access)) {
         return Err(refuse(422, "The permissions requested are not granted to this installation."));
@@ -103,8 +110,11 @@ pub fn repositories(world: &mut World, call: &Call) -> Answer {
 /// Those of an installation's repositories on which the person was given a role.
 fn shared_with(world: &World, installation: u64, login: &str) -> Vec<Value> {
     let repositories = world.installations[&installation].repositories.iter().map(|id| world.repo(*id));
-    let shared = repositories.filter(|repo| repo.may_write(login) || repo.roles.contains_key(&login.to_lowercase()));
-    shared.map(|repo| with(world.repository(repo.id), json!({ "permissions": repos::abilities(repo, login) }))).collect()
+    let shared =
+        repositories.filter(|repo| repo.may_write(login) || repo.roles.contains_key(&login.to_lowercase()));
+    shared
+        .map(|repo| with(world.repository(repo.id), json!({ "permissions": repos::abilities(repo, login) })))
+        .collect()
 }
 
 pub fn installations_of_person(world: &mut World, call: &Call) -> Answer {

@@ -9,8 +9,11 @@ use crate::world::{CheckRun, World};
 pub fn list(world: &mut World, call: &Call) -> Answer {
     let repo = world.repo(call.repo);
     let sha = repo.git.resolve(&call.parameters["ref"]).ok_or_else(not_found)?;
-    let wanted = |check: &&CheckRun| check.head_sha == sha && call.asked("check_name").is_none_or(|name| name == check.name);
-    let runs: Vec<_> = repo.checks.values().rev().filter(wanted).map(|check| world.check_run(repo, check)).collect();
+    let wanted = |check: &&CheckRun| {
+        check.head_sha == sha && call.asked("check_name").is_none_or(|name| name == check.name)
+    };
+    let runs: Vec<_> =
+        repo.checks.values().rev().filter(wanted).map(|check| world.check_run(repo, check)).collect();
     ok(json!({ "total_count": runs.len(), "check_runs": runs }))
 }
 
@@ -18,13 +21,22 @@ pub fn create(world: &mut World, call: &Call) -> Answer {
     if call.token().holder == Holder::Person {
         return Err(refuse(403, "You must authenticate via a GitHub App."));
     }
-    let head_sha = world.repo(call.repo).git.resolve(call.text("head_sha")).ok_or_else(|| refuse(422, "No commit found for SHA"))?;
+    let head_sha = world
+        .repo(call.repo)
+        .git
+        .resolve(call.text("head_sha"))
+        .ok_or_else(|| refuse(422, "No commit found for SHA"))?;
     let (id, author) = (world.next_id(), call.login().to_owned());
-    created(save(world, call, CheckRun { id, author, head_sha, status: "queued".to_owned(), ..CheckRun::default() })?)
+    created(save(
+        world,
+        call,
+        CheckRun { id, author, head_sha, status: "queued".to_owned(), ..CheckRun::default() },
+    )?)
 }
 
 pub fn update(world: &mut World, call: &Call) -> Answer {
-    let check = world.repo(call.repo).checks.get(&call.number("check_run_id")?).cloned().ok_or_else(not_found)?;
+    let check =
+        world.repo(call.repo).checks.get(&call.number("check_run_id")?).cloned().ok_or_else(not_found)?;
     ok(save(world, call, check)?)
 }
 
@@ -63,8 +75,18 @@ impl World {
                 "app": view["app"], "pull_requests": view["pull_requests"],
             });
             let run = crate::views::with(view.clone(), json!({ "check_suite": suite }));
-            self.announce_in(repo, "check_run", &check.author, json!({ "action": "completed", "check_run": run }));
-            self.announce_in(repo, "check_suite", &check.author, json!({ "action": "completed", "check_suite": suite }));
+            self.announce_in(
+                repo,
+                "check_run",
+                &check.author,
+                json!({ "action": "completed", "check_run": run }),
+            );
+            self.announce_in(
+                repo,
+                "check_suite",
+                &check.author,
+                json!({ "action": "completed", "check_suite": suite }),
+            );
         }
         self.repo_mut(repo).checks.insert(check.id, check);
         view

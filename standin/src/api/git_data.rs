@@ -44,7 +44,12 @@ pub fn create_commit(world: &mut World, call: &Call) -> Answer {
         None => Identity::of(call.login()),
     };
     let repo = world.repo_mut(call.repo);
-    let sha = repo.git.commit(&by, call.text("tree"), &call.texts("parents").collect::<Vec<_>>(), call.text("message"))?;
+    let sha = repo.git.commit(
+        &by,
+        call.text("tree"),
+        &call.texts("parents").collect::<Vec<_>>(),
+        call.text("message"),
+    )?;
     if custom.is_none() && call.token().holder != Holder::Person {
         repo.signed.insert(sha.clone());
     }
@@ -73,7 +78,10 @@ fn point(world: &mut World, call: &Call, name: &str) -> Result<Value, Refusal> {
     if repo.rules.contains(&Rule::SignedCommits)
         && repo.git.lines(&["rev-list", &sha, "--not", "--all"])?.iter().any(|new| !repo.signed.contains(new))
     {
-        return Err(refuse(422, "Repository rule violations found\n\nCommits must have verified signatures."));
+        return Err(refuse(
+            422,
+            "Repository rule violations found\n\nCommits must have verified signatures.",
+        ));
     }
     repo.git.run(&["update-ref", name, &sha])?;
     world.notice_pushes(call.repo, call.login())?;

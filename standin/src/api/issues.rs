@@ -31,7 +31,8 @@ pub fn check_sizes(call: &Call) -> Result<(), Refusal> {
 pub fn select<'w>(world: &'w World, call: &Call) -> Vec<&'w Issue> {
     let state = call.asked("state").unwrap_or("open");
     let all = world.repo(call.repo).issues.values();
-    let mut issues: Vec<_> = all.filter(|issue| state == "all" || issue.is_open() == (state == "open")).collect();
+    let mut issues: Vec<_> =
+        all.filter(|issue| state == "all" || issue.is_open() == (state == "open")).collect();
     if call.asked("sort") == Some("updated") {
         issues.sort_by_key(|issue| &issue.updated_at);
     }
@@ -44,9 +45,15 @@ pub fn select<'w>(world: &'w World, call: &Call) -> Vec<&'w Issue> {
 pub fn list(world: &mut World, call: &Call) -> Answer {
     let wanted = |issue: &&Issue| {
         call.asked("creator").is_none_or(|login| issue.author.eq_ignore_ascii_case(login))
-            && call.asked("labels").is_none_or(|all| all.split(',').all(|label| issue.labels.iter().any(|has| has == label)))
+            && call
+                .asked("labels")
+                .is_none_or(|all| all.split(',').all(|label| issue.labels.iter().any(|has| has == label)))
     };
-    ok(select(world, call).into_iter().filter(wanted).map(|issue| world.issue(world.repo(call.repo), issue)).collect())
+    ok(select(world, call)
+        .into_iter()
+        .filter(wanted)
+        .map(|issue| world.issue(world.repo(call.repo), issue))
+        .collect())
 }
 
 pub fn create(world: &mut World, call: &Call) -> Answer {
@@ -65,7 +72,8 @@ pub fn edit(world: &mut World, call: &Call, number: u64) -> Result<(), Refusal> 
     check_sizes(call)?;
     if call.text("state") == "open"
         && let Some(pull) = &world.repo(call.repo).issues[&number].pull
-        && (pull.merge_commit.is_some() || world.repo(pull.head_repository).branch(&pull.head) != Some(&pull.head_sha))
+        && (pull.merge_commit.is_some()
+            || world.repo(pull.head_repository).branch(&pull.head) != Some(&pull.head_sha))
     {
         return Err(invalid("state cannot be changed. The branch was merged, deleted or force-pushed."));
     }
@@ -77,7 +85,12 @@ pub fn edit(world: &mut World, call: &Call, number: u64) -> Result<(), Refusal> 
         }
     }
     if !changes.is_empty() {
-        world.announce_thread(call.repo, number, call.login(), json!({ "action": "edited", "changes": changes }));
+        world.announce_thread(
+            call.repo,
+            number,
+            call.login(),
+            json!({ "action": "edited", "changes": changes }),
+        );
     }
     if let Some(state) = call.body["state"].as_str() {
         world.set_open(call.repo, number, call.login(), state == "open");
@@ -106,7 +119,12 @@ pub fn add_labels(world: &mut World, call: &Call) -> Answer {
 
 pub fn comments(world: &mut World, call: &Call) -> Answer {
     let (repo, number) = (world.repo(call.repo), named(world, call)?.number);
-    ok(repo.comments.values().filter(|comment| comment.issue == number).map(|comment| world.comment(repo, comment)).collect())
+    ok(repo
+        .comments
+        .values()
+        .filter(|comment| comment.issue == number)
+        .map(|comment| world.comment(repo, comment))
+        .collect())
 }
 
 pub fn add_comment(world: &mut World, call: &Call) -> Answer {
@@ -114,7 +132,12 @@ pub fn add_comment(world: &mut World, call: &Call) -> Answer {
     if call.text("body").trim().is_empty() {
         return Err(refuse(422, "Body cannot be blank"));
     }
-    let id = world.add_comment(call.repo, writable(world, call, named(world, call)?)?, call.login(), call.text("body"));
+    let id = world.add_comment(
+        call.repo,
+        writable(world, call, named(world, call)?)?,
+        call.login(),
+        call.text("body"),
+    );
     let repo = world.repo(call.repo);
     created(world.comment(repo, &repo.comments[&id]))
 }

@@ -131,15 +131,20 @@ impl Route {
     }
 
     fn parameters(&self, path: &str) -> Option<BTreeMap<&'static str, String>> {
-        let ends_in_slashes = matches!(self.template.last(), Some(&("{ref}" | "{path}" | "{basehead}" | "{branch}")));
-        let parts: Vec<_> = path.strip_prefix('/')?.splitn(self.template.len() + usize::from(!ends_in_slashes), '/').collect();
+        let ends_in_slashes =
+            matches!(self.template.last(), Some(&("{ref}" | "{path}" | "{basehead}" | "{branch}")));
+        let parts: Vec<_> = path
+            .strip_prefix('/')?
+            .splitn(self.template.len() + usize::from(!ends_in_slashes), '/')
+            .collect();
         if parts.len() != self.template.len() {
             return None;
         }
         let mut parameters = BTreeMap::new();
         for (expected, part) in self.template.iter().zip(parts) {
             if let Some(name) = expected.strip_prefix('{') {
-                let decoded = form(format!("={}", part.replace('+', "%2B").replace('&', "%26")).as_bytes()).remove("")?;
+                let decoded = form(format!("={}", part.replace('+', "%2B").replace('&', "%26")).as_bytes())
+                    .remove("")?;
                 parameters.insert(name.trim_end_matches('}'), decoded);
             } else if *expected != part {
                 return None;
@@ -168,7 +173,11 @@ impl Call {
     }
 
     fn texts(&self, field: &str) -> impl Iterator<Item = &str> {
-        self.body[field].as_array().into_iter().flatten().filter_map(|item| item.as_str().or(item["name"].as_str()))
+        self.body[field]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|item| item.as_str().or(item["name"].as_str()))
     }
 
     fn asked(&self, name: &str) -> Option<&str> {

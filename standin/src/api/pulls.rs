@@ -21,7 +21,8 @@ pub fn list(world: &mut World, call: &Call) -> Answer {
                 branch == pull.head && world.repo(pull.head_repository).owner.eq_ignore_ascii_case(owner)
             })
     };
-    let pulls = issues::select(world, call).into_iter().filter(|issue| issue.pull.as_ref().is_some_and(wanted));
+    let pulls =
+        issues::select(world, call).into_iter().filter(|issue| issue.pull.as_ref().is_some_and(wanted));
     ok(pulls.map(|issue| world.listed_pull(world.repo(call.repo), issue)).collect())
 }
 
@@ -46,7 +47,13 @@ pub fn create(world: &mut World, call: &Call) -> Answer {
     if draft && repo.rules.contains(&Rule::NoDrafts) {
         return Err(invalid(NO_DRAFTS));
     }
-    let pull = Pull { base: base.to_owned(), head: head.to_owned(), head_repository: call.repo, draft, ..Pull::default() };
+    let pull = Pull {
+        base: base.to_owned(),
+        head: head.to_owned(),
+        head_repository: call.repo,
+        draft,
+        ..Pull::default()
+    };
     let number = world.open(call.repo, call.login(), call.text("title"), call.text("body"), Some(pull))?;
     let repo = world.repo(call.repo);
     created(world.pull(repo, &repo.issues[&number]))
@@ -65,18 +72,29 @@ pub fn update(world: &mut World, call: &Call) -> Answer {
 
 pub fn commits(world: &mut World, call: &Call) -> Answer {
     let (_, pull) = named(world, call)?;
-    ok(repos::history(world, world.repo(call.repo), &["--reverse", &format!("{}..{}", pull.base_sha, pull.head_sha)])?)
+    ok(repos::history(
+        world,
+        world.repo(call.repo),
+        &["--reverse", &format!("{}..{}", pull.base_sha, pull.head_sha)],
+    )?)
 }
 
 pub fn reviews(world: &mut World, call: &Call) -> Answer {
     let (repo, reviews) = (world.repo(call.repo), &named(world, call)?.1.reviews);
     // In capitals here, though not in a webhook.
-    ok(reviews.iter().map(|review| with(world.review(repo, review), json!({ "state": review.state.to_uppercase() }))).collect())
+    ok(reviews
+        .iter()
+        .map(|review| with(world.review(repo, review), json!({ "state": review.state.to_uppercase() })))
+        .collect())
 }
 
 pub fn remarks(world: &mut World, call: &Call) -> Answer {
     let only = call.parameters.get("review_id");
-    let reviews = named(world, call)?.1.reviews.iter().filter(|review| only.is_none_or(|id| *id == review.id.to_string()));
+    let reviews = named(world, call)?
+        .1
+        .reviews
+        .iter()
+        .filter(|review| only.is_none_or(|id| *id == review.id.to_string()));
     let remarks = reviews.flat_map(|review| {
         let common = json!({ "pull_request_review_id": review.id, "user": world.account(&review.author), "commit_id": review.commit });
         review.remarks.iter().map(move |(path, line, body)| with(common.clone(), json!({ "path": path, "line": line, "body": body })))
@@ -86,7 +104,10 @@ pub fn remarks(world: &mut World, call: &Call) -> Answer {
 
 pub fn request_reviewers(world: &mut World, call: &Call) -> Answer {
     let (number, repo) = (named(world, call)?.0.number, world.repo(call.repo));
-    if call.texts("reviewers").any(|login| !repo.may_write(login) && !repo.roles.contains_key(&login.to_lowercase())) {
+    if call
+        .texts("reviewers")
+        .any(|login| !repo.may_write(login) && !repo.roles.contains_key(&login.to_lowercase()))
+    {
         return Err(refuse(422, "Reviews may only be requested from collaborators."));
     }
     let pull = world.pull_mut(call.repo, number);
@@ -103,13 +124,16 @@ pub fn graphql(world: &mut World, call: &Call) -> Answer {
     let failure = |message: &Value| ok(json!({ "data": null, "errors": [{ "message": message }] }));
     let mutations = [("convertPullRequestToDraft", true), ("markPullRequestReadyForReview", false)];
     let query = call.text("query");
-    let Some((name, draft)) = mutations.into_iter().find(|(name, _)| query.contains(name) && query.contains("pullRequestId")) else {
+    let Some((name, draft)) =
+        mutations.into_iter().find(|(name, _)| query.contains(name) && query.contains("pullRequestId"))
+    else {
         world.misfits.push(format!("POST /graphql: the stand-in has no such query: {query}"));
         return failure(&json!("Unknown query"));
     };
     let text = call.body.to_string();
     let all = world.repositories.values().flat_map(|repo| repo.issues.values().map(|issue| (repo.id, issue)));
-    let mut named = all.filter(|(_, issue)| issue.pull.is_some() && text.contains(&format!("node_{}", issue.id)));
+    let mut named =
+        all.filter(|(_, issue)| issue.pull.is_some() && text.contains(&format!("node_{}", issue.id)));
     let Some((repo, number)) = named.next().map(|(repo, issue)| (repo, issue.number)) else {
         return failure(&json!("Could not resolve to a node"));
     };

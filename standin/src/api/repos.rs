@@ -70,7 +70,12 @@ fn files(repo: &Repository, revisions: &[&str]) -> anyhow::Result<Value> {
         "D" => "removed",
         _ => "modified",
     };
-    Ok(repo.git.changes(revisions)?.iter().map(|(letter, path)| json!({ "filename": path, "status": status(letter) })).collect())
+    Ok(repo
+        .git
+        .changes(revisions)?
+        .iter()
+        .map(|(letter, path)| json!({ "filename": path, "status": status(letter) }))
+        .collect())
 }
 
 pub fn commits(world: &mut World, call: &Call) -> Answer {

@@ -41,9 +41,16 @@ fn distance(schema: &'static Value, value: &Value) -> usize {
     match (schema["type"].as_str(), value) {
         (None, _) => nearest.unwrap_or(0),
         (Some("array"), Value::Array(_)) => 0,
-        (Some("object"), Value::Object(fields)) => {
-            list(&schema["required"]).filter_map(Value::as_str).filter(|name| !fields.contains_key(*name)).count()
+        (_, Value::Object(fields))
+            if schema["additionalProperties"] == false
+                && fields.keys().any(|name| schema["properties"][name].is_null()) =>
+        {
+            usize::MAX
         }
+        (Some("object"), Value::Object(fields)) => list(&schema["required"])
+            .filter_map(Value::as_str)
+            .filter(|name| !fields.contains_key(*name))
+            .count(),
         _ => usize::MAX,
     }
 }

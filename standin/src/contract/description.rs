@@ -15,7 +15,8 @@ use serde_json::{Value, json};
 type Entries = HashMap<&'static str, (&'static str, OnceLock<Value>)>;
 
 static ENTRIES: LazyLock<Entries> = LazyLock::new(|| {
-    let lines = lines().expect("GitHub's OpenAPI description; `scripts/install-tools test` installs it").leak();
+    let lines =
+        lines().expect("GitHub's OpenAPI description; `scripts/install-tools test` installs it").leak();
     let entries = lines.lines().filter_map(|line| line.split_once('\t'));
     entries.map(|(name, json)| (name, (json, OnceLock::new()))).collect()
 });

@@ -36,7 +36,9 @@ pub fn request(operation: &str, query: &BTreeMap<String, String>, body: &Value) 
                 misfits.extend(unknown.map(|name| format!("unknown field `{name}`")));
             }
         }
-        None if body.as_object().is_some_and(|fields| !fields.is_empty()) => misfits.push("takes no body".into()),
+        None if body.as_object().is_some_and(|fields| !fields.is_empty()) => {
+            misfits.push("takes no body".into())
+        }
         _ => {}
     }
     misfits
@@ -45,7 +47,9 @@ pub fn request(operation: &str, query: &BTreeMap<String, String>, body: &Value) 
 /// Completes the reply, then checks it. Any operation may fail in ways that the description leaves out.
 pub fn reply(operation: &str, status: u16, body: &mut Value) -> Vec<String> {
     match entry(operation).and_then(|described| described["responses"].get(status.to_string())) {
-        Some(response) => schema_of(resolve(response)).map(|schema| complete(schema, body)).unwrap_or_default(),
+        Some(response) => {
+            schema_of(resolve(response)).map(|schema| complete(schema, body)).unwrap_or_default()
+        }
         None if status < 300 => vec![format!("GitHub never answers {status}")],
         None => Vec::new(),
     }
@@ -73,7 +77,8 @@ fn complete(schema: &'static Value, value: &mut Value) -> Vec<String> {
 fn check(schema: &'static Value, value: &Value) -> Vec<String> {
     static COMPILED: LazyLock<Mutex<HashMap<usize, Arc<Validator>>>> = LazyLock::new(Mutex::default);
     let address = std::ptr::from_ref(schema).addr();
-    let validator = COMPILED.lock().unwrap().entry(address).or_insert_with(|| Arc::new(compile(schema))).clone();
+    let validator =
+        COMPILED.lock().unwrap().entry(address).or_insert_with(|| Arc::new(compile(schema))).clone();
     if validator.is_valid(value) {
         return Vec::new();
     }
@@ -90,7 +95,8 @@ fn compile(schema: &Value) -> Validator {
 /// Collects every schema that this one refers to.
 fn gather(value: &Value, schemas: &mut Map<String, Value>) {
     if let Some(reference) = value["$ref"].as_str()
-        && let (Some(name), Some(target)) = (reference.strip_prefix("#/components/schemas/"), entry(reference))
+        && let (Some(name), Some(target)) =
+            (reference.strip_prefix("#/components/schemas/"), entry(reference))
         && !schemas.contains_key(name)
     {
         schemas.insert(name.to_owned(), target.clone());
