@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 
+use super::folder::split;
 use super::results::{records, reports};
-use super::{Stack, syntax};
+use super::{Stack, is_test_path, syntax};
 use crate::domain::Language;
 use crate::workspace::{Files, Finished};
 
@@ -41,27 +42,40 @@ enum Event {
     Watching {
         language: Stack,
     },
-    /// Built code with no source map ran, so a file that seems unused may have been part of it.
+    /// A script with no source map ran. It is `readable` when it ran as it stands on disk.
     Unmapped {
-        unmapped: Stack,
+        unmapped: String,
+        readable: bool,
     },
 }
 
 /// `files` is the tree that the step ran on.
 pub fn read_coverage(finished: &Finished, files: &Files, lines: &Lines) -> Coverage {
     let mut traced = BTreeMap::<String, BTreeSet<u32>>::new();
-    let (mut watched, mut blind) = (BTreeSet::new(), BTreeSet::new());
+    let (mut watched, mut scripts) = (BTreeSet::new(), BTreeMap::new());
     for event in records(finished, "lines/") {
         match event {
             Event::Ran { path, ran } => traced.entry(path).or_default().extend(ran),
             Event::Watching { language } => drop(watched.insert(language)),
-            Event::Unmapped { unmapped } => drop(blind.insert(unmapped)),
+            Event::Unmapped { unmapped, readable } => drop(scripts.insert(unmapped, readable)),
         }
     }
     let mut reported = Coverage::new();
     for (_, report) in reports(finished, "", ".info").chain(reports(finished, "", ".lcov")) {
         read_lcov(&report, files, &mut reported);
     }
+    // A file that seems unused may have run all the same, as part of built code.
+    let hidden = |path: &str| {
+        let stem = |path: &str| split(path).1.split('.').next().map(str::to_owned);
+        let built = |script: &str| !files.has(script) || script.split('/').any(|folder| folder == "dist");
+        scripts.iter().any(|(script, readable)| {
+            if script == path {
+                !readable
+            } else {
+                built(script) || (stem(script) == stem(path) && !is_test_path(script))
+            }
+        })
+    };
     let never = BTreeSet::new();
     let by_probe =
         |path: &str, ran: &BTreeSet<u32>| syntax::cover(Language::of(path)?, &files.text(path)?, ran);
@@ -69,7 +83,8 @@ pub fn read_coverage(finished: &Finished, files: &Files, lines: &Lines) -> Cover
         Some(ran) => by_probe(path, ran),
         None => {
             let stack = Language::of(path).map(Stack::of);
-            let in_sight = stack.is_some_and(|stack| watched.contains(&stack) && !blind.contains(&stack));
+            let in_sight = stack
+                .is_some_and(|stack| watched.contains(&stack) && (stack != Stack::Node || !hidden(path)));
             if in_sight { by_probe(path, &never) } else { reported.get(path).cloned() }
         }
     };

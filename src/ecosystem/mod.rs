@@ -1,14 +1,19 @@
 //! What alma knows of each language's tools. Files become commands and steps, and finished steps become
 //! results. Nothing here runs anything.
 
+mod benchmarks;
+mod callgrind;
+mod checks;
 mod coverage;
 mod folder;
 mod go;
+mod harness;
 mod junit;
 mod manifest;
 mod node;
 mod paths;
 mod probe;
+mod profile;
 mod project;
 mod python;
 mod results;
@@ -17,9 +22,13 @@ mod stack;
 mod syntax;
 mod toolchain;
 
+pub use benchmarks::find_benchmarks;
+pub use checks::Check;
 pub use coverage::{Coverage, FileCoverage, Lines, read_coverage};
+pub use harness::read_harness;
 pub use manifest::{dependencies, install_scripts, test_settings};
 pub use paths::{is_benchmark_path, is_setup_input, is_test_config, is_test_path};
+pub use profile::{HotFunction, read_profile};
 pub use project::{Project, detect};
 pub use results::{TestResult, TestRun, TestStatus, read_tests};
 pub use stack::Stack;

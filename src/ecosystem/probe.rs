@@ -11,6 +11,16 @@ macro_rules! probes {
 
 const FILES: &[(&str, &str)] = &probes![
     "watch.sh",
+    "callgrind.sh",
+    "go/runner.sh",
+    "rust/runner.sh",
+    "node/bin/node",
+    "node/inspect.cjs",
+    "node/mocha.cjs",
+    "node/node-test.mjs",
+    "node/probe.cjs",
+    "node/report.cjs",
+    "python/alma_profile.py",
     "python/sitecustomize.py",
     "python/alma_probe.py",
     "python/alma_lines.py",
@@ -26,6 +36,11 @@ const PYTHON_HOOK: &str = "import os, sys; probe = os.environ.get('ALMA_PROBE');
 pub enum Watch<'a> {
     Tests(Option<&'a Lines>),
     Lines(&'a Lines),
+    Harness,
+    /// Samples Python and Node.
+    Profile,
+    /// Runs what Cargo or Go starts under callgrind.
+    Native,
 }
 
 pub fn attach(mut step: Step, watch: Watch<'_>) -> Step {
@@ -40,6 +55,9 @@ pub fn attach(mut step: Step, watch: Watch<'_>) -> Step {
     let (mode, lines) = match watch {
         Watch::Tests(lines) => ("tests", lines),
         Watch::Lines(lines) => ("lines", Some(lines)),
+        Watch::Harness => ("harness", None),
+        Watch::Profile => ("profile", None),
+        Watch::Native => ("native", None),
     };
     if let Some(lines) = lines {
         add("lines.json", &serde_json::json!({ "files": lines.files, "without": lines.without }).to_string());

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::folder::{Folder, join};
+use super::checks::{self, Check};
+use super::folder::{Folder, join, quote};
 use super::probe::{self, Watch};
 use super::stack::{Recipe, Stack};
 use super::{Lines, toolchain};
@@ -20,6 +21,7 @@ pub struct Project {
     pub setup: Option<String>,
     pub build: Option<String>,
     pub test: Option<String>,
+    pub checks: Vec<Check>,
     pub env: BTreeMap<String, String>,
     pub services: Vec<Service>,
     pub limits: Limits,
@@ -50,6 +52,7 @@ impl Project {
             build: choose(&config.build, |recipe| recipe.build.as_deref(), " && "),
             test: choose(&config.test, |recipe| recipe.test.as_deref(), "; "),
             env: recipes.iter().flat_map(|recipe| recipe.env.clone()).chain(config.env.clone()).collect(),
+            checks: stacks.iter().flat_map(|stack| checks::find(folder, *stack)).collect(),
             services: config.services.clone(),
             limits: config.limits,
             stacks,
@@ -92,6 +95,42 @@ impl Project {
     /// A benchmark's command, for [`read_coverage`](super::read_coverage). Too slow to be timed.
     pub fn coverage_step(&self, command: &str, lines: &Lines) -> Step {
         probe::attach(self.step(command), Watch::Lines(lines))
+    }
+
+    /// A benchmark's command, for [`read_harness`](super::read_harness).
+    pub fn harness_step(&self, command: &str) -> Step {
+        probe::attach(self.step(command), Watch::Harness)
+    }
+
+    /// A benchmark's command, for [`read_profile`](super::read_profile). Throw away what it writes: native
+    /// code is built again with line tables.
+    pub fn profile_step(&self, command: &str) -> Step {
+        let names = |programs: &[&str]| command.split([' ', '/']).any(|word| programs.contains(&word));
+        let interpreted = matches!(self.stacks.first(), Some(Stack::Python | Stack::Node))
+            || names(&["python", "python3", "pytest", "node", "npm"]);
+        if interpreted && !names(&["cargo", "go"]) {
+            return probe::attach(self.step(command), Watch::Profile);
+        }
+        let mut step = if names(&["cargo", "go"]) {
+            self.step(command)
+        } else {
+            let build = self.build.as_deref().unwrap_or("true");
+            self.step(&format!(
+                "sh -c {} && \"$ALMA_PROBE/callgrind.sh\" sh -c {}",
+                quote(build),
+                quote(command)
+            ))
+        };
+        for profile in ["RELEASE", "BENCH"] {
+            step.env.insert(format!("CARGO_PROFILE_{profile}_DEBUG"), "1".into());
+            step.env.insert(format!("CARGO_PROFILE_{profile}_STRIP"), "none".into());
+        }
+        // valgrind needs the tables that `go test` and `go run` leave out, and cannot unpack Go's.
+        step.env
+            .entry("GOFLAGS".into())
+            .or_default()
+            .push_str(" '-ldflags=-s=false -w=false -compressdwarf=false'");
+        probe::attach(step, Watch::Native)
     }
 
     /// For [`read_toolchain`](super::read_toolchain). Run it after setup.

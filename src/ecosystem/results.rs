@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::junit;
+use super::{go, junit, node, rust};
 use crate::domain::text;
 use crate::workspace::Finished;
 
@@ -82,6 +82,9 @@ pub fn read_tests(finished: &Finished) -> TestRun {
             );
         }
     }
+    node::jest::read(finished, &mut run);
+    rust::libtest::read(finished, &mut run);
+    go::gotest::read(finished, &mut run);
     junit::read(finished, &mut run);
     run
 }

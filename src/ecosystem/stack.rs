@@ -66,7 +66,7 @@ impl Stack {
         match self {
             Self::Python => python::recipe(folder, config),
             Self::Node => node::recipe(folder),
-            Self::Rust => rust::recipe(folder),
+            Self::Rust => rust::recipe(folder, config),
             Self::Go => go::recipe(folder),
         }
     }

@@ -1,5 +1,7 @@
 //! Go: modules and `go test`.
 
+pub mod gotest;
+
 use std::collections::BTreeMap;
 
 use super::folder::Folder;

@@ -1,4 +1,6 @@
-//! Node: npm, pnpm and Yarn; node:test, Jest, Vitest and Mocha.
+//! Node: npm and pnpm; node:test, Jest, Vitest, Mocha and tape.
+
+pub mod jest;
 
 use serde_json::Value;
 

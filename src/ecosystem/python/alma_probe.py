@@ -73,5 +73,7 @@ class RunnerFinder:
 
 if os.path.exists(os.path.join(PROBE, "lines.json")):
     __import__("alma_lines")
-if _environ.get("ALMA_WATCH") == "tests" and current_test is None:
+if _environ.get("ALMA_WATCH") == "profile":
+    __import__("alma_profile")
+if _environ.get("ALMA_WATCH") in ("tests", "harness") and current_test is None:
     sys.meta_path.insert(0, RunnerFinder())

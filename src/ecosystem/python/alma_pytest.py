@@ -14,6 +14,11 @@ report = alma_probe.Report("tests/pytest.ndjson")
 state = {"root": ""}
 
 
+def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> None:
+    if os.environ.get("ALMA_WATCH") == "harness" and early_config.pluginmanager.hasplugin("benchmark"):
+        args.append(f"--benchmark-json={alma_probe.OUT}/harness/{os.getpid()}.pytest.json")
+
+
 def pytest_configure(config: Any) -> None:
     others = [name for name in os.environ.pop("PYTEST_PLUGINS", "").split(",") if name not in ("", __name__)]
     if others:

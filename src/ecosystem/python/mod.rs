@@ -11,6 +11,7 @@ use suite::Suite;
 use super::folder::{Folder, join, quote, split};
 use super::paths::is_requirements;
 use super::stack::Recipe;
+use super::{Stack, checks};
 use crate::config::Config;
 
 const TEST_LISTS: [&str; 4] = ["test", "tests", "testing", "unittest"];
@@ -60,6 +61,10 @@ pub fn recipe(folder: Folder<'_>, config: &Config) -> Recipe {
     if !needs.packages.iter().any(|package| requirements::name(package) == "pytest") {
         needs.packages.push("pytest".into());
     }
+    if commands().any(|command| command.contains("--benchmark")) && !suite.settings.contains("--benchmark") {
+        needs.packages.push("pytest-benchmark".into());
+    }
+    needs.packages.extend(checks::find(folder, Stack::Python).into_iter().map(|check| check.name));
     let mut env = BTreeMap::new();
     if own_setup
         .map_or(offline || !is_package(folder), |setup| !setup.contains("install") && !setup.contains("sync"))

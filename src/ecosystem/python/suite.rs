@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::ecosystem::benchmarks::PYTEST_FIXTURE;
 use crate::ecosystem::folder::{Folder, quote, split};
 use crate::ecosystem::is_test_path;
 
@@ -23,7 +24,7 @@ pub struct Suite {
     pub files: Vec<String>,
     /// Top-level modules that they import, spelled as package names are.
     pub imports: BTreeSet<String>,
-    /// pytest's settings, wherever they are.
+    /// pytest's settings, wherever they are, and options that the tests imply.
     pub settings: String,
     pub needs_pytest: bool,
 }
@@ -55,6 +56,9 @@ impl Suite {
             let imports =
                 IMPORT.captures_iter(&source).map(|found| found[1].to_ascii_lowercase().replace('_', "-"));
             suite.imports.extend(imports);
+            if PYTEST_FIXTURE.is_match(&source) {
+                suite.settings.push_str(" --benchmark");
+            }
             suite.needs_pytest |= split(path).1 == "conftest.py" || PYTEST_STYLE.is_match(&source);
             if source.contains("def test") {
                 suite.files.push(path.to_owned());

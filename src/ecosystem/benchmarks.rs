@@ -1,0 +1,108 @@
+//! The benchmarks that a project already has.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::folder::{Folder, quote, split};
+use super::manifest::entries;
+use super::{Project, Stack, is_benchmark_path, is_test_path, node};
+use crate::config::Benchmark;
+use crate::domain::text;
+use crate::workspace::Files;
+
+/// Each is run many times, so a long list would only slow every proof.
+const MOST: usize = 5;
+
+pub static PYTEST_FIXTURE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"def test\w*\([^)]*\bbenchmark\b").expect("a valid pattern"));
+
+/// Found by reading, not yet tried. Harnesses are told to stop early, since alma repeats them itself.
+pub fn find_benchmarks(files: &Files, project: &Project) -> Vec<Benchmark> {
+    let folder = Folder { files, path: &project.folder };
+    let mut names = BTreeSet::new();
+    let found = project.stacks.iter().flat_map(|stack| match stack {
+        Stack::Python => python(folder),
+        Stack::Node => node(folder),
+        Stack::Rust => rust(folder),
+        Stack::Go => go(folder),
+    });
+    found.filter(|benchmark| names.insert(text::slug(&benchmark.name))).take(MOST).collect()
+}
+
+fn stem(path: &str) -> &str {
+    split(path).1.split('.').next().unwrap_or(path)
+}
+
+fn python(folder: Folder<'_>) -> Vec<Benchmark> {
+    let candidates = folder
+        .paths()
+        .filter(|path| path.ends_with(".py") && (is_test_path(path) || is_benchmark_path(path)));
+    let benchmark = |path: &str| {
+        let source = folder.text(path);
+        let is_script = split(path).0.matches('/').count() == 0
+            && !is_test_path(path)
+            && !stem(path).starts_with('_')
+            && (source.contains("__main__") || source.lines().any(|line| line.starts_with("print(")));
+        let run = if PYTEST_FIXTURE.is_match(&source) {
+            format!(".venv/bin/python -m pytest {} --benchmark-only --benchmark-max-time 0.2", quote(path))
+        } else {
+            is_script.then(|| format!(".venv/bin/python {}", quote(path)))?
+        };
+        Some(Benchmark::new(stem(path).trim_start_matches("test_"), run))
+    };
+    candidates.filter_map(benchmark).collect()
+}
+
+fn node(folder: Folder<'_>) -> Vec<Benchmark> {
+    let package = folder.document("package.json");
+    let manager = node::manager(folder, &package);
+    let scripts =
+        entries(&package["scripts"]).filter(|(name, _)| name.starts_with("bench") || *name == "perf");
+    let scripts: Vec<Benchmark> = scripts
+        .map(|(name, _)| Benchmark::new(name, format!("{manager} run --silent {}", quote(name))))
+        .collect();
+    if !scripts.is_empty() {
+        return scripts;
+    }
+    let is_script = |path: &&str| {
+        [".js", ".mjs", ".cjs"].iter().any(|ending| path.ends_with(ending))
+            && is_benchmark_path(path)
+            && path.matches('/').count() < 2
+            && folder.text(path).contains("console.log")
+    };
+    folder
+        .paths()
+        .filter(is_script)
+        .map(|path| Benchmark::new(stem(path), format!("node {}", quote(path))))
+        .collect()
+}
+
+fn rust(folder: Folder<'_>) -> Vec<Benchmark> {
+    let manifest = folder.document("Cargo.toml");
+    let uses_criterion = !manifest["dev-dependencies"]["criterion"].is_null();
+    let options = if uses_criterion {
+        " -- --noplot --warm-up-time 0.2 --measurement-time 0.5 --nresamples 1001"
+    } else {
+        ""
+    };
+    // The built-in harness needs a nightly compiler.
+    let targets =
+        manifest["bench"].as_array().into_iter().flatten().filter(|target| target["harness"] == false);
+    let names = targets.filter_map(|target| target["name"].as_str());
+    names.map(|name| Benchmark::new(name, format!("cargo bench --bench {}{options}", quote(name)))).collect()
+}
+
+fn go(folder: Folder<'_>) -> Vec<Benchmark> {
+    let tests = folder
+        .paths()
+        .filter(|path| path.ends_with("_test.go") && folder.text(path).contains("\nfunc Benchmark"));
+    let packages: BTreeSet<&str> = tests.map(|path| split(path).0).collect();
+    let benchmark = |package: &str| {
+        let (name, target) =
+            if package.is_empty() { ("bench", ".".into()) } else { (package, format!("./{package}")) };
+        Benchmark::new(name, format!("go test -run '^$' -bench . -benchtime 200ms {}", quote(&target)))
+    };
+    packages.into_iter().map(benchmark).collect()
+}

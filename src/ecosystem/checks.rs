@@ -1,0 +1,58 @@
+//! The linters and type checkers that a project has set up for itself.
+
+use serde::{Deserialize, Serialize};
+
+use super::folder::Folder;
+use super::{Stack, node};
+
+/// It passes when its command exits with 0. One that fails on the base, or is not installed, shows nothing.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Check {
+    pub name: String,
+    pub command: String,
+}
+
+pub fn find(folder: Folder<'_>, stack: Stack) -> Vec<Check> {
+    let check = |name: &str, command: &str| Check { name: name.into(), command: command.into() };
+    let has = |names: &[&'static str]| folder.first_of(names).is_some();
+    let found = match stack {
+        Stack::Python => {
+            let (tools, setup_cfg) = (&folder.document("pyproject.toml")["tool"], folder.text("setup.cfg"));
+            let ruff = tools["ruff"].is_object() || has(&["ruff.toml", ".ruff.toml"]);
+            let flake8 =
+                has(&[".flake8"]) || (setup_cfg.clone() + &folder.text("tox.ini")).contains("[flake8]");
+            let mypy =
+                tools["mypy"].is_object() || has(&["mypy.ini", ".mypy.ini"]) || setup_cfg.contains("[mypy]");
+            let listed = !tools["mypy"]["files"].is_null() || !tools["mypy"]["packages"].is_null();
+            vec![
+                ruff.then(|| check("ruff", "ruff check --no-fix")),
+                (flake8 && !ruff).then(|| check("flake8", "flake8 --extend-exclude .venv")),
+                mypy.then(|| check("mypy", if listed { "mypy" } else { "mypy ." })),
+            ]
+        }
+        Stack::Node => {
+            let package = folder.document("package.json");
+            let script = |names: &[&str]| {
+                let name = names.iter().find(|name| package["scripts"][name].is_string())?;
+                Some(check(name, &format!("{} run {name}", node::manager(folder, &package))))
+            };
+            let tsc = has(&["tsconfig.json"]) && package["devDependencies"]["typescript"].is_string();
+            let types = script(&["typecheck", "type-check", "check-types", "test:types"]);
+            vec![
+                script(&["lint"]),
+                types.or_else(|| tsc.then(|| check("tsc", "node_modules/.bin/tsc --noEmit"))),
+            ]
+        }
+        Stack::Rust => {
+            let manifest = folder.document("Cargo.toml");
+            let lints = manifest["lints"]["clippy"].is_object()
+                || manifest["workspace"]["lints"]["clippy"].is_object();
+            vec![
+                (lints || has(&["clippy.toml", ".clippy.toml"]))
+                    .then(|| check("clippy", "cargo clippy -- -D warnings")),
+            ]
+        }
+        Stack::Go => vec![Some(check("vet", "go vet ./..."))],
+    };
+    found.into_iter().flatten().collect()
+}

@@ -1,0 +1,98 @@
+// Loaded at the start of every Node process of a watched command.
+"use strict";
+const { realpathSync } = require("fs");
+const Module = require("module");
+const { join } = require("path");
+const { isMainThread } = require("worker_threads");
+const { OUT, addTest, lines, ownPath } = require("./report.cjs");
+
+/** @returns {string} */
+function mainFile() {
+  try {
+    return realpathSync(process.argv[1]);
+  } catch {
+    return "";
+  }
+}
+
+/** Adds a runner's options, in place of any that would clash with them.
+ * @param {RegExp} clashing @param {string[]} options */
+function setOptions(clashing, options) {
+  const given = process.argv.splice(2);
+  const rest = given.includes("--") ? given.splice(given.indexOf("--")) : [];
+  const takesValue = /^(--outputFile|--reporter|-R|--pool)$/;
+  const kept = given.filter((word, at) => {
+    const isValue = at > 0 && clashing.test(given[at - 1]) && takesValue.test(given[at - 1]);
+    return !clashing.test(word) && !isValue;
+  });
+  process.argv.push(...kept, ...options, ...rest);
+  // A runner that a test starts reports nothing.
+  process.env.ALMA_TEST = "1";
+}
+
+/** The option that skips the tests whose lines must not count.
+ * @param {string} option @returns {string[]} */
+function leaveOut(option) {
+  const names = (lines?.without ?? []).map((id) => id.slice(id.indexOf("::") + 2));
+  const patterns = names.map((name) => name.replace(/[^\w >]/g, ".").replace(/ > /g, " (?:> )?"));
+  return names.length ? [`${option}=^(?! ?(?:${patterns.join("|")})$)`] : [];
+}
+
+/** tape is a library, so it is met as it loads. */
+function watchTape() {
+  const load = Module._load;
+  Module._load = function (request, parent, ...rest) {
+    const loaded = load.call(this, request, parent, ...rest);
+    if (request !== "./lib/test" || !/\/tape\/index\.js$/.test(parent?.filename)) return loaded;
+    const run = loaded.prototype.run;
+    loaded.prototype.run = function (...given) {
+      this.on("result", (result) => {
+        if (result.ok === false && !result.todo) addTest(undefined, [this.name], "failed", result.name);
+      });
+      this.on("end", () => addTest(undefined, [this.name], this._skip ? "skipped" : "passed"));
+      return run.apply(this, given);
+    };
+    return loaded;
+  };
+}
+
+/** @param {string} main */
+function watchRunner(main) {
+  const json = join(OUT, "tests", `${process.pid}.jest.json`);
+  if (/\/(jest|jest-cli)\/bin\/jest\.js$|\/react-scripts\/scripts\/test\.js$/.test(main)) {
+    const covering = lines ? ["--coverage=false", ...leaveOut("--testNamePattern")] : [];
+    const clashing = lines ? /^--(json|outputFile|bail|coverage$)/ : /^--(json|outputFile|bail)/;
+    setOptions(clashing, ["--json", `--outputFile=${json}`, "--ci", "--bail=0", ...covering]);
+  } else if (/\/vitest\/vitest\.mjs$/.test(main)) {
+    const covering = lines ? ["--coverage.enabled=false", "--pool=forks", ...leaveOut("--testNamePattern")] : [];
+    const clashing = lines ? /^--(outputFile|reporter|coverage|pool$|pool=)/ : /^--(outputFile|reporter)/;
+    setOptions(clashing, ["--reporter=default", "--reporter=json", `--outputFile.json=${json}`, ...covering]);
+  } else if (/\/mocha\/bin\/_?mocha(\.c?js)?$/.test(main)) {
+    const options = ["--reporter", join(__dirname, "mocha.cjs"), ...leaveOut("--grep")];
+    setOptions(/^(--reporter$|--reporter=|-R$|--bail$|-b$)/, options);
+  } else {
+    watchTape();
+  }
+}
+
+/** node:test has no dependable way to skip by name, so what such a test ran is dropped afterwards.
+ * @param {string} main @param {{take: (keep: boolean) => void}} coverage */
+function dropLinesOfNodeTests(main, coverage) {
+  const here = lines.without.filter((id) => id.startsWith(`${ownPath(main)}::`));
+  if (!here.length) return;
+  const { afterEach, beforeEach } = require("node:test");
+  const dropped = ({ name }) => here.some((id) => id.endsWith(`::${name}`) || id.endsWith(` > ${name}`));
+  beforeEach((test) => dropped(test) && coverage.take(true));
+  afterEach((test) => dropped(test) && coverage.take(false));
+}
+
+const main = mainFile();
+if (!/\/(npm|pnpm|yarn|corepack)\/(bin|dist)\//.test(main)) {
+  const watch = process.env.ALMA_WATCH;
+  if (watch === "tests" && isMainThread && !process.env.ALMA_TEST) watchRunner(main);
+  if (watch === "profile") require("./inspect.cjs").profile();
+  if (lines) {
+    const coverage = require("./inspect.cjs").cover(lines.files);
+    if (isMainThread) dropLinesOfNodeTests(main, coverage);
+  }
+}

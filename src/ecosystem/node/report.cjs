@@ -1,0 +1,35 @@
+// What the probes share: where things are, and a way to report that tests cannot mock.
+"use strict";
+const { appendFileSync, existsSync, readFileSync, realpathSync } = require("fs");
+const { join, relative } = require("path");
+const { fileURLToPath } = require("url");
+
+const { ALMA_OUT: OUT, ALMA_PROBE: PROBE } = process.env;
+const REPO = realpathSync(process.env.ALMA_REPO);
+const request = join(PROBE, "lines.json");
+const stringify = JSON.stringify;
+
+/** @param {string} folder @param {object} record */
+function add(folder, record) {
+  appendFileSync(join(OUT, folder, "node.ndjson"), `${stringify(record)}\n`);
+}
+
+/** The path in the checkout of a file name or URL, unless it lies outside or is a dependency.
+ * @param {string | undefined} name @returns {string | undefined} */
+function ownPath(name) {
+  const file = name?.startsWith("file:///") ? fileURLToPath(name) : name;
+  if (!file?.startsWith("/")) return undefined;
+  const path = relative(REPO, file.replace(/\?.*/, ""));
+  return path.startsWith("../") || /(^|\/)node_modules\//.test(path) ? undefined : path;
+}
+
+/** @param {string | undefined} file @param {string[]} titles @param {string} status @param {unknown} [error] */
+function addTest(file, titles, status, error) {
+  const id = `${ownPath(file) ?? ""}::${titles.join(" > ")}`;
+  add("tests", { id, status, message: String(error ?? "").slice(0, 2000) });
+}
+
+/** @type {{files: string[], without: string[]} | undefined} */
+const lines = existsSync(request) ? JSON.parse(readFileSync(request, "utf8")) : undefined;
+
+module.exports = { OUT, add, addTest, lines, ownPath };
