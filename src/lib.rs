@@ -10,6 +10,8 @@ mod domain;
 mod ecosystem;
 mod engine;
 mod proof;
+mod propose;
+mod report;
 mod runtime;
 mod store;
 mod workspace;

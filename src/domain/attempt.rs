@@ -39,6 +39,10 @@ pub struct Attempt {
     pub gate: Option<String>,
     /// The share by which the goal's metric got better, where it was measured.
     pub gain: Option<f64>,
+    /// The same, counted from the base and not from the round's starting tree.
+    pub standing: Option<f64>,
+    /// As in [`super::Change::fingerprints`].
+    pub fingerprints: Vec<String>,
     pub tree: Option<TreeId>,
     /// Unified diff against the round's starting tree. Kept in the log and the run folder, not in reports.
     #[serde(default, skip_serializing)]

@@ -54,6 +54,8 @@ pub struct Change {
     pub commit: CommitId,
     pub title: String,
     pub why: String,
+    /// The `path:line` of the finding that it fixes.
+    pub place: Option<String>,
     pub proposer: ProposerKind,
     pub family: String,
     /// What a refusal remembers: the fingerprints of the findings fixed, or of the edit itself.

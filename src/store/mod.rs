@@ -5,7 +5,9 @@
 //! - `Option<f64>` is never bound, since sqlx sends its `None` with the wrong width;
 //! - outside text goes in as JSON or through `text::printable`, since PostgreSQL refuses NUL.
 
+mod attempts;
 mod connection;
+mod runs;
 
 use anyhow::Result;
 use sqlx::any::{AnyArguments, AnyRow};
@@ -13,6 +15,7 @@ use sqlx::query::{Query, QueryAs};
 use sqlx::{Any, AnyPool, FromRow};
 
 use crate::runtime::block_on;
+pub use runs::RunRow;
 
 /// Cheap to clone. Its methods block: async code calls them through `spawn_blocking`.
 #[derive(Clone)]

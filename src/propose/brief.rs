@@ -1,0 +1,105 @@
+//! What a proposer is told, and what it has to work with.
+
+use std::sync::{Mutex, PoisonError};
+
+use serde::Serialize;
+
+use crate::audit::Auditor;
+use crate::config::{Benchmark, Config, Globs};
+use crate::domain::{Attempt, Cancel, Finding, Goal, ProposerKind, TreeId, Usage};
+use crate::ecosystem::{self, HotFunction, Project};
+use crate::workspace::{Checkout, Files, Repo};
+
+/// One round's task. An agent gets it as JSON.
+#[derive(Clone, Serialize)]
+pub struct Brief<'a> {
+    pub goal: &'a Goal,
+    pub round: u32,
+    /// The goal's benchmark, if it has one.
+    pub benchmark: Option<&'a Benchmark>,
+    /// The goal's findings that are still there, placed in the desk's tree.
+    pub findings: &'a [Finding],
+    /// Where the benchmark's time goes, the hottest first.
+    pub profile: &'a [HotFunction],
+    /// The user's ideas that have not been tried yet.
+    pub ideas: &'a [String],
+    pub lessons: &'a [String],
+    /// This goal's earlier attempts, oldest first.
+    pub attempts: &'a [Attempt],
+}
+
+impl Brief<'_> {
+    pub fn has_tried(&self, proposer: ProposerKind, name: &str) -> bool {
+        self.attempts.iter().any(|attempt| attempt.proposer == proposer && attempt.name == name)
+    }
+}
+
+/// The tree that a round starts from: the base with every win so far.
+#[derive(Clone, Copy)]
+pub struct Desk<'a> {
+    pub repo: &'a Repo,
+    pub tree: &'a TreeId,
+    pub files: &'a Files,
+    /// That tree, set up and built. Whatever runs on it is thrown away.
+    pub checkout: &'a Checkout,
+    pub project: &'a Project,
+    pub config: &'a Config,
+    pub auditor: &'a Auditor,
+    pub cancel: &'a Cancel,
+    /// Every call to a model is added here.
+    pub meter: &'a Meter<'a>,
+}
+
+impl Desk<'_> {
+    /// Whether a patch for this goal may touch the path, as far as its name tells. The gates have the last word.
+    pub fn may_edit(&self, goal: &Goal, path: &str) -> bool {
+        let in_scope = goal.scope.is_empty()
+            || Globs::try_from(goal.scope.clone()).is_ok_and(|scope| scope.matches(path));
+        let is_yardstick = ecosystem::is_test_path(path)
+            || ecosystem::is_benchmark_path(path)
+            || self.config.sealed.matches(path);
+        // New tests are welcome.
+        let is_new_test =
+            ecosystem::is_test_path(path) && !self.files.has(path) && !ecosystem::is_test_config(path);
+        is_new_test
+            || (in_scope
+                && !is_yardstick
+                && !self.config.ignore.matches(path)
+                && !path.starts_with(".github/"))
+    }
+}
+
+/// Counts what models are paid, for one candidate and for its whole run.
+#[derive(Default)]
+pub struct Meter<'a> {
+    used: Mutex<Usage>,
+    whole: Option<&'a Meter<'a>>,
+}
+
+impl<'a> Meter<'a> {
+    pub fn within(whole: &'a Meter<'a>) -> Self {
+        Self { used: Mutex::default(), whole: Some(whole) }
+    }
+
+    pub fn add(&self, usage: Usage) {
+        *self.used.lock().unwrap_or_else(PoisonError::into_inner) += usage;
+        self.whole.inspect(|whole| whole.add(usage));
+    }
+
+    pub fn used(&self) -> Usage {
+        *self.used.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Whether the run has used its budget of tokens or money.
+    pub fn is_spent(&self, config: &Config) -> bool {
+        let (used, budget) = (self.used(), &config.budget);
+        match self.whole {
+            Some(whole) => whole.is_spent(config),
+            None => {
+                used.tokens() > 0
+                    && (used.tokens() >= budget.tokens
+                        || budget.dollars.is_some_and(|most| used.cost >= most))
+            }
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! A candidate before the proof sees it: first a plan, then a draft.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::audit;
+use crate::domain::{FileContent, Finding, Patch, ProposerKind, Safety, TreeId, text};
+use crate::workspace::{Files, Repo};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Plan {
+    pub proposer: ProposerKind,
+    /// Tells it from this proposer's other plans, in every round.
+    pub name: String,
+    /// No two plans of a round share a family of approach.
+    pub family: String,
+    /// One claim that the proof can test.
+    pub hypothesis: String,
+    /// The files that it expects to touch, where that is known.
+    pub paths: Vec<String>,
+    /// The user asked for it, as a patch or an idea. It goes first, and is never left out for lack of room.
+    pub requested: bool,
+    /// The architect's remarks, for whoever writes it.
+    pub advice: Vec<String>,
+    /// Whatever the proposer needs to carry it out.
+    pub recipe: serde_json::Value,
+}
+
+impl Plan {
+    pub fn new(
+        proposer: ProposerKind,
+        name: impl Into<String>,
+        family: impl Into<String>,
+        hypothesis: impl Into<String>,
+    ) -> Self {
+        Self {
+            proposer,
+            name: name.into(),
+            family: family.into(),
+            hypothesis: hypothesis.into(),
+            paths: Vec::new(),
+            requested: false,
+            advice: Vec::new(),
+            recipe: serde_json::Value::Null,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Draft {
+    /// Stands or falls as a whole.
+    Edit(Edit),
+    /// Rules' fixes, any of which can be left out.
+    Fixes(Vec<Finding>),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Edit {
+    /// The desk's tree, edited.
+    pub tree: TreeId,
+    /// An imperative phrase that starts in lowercase, fit for a commit subject.
+    pub title: String,
+    /// A sentence or two for the pull request. Holds no figure that alma did not measure.
+    pub why: String,
+    /// Only build settings and safe rules are safe.
+    pub safety: Safety,
+}
+
+impl Draft {
+    /// "python/yaml-load at app/load.py:12 and 2 more".
+    pub fn name_of(fixes: &[Finding]) -> String {
+        let sites: Vec<String> = fixes
+            .iter()
+            .map(|finding| format!("{} at {}:{}", finding.rule, finding.path, finding.line))
+            .collect();
+        text::some_of(&sites, 1)
+    }
+
+    /// The rule, when all are of one.
+    pub fn family_of(fixes: &[Finding]) -> &str {
+        match fixes.first() {
+            Some(first) if fixes.iter().all(|finding| finding.rule == first.rule) => &first.rule,
+            _ => "rules",
+        }
+    }
+
+    pub fn safety(&self) -> Safety {
+        match self {
+            Self::Edit(edit) => edit.safety,
+            Self::Fixes(findings) => findings
+                .iter()
+                .flat_map(|finding| &finding.fix)
+                .map(|fix| fix.safety)
+                .max()
+                .unwrap_or(Safety::Safe),
+        }
+    }
+
+    /// The tree that it makes of the one it was written for.
+    pub fn tree(&self, repo: &Repo, start: &TreeId, files: &Files) -> Result<TreeId> {
+        let findings = match self {
+            Self::Edit(edit) => return Ok(edit.tree.clone()),
+            Self::Fixes(findings) => findings,
+        };
+        let mut by_path: BTreeMap<&str, Vec<&Finding>> = BTreeMap::new();
+        findings.iter().for_each(|finding| by_path.entry(&finding.path).or_default().push(finding));
+        let mut patch = Patch::new();
+        for (path, findings) in by_path {
+            let file = files.content(path).with_context(|| format!("{path} is gone"))?;
+            patch.insert(
+                path.to_owned(),
+                Some(FileContent { bytes: audit::fixed(&file.bytes, &findings), ..file }),
+            );
+        }
+        repo.patched(start, &patch)
+    }
+}

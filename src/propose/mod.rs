@@ -1,0 +1,41 @@
+//! Proposers turn a brief into patches. None of them can reach the proof.
+
+mod brief;
+mod draft;
+mod patch;
+mod rules;
+
+use anyhow::Result;
+
+pub use brief::{Brief, Desk, Meter};
+pub use draft::{Draft, Edit, Plan};
+pub use patch::{Patches, SuppliedPatch};
+pub use rules::Rules;
+
+use crate::domain::{Goal, ProposerKind};
+
+pub trait Proposer: Send + Sync {
+    fn kind(&self) -> ProposerKind;
+
+    /// Whether it could do anything for this kind of goal. Runs nothing.
+    fn fits(&self, goal: &Goal) -> bool;
+
+    /// Up to `most` approaches that the brief's attempts have not tried, the most promising first.
+    /// Each of the brief's ideas, if it can act on them, becomes a plan ahead of its own.
+    fn plan(&self, desk: &Desk<'_>, brief: &Brief<'_>, most: usize) -> Result<Vec<Plan>>;
+
+    /// Carries out a plan on the desk's tree. An error fails this candidate alone.
+    fn write(&self, desk: &Desk<'_>, brief: &Brief<'_>, plan: &Plan) -> Result<Draft>;
+
+    /// Another try at a draft that a gate refused, given that gate's words and output.
+    fn repair(
+        &self,
+        _desk: &Desk<'_>,
+        _brief: &Brief<'_>,
+        _plan: &Plan,
+        _refused: &Draft,
+        _failure: &str,
+    ) -> Result<Option<Draft>> {
+        Ok(None)
+    }
+}

@@ -1,0 +1,135 @@
+//! The `rules` proposer: the audit's own fixes, and for a benchmark its rewrites where the time goes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use super::{Brief, Desk, Draft, Plan, Proposer};
+use crate::domain::{Aim, AttemptOutcome, Finding, Goal, ProposerKind, text};
+use crate::ecosystem::HotFunction;
+
+/// A function that takes less of the benchmark than this is not worth a rewrite.
+const LEAST_SHARE: f64 = 0.01;
+const MOST_SITES: usize = 12;
+const TOGETHER: &str = "small rewrites together";
+
+pub struct Rules;
+
+impl Proposer for Rules {
+    fn kind(&self) -> ProposerKind {
+        ProposerKind::Rules
+    }
+
+    fn fits(&self, goal: &Goal) -> bool {
+        match &goal.aim {
+            Aim::Benchmark { .. } => true,
+            Aim::Findings { findings, .. } => findings.iter().any(|finding| finding.fix.is_some()),
+            _ => false,
+        }
+    }
+
+    fn plan(&self, desk: &Desk<'_>, brief: &Brief<'_>, most: usize) -> Result<Vec<Plan>> {
+        let mut plans =
+            if brief.benchmark.is_some() { rewrites(desk, brief)? } else { Vec::from_iter(fixes(brief)?) };
+        plans.truncate(most);
+        Ok(plans)
+    }
+
+    fn write(&self, _: &Desk<'_>, _: &Brief<'_>, plan: &Plan) -> Result<Draft> {
+        Ok(Draft::Fixes(serde_json::from_value(plan.recipe.clone())?))
+    }
+}
+
+fn plan_of(name: String, family: &str, hypothesis: String, findings: &[Finding]) -> Result<Plan> {
+    let paths: BTreeSet<String> = findings.iter().map(|finding| finding.path.clone()).collect();
+    let plan = Plan::new(ProposerKind::Rules, name, family, hypothesis);
+    Ok(Plan { paths: paths.into_iter().collect(), recipe: serde_json::to_value(findings)?, ..plan })
+}
+
+fn is_refused(brief: &Brief<'_>, finding: &Finding) -> bool {
+    let by_rules = brief.attempts.iter().filter(|attempt| attempt.proposer == ProposerKind::Rules);
+    by_rules
+        .filter(|attempt| attempt.outcome == AttemptOutcome::Rejected)
+        .any(|attempt| attempt.fingerprints.contains(&finding.fingerprint))
+}
+
+/// Every fix at once. The tournament finds any that is at fault.
+fn fixes(brief: &Brief<'_>) -> Result<Option<Plan>> {
+    let open: Vec<Finding> = brief
+        .findings
+        .iter()
+        .filter(|finding| finding.fix.is_some() && !is_refused(brief, finding))
+        .cloned()
+        .collect();
+    let name = Draft::name_of(&open);
+    if open.is_empty() || brief.has_tried(ProposerKind::Rules, &name) {
+        return Ok(None);
+    }
+    let hypothesis =
+        format!("the rules' own fixes remove {} and break no test", text::count(open.len(), "finding"));
+    plan_of(name, Draft::family_of(&open), hypothesis, &open).map(Some)
+}
+
+/// One plan for each rule, over its sites in hot code; then the ones that gained too little alone, together.
+fn rewrites(desk: &Desk<'_>, brief: &Brief<'_>) -> Result<Vec<Plan>> {
+    let hot: Vec<&HotFunction> =
+        brief.profile.iter().filter(|function| function.cumulative >= LEAST_SHARE).collect();
+    let paths: BTreeSet<&str> = hot
+        .iter()
+        .map(|function| function.path.as_str())
+        .filter(|path| desk.may_edit(brief.goal, path))
+        .collect();
+    let mut by_rule: BTreeMap<String, Vec<(&HotFunction, Finding)>> = BTreeMap::new();
+    for (path, text) in paths.into_iter().filter_map(|path| Some((path, desk.files.text(path)?))) {
+        for finding in
+            desk.auditor.rewrites_in(path, &text).into_iter().filter(|finding| !is_refused(brief, finding))
+        {
+            let around = hot.iter().filter(|function| {
+                function.path == path
+                    && (function.first_line..=function.last_line.unwrap_or(u32::MAX)).contains(&finding.line)
+            });
+            if let Some(innermost) = around.max_by_key(|function| function.first_line) {
+                by_rule.entry(finding.rule.clone()).or_default().push((innermost, finding));
+            }
+        }
+    }
+    let mut groups: Vec<Vec<(&HotFunction, Finding)>> = by_rule.into_values().collect();
+    groups.iter_mut().for_each(|sites| sites.sort_by(|a, b| heat(b.0).total_cmp(&heat(a.0))));
+    groups.sort_by(|a, b| heat(b[0].0).total_cmp(&heat(a[0].0)));
+
+    let (mut plans, mut too_small) = (Vec::new(), Vec::new());
+    for sites in groups {
+        let function = sites[0].0;
+        let findings: Vec<Finding> = sites.into_iter().take(MOST_SITES).map(|(_, finding)| finding).collect();
+        let (name, first) = (Draft::name_of(&findings), &findings[0]);
+        let covers = |fingerprints: &[String]| {
+            findings.iter().all(|finding| fingerprints.contains(&finding.fingerprint))
+        };
+        match brief.attempts.iter().find(|attempt| {
+            attempt.family == first.rule && (attempt.name == name || covers(&attempt.fingerprints))
+        }) {
+            Some(tried) if tried.gain.is_some_and(|gain| gain > 0.0) => too_small.push(findings),
+            Some(_) => {}
+            None => {
+                let action = first.fix.as_ref().map_or("rewrite it", |fix| &fix.title);
+                let hypothesis = format!(
+                    "`{}` takes {:.0}% of the benchmark's time, and will take less if we {action}",
+                    function.name,
+                    function.cumulative * 100.0
+                );
+                plans.push(plan_of(name, &first.rule, hypothesis, &findings)?);
+            }
+        }
+    }
+    if too_small.len() > 1 && !brief.has_tried(ProposerKind::Rules, TOGETHER) {
+        let hypothesis =
+            "rewrites that each gained too little to be worth a review gain enough together".into();
+        plans.push(plan_of(TOGETHER.into(), "rewrites", hypothesis, &too_small.concat())?);
+    }
+    Ok(plans)
+}
+
+/// A function's own time counts for most, but a rewrite can also spare the library calls that it makes.
+fn heat(function: &HotFunction) -> f64 {
+    function.own + function.cumulative / 10.0
+}

@@ -1,0 +1,153 @@
+//! Untrusted text in Markdown, and the proof as a reader sees it.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::figures;
+use crate::domain::{GateStatus, Proof, text};
+
+/// What GitHub acts on even in a commit message: issue references, addresses, and the start of a marker.
+static LIVE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i)(#|\bgh-)(\d)|(:)(//)|(\bwww)(\.)|(<!)(--)").expect("a valid pattern"));
+
+/// Breaks each of those with a space that has no width.
+fn inert(text: &str) -> String {
+    LIVE.replace_all(&text::printable(text), "$1$3$5$7\u{200b}$2$4$6$8").into_owned()
+}
+
+fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// For a title or a commit message: one line that mentions nobody and closes nothing.
+pub fn plain(text: &str) -> String {
+    one_line(&inert(text)).replace('@', "@\u{200b}")
+}
+
+/// One line of Markdown that shows the text as it is. Only `code spans` keep their meaning.
+pub fn escape(text: &str) -> String {
+    let line = one_line(&inert(text));
+    let pieces: Vec<&str> = line.split('`').collect();
+    let mut escaped = String::new();
+    for (index, piece) in pieces.iter().enumerate() {
+        let (opened, closed) = (index % 2 == 1, index + 1 < pieces.len());
+        if opened && closed && !piece.is_empty() {
+            // Touching backticks would read as one longer fence.
+            escaped.push_str(if escaped.ends_with('`') { "\u{200b}" } else { "" });
+            escaped.push_str(&format!("`{piece}`"));
+            continue;
+        }
+        escaped.push_str(&"\\`".repeat(usize::from(opened) + usize::from(opened && closed)));
+        for character in piece.chars() {
+            match character {
+                '\\' | '*' | '_' | '[' | ']' | '~' | '$' => escaped.extend(['\\', character]),
+                '#' | '-' | '+' | '=' | '/' if escaped.is_empty() => escaped.extend(['\\', character]),
+                '<' => escaped.push_str("&lt;"),
+                '>' => escaped.push_str("&gt;"),
+                '&' => escaped.push_str("&amp;"),
+                '@' => escaped.push_str("@\u{200b}"),
+                _ => escaped.push(character),
+            }
+        }
+    }
+    escaped
+}
+
+/// Like [`escape`], inside a table.
+pub fn cell(text: &str) -> String {
+    escape(&text.replace("\\|", "\\\u{200b}|")).replace('|', "\\|")
+}
+
+/// A fenced block that the text cannot end.
+pub fn block(language: &str, text: &str) -> String {
+    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or_default();
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!(
+        "{fence}{language}\n{}\n{fence}",
+        text::printable(text).replace("<!--", "<!\u{200b}--").trim_end()
+    )
+}
+
+/// The before/after table. Empty when nothing was measured.
+pub fn table(proof: &Proof) -> String {
+    if proof.metrics.is_empty() {
+        return String::new();
+    }
+    let interval = if proof.metrics.iter().all(figures::is_exact) { "" } else { " (99% interval)" };
+    let mut table = format!("| Metric | Before | After | Change{interval} |\n|---|--:|--:|--:|\n");
+    for (index, metric) in proof.metrics.iter().enumerate() {
+        let (change, interval) = figures::change(metric);
+        let change = if index == 0 && figures::has_moved(metric) { format!("**{change}**") } else { change };
+        let [before, after] =
+            [metric.before, metric.after].map(|value| cell(&figures::amount(value, &metric.unit)));
+        table.push_str(&format!("| {} | {before} | {after} | {change}{interval} |\n", cell(&metric.label)));
+    }
+    table
+}
+
+/// What was checked, what failed, and what could not be checked: a paragraph each.
+pub fn checks(proof: &Proof) -> String {
+    let details = |status| {
+        proof.gates.iter().filter(move |gate| gate.status == status).map(|gate| gate.detail.as_str())
+    };
+    let paragraph = |label: &str, clauses: Vec<&str>| {
+        let clauses: Vec<String> = clauses
+            .into_iter()
+            .filter(|clause| !clause.is_empty())
+            .map(|clause| escape(&text::clip(clause, 600)))
+            .collect();
+        (!clauses.is_empty()).then(|| format!("{label}: {}.\n", clauses.join("; ")))
+    };
+    [
+        paragraph("Failed", details(GateStatus::Failed).collect()),
+        paragraph("Look at", details(GateStatus::Warned).collect()),
+        paragraph("Checked", details(GateStatus::Passed).collect()),
+        paragraph(
+            "Not checked",
+            details(GateStatus::Skipped).chain(proof.notes.iter().map(String::as_str)).collect(),
+        ),
+    ]
+    .into_iter()
+    .flatten()
+    .collect::<Vec<_>>()
+    .join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+
+    use super::*;
+
+    #[test]
+    fn keeps_code_spans_and_defuses_the_rest() {
+        assert_eq!(escape("`a_b` is *hot*"), "`a_b` is \\*hot\\*");
+        assert_eq!(
+            escape("@octo fixes #1\n<!-- x -->"),
+            "@\u{200b}octo fixes #\u{200b}1 &lt;!\u{200b}-- x --&gt;"
+        );
+        assert_eq!(plain("Closes GH-7, https://a.test"), "Closes GH-\u{200b}7, https:\u{200b}//a.test");
+    }
+
+    proptest! {
+        #![proptest_config(crate::domain::seeded())]
+
+        #[test]
+        fn text_stays_text(hostile in "(`|``|<b>|<!--|\\\\|\\||\\[x\\]\\(y\\)|@a|#1|\\*|\n| |a){0,12}") {
+            let row = format!("| h |\n|---|\n| x {} |\n", cell(&hostile));
+            let line = format!("x {}", escape(&hostile));
+            prop_assert!(!row.contains("<!--") && !row.contains("#1"));
+            for event in Parser::new_ext(&row, Options::ENABLE_TABLES).chain(Parser::new(&line)) {
+                match event {
+                    Event::Text(text) => prop_assert!(!text.contains("@a")),
+                    Event::Code(_) => {}
+                    Event::Start(Tag::Paragraph | Tag::Table(_) | Tag::TableHead | Tag::TableRow | Tag::TableCell) => {}
+                    Event::End(TagEnd::Paragraph | TagEnd::Table | TagEnd::TableHead | TagEnd::TableRow | TagEnd::TableCell) => {}
+                    other => prop_assert!(false, "{other:?} in {row}"),
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,246 @@
+//! A proposal's title, commit messages and body. A maintainer decides on them in thirty seconds.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::figures;
+use super::markdown::{self, cell, escape, plain};
+use crate::domain::{
+    Aim, Attempt, AttemptOutcome, Change, Dimension, Goal, Measurement, Proposal, ProposerKind, text,
+};
+
+const MOST_ATTEMPTS_SHOWN: usize = 20;
+
+static CONVENTIONAL: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^(build|chore|ci|docs|feat|fix|perf|refactor|revert|style|test)(\([^)]*\))?!?: ")
+        .expect("a valid pattern")
+});
+
+/// How a repository words its commit subjects.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Convention {
+    /// `perf: look up keywords in a set`
+    Conventional,
+    /// `Look up keywords in a set`
+    Capitalized,
+    /// `look up keywords in a set`
+    Lowercase,
+}
+
+impl Convention {
+    pub fn of(subjects: &[String]) -> Self {
+        let most = |holds: &dyn Fn(&str) -> bool| {
+            subjects.iter().filter(|subject| holds(subject)).count() * 2 > subjects.len()
+        };
+        if most(&|subject| CONVENTIONAL.is_match(subject)) {
+            Self::Conventional
+        } else if subjects.len() >= 5 && most(&|subject| subject.starts_with(char::is_lowercase)) {
+            Self::Lowercase
+        } else {
+            Self::Capitalized
+        }
+    }
+
+    /// `kind` is Conventional Commits' word for the change.
+    pub fn subject(self, kind: &str, phrase: &str) -> String {
+        let phrase = text::clip(plain(&CONVENTIONAL.replace(phrase, "")).trim_end_matches('.'), 100);
+        let (first, rest) = phrase.split_at(phrase.chars().next().map_or(0, char::len_utf8));
+        // An acronym keeps its capitals.
+        let lower =
+            if rest.starts_with(char::is_uppercase) { phrase.clone() } else { first.to_lowercase() + rest };
+        match self {
+            Self::Conventional => format!("{kind}: {lower}"),
+            Self::Capitalized => first.to_uppercase() + rest,
+            Self::Lowercase => lower,
+        }
+    }
+}
+
+fn kind_of(goal: &Goal) -> &'static str {
+    match goal.aim {
+        Aim::Benchmark { .. } | Aim::Findings { dimension: Dimension::Performance, .. } => "perf",
+        Aim::Findings {
+            dimension: Dimension::Security | Dimension::Reliability | Dimension::Observability,
+            ..
+        } => "fix",
+        Aim::Coverage { .. } => "test",
+        Aim::Findings { .. } | Aim::Coupling { .. } | Aim::Clarity { .. } => "refactor",
+    }
+}
+
+pub fn commit_message(convention: Convention, goal: &Goal, title: &str, why: &str) -> String {
+    let mut message = convention.subject(kind_of(goal), title) + "\n";
+    let mut width = usize::MAX / 2;
+    for word in plain(why).split(' ').filter(|word| !word.is_empty()) {
+        width += word.chars().count() + 1;
+        if width > 72 {
+            width = word.chars().count();
+            message.push('\n');
+        } else {
+            message.push(' ');
+        }
+        message.push_str(word);
+    }
+    message.trim_end().to_owned() + "\n"
+}
+
+pub fn title(convention: Convention, proposal: &Proposal) -> String {
+    let (goal, changes) = (&proposal.goal, &proposal.changes);
+    let titles: BTreeSet<&str> = changes.iter().map(|change| change.title.as_str()).collect();
+    let phrase = match (&goal.aim, titles.first().filter(|_| titles.len() == 1)) {
+        (_, Some(only)) => (*only).to_owned(),
+        (Aim::Benchmark { name }, _) => format!("make {} for {name}", text::count(changes.len(), "change")),
+        (Aim::Findings { dimension, .. }, _) => {
+            let fixed = proposal
+                .proof
+                .metrics
+                .iter()
+                .filter(|metric| metric.unit == "findings")
+                .map(|metric| metric.before - metric.after);
+            let fixed = fixed.reduce(f64::max).map_or(changes.len(), |most| changes.len().max(most as usize));
+            format!("resolve {}", text::count(fixed, &format!("{dimension} finding")))
+        }
+        (Aim::Coupling { path }, _) => format!("loosen the coupling of {path}"),
+        (Aim::Clarity { path }, _) => format!("simplify {path}"),
+        (Aim::Coverage { path }, _) => format!("test more of {path}"),
+    };
+    let subject = convention.subject(kind_of(goal), &phrase);
+    match (&goal.aim, proposal.proof.metrics.first()) {
+        (Aim::Benchmark { name }, Some(metric)) => {
+            format!("{subject} ({} {})", plain(&text::clip(name, 60)), result(metric))
+        }
+        _ => subject,
+    }
+}
+
+fn result(metric: &Measurement) -> String {
+    let percent = figures::percent(metric.change);
+    match metric.unit.as_str() {
+        "s" if metric.change < 0.0 => format!("{percent}% faster"),
+        "instructions" if metric.change < 0.0 => format!("runs {percent}% fewer instructions"),
+        "bytes" if metric.change < 0.0 => format!("uses {percent}% less memory"),
+        _ => format!(
+            "{} → {}",
+            figures::amount(metric.before, &metric.unit),
+            figures::amount(metric.after, &metric.unit)
+        ),
+    }
+}
+
+/// `flags` are what `alma verify` needs to repeat the proof, as separate words.
+pub fn body(proposal: &Proposal, attempts: &[Attempt], flags: &[String]) -> String {
+    let proof = &proposal.proof;
+    let mut parts = vec![explanation(&proposal.changes), markdown::table(proof), markdown::checks(proof)];
+    if proposal.draft {
+        parts.push(
+            "This is a draft because alma could not see whether any test runs the changed lines.".into(),
+        );
+    }
+    let place = proof
+        .toolchain
+        .iter()
+        .chain([&proof.cpu])
+        .filter(|part| !part.is_empty())
+        .map(|part| escape(part))
+        .collect::<Vec<_>>();
+    let place = if place.is_empty() { String::new() } else { format!(" Proved on {}.", place.join(", ")) };
+    let words: String = flags.iter().map(|word| format!(" {}", quoted(word))).collect();
+    let command = format!("alma verify {} {}{words}", proposal.base.short(), proposal.head.short());
+    let repeat = if command.contains(['`', '\n', '<']) {
+        format!("\n\n{}", markdown::block("sh", &command))
+    } else {
+        format!(" `{command}`")
+    };
+    parts.push(format!("Written by {}.{place}\n\nRepeat it:{repeat}", authors(&proposal.changes)));
+    parts.push(others(attempts.iter().filter(|attempt| attempt.goal == proposal.goal.slug)));
+    parts.push("Close this and it will not be proposed again.".into());
+    parts.iter().map(|part| part.trim_end()).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+        + "\n"
+}
+
+/// One change is a paragraph. Several are a numbered list, since `/improve drop N` counts them.
+fn explanation(changes: &[Change]) -> String {
+    let sentence = |text: &str| escape(&text::clip(text, 700));
+    if let [only] = changes {
+        return sentence(&only.why);
+    }
+    let mut list = String::new();
+    for (index, change) in changes.iter().enumerate() {
+        let place = change.place.as_ref().map(|place| format!("`{place}`: ")).unwrap_or_default();
+        let is_new = changes[..index].iter().all(|earlier| earlier.why != change.why);
+        let why = if is_new { format!(" {}", change.why) } else { String::new() };
+        let title = if place.is_empty() {
+            Convention::Capitalized.subject("", &change.title)
+        } else {
+            change.title.clone()
+        };
+        let _ = writeln!(list, "{}. {}", index + 1, sentence(&format!("{place}{title}.{why}")));
+    }
+    list
+}
+
+fn authors(changes: &[Change]) -> String {
+    let mut authors: Vec<String> = Vec::new();
+    let rules: BTreeSet<String> = changes
+        .iter()
+        .filter(|change| change.proposer == ProposerKind::Rules)
+        .flat_map(|change| change.family.split(", "))
+        .map(|rule| format!("`{rule}`"))
+        .collect();
+    for kind in changes.iter().map(|change| change.proposer).collect::<BTreeSet<_>>() {
+        authors.push(match kind {
+            ProposerKind::Rules => format!(
+                "the {} {}",
+                if rules.len() == 1 { "rule" } else { "rules" },
+                text::some_of(&Vec::from_iter(&rules), 4)
+            ),
+            ProposerKind::Fixers => "the repository's own linter".into(),
+            ProposerKind::Tuner => "alma's tuner".into(),
+            ProposerKind::Patch => "whoever supplied the patch".into(),
+            ProposerKind::Model => "a model".into(),
+            ProposerKind::Agent => "a coding agent".into(),
+        });
+    }
+    escape(&authors.join(" and by "))
+}
+
+fn others<'a>(attempts: impl Iterator<Item = &'a Attempt>) -> String {
+    let others: Vec<&Attempt> = attempts.filter(|attempt| attempt.outcome != AttemptOutcome::Won).collect();
+    if others.is_empty() {
+        return String::new();
+    }
+    let mut table = String::from("| Attempt | Outcome | Why |\n|---|---|---|\n");
+    for attempt in others.iter().take(MOST_ATTEMPTS_SHOWN) {
+        let (name, reason) = (cell(&text::clip(&attempt.name, 80)), cell(&text::clip(&attempt.reason, 240)));
+        let _ = writeln!(table, "| {name} ({}) | {} | {reason} |", attempt.proposer, attempt.outcome);
+    }
+    format!(
+        "<details><summary>{}</summary>\n\n{table}\n</details>",
+        text::count(others.len(), "other attempt")
+    )
+}
+
+/// A word for `sh`.
+fn quoted(word: &str) -> String {
+    let bare = !word.is_empty()
+        && word.chars().all(|character| character.is_ascii_alphanumeric() || "-_./,=:".contains(character));
+    if bare { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn follows_the_repositorys_convention() {
+        let subject = |history: &[&str], phrase| {
+            Convention::of(&history.iter().map(|s| s.to_string()).collect::<Vec<_>>()).subject("perf", phrase)
+        };
+        assert_eq!(subject(&["feat(api): a", "fix!: b", "Release 2"], "Use a set."), "perf: use a set");
+        assert_eq!(subject(&["Add a", "docs: b"], "fix: use a set"), "Use a set");
+        assert_eq!(subject(&["add a"; 5], "TLS by default"), "TLS by default");
+    }
+}

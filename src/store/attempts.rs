@@ -1,0 +1,43 @@
+//! The one log of attempts.
+
+use anyhow::Result;
+use sqlx::{query, query_as};
+
+use super::Store;
+use crate::domain::Attempt;
+
+impl Store {
+    /// Writing the same place twice replaces the row.
+    pub fn record_attempt(&self, repository: &str, run: &str, place: &str, attempt: &Attempt) -> Result<()> {
+        let sql =
+            "INSERT INTO attempts (run, place, repository, at, attempt, diff) VALUES ($1, $2, $3, $4, $5, $6)
+            ON CONFLICT (run, place) DO UPDATE SET attempt = $5, diff = $6";
+        let (json, diff) = (serde_json::to_string(attempt)?, serde_json::to_string(&attempt.diff)?);
+        let at = attempt.at.timestamp_millis();
+        self.execute(query(sql).bind(run).bind(place).bind(repository).bind(at).bind(json).bind(diff))
+            .map(drop)
+    }
+
+    /// Oldest first.
+    pub fn attempts_of_run(&self, run: &str) -> Result<Vec<Attempt>> {
+        whole(self.all(
+            query_as("SELECT attempt, diff FROM attempts WHERE run = $1 ORDER BY at, place").bind(run),
+        )?)
+    }
+
+    /// A repository's latest attempts, oldest first.
+    pub fn attempts(&self, repository: &str, most: usize) -> Result<Vec<Attempt>> {
+        let sql =
+            "SELECT attempt, diff FROM attempts WHERE repository = $1 ORDER BY at DESC, place DESC LIMIT $2";
+        let mut rows = self.all(query_as(sql).bind(repository).bind(most as i64))?;
+        rows.reverse();
+        whole(rows)
+    }
+}
+
+fn whole(rows: Vec<(String, String)>) -> Result<Vec<Attempt>> {
+    let read = |(attempt, diff): (String, String)| {
+        Ok(Attempt { diff: serde_json::from_str(&diff)?, ..serde_json::from_str(&attempt)? })
+    };
+    rows.into_iter().map(read).collect()
+}

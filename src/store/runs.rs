@@ -1,0 +1,131 @@
+//! Runs, their leases and their checkpoints.
+
+use anyhow::Result;
+use serde::Serialize;
+use sqlx::{query, query_as};
+
+use super::{Store, now};
+use crate::domain::{Outcome, RunStatus, text};
+
+/// A run whose lease was last renewed longer ago than this has no process.
+const LEASE_MILLISECONDS: i64 = 30_000;
+
+#[derive(Debug, Clone, Serialize, sqlx::FromRow)]
+pub struct RunRow {
+    pub id: String,
+    pub repository: String,
+    /// `running`, or a [`RunStatus`].
+    pub status: String,
+    /// What it is doing, or why it failed.
+    pub stage: String,
+    pub started_at: i64,
+    pub seen_at: i64,
+}
+
+impl RunRow {
+    /// Started and never ended: a process is at work on it, or was killed.
+    pub fn is_open(&self) -> bool {
+        self.status == "running"
+    }
+
+    pub fn is_leased(&self) -> bool {
+        self.is_open() && now() - self.seen_at < LEASE_MILLISECONDS
+    }
+
+    pub fn is_complete(&self) -> bool {
+        matches!(self.status.parse(), Ok(RunStatus::Proposed | RunStatus::Nothing))
+    }
+}
+
+impl Store {
+    /// Starts a run, or takes up an earlier one again.
+    pub fn open_run(&self, id: &str, repository: &str) -> Result<()> {
+        let sql = "INSERT INTO runs (id, repository, status, stage, started_at, seen_at) VALUES ($1, $2, 'running', 'intake', $3, $3)
+            ON CONFLICT (id) DO UPDATE SET status = 'running', stage = 'intake', seen_at = $3, stop_requested = 0, outcome = NULL";
+        self.execute(query(sql).bind(id).bind(repository).bind(now())).map(drop)
+    }
+
+    /// Says whether someone has asked the run to stop.
+    pub fn renew_lease(&self, id: &str, stage: &str) -> Result<bool> {
+        let sql = "UPDATE runs SET seen_at = $2, stage = $3 WHERE id = $1 AND status = 'running' RETURNING stop_requested";
+        let row: Option<(i64,)> =
+            self.first(query_as(sql).bind(id).bind(now()).bind(text::printable(stage)))?;
+        Ok(row == Some((1,)))
+    }
+
+    pub fn request_stop(&self, id: &str) -> Result<()> {
+        self.execute(query("UPDATE runs SET stop_requested = 1 WHERE id = $1").bind(id)).map(drop)
+    }
+
+    pub fn close_run(
+        &self,
+        id: &str,
+        status: RunStatus,
+        stage: &str,
+        outcome: Option<&Outcome>,
+    ) -> Result<()> {
+        let outcome = outcome.map(serde_json::to_string).transpose()?;
+        let sql = "UPDATE runs SET status = $2, stage = $3, seen_at = $4, outcome = $5 WHERE id = $1";
+        self.execute(
+            query(sql)
+                .bind(id)
+                .bind(status.to_string())
+                .bind(text::printable(stage))
+                .bind(now())
+                .bind(outcome),
+        )?;
+        if matches!(status, RunStatus::Proposed | RunStatus::Nothing) {
+            self.execute(query("DELETE FROM checkpoints WHERE run = $1").bind(id))?;
+        }
+        Ok(())
+    }
+
+    pub fn run(&self, id: &str) -> Result<Option<RunRow>> {
+        self.first(
+            query_as("SELECT id, repository, status, stage, started_at, seen_at FROM runs WHERE id = $1")
+                .bind(id),
+        )
+    }
+
+    /// Newest first.
+    pub fn runs(&self, repository: &str, most: usize) -> Result<Vec<RunRow>> {
+        let sql = "SELECT id, repository, status, stage, started_at, seen_at FROM runs WHERE repository = $1
+            ORDER BY started_at DESC LIMIT $2";
+        self.all(query_as(sql).bind(repository).bind(most as i64))
+    }
+
+    /// Its attempts come without their diffs, which [`Store::attempts_of_run`] has.
+    pub fn outcome(&self, id: &str) -> Result<Option<Outcome>> {
+        let sql = "SELECT outcome FROM runs WHERE id = $1 AND outcome IS NOT NULL";
+        let row: Option<(String,)> = self.first(query_as(sql).bind(id))?;
+        Ok(row.map(|(json,)| serde_json::from_str(&json)).transpose()?)
+    }
+
+    pub fn checkpoint(&self, run: &str, name: &str) -> Result<Option<String>> {
+        let sql = "SELECT value FROM checkpoints WHERE run = $1 AND name = $2";
+        Ok(self.first(query_as(sql).bind(run).bind(name))?.map(|(value,): (String,)| value))
+    }
+
+    pub fn save_checkpoint(&self, run: &str, name: &str, json: &str) -> Result<()> {
+        let sql = "INSERT INTO checkpoints (run, name, value) VALUES ($1, $2, $3) ON CONFLICT (run, name) DO UPDATE SET value = $3";
+        self.execute(query(sql).bind(run).bind(name).bind(json)).map(drop)
+    }
+
+    /// Makes a run start from nothing.
+    pub fn forget_progress(&self, run: &str) -> Result<()> {
+        self.execute(query("DELETE FROM checkpoints WHERE run = $1").bind(run))?;
+        self.execute(query("DELETE FROM attempts WHERE run = $1").bind(run)).map(drop)
+    }
+
+    /// Deletes a repository's runs and attempts.
+    pub fn forget_runs(&self, repository: &str) -> Result<()> {
+        for sql in [
+            "DELETE FROM checkpoints WHERE run IN (SELECT id FROM runs WHERE repository = $1)",
+            "DELETE FROM attempts WHERE repository = $1",
+            "DELETE FROM runs WHERE repository = $1",
+        ] {
+            self.execute(query(sql).bind(repository))?;
+        }
+        Ok(())
+    }
+}
