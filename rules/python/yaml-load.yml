@@ -5,7 +5,7 @@ why: "`yaml.load` without a safe loader builds any Python object that the docume
 aka: [S506, B506]
 calls: [yaml.load]
 rule:
-  any: [{pattern: $F($DATA)}, {pattern: "$F($DATA, $LOADER)"}, {pattern: "$F($DATA, Loader=$LOADER)"}]
+  any: [{pattern: $F($DATA)}, {pattern: "$F($DATA, Loader=$LOADER)"}, {pattern: "$F($DATA, $LOADER)"}]
 constraints:
   DATA: {not: {any: [{kind: list_splat}, {kind: dictionary_splat}]}}
 names: {LOADER: [yaml.Loader, yaml.CLoader, yaml.UnsafeLoader, yaml.CUnsafeLoader]}

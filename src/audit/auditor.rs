@@ -33,6 +33,11 @@ impl Auditor {
         Ok(Self { config: config.clone(), versions: Versions::of(source) })
     }
 
+    #[cfg(test)]
+    pub(super) fn for_newest_versions() -> Self {
+        Self { versions: Versions::newest(), ..Self::default() }
+    }
+
     pub fn audit(&self, source: &Source, selection: &Selection) -> Report {
         let paths: Vec<&str> = source.paths().filter(|path| selection.contains(path)).collect();
         let read = |path: &&str| source.text(path).map(|text| self.findings_in(path, &text));

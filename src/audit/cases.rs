@@ -9,7 +9,7 @@ fn path(language: Language) -> &'static str {
 }
 
 fn found(rule: &Rule, language: Language, code: &str) -> Vec<Finding> {
-    Auditor::default().scan(path(language), code, |other| other.id == rule.id)
+    Auditor::for_newest_versions().scan(path(language), code, |other| other.id == rule.id)
 }
 
 fn after_fix(rule: &Rule, language: Language, code: &str) -> String {

@@ -11,6 +11,7 @@ mod secrets;
 mod selection;
 mod site;
 mod source;
+mod standard;
 mod suppression;
 pub mod syntax;
 mod versions;

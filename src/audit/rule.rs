@@ -53,6 +53,8 @@ pub struct Spec {
     pub aka: Vec<String>,
     #[serde(default)]
     pub shown: Shown,
+    /// `false` where a JavaScript rule's fix would lack the types that TypeScript asks for.
+    pub typescript: Option<bool>,
     /// The node must be a call of one of these.
     #[serde(default)]
     pub calls: Vec<String>,
@@ -112,7 +114,10 @@ impl Rule {
             Some("rust") => (&[Language::Rust], json!({ "kind": "call_expression" })),
             Some("go") => (&[Language::Go], json!({ "kind": "call_expression" })),
             Some("javascript") => (
-                &[Language::JavaScript, Language::TypeScript, Language::Tsx],
+                match spec.typescript {
+                    Some(false) => &[Language::JavaScript],
+                    _ => &[Language::JavaScript, Language::TypeScript, Language::Tsx],
+                },
                 json!({ "any": [{ "kind": "call_expression" }, { "kind": "new_expression" }] }),
             ),
             _ => (&[], Value::Null),

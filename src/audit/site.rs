@@ -32,12 +32,13 @@ impl<'a, 't> Site<'a, 't> {
         Self { language, text, names, node, found, values: HashMap::new(), edits: Vec::new() }
     }
 
-    /// A metavariable, or `MATCH`, `CALLEE`, `FIRST` or `SECOND` for the node and its parts.
+    /// A metavariable, or `MATCH`, `CALLEE`, `FIRST`, `SECOND` or `LAST` for the node and its parts.
     pub fn var(&self, name: &str) -> Option<Node<'t>> {
         match name {
             "MATCH" => Some(self.node.clone()),
             "CALLEE" => syntax::callee(&self.node),
             "FIRST" => syntax::arguments(&self.node).into_iter().next(),
+            "LAST" => syntax::arguments(&self.node).pop(),
             "SECOND" => syntax::arguments(&self.node).into_iter().nth(1),
             _ => self.found.get_env().get_match(name).cloned(),
         }

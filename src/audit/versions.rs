@@ -47,6 +47,12 @@ impl Versions {
         versions
     }
 
+    #[cfg(test)]
+    pub fn newest() -> Self {
+        let languages = [Language::Python, Language::JavaScript, Language::Rust, Language::Go];
+        Self(languages.into_iter().map(|language| ((language, String::new()), Version(99, 0))).collect())
+    }
+
     /// From the nearest manifest that says. With none, a version old enough for most projects.
     pub fn oldest(&self, language: Language, path: &str) -> Version {
         let (language, assumed) = match language {

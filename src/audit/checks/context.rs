@@ -1,6 +1,6 @@
 //! Questions about where a node stands, in any language.
 
-use crate::audit::names::Names;
+use crate::audit::names::Meaning;
 use crate::audit::site::Site;
 use crate::audit::syntax::{self, Node, Syntax};
 
@@ -25,36 +25,6 @@ pub fn in_async(node: &Node<'_>) -> Option<()> {
         syntax::is_function(outer.sort()) || matches!(outer.sort(), "async_block" | "generator_expression")
     });
     runner.filter(is_async).map(drop)
-}
-
-/// Whether an expression is built of literals alone, or of names that stand for them.
-pub fn is_constant<'t>(names: &Names<'t>, node: &Node<'t>) -> bool {
-    let mut pending = vec![node.clone()];
-    for _ in 0..2000 {
-        let Some(node) = pending.pop() else { return true };
-        let last = syntax::member(&node).map_or(node.code(), |(_, name)| name);
-        match node.sort() {
-            "identifier"
-            | "attribute"
-            | "member_expression"
-            | "selector_expression"
-            | "scoped_identifier" => {
-                let value = names.value(&node);
-                // Capitals are every language's way to say "constant".
-                if last.len() > 1 && !last.contains(char::is_lowercase) || last.starts_with("__") {
-                } else if value.range() == node.range() {
-                    return false;
-                } else {
-                    pending.push(value);
-                }
-            }
-            "call" | "call_expression" | "new_expression" | "this" | "self" | "macro_invocation" => {
-                return false;
-            }
-            _ => pending.extend(node.parts()),
-        }
-    }
-    false
 }
 
 /// The statement that a node is part of.
@@ -89,5 +59,36 @@ pub fn indent_step(text: &str) -> &str {
 /// Sets `$INSIDE` to the text between a node's brackets.
 pub fn inside(site: &mut Site<'_, '_>, node: &Node<'_>) -> Option<()> {
     site.set("INSIDE", node.code().get(1..node.code().len() - 1)?);
+    Some(())
+}
+
+pub fn in_function(node: &Node<'_>) -> Option<()> {
+    node.function()?.field("body").filter(|body| body.range().contains(&node.range().start)).map(drop)
+}
+
+/// Whether a variable is given its value outside the loop, so that it grows from pass to pass.
+pub fn outlives_pass<'t>(site: &Site<'_, 't>, name: &Node<'t>) -> Option<()> {
+    let (pass, here) = (enclosing_loop(&site.node)?.range(), site.node.range());
+    let mut assigned =
+        site.names.of_variable(name).iter().filter(|it| !matches!(it.meaning, Meaning::Update));
+    assigned
+        .all(|it| !pass.contains(&it.name.range().start) || here.contains(&it.name.range().start))
+        .then_some(())
+}
+
+/// Whether an expression uses the variable of the `for` loop around it.
+pub fn varies_by_pass<'t>(site: &Site<'_, 't>, node: &Node<'t>) -> Option<()> {
+    let pass = enclosing_loop(&site.node)?;
+    let clauses = [pass.clone()]
+        .into_iter()
+        .chain(pass.parts().into_iter().filter(|it| it.sort().ends_with("_clause")));
+    let mut variables = clauses.flat_map(|clause| syntax::words(clause.code_of("left")));
+    variables.any(|variable| syntax::mentions(node.code(), variable) > 0).then_some(())
+}
+
+/// Turns the last verb of a Go format string, which prints the error, into `%w`.
+pub fn wrap_verb(site: &mut Site<'_, '_>, format: &Node<'_>) -> Option<()> {
+    let at = format.range().start + format.code().rfind('%')?;
+    site.replace(at..at + 2, "%w");
     Some(())
 }

@@ -77,3 +77,22 @@ pub fn fresh_default(site: &mut Site<'_, '_>) -> Option<()> {
     site.replace(value.range(), "None");
     Some(())
 }
+
+/// Rewrites `"{}-{}".format(a, b)`, where each argument is a plain name and is used once.
+pub fn f_string(site: &mut Site<'_, '_>) -> Option<()> {
+    let (template, arguments) = (site.var("TEMPLATE")?.code(), syntax::arguments(&site.node));
+    let plain = |it: &Node<'_>| it.code().chars().all(|c| c.is_alphanumeric() || "._".contains(c));
+    (template.starts_with(['"', '\'']) && !template.contains("{{") && arguments.iter().all(plain))
+        .then_some(())?;
+    let mut pieces = template.split('{');
+    let mut written = format!("f{}", pieces.next()?);
+    let holes: Vec<&str> = pieces.collect();
+    (holes.len() == arguments.len()).then_some(())?;
+    for (index, (hole, argument)) in holes.iter().zip(&arguments).enumerate() {
+        let rest = hole.strip_prefix(&index.to_string()).unwrap_or(hole);
+        rest.starts_with(['}', ':', '!']).then_some(())?;
+        written += &format!("{{{}{rest}", argument.code());
+    }
+    site.replace(site.node.range(), written);
+    Some(())
+}

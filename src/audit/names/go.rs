@@ -22,7 +22,8 @@ pub fn visit<'t>(names: &mut Names<'t>, kind: &str, node: &Node<'t>) -> Option<(
             let values = node.field("value").map(|list| list.parts()).unwrap_or_default();
             for (index, name) in node.field_children("name").filter(Node::is_named).enumerate() {
                 let declared = Meaning::Parameter(node.field("type"));
-                names.bind(&name, values.get(index).cloned().map_or(declared, Meaning::Value));
+                let value = values.get(index).filter(|_| node.field("type").is_none());
+                names.bind(&name, value.cloned().map_or(declared, Meaning::Value));
             }
         }
         "short_var_declaration" => {

@@ -1,0 +1,9 @@
+dimension: security
+severity: high
+message: A value is pasted unquoted into a shell command
+why: A value that holds a space, `;` or `$(` changes the command. Run the program itself, with each value as an argument.
+aka: [G204, gosec]
+calls: [os/exec.Command]
+checks: ['like SECOND ^"-c"$', interpolated LAST]
+bad: [["package p\nimport \"os/exec\"\nfunc f(p string) { exec.Command(\"sh\", \"-c\", \"rm \"+p) }"]]
+good: ["package p\nimport \"os/exec\"\nfunc f(p string) { exec.Command(\"rm\", p) }"]

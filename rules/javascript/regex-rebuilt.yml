@@ -1,0 +1,25 @@
+dimension: performance
+severity: low
+shown: never
+message: This regular expression is built from text on every call
+why: The same few patterns were built from text again and again. They are now kept, up to 500 of them.
+calls: [RegExp]
+rule: {kind: new_expression, not: {inside: {stopBy: end, kind: function_declaration, regex: '^function cachedRegExp'}}}
+typescript: false
+checks: [in-function, not hoistable, stateless-regex]
+fix: {safety: risky, title: reuse regular expressions that are built from text, since: "4", checks: [cache-regex]}
+good: ["function f(s) { return new RegExp(s, 'g').exec(s) }"]
+bad:
+  - - "const has = (s, word) => {\n  return new RegExp(word, 'i').test(s)\n}"
+    - |
+      const regExps = new Map()
+      function cachedRegExp(source, flags) {
+        const key = (flags || '') + '/' + source
+        if (regExps.size > 500) regExps.clear()
+        if (!regExps.has(key)) regExps.set(key, new RegExp(source, flags))
+        return regExps.get(key)
+      }
+
+      const has = (s, word) => {
+        return cachedRegExp(word, 'i').test(s)
+      }

@@ -1,0 +1,19 @@
+dimension: performance
+severity: low
+message: This loop only fills a list, which a comprehension does faster
+why: The loop looked up and called `append` for every item. A comprehension builds the same list without those calls.
+aka: [PERF401]
+words: [.append(]
+rule: {kind: for_statement, follows: {kind: expression_statement, regex: '= \[\]$'}}
+checks: [comprehension]
+fix: {safety: risky, title: build lists with comprehensions}
+bad:
+  - - "def f(xs):\n    out = []\n    for x in xs:\n        if x:\n            out.append(x * 2)\n    return out"
+    - "def f(xs):\n    out = [x * 2 for x in xs if x]\n    return out"
+good:
+  # It reads its own list.
+  - "def f(xs):\n    out = []\n    for x in xs:\n        if x not in out:\n            out.append(x)\n    return out"
+  # An exception leaves the items so far.
+  - "def f(xs):\n    try:\n        out = []\n        for x in xs:\n            out.append(int(x))\n    except ValueError:\n        pass\n    return out"
+  - "def f(xs):\n    with suppress(ValueError):\n        out = []\n        for x in xs:\n            out.append(int(x))\n    return out"
+  - "def f(xs):\n    out = []\n    for x in xs:\n        out.append(x)\n    return out, x"
