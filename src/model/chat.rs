@@ -46,14 +46,29 @@ impl Model {
     pub fn from_env(given: Option<&str>) -> Result<Option<Self>> {
         let Some(name) = Self::name_from_env(given) else { return Ok(None) };
         let endpoint = Endpoint::from_env(Some(&name))?.ok_or_else(|| {
-            Problem::input(format!("the model `{name}` has no key and no address")).help("set ANTHROPIC_API_KEY or OPENAI_API_KEY, or ALMA_MODEL_URL for a local server")
+            Problem::input(format!("the model `{name}` has no key and no address"))
+                .help("set ANTHROPIC_API_KEY or OPENAI_API_KEY, or ALMA_MODEL_URL for a local server")
         })?;
         let context = variable("ALMA_MODEL_CONTEXT").map(|written| {
-            let tokens = written.replace(['_', ','], "").parse().ok().filter(|tokens| (LEAST_CONTEXT..=10_000_000).contains(tokens));
-            tokens.ok_or_else(|| Problem::input(format!("ALMA_MODEL_CONTEXT: `{written}` is not a number from 1,000 to 10,000,000")).help("give it in tokens, like `32000`"))
+            let tokens = written
+                .replace(['_', ','], "")
+                .parse()
+                .ok()
+                .filter(|tokens| (LEAST_CONTEXT..=10_000_000).contains(tokens));
+            tokens.ok_or_else(|| {
+                Problem::input(format!(
+                    "ALMA_MODEL_CONTEXT: `{written}` is not a number from 1,000 to 10,000,000"
+                ))
+                .help("give it in tokens, like `32000`")
+            })
         });
         let context = AtomicUsize::new(context.transpose()?.unwrap_or(CONTEXT));
-        Ok(Some(Self { name, transport: Transport::new(endpoint)?, context, renamed_limit: AtomicBool::new(false) }))
+        Ok(Some(Self {
+            name,
+            transport: Transport::new(endpoint)?,
+            context,
+            renamed_limit: AtomicBool::new(false),
+        }))
     }
 
     pub fn name(&self) -> &str {
@@ -70,15 +85,25 @@ impl Model {
         let api = self.transport.endpoint.api;
         let mut was_cut_off = false;
         loop {
-            let (context, renamed) = (self.context.load(Ordering::Relaxed), self.renamed_limit.load(Ordering::Relaxed));
+            let (context, renamed) =
+                (self.context.load(Ordering::Relaxed), self.renamed_limit.load(Ordering::Relaxed));
             let turns = (question.turns)((context / 2 * BYTES_PER_TOKEN).saturating_sub(question.role.len()));
-            let limit = (if renamed { "max_completion_tokens" } else { "max_tokens" }, context / if was_cut_off { 2 } else { 4 });
+            let limit = (
+                if renamed { "max_completion_tokens" } else { "max_tokens" },
+                context / if was_cut_off { 2 } else { 4 },
+            );
             let request = wire::request(api, &self.name, question.role, &turns, limit);
-            let unfit = match self.transport.post(wire::path(api), &request, cancel, paid, |reply| wire::answer(api, reply)) {
+            let unfit = match self
+                .transport
+                .post(wire::path(api), &request, cancel, paid, |reply| wire::answer(api, reply))
+            {
                 Ok(Answer::Whole(text)) => return Ok(text),
                 Ok(Answer::Declined) => bail!("the model declined to answer"),
                 Ok(Answer::CutOff) if was_cut_off => {
-                    bail!(Problem::work("the model's reply was cut off, twice").help("raise ALMA_MODEL_CONTEXT"))
+                    bail!(
+                        Problem::work("the model's reply was cut off, twice")
+                            .help("raise ALMA_MODEL_CONTEXT")
+                    )
                 }
                 Ok(Answer::CutOff) => {
                     tracing::info!("The model's reply was cut off; asking again with more room");

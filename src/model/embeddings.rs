@@ -19,10 +19,15 @@ impl Embedder {
     pub fn from_env() -> Result<Option<Self>> {
         let Some(name) = variable("ALMA_EMBEDDING_MODEL") else { return Ok(None) };
         let endpoint = match variable("ALMA_EMBEDDING_URL") {
-            Some(address) => Endpoint::compatible(&address, "ALMA_EMBEDDING_URL", variable("ALMA_EMBEDDING_KEY"))?,
-            None => Endpoint::from_env(Model::name_from_env(None).as_deref())?.filter(|chat| chat.api == Api::Openai).ok_or_else(|| {
-                Problem::input(format!("the embedding model `{name}` has no OpenAI-compatible endpoint")).help("set ALMA_EMBEDDING_URL")
-            })?,
+            Some(address) => {
+                Endpoint::compatible(&address, "ALMA_EMBEDDING_URL", variable("ALMA_EMBEDDING_KEY"))?
+            }
+            None => Endpoint::from_env(Model::name_from_env(None).as_deref())?
+                .filter(|chat| chat.api == Api::Openai)
+                .ok_or_else(|| {
+                    Problem::input(format!("the embedding model `{name}` has no OpenAI-compatible endpoint"))
+                        .help("set ALMA_EMBEDDING_URL")
+                })?,
         };
         Ok(Some(Self { name, transport: Transport::new(endpoint)? }))
     }
@@ -37,17 +42,25 @@ impl Embedder {
         let mut all = Vec::new();
         for batch in texts.chunks(BATCH) {
             let request = json!({ "model": self.name, "input": batch, "encoding_format": "float" });
-            all.extend(self.transport.post("embeddings", &request, cancel, &mut Usage::default(), |reply| vectors(reply, batch.len()))?);
+            all.extend(self.transport.post(
+                "embeddings",
+                &request,
+                cancel,
+                &mut Usage::default(),
+                |reply| vectors(reply, batch.len()),
+            )?);
         }
         Ok(all)
     }
 }
 
 fn vectors(reply: &Value, wanted: usize) -> Option<Vec<Vec<f32>>> {
-    let mut rows: Vec<&Value> = reply["data"].as_array().filter(|rows| rows.len() == wanted)?.iter().collect();
+    let mut rows: Vec<&Value> =
+        reply["data"].as_array().filter(|rows| rows.len() == wanted)?.iter().collect();
     rows.sort_by_key(|row| row["index"].as_u64());
     let unit = |row: &&Value| {
-        let vector: Vec<f64> = row["embedding"].as_array()?.iter().map(Value::as_f64).collect::<Option<_>>()?;
+        let vector: Vec<f64> =
+            row["embedding"].as_array()?.iter().map(Value::as_f64).collect::<Option<_>>()?;
         let length = vector.iter().map(|part| part * part).sum::<f64>().sqrt();
         length.is_normal().then(|| vector.iter().map(|part| (part / length) as f32).collect())
     };

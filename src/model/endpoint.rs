@@ -40,13 +40,19 @@ impl Endpoint {
         Self::read(model, &super::variable)
     }
 
-    pub(super) fn read(model: Option<&str>, variable: &dyn Fn(&str) -> Option<String>) -> Result<Option<Self>, Problem> {
+    pub(super) fn read(
+        model: Option<&str>,
+        variable: &dyn Fn(&str) -> Option<String>,
+    ) -> Result<Option<Self>, Problem> {
         let address = variable("ALMA_MODEL_URL");
         let has_key = |api: Api| variable(api.key_variable()).is_some();
-        let ends_in = |path: &str| address.as_ref().is_some_and(|url| url.trim_end_matches('/').ends_with(path));
+        let ends_in =
+            |path: &str| address.as_ref().is_some_and(|url| url.trim_end_matches('/').ends_with(path));
         let is_claude = model.map(|name| name.to_lowercase().starts_with("claude"));
         let api = match (variable("ALMA_MODEL_API"), has_key(Api::Anthropic), has_key(Api::Openai)) {
-            (Some(word), ..) => word.parse().map_err(|fault| Problem::input(format!("ALMA_MODEL_API: {fault}")).help("correct it, or unset it"))?,
+            (Some(word), ..) => word.parse().map_err(|fault| {
+                Problem::input(format!("ALMA_MODEL_API: {fault}")).help("correct it, or unset it")
+            })?,
             _ if ends_in("/messages") => Api::Anthropic,
             _ if ends_in("/chat/completions") => Api::Openai,
             (_, true, false) => Api::Anthropic,
@@ -62,11 +68,20 @@ impl Endpoint {
             (None, Api::Openai) => "https://api.openai.com".into(),
         };
         if key.as_ref().is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic())) {
-            return Err(Problem::input(format!("{} holds a space or a character that no key has", api.key_variable())).help("copy the key again"));
+            return Err(Problem::input(format!(
+                "{} holds a space or a character that no key has",
+                api.key_variable()
+            ))
+            .help("copy the key again"));
         }
         let timeout = variable("ALMA_MODEL_TIMEOUT").map(|written| {
             let seconds = written.parse().ok().filter(|seconds| (0.001..=86_400.0).contains(seconds));
-            seconds.map(Duration::from_secs_f64).ok_or_else(|| Problem::input(format!("ALMA_MODEL_TIMEOUT: `{written}` is not a number of seconds up to a day")).help("write it like `600`"))
+            seconds.map(Duration::from_secs_f64).ok_or_else(|| {
+                Problem::input(format!(
+                    "ALMA_MODEL_TIMEOUT: `{written}` is not a number of seconds up to a day"
+                ))
+                .help("write it like `600`")
+            })
         });
         Ok(Some(Self {
             api,
@@ -109,25 +124,33 @@ impl Endpoint {
 
 /// People write the address with or without the version, and with or without the last part of the path.
 fn base(address: &str, api: Api, named_by: &str) -> Result<Url, Problem> {
-    let refusal = |why: &str| Problem::input(format!("{named_by} {why}")).help("write it like `http://127.0.0.1:8080/v1`");
+    let refusal = |why: &str| {
+        Problem::input(format!("{named_by} {why}")).help("write it like `http://127.0.0.1:8080/v1`")
+    };
     let url = Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let mut url = url.ok_or_else(|| refusal("is not an http or https address"))?;
     if url.password().is_some() || !url.username().is_empty() {
         return Err(refusal("holds a password").help(format!("put the key in {}", api.key_variable())));
     }
     let written = url.path().trim_end_matches('/');
-    let whole = ["/messages", "/chat/completions", "/embeddings"].iter().find_map(|last| written.strip_suffix(last));
-    let lacks_version = whole.is_none() && (written.is_empty() || (api == Api::Anthropic && !written.ends_with("/v1")));
+    let whole =
+        ["/messages", "/chat/completions", "/embeddings"].iter().find_map(|last| written.strip_suffix(last));
+    let lacks_version =
+        whole.is_none() && (written.is_empty() || (api == Api::Anthropic && !written.ends_with("/v1")));
     let path = format!("{}{}/", whole.unwrap_or(written), if lacks_version { "/v1" } else { "" });
     url.set_path(&path);
     Ok(url)
 }
 
 fn price(written: &str) -> Result<[f64; 2], Problem> {
-    let amount = |part: &str| part.trim().trim_start_matches('$').parse().ok().filter(|amount: &f64| (0.0..1e6).contains(amount));
-    let both = written.split_once([',', '/']).and_then(|(input, output)| Some([amount(input)?, amount(output)?]));
+    let amount = |part: &str| {
+        part.trim().trim_start_matches('$').parse().ok().filter(|amount: &f64| (0.0..1e6).contains(amount))
+    };
+    let both =
+        written.split_once([',', '/']).and_then(|(input, output)| Some([amount(input)?, amount(output)?]));
     both.ok_or_else(|| {
-        Problem::input(format!("ALMA_MODEL_PRICE: `{written}` is not two prices")).help("give dollars for a million tokens in and out, like `3,15`")
+        Problem::input(format!("ALMA_MODEL_PRICE: `{written}` is not two prices"))
+            .help("give dollars for a million tokens in and out, like `3,15`")
     })
 }
 
@@ -136,7 +159,9 @@ mod tests {
     use super::*;
 
     fn read(model: &str, variables: &str) -> Result<Option<Endpoint>, Problem> {
-        let variable = |name: &str| variables.split(' ').find_map(|pair| Some(pair.strip_prefix(name)?.strip_prefix('=')?.to_owned()));
+        let variable = |name: &str| {
+            variables.split(' ').find_map(|pair| Some(pair.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
+        };
         Endpoint::read(Some(model), &variable)
     }
 
@@ -145,11 +170,26 @@ mod tests {
         for (model, variables, api, base) in [
             ("m", "ANTHROPIC_API_KEY=k", Api::Anthropic, "https://api.anthropic.com/v1/"),
             ("gpt", "ANTHROPIC_API_KEY=k OPENAI_API_KEY=k", Api::Openai, "https://api.openai.com/v1/"),
-            ("Claude-x", "ANTHROPIC_API_KEY=k OPENAI_API_KEY=k", Api::Anthropic, "https://api.anthropic.com/v1/"),
+            (
+                "Claude-x",
+                "ANTHROPIC_API_KEY=k OPENAI_API_KEY=k",
+                Api::Anthropic,
+                "https://api.anthropic.com/v1/",
+            ),
             ("m", "ALMA_MODEL_URL=http://a.test:1", Api::Openai, "http://a.test:1/v1/"),
             ("m", "ALMA_MODEL_URL=http://a.test/beta/openai/", Api::Openai, "http://a.test/beta/openai/"),
-            ("m", "ALMA_MODEL_URL=http://a.test/v1/chat/completions ANTHROPIC_API_KEY=k", Api::Openai, "http://a.test/v1/"),
-            ("m", "ALMA_MODEL_URL=http://a.test/gate ALMA_MODEL_API=Anthropic", Api::Anthropic, "http://a.test/gate/v1/"),
+            (
+                "m",
+                "ALMA_MODEL_URL=http://a.test/v1/chat/completions ANTHROPIC_API_KEY=k",
+                Api::Openai,
+                "http://a.test/v1/",
+            ),
+            (
+                "m",
+                "ALMA_MODEL_URL=http://a.test/gate ALMA_MODEL_API=Anthropic",
+                Api::Anthropic,
+                "http://a.test/gate/v1/",
+            ),
             ("m", "ALMA_MODEL_URL=http://a.test/v1 ANTHROPIC_API_KEY=k", Api::Anthropic, "http://a.test/v1/"),
         ] {
             let endpoint = read(model, variables).unwrap().unwrap();
@@ -160,7 +200,13 @@ mod tests {
 
     #[test]
     fn names_the_variable_at_fault_and_shows_no_secret() {
-        for fault in ["ALMA_MODEL_URL=a.test:80", "ALMA_MODEL_URL=http://u:hunter2@a.test", "ALMA_MODEL_PRICE=3", "ALMA_MODEL_TIMEOUT=NaN", "ALMA_MODEL_API=other"] {
+        for fault in [
+            "ALMA_MODEL_URL=a.test:80",
+            "ALMA_MODEL_URL=http://u:hunter2@a.test",
+            "ALMA_MODEL_PRICE=3",
+            "ALMA_MODEL_TIMEOUT=NaN",
+            "ALMA_MODEL_API=other",
+        ] {
             let said = read("m", &format!("{fault} OPENAI_API_KEY=hunter2")).unwrap_err().explain();
             assert!(said.contains(fault.split('=').next().unwrap()) && !said.contains("hunter2"), "{said}");
         }

@@ -57,9 +57,14 @@ enum Failure {
 impl Transport {
     pub fn new(endpoint: Endpoint) -> Result<Self> {
         // A redirect would carry the key to another host.
-        let client = Client::builder().redirect(reqwest::redirect::Policy::none()).connect_timeout(Duration::from_secs(20)).timeout(endpoint.timeout);
+        let client = Client::builder()
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(Duration::from_secs(20))
+            .timeout(endpoint.timeout);
         let is_local = matches!(endpoint.base.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
-        let client = if is_local { client.no_proxy() } else { client }.user_agent(concat!("alma/", env!("CARGO_PKG_VERSION"))).build()?;
+        let client = if is_local { client.no_proxy() } else { client }
+            .user_agent(concat!("alma/", env!("CARGO_PKG_VERSION")))
+            .build()?;
         Ok(Self { endpoint, client, health: Mutex::default() })
     }
 
@@ -69,7 +74,14 @@ impl Transport {
     }
 
     /// `read` gives `None` for a reply that is not what the API promises.
-    pub fn post<T>(&self, path: &str, body: &Value, cancel: &Cancel, paid: &mut Usage, read: impl Fn(&Value) -> Option<T>) -> Result<T> {
+    pub fn post<T>(
+        &self,
+        path: &str,
+        body: &Value,
+        cancel: &Cancel,
+        paid: &mut Usage,
+        read: impl Fn(&Value) -> Option<T>,
+    ) -> Result<T> {
         let (body, mut timeouts) = (body.to_string(), 0);
         let health = || self.health.lock().unwrap_or_else(PoisonError::into_inner);
         let mut tries = 0;
@@ -81,7 +93,10 @@ impl Transport {
             let reply = unless_cancelled(cancel, self.send(path, &body))?;
             let read = reply.and_then(|reply| {
                 let read = serde_json::from_slice(&reply).ok().and_then(|reply| read(&reply));
-                let read = read.ok_or_else(|| Failure::Passing { message: format!("sent what is not a reply of the {} API", self.endpoint.api), wait: None })?;
+                let read = read.ok_or_else(|| Failure::Passing {
+                    message: format!("sent what is not a reply of the {} API", self.endpoint.api),
+                    wait: None,
+                })?;
                 *paid += self.endpoint.usage_in(body.len(), &reply);
                 Ok(read)
             });
@@ -91,21 +106,26 @@ impl Transport {
                     return Ok(read);
                 }
                 Err(Failure::Unfit(unfit)) => bail!(unfit),
-                Err(Failure::Lasting(problem)) => return Err(health().given_up.insert(problem).clone().into()),
+                Err(Failure::Lasting(problem)) => {
+                    return Err(health().given_up.insert(problem).clone().into());
+                }
                 Err(Failure::Passing { message, wait }) => (message, wait),
                 Err(Failure::TimedOut) => {
                     timeouts += 1;
                     (format!("did not answer within {} s", self.endpoint.timeout.as_secs_f64()), None)
                 }
             };
-            let wait = asked.unwrap_or_else(|| (FIRST_WAIT * 2u32.pow(tries - 1)).mul_f64(rand::random_range(0.75..1.25)));
+            let wait = asked.unwrap_or_else(|| {
+                (FIRST_WAIT * 2u32.pow(tries - 1)).mul_f64(rand::random_range(0.75..1.25))
+            });
             if tries == TRIES || timeouts == TRIES_THAT_TIME_OUT || wait > LONGEST_WAIT {
                 break message;
             }
             tracing::info!("The model's endpoint {message}; trying again in {:.1} s", wait.as_secs_f64());
             unless_cancelled(cancel, async { tokio::time::sleep(wait).await })?;
         };
-        let problem = Problem::work(format!("the model's endpoint {last}")).help("check ALMA_MODEL_URL, ALMA_MODEL_API and ALMA_MODEL_TIMEOUT, or try later");
+        let problem = Problem::work(format!("the model's endpoint {last}"))
+            .help("check ALMA_MODEL_URL, ALMA_MODEL_API and ALMA_MODEL_TIMEOUT, or try later");
         let mut health = health();
         health.outages += 1;
         if health.outages >= MOST_OUTAGES {
@@ -117,7 +137,8 @@ impl Transport {
     async fn send(&self, path: &str, body: &str) -> Result<Vec<u8>, Failure> {
         let mut url = self.endpoint.base.clone();
         url.set_path(&format!("{}{path}", self.endpoint.base.path()));
-        let mut request = self.client.post(url).header("content-type", "application/json").body(body.to_owned());
+        let mut request =
+            self.client.post(url).header("content-type", "application/json").body(body.to_owned());
         if self.endpoint.api == Api::Anthropic {
             request = request.header("anthropic-version", "2023-06-01");
         }
@@ -126,17 +147,30 @@ impl Transport {
         }
         let broken = |error: reqwest::Error| match error.is_timeout() && !error.is_connect() {
             true => Failure::TimedOut,
-            false => Failure::Passing { message: format!("could not be reached: {}", anyhow::Error::from(error.without_url()).root_cause()), wait: None },
+            false => Failure::Passing {
+                message: format!(
+                    "could not be reached: {}",
+                    anyhow::Error::from(error.without_url()).root_cause()
+                ),
+                wait: None,
+            },
         };
         let mut response = request.send().await.map_err(broken)?;
         let mut reply = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(broken)? {
             reply.extend(chunk);
             if reply.len() > MOST_REPLY_BYTES {
-                return Err(Failure::Unfit(Unfit { too_long: false, message: "sent more than 16 MB".into() }));
+                return Err(Failure::Unfit(Unfit {
+                    too_long: false,
+                    message: "sent more than 16 MB".into(),
+                }));
             }
         }
-        if response.status().is_success() { Ok(reply) } else { Err(self.failure(response.status(), response.headers(), &reply)) }
+        if response.status().is_success() {
+            Ok(reply)
+        } else {
+            Err(self.failure(response.status(), response.headers(), &reply))
+        }
     }
 
     fn failure(&self, status: StatusCode, headers: &HeaderMap, reply: &[u8]) -> Failure {
@@ -145,18 +179,38 @@ impl Transport {
             whole = whole.replace(key.expose_secret(), "[key]");
         }
         let document: Value = serde_json::from_str(&whole).unwrap_or_default();
-        let said = ["/error/message", "/error", "/message"].iter().find_map(|place| document.pointer(place)?.as_str());
-        let said = said.map(|said| format!(": {}", text::clip(&text::printable(said).replace('\n', " "), 300))).unwrap_or_default();
+        let said = ["/error/message", "/error", "/message"]
+            .iter()
+            .find_map(|place| document.pointer(place)?.as_str());
+        let said = said
+            .map(|said| format!(": {}", text::clip(&text::printable(said).replace('\n', " "), 300)))
+            .unwrap_or_default();
         let message = format!("answered {}{said}", status.as_u16());
         let whole = whole.to_lowercase();
         let says = |signs: &[&str]| signs.iter().any(|sign| whole.contains(sign));
         // Some of these quote a part of the key, so their words are left out.
-        let lasting = |message: &str, help: String| Failure::Lasting(Problem::work(format!("the model's endpoint {message}")).help(help));
+        let lasting = |message: &str, help: String| {
+            Failure::Lasting(Problem::work(format!("the model's endpoint {message}")).help(help))
+        };
         match status.as_u16() {
             401 => lasting("refused the key (401)", format!("check {}", self.endpoint.api.key_variable())),
-            code if code == 402 || says(&["insufficient_quota", "spend_limit", "credit balance"]) => lasting(&message, "raise the account's limit with the provider".into()),
-            300..=399 | 403..=405 => lasting(&message, "check ALMA_MODEL, ALMA_MODEL_URL and ALMA_MODEL_API".into()),
-            code if code == 413 || says(&["prompt is too long", "context_length", "context length", "context size", "context window", "context limit", "request too large"]) => {
+            code if code == 402 || says(&["insufficient_quota", "spend_limit", "credit balance"]) => {
+                lasting(&message, "raise the account's limit with the provider".into())
+            }
+            300..=399 | 403..=405 => {
+                lasting(&message, "check ALMA_MODEL, ALMA_MODEL_URL and ALMA_MODEL_API".into())
+            }
+            code if code == 413
+                || says(&[
+                    "prompt is too long",
+                    "context_length",
+                    "context length",
+                    "context size",
+                    "context window",
+                    "context limit",
+                    "request too large",
+                ]) =>
+            {
                 Failure::Unfit(Unfit { too_long: true, message })
             }
             408 | 409 | 429 | 500.. => Failure::Passing { message, wait: asked_wait(headers) },
@@ -168,8 +222,16 @@ impl Transport {
 fn asked_wait(headers: &HeaderMap) -> Option<Duration> {
     let header = |name: &str| Some(headers.get(name)?.to_str().ok()?.trim());
     let number = |name: &str| header(name)?.parse::<f64>().ok();
-    let until_date = || Some((chrono::DateTime::parse_from_rfc2822(header("retry-after")?).ok()?.timestamp() - chrono::Utc::now().timestamp()) as f64);
-    let seconds = number("retry-after-ms").map(|milliseconds| milliseconds / 1000.0).or_else(|| number("retry-after")).or_else(until_date)?;
+    let until_date = || {
+        Some(
+            (chrono::DateTime::parse_from_rfc2822(header("retry-after")?).ok()?.timestamp()
+                - chrono::Utc::now().timestamp()) as f64,
+        )
+    };
+    let seconds = number("retry-after-ms")
+        .map(|milliseconds| milliseconds / 1000.0)
+        .or_else(|| number("retry-after"))
+        .or_else(until_date)?;
     Duration::try_from_secs_f64(seconds).ok()
 }
 

@@ -16,7 +16,10 @@ pub struct Tokens {
 impl Tokens {
     pub fn guessed(request_bytes: usize, reply: &[u8]) -> Self {
         let events = events(reply).count() as u64;
-        Self { input: request_bytes as u64 / 4, output: if events > 0 { events } else { reply.len() as u64 / 4 } }
+        Self {
+            input: request_bytes as u64 / 4,
+            output: if events > 0 { events } else { reply.len() as u64 / 4 },
+        }
     }
 }
 
@@ -42,9 +45,12 @@ pub fn request(api: Api, model: &str, role: &str, turns: &[Turn], limit: (&str, 
         Turn::Model(text) => json!({ "role": "assistant", "content": if text.trim().is_empty() { "(nothing)" } else { text.trim() } }),
     });
     match api {
-        Api::Anthropic => json!({ "model": model, limit.0: limit.1, "system": role, "messages": Vec::from_iter(said) }),
+        Api::Anthropic => {
+            json!({ "model": model, limit.0: limit.1, "system": role, "messages": Vec::from_iter(said) })
+        }
         Api::Openai => {
-            let messages: Vec<Value> = [json!({ "role": "system", "content": role })].into_iter().chain(said).collect();
+            let messages: Vec<Value> =
+                [json!({ "role": "system", "content": role })].into_iter().chain(said).collect();
             json!({ "model": model, limit.0: limit.1, "messages": messages })
         }
     }
@@ -58,7 +64,11 @@ pub fn answer(api: Api, reply: &Value) -> Option<Answer> {
     };
     let text = match message.get("content") {
         Some(Value::String(text)) => text.clone(),
-        Some(Value::Array(parts)) => parts.iter().filter(|part| part["type"] == "text").filter_map(|part| part["text"].as_str()).collect(),
+        Some(Value::Array(parts)) => parts
+            .iter()
+            .filter(|part| part["type"] == "text")
+            .filter_map(|part| part["text"].as_str())
+            .collect(),
         Some(Value::Null) | None if api == Api::Openai && message.is_object() => String::new(),
         _ => return None,
     };
@@ -80,12 +90,23 @@ fn events(stream: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 /// A stream repeats its counts as they grow, so the greatest of each stands.
 pub fn tokens_in(reply: &[u8]) -> Option<Tokens> {
-    let documents = [reply].into_iter().chain(events(reply)).filter_map(|json| serde_json::from_slice::<Value>(json).ok());
+    let documents = [reply]
+        .into_iter()
+        .chain(events(reply))
+        .filter_map(|json| serde_json::from_slice::<Value>(json).ok());
     let counts = documents.filter_map(|document| {
-        let usage = ["/usage", "/message/usage", "/response/usage"].iter().find_map(|place| document.pointer(place)?.as_object())?;
-        let sum = |keys: &[&str]| keys.iter().filter_map(|key| usage.get(*key)?.as_u64()).map(|count| count.min(MOST_TOKENS)).sum::<u64>();
+        let usage = ["/usage", "/message/usage", "/response/usage"]
+            .iter()
+            .find_map(|place| document.pointer(place)?.as_object())?;
+        let sum = |keys: &[&str]| {
+            keys.iter()
+                .filter_map(|key| usage.get(*key)?.as_u64())
+                .map(|count| count.min(MOST_TOKENS))
+                .sum::<u64>()
+        };
         Some(Tokens {
-            input: sum(&["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"]).max(sum(&["prompt_tokens"])),
+            input: sum(&["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"])
+                .max(sum(&["prompt_tokens"])),
             output: sum(&["output_tokens"]).max(sum(&["completion_tokens"])),
         })
     });

@@ -14,8 +14,8 @@ pub use checkout::Checkout;
 pub use files::Files;
 pub use repo::Repo;
 pub use sandbox::{
-    Caching, Egress, Ending, Finished, Isolation, Limit, Network, Policy, Sandbox, Snapshots, Step,
-    supervisor,
+    Caching, Egress, Ending, Finished, Isolation, Limit, Network, Passage, Policy, Route, Sandbox, Snapshots,
+    Step, supervisor,
 };
 pub use scratch::{clear_stale_checkouts, remove_tree, size_of, stale_checkouts};
 pub use trees::is_inside_tree;

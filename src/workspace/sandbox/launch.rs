@@ -62,8 +62,9 @@ impl Sandbox {
         let _turn = Turn::take(&shared.home, step.alone, &shared.cancel)?;
         let folder = self.folder()?;
         let made = |name: &str| fs::create_dir(folder.path().join(name)).map(|()| folder.path().join(name));
-        let proxy =
-            (step.network != Network::None).then(|| Proxy::open(shared.policy.egress.clone())).transpose()?;
+        let egress = (step.network == Network::Setup).then(|| shared.policy.egress.clone());
+        let has_way_out = egress.is_some() || !step.routes.is_empty();
+        let proxy = has_way_out.then(|| Proxy::open(egress, step.routes.clone())).transpose()?;
         let host = Places {
             tree: if stack.below.is_empty() { stack.top.to_owned() } else { made("merged")? },
             inputs: made("in")?,
@@ -204,6 +205,7 @@ impl Sandbox {
             services: step.services.clone(),
             limits: step.limits,
             proxy: seen.proxy.clone(),
+            egress: step.network == Network::Setup,
             transfer,
             contained: self.shared.bubblewrap.is_some(),
         })

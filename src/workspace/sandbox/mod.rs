@@ -11,6 +11,7 @@ mod order;
 mod policy;
 mod proxy;
 mod registries;
+mod route;
 mod session;
 mod step;
 pub mod supervisor;
@@ -24,6 +25,7 @@ use anyhow::Result;
 
 pub(super) use launch::{Job, Stack};
 pub use policy::{Caching, Egress, Isolation, Policy};
+pub use route::{Passage, Route};
 pub use step::{Ending, Finished, Limit, Network, Step};
 pub(super) use transfer::Transfer;
 

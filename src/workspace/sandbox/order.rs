@@ -21,6 +21,8 @@ pub struct Order {
     pub limits: Limits,
     /// The socket that leads to alma's proxy.
     pub proxy: Option<PathBuf>,
+    /// The proxy leads to other hosts than its routes.
+    pub egress: bool,
     pub transfer: Transfer,
     /// The supervisor is the first process of a namespace of its own.
     pub contained: bool,

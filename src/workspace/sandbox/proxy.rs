@@ -15,7 +15,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use tempfile::TempDir;
 use url::Url;
 
-use super::Egress;
+use super::{Egress, Route};
 
 const MOST_CONNECTIONS: usize = 256;
 const MOST_HEAD_BYTES: usize = 64 * 1024;
@@ -29,14 +29,17 @@ pub struct Proxy {
 }
 
 struct State {
-    egress: Egress,
+    /// With none, only the routes can be reached.
+    egress: Option<Egress>,
+    routes: Vec<Route>,
     blocked: Mutex<BTreeSet<String>>,
     closed: AtomicBool,
 }
 
 impl Proxy {
-    pub fn open(egress: Egress) -> Result<Self> {
-        let state = Arc::new(State { egress, blocked: Mutex::default(), closed: AtomicBool::new(false) });
+    pub fn open(egress: Option<Egress>, routes: Vec<Route>) -> Result<Self> {
+        let state =
+            Arc::new(State { egress, routes, blocked: Mutex::default(), closed: AtomicBool::new(false) });
         let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
         let proxy = Self {
             folder: tempfile::Builder::new().prefix("alma-").permissions(private).tempdir()?,
@@ -100,6 +103,17 @@ impl State {
         let mut request = httparse::Request::new(&mut headers);
         request.parse(&head)?;
         let (method, target) = request.method.zip(request.path).context("not an HTTP request")?;
+        if let Some((route, rest)) =
+            self.routes.iter().find_map(|route| Some((route, route.rest_of(target)?)))
+        {
+            let url = route
+                .address_of(rest)
+                .ok_or_else(|| Blocked(target.to_owned()))
+                .map_err(anyhow::Error::msg)?;
+            ensure!(route.is_open(), Blocked("a request past the budget".into()));
+            return route.relay(url, &request, client);
+        }
+        let Some(egress) = &self.egress else { bail!(Blocked(target.to_owned())) };
         let tunnel = method == "CONNECT";
         let url = Url::parse(&if tunnel { format!("https://{target}") } else { target.to_owned() })?;
         let (host, port) =
@@ -107,7 +121,7 @@ impl State {
 
         // The addresses that were checked are the ones dialled, so a name cannot change in between.
         let resolved = (host.trim_matches(['[', ']']), port).to_socket_addrs().map(Vec::from_iter);
-        if !allows(&self.egress, host, port, resolved.as_deref().unwrap_or_default()) {
+        if !allows(egress, host, port, resolved.as_deref().unwrap_or_default()) {
             let name = format!("{host}:{port}");
             self.blocked.lock().unwrap_or_else(PoisonError::into_inner).insert(name.clone());
             bail!(Blocked(name));

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::Route;
 use crate::config::{Limits, Service};
 use crate::domain::text;
 
@@ -21,6 +22,8 @@ pub struct Step {
     pub inputs: BTreeMap<String, Vec<u8>>,
     pub services: Vec<Service>,
     pub network: Network,
+    /// Reached whatever `network` says. With any, `$ALMA_PROXY` is set, and expanded in `env`.
+    pub routes: Vec<Route>,
     pub limits: Limits,
     /// Waits until no other step under this `ALMA_HOME` is running, and keeps them waiting. For timing.
     pub alone: bool,

@@ -54,9 +54,13 @@ fn serve() -> Result<()> {
     });
     if let Some(socket) = order.proxy.take() {
         let address = forward_to(socket)?;
-        for name in ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"] {
-            order.env.insert(name.into(), address.clone());
+        order.env.values_mut().for_each(|value| *value = value.replace("$ALMA_PROXY", &address));
+        if order.egress {
+            for name in ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"] {
+                order.env.insert(name.into(), address.clone());
+            }
         }
+        order.env.insert("ALMA_PROXY".into(), address);
     }
     let receipt = carry_out(&order, &family);
     family.kill();
