@@ -2,6 +2,7 @@
 
 mod audit;
 mod context;
+mod init;
 mod log;
 
 use std::path::PathBuf;
@@ -36,6 +37,8 @@ worded_enum! {
 enum Command {
     /// Report findings and health, without running the repository's code
     Audit(audit::Arguments),
+    /// Detect the project, try its commands, and write .github/alma.yml
+    Init(init::Arguments),
     Placeholder,
 }
 
@@ -72,6 +75,7 @@ fn dispatch(cli: Cli) -> Result<Exit> {
     log::start();
     let context = Context::new(cli.folder, cli.format)?;
     match cli.command {
+        Command::Init(arguments) => init::run(&context, arguments),
         Command::Audit(arguments) => audit::run(&context, arguments),
         Command::Placeholder => context.show(&serde_json::json!({}), String::new).map(|()| Exit::Done),
     }

@@ -35,6 +35,10 @@ pub struct Benchmark {
     /// The files that a patch for this benchmark may touch.
     #[serde(default)]
     pub scope: Globs,
+    /// The folder of the project that it runs in.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    #[schemars(skip)]
+    pub project: String,
 }
 
 fn time() -> Metric {
@@ -59,6 +63,7 @@ impl Benchmark {
             min_gain: two_percent(),
             target: None,
             scope: Globs::default(),
+            project: String::new(),
         }
     }
 }

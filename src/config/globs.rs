@@ -27,6 +27,21 @@ impl Globs {
         self.set.is_match(path)
     }
 
+    /// These patterns, and those of a folder.
+    pub fn with(&self, folder: &str, others: &Self) -> Result<Self, String> {
+        let rebase = |pattern: &String| {
+            let anywhere = if !pattern.contains('/') && pattern.contains('*') { "**/" } else { "" };
+            format!(
+                "{}/{anywhere}{}",
+                Self::literal(folder),
+                pattern.trim().trim_start_matches("./").trim_start_matches('/')
+            )
+        };
+        Self::try_from(
+            self.patterns.iter().cloned().chain(others.patterns.iter().map(rebase)).collect::<Vec<_>>(),
+        )
+    }
+
     /// The pattern that matches just this path.
     pub fn literal(path: &str) -> String {
         format!("/{}", globset::escape(path))

@@ -5,6 +5,7 @@ mod globs;
 mod home;
 mod parse;
 mod percent;
+mod project;
 
 use std::collections::BTreeMap;
 
@@ -16,6 +17,7 @@ pub use globs::Globs;
 pub use home::Home;
 pub use parse::PATHS;
 pub use percent::Percent;
+pub use project::ProjectConfig;
 
 use crate::domain::{Dimension, Severity};
 
@@ -29,6 +31,8 @@ pub struct Config {
     pub build: Option<String>,
     /// Runs the tests.
     pub test: Option<String>,
+    /// Runs on a winning patch before its final proof, to add what the house rules ask for.
+    pub prepare: Option<String>,
     pub benchmarks: Vec<Benchmark>,
     /// Files that no patch may touch, beside the tests and benchmarks that alma finds itself.
     pub sealed: Globs,
@@ -47,6 +51,8 @@ pub struct Config {
     pub env: BTreeMap<String, String>,
     /// Started beside the tests and benchmarks, on the sandbox's loopback.
     pub services: Vec<Service>,
+    /// The projects of a monorepo, beside those that its workspace lists.
+    pub projects: Vec<ProjectConfig>,
 }
 
 impl Default for Config {
@@ -55,6 +61,7 @@ impl Default for Config {
             setup: None,
             build: None,
             test: None,
+            prepare: None,
             benchmarks: Vec::new(),
             sealed: Globs::default(),
             ignore: Globs::default(),
@@ -66,6 +73,7 @@ impl Default for Config {
             limits: Limits::default(),
             env: BTreeMap::new(),
             services: Vec::new(),
+            projects: Vec::new(),
         }
     }
 }
@@ -103,6 +111,19 @@ pub struct Limits {
     pub disk_mb: u64,
     /// What it may print.
     pub output_mb: u64,
+}
+
+impl Limits {
+    /// What allows all that either does.
+    pub fn widest(self, other: Self) -> Self {
+        Self {
+            seconds: self.seconds.max(other.seconds),
+            memory_mb: self.memory_mb.max(other.memory_mb),
+            processes: self.processes.max(other.processes),
+            disk_mb: self.disk_mb.max(other.disk_mb),
+            output_mb: self.output_mb.max(other.output_mb),
+        }
+    }
 }
 
 impl Default for Limits {

@@ -33,7 +33,10 @@ impl Config {
         let yaml = text::decode(bytes)
             .ok_or_else(|| Problem::input(format!("{name} is not UTF-8 text")).help("save it as UTF-8"))?;
         let config: Option<Self> = serde_saphyr::from_str(&yaml).map_err(|error| explain(name, &error))?;
-        let config = config.unwrap_or_default();
+        let mut config = config.unwrap_or_default();
+        config
+            .gather_projects()
+            .map_err(|message| Problem::input(format!("{name}:1: {message}")).help("correct that pattern"))?;
         match config.fault() {
             None => Ok(config),
             Some(Fault { key, message, help }) => {
@@ -73,7 +76,20 @@ impl Config {
         if let Some(name) = self.env.keys().find(|name| name.is_empty() || name.contains(['=', '\0'])) {
             return fault(name, format!("`{name}` cannot name a variable"), "write it as `NAME: value`");
         }
-        None
+        let mut folders = BTreeSet::new();
+        for path in self.projects.iter().map(|project| &project.path) {
+            if path.split('/').any(|part| part == "..") {
+                return fault(
+                    path,
+                    format!("the project `{path}` lies outside the repository"),
+                    "give its folder from the root",
+                );
+            }
+            if !folders.insert(path) {
+                return fault(path, format!("the project `{path}` is listed twice"), "merge the two entries");
+            }
+        }
+        folders.into_iter().find_map(|folder| self.of_project(folder).fault())
     }
 }
 

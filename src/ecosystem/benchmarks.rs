@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::folder::{Folder, quote, split};
+use super::folder::{Folder, join, quote, split};
 use super::manifest::entries;
 use super::{Project, Stack, is_benchmark_path, is_test_path, node};
 use crate::config::Benchmark;
@@ -20,15 +20,26 @@ pub static PYTEST_FIXTURE: LazyLock<Regex> =
 
 /// Found by reading, not yet tried. Harnesses are told to stop early, since alma repeats them itself.
 pub fn find_benchmarks(files: &Files, project: &Project) -> Vec<Benchmark> {
-    let folder = Folder { files, path: &project.folder };
+    let projects = if project.members.is_empty() { std::slice::from_ref(project) } else { &project.members };
+    let members: Vec<String> =
+        projects.iter().map(|project| project.folder.clone()).filter(|folder| !folder.is_empty()).collect();
+    let mut found = Vec::new();
+    for project in projects {
+        let folder = Folder { files, path: &project.folder, members: &members };
+        let own = project.stacks.iter().flat_map(|stack| match stack {
+            Stack::Python => python(folder),
+            Stack::Node => node(folder),
+            Stack::Rust => rust(folder),
+            Stack::Go => go(folder),
+        });
+        found.extend(own.map(|benchmark| Benchmark {
+            name: join(split(folder.path).1, &benchmark.name),
+            project: project.folder.clone(),
+            ..benchmark
+        }));
+    }
     let mut names = BTreeSet::new();
-    let found = project.stacks.iter().flat_map(|stack| match stack {
-        Stack::Python => python(folder),
-        Stack::Node => node(folder),
-        Stack::Rust => rust(folder),
-        Stack::Go => go(folder),
-    });
-    found.filter(|benchmark| names.insert(text::slug(&benchmark.name))).take(MOST).collect()
+    found.into_iter().filter(|benchmark| names.insert(text::slug(&benchmark.name))).take(MOST).collect()
 }
 
 fn stem(path: &str) -> &str {
@@ -46,9 +57,9 @@ fn python(folder: Folder<'_>) -> Vec<Benchmark> {
             && !stem(path).starts_with('_')
             && (source.contains("__main__") || source.lines().any(|line| line.starts_with("print(")));
         let run = if PYTEST_FIXTURE.is_match(&source) {
-            format!(".venv/bin/python -m pytest {} --benchmark-only --benchmark-max-time 0.2", quote(path))
+            format!("python3 -m pytest {} --benchmark-only --benchmark-max-time 0.2", quote(path))
         } else {
-            is_script.then(|| format!(".venv/bin/python {}", quote(path)))?
+            is_script.then(|| format!("python3 {}", quote(path)))?
         };
         Some(Benchmark::new(stem(path).trim_start_matches("test_"), run))
     };
@@ -102,7 +113,10 @@ fn go(folder: Folder<'_>) -> Vec<Benchmark> {
     let benchmark = |package: &str| {
         let (name, target) =
             if package.is_empty() { ("bench", ".".into()) } else { (package, format!("./{package}")) };
-        Benchmark::new(name, format!("go test -run '^$' -bench . -benchtime 200ms {}", quote(&target)))
+        Benchmark::new(
+            name,
+            format!("go test -vet=off -run '^$' -bench . -benchtime 200ms {}", quote(&target)),
+        )
     };
     packages.into_iter().map(benchmark).collect()
 }

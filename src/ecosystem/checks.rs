@@ -52,7 +52,7 @@ pub fn find(folder: Folder<'_>, stack: Stack) -> Vec<Check> {
                     .then(|| check("clippy", "cargo clippy -- -D warnings")),
             ]
         }
-        Stack::Go => vec![Some(check("vet", "go vet ./..."))],
+        Stack::Go => vec![folder.has("go.mod").then(|| check("vet", "go vet ./..."))],
     };
     found.into_iter().flatten().collect()
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::folder::split;
 use super::results::{records, reports};
@@ -24,7 +24,7 @@ pub struct Lines {
 pub type Coverage = BTreeMap<String, FileCoverage>;
 
 /// Lines count from 1. Every line of a statement shares its fate; comments and docstrings are in neither set.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 pub struct FileCoverage {
     pub executable: BTreeSet<u32>,
     pub ran: BTreeSet<u32>,

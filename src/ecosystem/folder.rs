@@ -7,9 +7,20 @@ pub struct Folder<'a> {
     pub files: &'a Files,
     /// Empty for the root.
     pub path: &'a str,
+    /// The folders of a monorepo's projects. Their files belong to them, and not to a folder around them.
+    pub members: &'a [String],
 }
 
 impl<'a> Folder<'a> {
+    pub fn root(files: &'a Files) -> Self {
+        Self { files, path: "", members: &[] }
+    }
+
+    /// The members inside it, relative to it.
+    pub fn inner(self) -> impl Iterator<Item = &'a str> {
+        self.members.iter().filter_map(move |member| within(self.path, member))
+    }
+
     pub fn has(self, name: &str) -> bool {
         self.files.has(&join(self.path, name))
     }
@@ -29,7 +40,9 @@ impl<'a> Folder<'a> {
     }
 
     pub fn paths(self) -> impl Iterator<Item = &'a str> {
-        self.files.paths().filter_map(move |path| within(self.path, path))
+        let inner: Vec<&str> = self.inner().collect();
+        let paths = self.files.paths_under(self.path).filter_map(move |path| within(self.path, path));
+        paths.filter(move |path| !inner.iter().any(|member| within(member, path).is_some()))
     }
 }
 

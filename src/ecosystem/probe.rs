@@ -14,7 +14,6 @@ const FILES: &[(&str, &str)] = &probes![
     "callgrind.sh",
     "go/runner.sh",
     "rust/runner.sh",
-    "node/bin/node",
     "node/inspect.cjs",
     "node/mocha.cjs",
     "node/node-test.mjs",
@@ -28,7 +27,7 @@ const FILES: &[(&str, &str)] = &probes![
     "python/alma_unittest.py",
 ];
 
-/// Loads the probe even when the command sets its own `PYTHONPATH`, and does nothing in other steps.
+/// For a virtualenv: loads the probe even when the command sets its own `PYTHONPATH`, and does nothing in other steps.
 const PYTHON_HOOK: &str = "import os, sys; probe = os.environ.get('ALMA_PROBE'); \
     probe and sys.version_info >= (3, 7) and (sys.path.append(probe + '/python'), __import__('alma_probe'))\n";
 
@@ -49,9 +48,10 @@ pub fn attach(mut step: Step, watch: Watch<'_>) -> Step {
         add(name, content);
     }
     add("python/alma.pth", PYTHON_HOOK);
-    for minor in 7..20 {
-        add(&format!("python/lib/python3.{minor}/site-packages/alma.pth"), PYTHON_HOOK);
+    for name in ["python", "python3", "pytest"] {
+        add(&format!("bin/{name}"), include_str!("python/shim.sh"));
     }
+    add("node/bin/node", include_str!("node/shim.sh"));
     let (mode, lines) = match watch {
         Watch::Tests(lines) => ("tests", lines),
         Watch::Lines(lines) => ("lines", Some(lines)),

@@ -1,16 +1,17 @@
 //! A folder with its own commands, and the steps that run them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::Lines;
 use super::checks::{self, Check};
 use super::folder::{Folder, join, quote};
 use super::probe::{self, Watch};
 use super::stack::{Recipe, Stack};
-use super::{Lines, toolchain};
+use super::toolchain::{self, Pin};
 use crate::config::{Config, Limits, Service};
-use crate::workspace::{Files, Network, Step};
+use crate::workspace::{Network, Step};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Project {
@@ -21,15 +22,16 @@ pub struct Project {
     pub setup: Option<String>,
     pub build: Option<String>,
     pub test: Option<String>,
+    pub prepare: Option<String>,
     pub checks: Vec<Check>,
     pub env: BTreeMap<String, String>,
     pub services: Vec<Service>,
     pub limits: Limits,
-}
-
-/// The project at the root. The config wins over detection, and an empty command there means none.
-pub fn detect(files: &Files, config: &Config) -> Project {
-    Project::detect(Folder { files, path: "" }, config)
+    pub pins: Vec<Pin>,
+    /// In a monorepo, every project, the root too, each after those that it uses. The commands above run theirs.
+    pub members: Vec<Project>,
+    /// The folders of the members that this member uses.
+    pub depends_on: BTreeSet<String>,
 }
 
 impl Project {
@@ -37,10 +39,10 @@ impl Project {
         let stacks = Stack::found_in(folder);
         let mut recipes: Vec<Recipe> = stacks.iter().map(|stack| stack.recipe(folder, config)).collect();
         // A second toolchain with no tests of its own is there for a website or a linter.
-        if recipes.iter().any(|recipe| recipe.test.is_some()) {
-            recipes.retain(|recipe| recipe.test.is_some());
-        } else {
-            recipes.truncate(1);
+        if folder.inner().next().is_none() {
+            let any_tests = recipes.iter().any(|recipe| recipe.test.is_some());
+            recipes.retain(|recipe| recipe.test.is_some() || !any_tests);
+            recipes.truncate(if any_tests { recipes.len() } else { 1 });
         }
         let choose = |written: &Option<String>, part: fn(&Recipe) -> Option<&str>, between: &str| {
             let detected = || recipes.iter().filter_map(part).collect::<Vec<_>>().join(between);
@@ -55,6 +57,10 @@ impl Project {
             checks: stacks.iter().flat_map(|stack| checks::find(folder, *stack)).collect(),
             services: config.services.clone(),
             limits: config.limits,
+            prepare: config.prepare.clone().filter(|command| !command.trim().is_empty()),
+            pins: stacks.iter().filter_map(|stack| toolchain::pin(folder, *stack)).collect(),
+            members: Vec::new(),
+            depends_on: BTreeSet::new(),
             stacks,
         }
     }
@@ -67,9 +73,9 @@ impl Project {
     /// Any command that needs no service, such as a linter.
     pub fn bare_step(&self, command: &str) -> Step {
         let mut env = self.env.clone();
-        let venv = join(&self.folder, ".venv");
         let path = env.remove("PATH").unwrap_or_else(|| "$PATH".into());
-        env.insert("PATH".into(), format!("$ALMA_REPO/{venv}/bin:$HOME/.local/bin:{path}"));
+        let shared = if self.folder.is_empty() { String::new() } else { format!(":{}", programs("")) };
+        env.insert("PATH".into(), format!("{}{shared}:$HOME/.local/bin:{path}", programs(&self.folder)));
         Step {
             command: command.to_owned(),
             folder: self.folder.clone(),
@@ -80,7 +86,21 @@ impl Project {
     }
 
     pub fn setup_step(&self) -> Option<Step> {
-        Some(Step { network: Network::Setup, ..self.bare_step(self.setup.as_ref()?) })
+        let projects = if self.members.is_empty() { std::slice::from_ref(self) } else { &self.members };
+        let pins: String = projects
+            .iter()
+            .flat_map(|project| project.pins.iter().map(|pin| toolchain::select(&project.folder, pin)))
+            .collect();
+        let command = pins + self.setup.as_deref().unwrap_or_default();
+        let inputs = BTreeMap::from([(toolchain::SCRIPT.0.into(), toolchain::SCRIPT.1.into())]);
+        (!command.is_empty()).then(|| Step { network: Network::Setup, inputs, ..self.bare_step(&command) })
+    }
+
+    /// The house rules for a change to a path: its own project's, or else the root's.
+    pub fn prepare_step(&self, path: &str) -> Option<Step> {
+        [self.holding(path), self]
+            .into_iter()
+            .find_map(|project| Some(project.step(project.prepare.as_ref()?)))
     }
 
     pub fn build_step(&self) -> Option<Step> {
@@ -137,4 +157,9 @@ impl Project {
     pub fn toolchain_step(&self) -> Step {
         self.bare_step(&toolchain::command(&self.stacks))
     }
+}
+
+/// The part of PATH that holds a project's own programs.
+pub(super) fn programs(folder: &str) -> String {
+    format!("$ALMA_REPO/{}/bin:{}", join(folder, ".venv"), toolchain::links(folder))
 }

@@ -28,7 +28,7 @@ pub struct Recipe {
 }
 
 impl Stack {
-    const ALL: [Self; 4] = [Self::Python, Self::Node, Self::Rust, Self::Go];
+    pub(super) const ALL: [Self; 4] = [Self::Python, Self::Node, Self::Rust, Self::Go];
 
     pub fn of(language: Language) -> Self {
         match language {
@@ -54,12 +54,15 @@ impl Stack {
         for language in folder.paths().filter_map(Language::of) {
             *files.entry(Self::of(language)).or_default() += 1;
         }
-        let mut present: Vec<Self> =
-            Self::ALL.into_iter().filter(|stack| files.contains_key(stack)).collect();
-        present.sort_by_key(|stack| std::cmp::Reverse(files[stack]));
-        let declared: Vec<Self> =
-            present.iter().copied().filter(|stack| folder.first_of(stack.manifests()).is_some()).collect();
-        if declared.is_empty() { present.into_iter().take(1).collect() } else { declared }
+        let mut stacks = Self::ALL.to_vec();
+        stacks.sort_by_key(|stack| std::cmp::Reverse(files.get(stack)));
+        let largest = stacks.first().copied().filter(|_| !files.is_empty());
+        // The root of a workspace may have no source of its own.
+        stacks.retain(|stack| {
+            folder.first_of(stack.manifests()).is_some()
+                && (files.contains_key(stack) || folder.inner().next().is_some())
+        });
+        if stacks.is_empty() { largest.into_iter().collect() } else { stacks }
     }
 
     pub(super) fn recipe(self, folder: Folder<'_>, config: &Config) -> Recipe {

@@ -3,8 +3,11 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 
-use super::Stack;
+use super::folder::{Folder, join, quote};
+use super::{Stack, go};
+use crate::domain::text;
 use crate::workspace::Finished;
 
 static VERSION: LazyLock<Regex> = LazyLock::new(|| {
@@ -30,4 +33,67 @@ pub fn read_toolchain(finished: &Finished) -> Option<String> {
     let named: Vec<String> =
         VERSION.captures_iter(&printed).map(|found| format!("{} {}", &found[1], &found[2])).collect();
     (!named.is_empty()).then(|| named.join(", "))
+}
+
+/// A version that the repository asks for.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pin {
+    pub stack: Stack,
+    pub version: String,
+    pub file: String,
+}
+
+/// The pin in a folder itself. A word that only means "whatever is there" pins nothing.
+pub fn pin(folder: Folder<'_>, stack: Stack) -> Option<Pin> {
+    let file = folder.first_of(match stack {
+        Stack::Python => &[".python-version"],
+        Stack::Node => &[".nvmrc", ".node-version"],
+        Stack::Rust => &["rust-toolchain", "rust-toolchain.toml"],
+        Stack::Go => &["go.work", "go.mod"],
+    })?;
+    let text = folder.text(file);
+    let first_word = || {
+        text.lines()
+            .map(str::trim)
+            .find(|line| !line.is_empty() && !line.starts_with('#'))?
+            .split_whitespace()
+            .next()
+    };
+    let table = folder.document(file);
+    let written = match stack {
+        Stack::Go => ["toolchain", "go"].iter().find_map(|word| {
+            go::directives(&text, word).concat().into_iter().find(|word| *word != "default")
+        }),
+        Stack::Rust if table["toolchain"].is_object() => table["toolchain"]["channel"].as_str(),
+        _ => first_word(),
+    };
+    let written = written?.to_ascii_lowercase();
+    let version = ["v", "go", "cpython-", "cpython@", "python"]
+        .iter()
+        .fold(written.as_str(), |rest, prefix| rest.trim_start_matches(prefix));
+    let is_open =
+        stack != Stack::Rust && ["system", "node", "stable", "latest", "current", ""].contains(&version);
+    (!is_open).then(|| Pin {
+        stack,
+        version: version.trim_end_matches(".x").to_owned(),
+        file: join(folder.path, file),
+    })
+}
+
+/// Where a project's pinned programs are linked.
+pub fn links(folder: &str) -> String {
+    format!("$HOME/.toolchains/{}", text::fingerprint([folder]))
+}
+
+pub const SCRIPT: (&str, &str) = ("toolchain.sh", include_str!("toolchain.sh"));
+
+/// The start of a setup command, which stops it when the version is missing.
+pub fn select(folder: &str, pin: &Pin) -> String {
+    let (place, version, file) = (quote(&format!("./{folder}")), quote(&pin.version), quote(&pin.file));
+    format!(
+        "(cd {place} && \"$ALMA_IN/{}\" {} {version} {file} \"{}\") || exit\n",
+        SCRIPT.0,
+        pin.stack,
+        links(folder)
+    )
 }

@@ -46,6 +46,15 @@ impl Files {
         self.entries.keys().map(String::as_str)
     }
 
+    /// Those in a folder, at any depth; all for an empty name.
+    pub fn paths_under(&self, folder: &str) -> impl Iterator<Item = &str> + use<'_> {
+        let start = if folder.is_empty() { String::new() } else { format!("{folder}/") };
+        self.entries
+            .range(start.clone()..)
+            .map(|(path, _)| path.as_str())
+            .take_while(move |path| path.starts_with(&start))
+    }
+
     pub fn has(&self, path: &str) -> bool {
         self.entries.contains_key(path)
     }

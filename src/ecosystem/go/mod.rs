@@ -8,11 +8,13 @@ use super::folder::Folder;
 use super::stack::Recipe;
 
 pub fn recipe(folder: Folder<'_>) -> Recipe {
-    let downloads = !requirements(&folder.text("go.mod")).is_empty() && !folder.has("vendor/modules.txt");
+    let downloads = (folder.has("go.work") || !requirements(&folder.text("go.mod")).is_empty())
+        && !folder.has("vendor/modules.txt");
     Recipe {
         setup: downloads.then(|| "go mod download".into()),
-        build: Some("go build ./...".into()),
-        test: folder.paths().any(|path| path.ends_with("_test.go")).then(|| "go test ./...".into()),
+        // Compiles the tests too, and runs none.
+        build: folder.has("go.mod").then(|| "go test -vet=off -exec true ./...".into()),
+        test: folder.paths().any(|path| path.ends_with("_test.go")).then(|| "go test -vet=off ./...".into()),
         ..Recipe::default()
     }
 }

@@ -4,15 +4,21 @@
 program=$1
 shift
 case $ALMA_WATCH:${ALMA_TEST-}:$program in
-  tests::*.test) log=$ALMA_OUT/tests/$$.gotest && set -- "$@" -test.v=test2json -test.failfast=false ;;
+  tests::*.test) log=$ALMA_OUT/tests/$$.gotest ;;
   harness::*.test) log=$ALMA_OUT/harness/$$.gobench ;;
   *) exec "$program" "$@" ;;
 esac
 
+# From 1.20, Go can start each of its own lines with a control character. Before, that is added here.
+frame=
+if [ "$ALMA_WATCH" = tests ]; then
+  set -- "$@" -test.failfast=false -test.v
+  if grep -q -a test2json "$program"; then set -- "$@" -test.v=test2json; else frame=$(printf '\026'); fi
+fi
 export ALMA_TEST="$program"
-folder=${PWD#"$ALMA_REPO"}
-echo "${folder#/}" >"$log"
-"$program" "$@" >>"$log" 2>&1
+"$program" "$@" >"$log.printed" 2>&1
 status=$?
-tail -n +2 "$log" | tr -d '\026'
+folder=${PWD#"$ALMA_REPO"}
+{ echo "${folder#/}" && sed -E "s/^ *(=== |--- )/$frame&/" "$log.printed"; } >"$log"
+tr -d '\026' <"$log.printed"
 exit "$status"

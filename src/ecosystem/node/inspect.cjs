@@ -7,7 +7,17 @@ const { dirname, resolve } = require("path");
 const { add, ownPath } = require("./report.cjs");
 
 const session = new Session();
-session.connect();
+
+/** The process that `node --test` starts the others from has no inspector.
+ * @returns {boolean} */
+function connect() {
+  try {
+    session.connect();
+    return true;
+  } catch {
+    return false;
+  }
+}
 
 /** A session on its own thread answers at once.
  * @param {string} method @param {object} [parameters] @returns {any} */
@@ -128,4 +138,4 @@ function profile() {
   });
 }
 
-module.exports = { cover, profile };
+module.exports = { connect, cover, profile };

@@ -15,8 +15,11 @@ const TEST_SCRIPTS: [&str; 5] = ["tests-only", "test:unit", "test-unit", "unit",
 
 pub fn recipe(folder: Folder<'_>) -> Recipe {
     let package = folder.document("package.json");
-    let script =
-        |name: &str| package["scripts"][name].as_str().filter(|script| !script.contains("no test specified"));
+    let script = |name: &str| {
+        package["scripts"][name]
+            .as_str()
+            .filter(|script| !script.contains("no test specified") && !only_delegates(folder, script))
+    };
     let manager = manager(folder, &package);
     let run =
         |name: &str| if name == "test" { format!("{manager} test") } else { format!("{manager} run {name}") };
@@ -32,10 +35,31 @@ pub fn recipe(folder: Folder<'_>) -> Recipe {
     }
 }
 
+/// Whether a workspace's script just runs those of its members, which alma does one by one.
+fn only_delegates(folder: Folder<'_>, script: &str) -> bool {
+    let signs = [
+        "--workspaces",
+        "-ws",
+        "--ws",
+        "-r",
+        "--recursive",
+        "--filter",
+        "workspaces",
+        "turbo",
+        "lerna",
+        "nx",
+    ];
+    let is_manager =
+        script.split(' ').any(|word| ["npm", "pnpm", "yarn", "turbo", "lerna", "nx"].contains(&word));
+    folder.inner().next().is_some()
+        && is_manager
+        && script.split([' ', '=']).any(|word| signs.contains(&word))
+}
+
 pub fn manager(folder: Folder<'_>, package: &Value) -> &'static str {
     let named =
         |name: &str| package["packageManager"].as_str().is_some_and(|manager| manager.starts_with(name));
-    if named("pnpm") || folder.has("pnpm-lock.yaml") || folder.has("pnpm-workspace.yaml") {
+    if named("pnpm") || folder.has("pnpm-lock.yaml") || folder.files.has("pnpm-workspace.yaml") {
         "pnpm"
     } else {
         "npm"

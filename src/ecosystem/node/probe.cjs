@@ -90,9 +90,9 @@ const main = mainFile();
 if (!/\/(npm|pnpm|yarn|corepack)\/(bin|dist)\//.test(main)) {
   const watch = process.env.ALMA_WATCH;
   if (watch === "tests" && isMainThread && !process.env.ALMA_TEST) watchRunner(main);
-  if (watch === "profile") require("./inspect.cjs").profile();
-  if (lines) {
-    const coverage = require("./inspect.cjs").cover(lines.files);
-    if (isMainThread) dropLinesOfNodeTests(main, coverage);
+  const inspect = (lines || watch === "profile") && require("./inspect.cjs");
+  if (inspect && inspect.connect()) {
+    const coverage = lines ? inspect.cover(lines.files) : inspect.profile();
+    if (lines && isMainThread) dropLinesOfNodeTests(main, coverage);
   }
 }

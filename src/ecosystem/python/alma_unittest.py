@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import traceback
 from unittest.result import TestResult
 
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
 report = alma_probe.Report("tests/unittest.ndjson")
 # The result that the running test reports to. Any other belongs to a test of a test runner.
 running: list[TestResult] = []
+# Two projects of one repository may each have a `tests.test_api`.
+FOLDER = os.path.relpath(os.getcwd(), alma_probe.REPO)
+PREFIX = "" if FOLDER.startswith(".") else FOLDER + "::"
 
 
 def before(name: str, listener: Callable[..., None]) -> None:
@@ -29,8 +33,8 @@ def before(name: str, listener: Callable[..., None]) -> None:
 
 def start(result: TestResult, test: Any) -> None:
     running[:] = [result]
-    report.add({"id": test.id(), "status": "started"})
-    alma_probe.enter(test.id())
+    report.add({"id": PREFIX + test.id(), "status": "started"})
+    alma_probe.enter(PREFIX + test.id())
 
 
 def stop(result: TestResult, test: Any) -> None:
@@ -42,7 +46,7 @@ def ends_as(status: str) -> Callable[..., None]:
     def listener(result: TestResult, test: Any, *details: Any) -> None:
         error = details[-1] if details and status == "failed" else None
         message = "".join(traceback.format_exception_only(error[0], error[1])) if error else ""
-        report.add({"id": test.id(), "status": status, "message": message[:2000]})
+        report.add({"id": PREFIX + test.id(), "status": status, "message": message[:2000]})
 
     return listener
 

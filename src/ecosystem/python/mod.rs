@@ -51,12 +51,17 @@ pub fn recipe(folder: Folder<'_>, config: &Config) -> Recipe {
     let python = if own_setup.is_some() { "python3" } else { ".venv/bin/python" };
 
     let mut needs = test_needs(folder, &declared, &suite);
-    let offline = unittest.is_some() && is_self_contained(folder, &declared, &suite);
+    let offline =
+        unittest.is_some() && !is_uv_workspace(folder) && is_self_contained(folder, &declared, &suite);
     // A setup that installs pytest means it to be used.
     let unittest = unittest.filter(|_| own_setup.map_or(offline, |setup| !setup.contains("pytest")));
     let test = match &unittest {
         Some(arguments) => format!("{python} -m unittest{arguments}"),
-        None => format!("{python} -m pytest{}", suite.pytest_arguments()),
+        None => {
+            let members: String =
+                folder.inner().map(|member| format!(" --ignore {}", quote(member))).collect();
+            format!("{python} -m pytest{}{members}", suite.pytest_arguments())
+        }
     };
     if !needs.packages.iter().any(|package| requirements::name(package) == "pytest") {
         needs.packages.push("pytest".into());
@@ -66,9 +71,9 @@ pub fn recipe(folder: Folder<'_>, config: &Config) -> Recipe {
     }
     needs.packages.extend(checks::find(folder, Stack::Python).into_iter().map(|check| check.name));
     let mut env = BTreeMap::new();
-    if own_setup
-        .map_or(offline || !is_package(folder), |setup| !setup.contains("install") && !setup.contains("sync"))
-    {
+    if own_setup.map_or(offline || !(is_package(folder) || is_uv_workspace(folder)), |setup| {
+        !setup.contains("install") && !setup.contains("sync")
+    }) {
         let source = folder.paths().any(|path| path.starts_with("src/")) && !folder.has("src/__init__.py");
         let root = join("$ALMA_REPO", folder.path);
         env.insert("PYTHONPATH".into(), if source { format!("{root}/src:{root}") } else { root });
@@ -80,6 +85,10 @@ pub fn recipe(folder: Folder<'_>, config: &Config) -> Recipe {
     };
     let has_tests = !suite.files.is_empty() || suite.settings.contains("doctest");
     Recipe { setup: Some(setup), build: None, test: has_tests.then_some(test), env }
+}
+
+fn is_uv_workspace(folder: Folder<'_>) -> bool {
+    folder.document("pyproject.toml")["tool"]["uv"]["workspace"].is_object()
 }
 
 fn is_package(folder: Folder<'_>) -> bool {
@@ -193,17 +202,19 @@ fn install(folder: Folder<'_>, declared: &Declared, needs: &Needs) -> String {
     let groups: Vec<String> =
         declared.groups.keys().filter(|name| TEST_LISTS.contains(&name.as_str())).cloned().collect();
     let locks_pytest = |lockfile: &str| folder.text(lockfile).contains("\nname = \"pytest\"");
-    if locks_pytest("uv.lock") {
+    let is_workspace = is_uv_workspace(folder);
+    if is_workspace || locks_pytest("uv.lock") {
         let in_dev =
             |lists: &BTreeMap<String, Vec<String>>| lists.get("dev").is_some_and(|list| !list.is_empty());
-        let dev = if in_dev(&declared.extras) && !in_dev(&declared.groups) { " --extra dev" } else { "" };
-        let all = if folder.document("pyproject.toml")["tool"]["uv"]["workspace"].is_object() {
-            " --all-packages"
-        } else {
-            ""
-        };
+        let words = [
+            (folder.has("uv.lock"), " --frozen"),
+            (is_workspace, " --all-packages"),
+            (in_dev(&declared.extras) && !in_dev(&declared.groups), " --extra dev"),
+            (!locks_pytest("uv.lock"), " && uv pip install pytest"),
+        ];
+        let rest: String = words.iter().filter(|(applies, _)| *applies).map(|(_, word)| *word).collect();
         return format!(
-            "{} && uv sync --frozen{all}{}{}{dev}",
+            "{} && uv sync{}{}{rest}",
             tool("uv"),
             flags("--extra", &needs.extras),
             flags("--group", &groups)

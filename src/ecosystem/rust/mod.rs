@@ -10,13 +10,15 @@ pub fn recipe(folder: Folder<'_>, config: &Config) -> Recipe {
     if !folder.has("Cargo.toml") {
         return Recipe::default();
     }
-    let all =
-        if folder.document("Cargo.toml")["workspace"]["members"].is_array() { " --workspace" } else { "" };
-    let test = format!("cargo test{all} --no-fail-fast");
+    let test =
+        folder.document("Cargo.toml")["package"].is_object().then(|| "cargo test --no-fail-fast".to_owned());
     // What a sample writes is thrown away, so whatever the commands would compile is compiled beforehand.
     let commands = config.benchmarks.iter().map(|benchmark| &benchmark.run);
     let mut builds: Vec<String> = Vec::new();
-    for build in [config.test.as_ref().unwrap_or(&test)]
+    for build in config
+        .test
+        .as_ref()
+        .or(test.as_ref())
         .into_iter()
         .chain(commands)
         .filter_map(|command| build_for(command))
@@ -28,7 +30,7 @@ pub fn recipe(folder: Folder<'_>, config: &Config) -> Recipe {
     Recipe {
         setup: Some("cargo fetch".into()),
         build: Some(builds.join(" && ")).filter(|build| !build.is_empty()),
-        test: Some(test),
+        test,
         ..Recipe::default()
     }
 }

@@ -15,6 +15,7 @@ const MANAGERS: &[(&str, &str)] = &[
     ("PYENV_ROOT", ".pyenv"),
     ("ASDF_DATA_DIR", ".asdf"),
     ("MISE_DATA_DIR", ".local/share/mise"),
+    ("NVM_DIR", ".nvm"),
     ("VOLTA_HOME", ".volta"),
     ("UV_PYTHON_INSTALL_DIR", ".local/share/uv/python"),
 ];

@@ -1,0 +1,152 @@
+//! `alma init`.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::{Context, Exit};
+use crate::config::{self, Benchmark, Config, Home};
+use crate::domain::{Problem, text};
+use crate::ecosystem::{self, TestStatus};
+use crate::engine::{Rehearsal, rehearse};
+use crate::workspace::{Caching, Egress, Isolation, Policy, Sandbox};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Use this setup command instead of the detected one
+    #[arg(long, value_name = "CMD")]
+    setup: Option<String>,
+    /// Use this build command instead of the detected one
+    #[arg(long, value_name = "CMD")]
+    build: Option<String>,
+    /// Use this test command instead of the detected one
+    #[arg(long, value_name = "CMD")]
+    test: Option<String>,
+    /// Use this benchmark instead of those that are found
+    #[arg(long, value_name = "CMD")]
+    bench: Option<String>,
+    /// Make the test suite's own run time a goal
+    #[arg(long)]
+    time_tests: bool,
+    /// Print the config instead of writing it
+    #[arg(long)]
+    dry_run: bool,
+    /// Replace an existing config
+    #[arg(long)]
+    force: bool,
+    /// Run the commands outside the sandbox
+    #[arg(long)]
+    no_sandbox: bool,
+}
+
+#[derive(Serialize)]
+struct Report {
+    /// `None` on a dry run.
+    written: Option<&'static str>,
+    config: String,
+    #[serde(flatten)]
+    rehearsal: Rehearsal,
+}
+
+pub fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
+    let repo = context.repo()?;
+    let root = repo
+        .workdir()
+        .ok_or_else(|| Problem::input("the repository is bare").help("run alma in a clone of it"))?;
+    let existing = config::PATHS.into_iter().find(|path| root.join(path).symlink_metadata().is_ok());
+    if let Some(path) = existing.filter(|_| !arguments.force && !arguments.dry_run) {
+        let help = "pass --dry-run to see what would be written, or --force to replace it";
+        return Err(Problem::input(format!("{path} exists already")).help(help).into());
+    }
+    let base = repo.resolve("HEAD")?;
+    let files = repo.files(&repo.tree_of(&base)?)?;
+    if repo.uncommitted()?.iter().any(|path| !path.starts_with(".github/")) {
+        tracing::warn!("alma works from the HEAD commit, and does not see the uncommitted changes");
+    }
+
+    let mut config =
+        Config { setup: arguments.setup, build: arguments.build, test: arguments.test, ..Config::default() };
+    let detected = ecosystem::detect(&files, &config);
+    config.benchmarks = match arguments.bench {
+        Some(command) => vec![Benchmark::new("bench", command)],
+        None => ecosystem::find_benchmarks(&files, &detected),
+    };
+    if arguments.time_tests {
+        let none = || Problem::input("no test command was found to time").help("name one with --test");
+        config.benchmarks.push(ecosystem::suite_benchmark(detected.test.as_ref().ok_or_else(none)?));
+    }
+    let project = ecosystem::detect(&files, &config);
+
+    let isolation = if arguments.no_sandbox { Isolation::None } else { Isolation::Bubblewrap };
+    let policy =
+        Policy { repository: repo.key(), isolation, egress: Egress::Host, caching: Caching::Lasting };
+    let sandbox = Sandbox::start(&Home::from_env()?, policy, context.cancel.clone())?;
+    let rehearsal = rehearse(&sandbox, &repo, &base, &project, &config.benchmarks)?;
+
+    config.benchmarks.retain(|benchmark| {
+        rehearsal.benchmarks.get(&benchmark.name).is_some_and(|tried| tried.failure.is_none())
+    });
+    let report = Report {
+        written: (!arguments.dry_run).then(|| existing.unwrap_or(config::PATHS[0])),
+        config: ecosystem::render_config(&ecosystem::detect(&files, &config), &config.benchmarks),
+        rehearsal,
+    };
+    if let Some(path) = report.written {
+        write(&root.join(path), &report.config)?;
+    }
+    context.show(&report, || summary(&report)).map(|()| Exit::Done)
+}
+
+fn write(file: &Path, config: &str) -> Result<(), Problem> {
+    file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(file, config)).map_err(|error| {
+        Problem::work(format!("cannot write {}: {error}", file.display()))
+            .help("pass --dry-run to print it instead")
+    })
+}
+
+fn summary(Report { written, config, rehearsal }: &Report) -> String {
+    let mut lines = format!("{config}\n");
+    let mut row = |label: &str, value: &str| lines.push_str(&format!("{label:<10} {value}\n"));
+    row("toolchain", rehearsal.toolchain.as_deref().unwrap_or("not known"));
+    let with = |status| rehearsal.tests.with(status).collect::<Vec<_>>();
+    let (passed, failed) = (with(TestStatus::Passed), with(TestStatus::Failed));
+    if passed.is_empty() {
+        row("tests", "none passed, so alma can audit but will propose nothing; name a command with --test");
+    } else {
+        row("tests", &format!("{} passed, {} skipped", passed.len(), with(TestStatus::Skipped).len()));
+    }
+    if !failed.is_empty() {
+        row("failing", &format!("{}, which will be set aside", text::some_of(&failed, 3)));
+    }
+    let count =
+        |lines: fn(&ecosystem::FileCoverage) -> usize| rehearsal.coverage.values().map(lines).sum::<usize>();
+    if let executable @ 1.. = count(|file| file.executable.len()) {
+        row(
+            "coverage",
+            &format!(
+                "passing tests run {} of {}",
+                count(|file| file.ran.len()),
+                text::count(executable, "line")
+            ),
+        );
+    }
+    for (name, tried) in &rehearsal.benchmarks {
+        let hottest = tried
+            .hot
+            .first()
+            .map(|hot| format!(", {:.0}% of it in {} ({})", hot.own * 100.0, hot.name, hot.path));
+        match &tried.failure {
+            Some(cause) => row("benchmark", &format!("{name} {cause}, and is left out")),
+            None if !tried.cases.is_empty() => {
+                row("benchmark", &format!("{name} reports {}", text::count(tried.cases.len(), "case")))
+            }
+            None => row(
+                "benchmark",
+                &format!("{name} takes {:.2} s{}", tried.seconds, hottest.unwrap_or_default()),
+            ),
+        }
+    }
+    lines + &written.map(|path| format!("\nWrote {path}. Next: `alma run`.")).unwrap_or_default()
+}

@@ -1,0 +1,102 @@
+//! Who reviews a file: its project and its code owners. A pull request stays within one territory.
+
+use std::collections::BTreeSet;
+
+use globset::{GlobBuilder, GlobSet};
+use serde::{Deserialize, Serialize};
+
+use super::Project;
+use crate::workspace::Files;
+
+/// GitHub reads the first of these that exists.
+const CODEOWNERS: [&str; 3] = [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS"];
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Territory {
+    /// The project's folder; empty for the root.
+    pub project: String,
+    pub owners: BTreeSet<String>,
+}
+
+impl std::fmt::Display for Territory {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(if self.project.is_empty() { "the root" } else { &self.project })?;
+        let owners: Vec<&str> = self.owners.iter().map(|owner| owner.trim_start_matches('@')).collect();
+        if owners.is_empty() { Ok(()) } else { write!(f, ", owned by {}", owners.join(" and ")) }
+    }
+}
+
+pub struct Territories<'a> {
+    project: &'a Project,
+    rules: Vec<Rule>,
+}
+
+struct Rule {
+    paths: GlobSet,
+    owners: BTreeSet<String>,
+}
+
+impl<'a> Territories<'a> {
+    pub fn read(files: &Files, project: &'a Project) -> Self {
+        Self {
+            project,
+            rules: rules(&CODEOWNERS.iter().find_map(|path| files.text(path)).unwrap_or_default()),
+        }
+    }
+
+    pub fn of(&self, path: &str) -> Territory {
+        Territory { project: self.project.holding(path).folder.clone(), owners: owners(&self.rules, path) }
+    }
+}
+
+fn owners(rules: &[Rule], path: &str) -> BTreeSet<String> {
+    rules.iter().rfind(|rule| rule.paths.is_match(path)).map(|rule| rule.owners.clone()).unwrap_or_default()
+}
+
+/// A line that GitHub cannot read is skipped, as it is there.
+fn rules(codeowners: &str) -> Vec<Rule> {
+    let rule = |line: &str| {
+        let line = line.replace("\\ ", "\0");
+        let mut words = line.split_whitespace().take_while(|word| !word.starts_with('#'));
+        let pattern = words.next()?.replace('\0', " ").replace('[', "\\[").replace('{', "\\{");
+        let anywhere = if pattern.trim_end_matches('/').contains('/') { "" } else { "**/" };
+        let stem = format!("{anywhere}{}", pattern.trim_matches('/'));
+        // Unlike in .gitignore, `docs/*` stops at the files directly in `docs`.
+        let globs = [
+            (!pattern.ends_with('/')).then(|| stem.clone()),
+            (!pattern.ends_with("/*")).then(|| format!("{}/**", stem.trim_end_matches('/'))),
+        ];
+        let globs: Option<Vec<_>> = globs
+            .iter()
+            .flatten()
+            .map(|glob| GlobBuilder::new(glob).literal_separator(true).build().ok())
+            .collect();
+        Some(Rule { paths: GlobSet::new(globs?).ok()?, owners: words.map(str::to_lowercase).collect() })
+    };
+    codeowners.lines().filter_map(rule).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_matching_line_owns_a_file() {
+        let rules = rules(
+            "# all\r\n* @all\r\n\r\n*.js @Web @ops # scripts\r\n/docs/* @docs\r\nlogs/ @ops\r\n/apps/ @apps\r\n/apps/free\r\n/my\\ files/[id] @odd",
+        );
+        for (path, expected) in [
+            ("a.py", "@all"),
+            ("deep/a.js", "@ops @web"),
+            ("docs/a.md", "@docs"),
+            ("docs/deep/a.md", "@all"),
+            ("x/logs/a/b", "@ops"),
+            ("x/apps/a", "@all"),
+            ("apps/a.js", "@apps"),
+            ("apps/free/a", ""),
+            ("my files/[id]/a", "@odd"),
+        ] {
+            assert_eq!(Vec::from_iter(owners(&rules, path)).join(" "), expected, "{path}");
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! Tries a project's commands once, to learn whether a run could work.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::config::Benchmark;
+use crate::domain::{CommitId, Language, Problem};
+use crate::ecosystem::{self, Coverage, HotFunction, Lines, Project, TestRun, TestStatus};
+use crate::workspace::{Checkout, Files, Finished, Repo, Sandbox, Step};
+
+/// A command that takes longer is not run a second time for its coverage or profile.
+const QUICK: Duration = Duration::from_secs(30);
+const MOST_COVERED_FILES: usize = 2000;
+
+#[derive(Default, Serialize)]
+pub struct Rehearsal {
+    pub toolchain: Option<String>,
+    #[serde(flatten)]
+    pub tests: TestRun,
+    pub coverage: Coverage,
+    pub benchmarks: BTreeMap<String, TriedBenchmark>,
+}
+
+#[derive(Default, Serialize)]
+pub struct TriedBenchmark {
+    /// How it ended, if not well.
+    pub failure: Option<String>,
+    pub seconds: f64,
+    /// Seconds for an iteration of each case, when it runs a harness.
+    pub cases: BTreeMap<String, f64>,
+    pub hot: Vec<HotFunction>,
+}
+
+pub fn rehearse(
+    sandbox: &Sandbox,
+    repo: &Repo,
+    base: &CommitId,
+    project: &Project,
+    benchmarks: &[Benchmark],
+) -> Result<Rehearsal> {
+    let tree = repo.tree_of(base)?;
+    let files = repo.files(&tree)?;
+    let announce = |name: &str, command: &Option<String>| {
+        command.iter().for_each(|command| tracing::info!("trying {name}: {command}"))
+    };
+    announce("setup", &project.setup);
+    let mut checkout = sandbox
+        .prepare(repo, base, &tree, project.setup_step().as_ref())?
+        .map_err(|finished| failure("setup", &finished))?;
+    announce("the build", &project.build);
+    if let Some(built) =
+        project.build_step().map(|step| checkout.run(&step)).transpose()?.filter(|built| !built.succeeded())
+    {
+        return Err(failure("build", &built).into());
+    }
+    let mut rehearsal = Rehearsal {
+        toolchain: ecosystem::read_toolchain(&checkout.sample(&project.toolchain_step())?),
+        ..Rehearsal::default()
+    };
+    announce("the tests", &project.test);
+    if let Some(finished) = project.test_step(None).map(|step| checkout.sample(&step)).transpose()? {
+        rehearsal.tests = ecosystem::read_tests(&finished);
+        if rehearsal.tests.with(TestStatus::Passed).next().is_none() {
+            tracing::warn!("no test passed; the command {}:\n{}", finished.cause(), finished.tail(15));
+        } else if finished.wall < QUICK {
+            rehearsal.coverage = cover(&checkout, project, &files, &rehearsal.tests)?;
+        }
+    }
+    for benchmark in benchmarks {
+        announce("a benchmark", &Some(benchmark.run.clone()));
+        rehearsal.benchmarks.insert(
+            benchmark.name.clone(),
+            try_benchmark(&checkout, project.of(benchmark), &files, &benchmark.run)?,
+        );
+    }
+    Ok(rehearsal)
+}
+
+fn failure(name: &str, finished: &Finished) -> Problem {
+    Problem::work(format!("the {name} command {}:\n{}", finished.cause(), finished.tail(15))).help(
+        finished
+            .mend()
+            .unwrap_or_else(|| format!("mend the cause above, or name a command that works with --{name}")),
+    )
+}
+
+fn cover(checkout: &Checkout, project: &Project, files: &Files, tests: &TestRun) -> Result<Coverage> {
+    let is_source = |path: &&str| {
+        Language::of(path).is_some()
+            && ![
+                ecosystem::is_test_path,
+                ecosystem::is_benchmark_path,
+                ecosystem::is_test_config,
+                ecosystem::is_setup_input,
+            ]
+            .iter()
+            .any(|has_role| has_role(path))
+    };
+    let lines = Lines {
+        files: files.paths().filter(is_source).take(MOST_COVERED_FILES).map(str::to_owned).collect(),
+        without: tests.with(TestStatus::Failed).map(str::to_owned).collect(),
+    };
+    let finished = project.test_step(Some(&lines)).map(|step| checkout.sample(&step)).transpose()?;
+    Ok(finished.map(|finished| ecosystem::read_coverage(&finished, files, &lines)).unwrap_or_default())
+}
+
+fn try_benchmark(
+    checkout: &Checkout,
+    project: &Project,
+    files: &Files,
+    command: &str,
+) -> Result<TriedBenchmark> {
+    let run = |mut step: Step| {
+        step.env.insert("ALMA_SEED".into(), "1".into());
+        checkout.sample(&step)
+    };
+    let finished = run(project.harness_step(command))?;
+    let mut tried = TriedBenchmark {
+        seconds: finished.wall.as_secs_f64(),
+        cases: ecosystem::read_harness(&finished),
+        ..TriedBenchmark::default()
+    };
+    if !finished.succeeded() {
+        tracing::warn!("the benchmark {}:\n{}", finished.cause(), finished.tail(10));
+        tried.failure = Some(finished.cause());
+    } else if tried.cases.is_empty() && finished.wall < QUICK / 10 {
+        tried.hot = ecosystem::read_profile(&run(project.profile_step(command))?, files);
+    }
+    Ok(tried)
+}

@@ -1,0 +1,70 @@
+//! `alma init`, and the toolchain pins that setup honours.
+
+use crate::support::Project;
+
+const CALC: [(&str, &str); 2] = [
+    ("calc.py", "def one():\n    return 1\n"),
+    (
+        "test_calc.py",
+        "import unittest, calc\nclass Calc(unittest.TestCase):\n    def test_one(self): assert calc.one() == 1\n",
+    ),
+];
+
+#[test]
+fn writes_a_config_that_reads_back_and_never_replaces_one_unasked() {
+    let project = Project::with(&CALC);
+    project.alma(&["init"]).exits(0).says("1 passed").says("# The run time of the tests can be one:");
+    assert!(project.read(".github/alma.yml").contains("\ntest: .venv/bin/python -m unittest\n"));
+    assert_eq!(project.git(&["status", "--porcelain", "-uall"]), "?? .github/alma.yml");
+    project.alma(&["audit"]).exits(0);
+
+    project.write(".github/alma.yml", "test: mine\n");
+    project.alma(&["init"]).exits(2).says("exists already").says("--force");
+    assert_eq!(project.read(".github/alma.yml"), "test: mine\n");
+    project.alma(&["init", "--force", "--time-tests"]).exits(0);
+    assert!(
+        project
+            .read(".github/alma.yml")
+            .ends_with("\nbenchmarks:\n  - name: tests\n    run: .venv/bin/python -m unittest\n")
+    );
+}
+
+#[test]
+fn says_what_does_not_work() {
+    let project = Project::with(&CALC);
+    project
+        .alma(&["init", "--setup", "echo no such package >&2; exit 4"])
+        .exits(3)
+        .says("no such package")
+        .says("--setup");
+    assert!(!project.path().join(".github").exists());
+    let ran = project.alma(&["init", "--test", "echo 5 passed", "--bench", "exit 2"]).exits(0);
+    ran.says("none passed").says("bench exited with 2, and is left out");
+    assert!(!project.read(".github/alma.yml").contains("exit 2"));
+}
+
+#[test]
+fn a_missing_toolchain_is_named() {
+    for (files, message) in [
+        ([(".python-version", "\u{feff}3.99.1\r\n"), ("a.py", "")], ".python-version asks for Python 3.99.1"),
+        ([(".nvmrc", "v2\n"), ("a.js", "")], ".nvmrc asks for Node 2,"),
+        ([("rust-toolchain.toml", "[toolchain]\nchannel = \"1.9\"\n"), ("a.rs", "")], "asks for Rust 1.9,"),
+        ([("go.mod", "module a\ngo 1.100\n"), ("a.go", "")], "go.mod asks for Go 1.100"),
+    ] {
+        Project::with(&files).alma(&["init"]).exits(3).says(message).says("is not installed");
+    }
+}
+
+#[test]
+fn a_pinned_toolchain_is_used_though_it_is_not_on_the_path() {
+    let project = Project::with(&[(".nvmrc", "7.1\n"), ("a.js", "")]);
+    let nvm = project.root.path().join("nvm");
+    for version in ["7.1.3", "7.10.0"] {
+        use std::os::unix::fs::PermissionsExt;
+        let node = nvm.join(format!("versions/node/v{version}/bin/node"));
+        std::fs::create_dir_all(node.parent().unwrap()).unwrap();
+        std::fs::write(&node, format!("#!/bin/sh\necho {version}\n")).unwrap();
+        std::fs::set_permissions(&node, PermissionsExt::from_mode(0o755)).unwrap();
+    }
+    crate::support::Ran::of(project.command(&["init"]).env("NVM_DIR", nvm)).exits(0).says("Node 7.1.3");
+}
