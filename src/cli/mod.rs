@@ -2,8 +2,10 @@
 
 mod audit;
 mod context;
+mod flags;
 mod init;
 mod log;
+mod verify;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -39,7 +41,8 @@ enum Command {
     Audit(audit::Arguments),
     /// Detect the project, try its commands, and write .github/alma.yml
     Init(init::Arguments),
-    Placeholder,
+    /// Prove or refute the change between two revisions
+    Verify(verify::Arguments),
 }
 
 /// How a command that did its work ends.
@@ -77,6 +80,6 @@ fn dispatch(cli: Cli) -> Result<Exit> {
     match cli.command {
         Command::Init(arguments) => init::run(&context, arguments),
         Command::Audit(arguments) => audit::run(&context, arguments),
-        Command::Placeholder => context.show(&serde_json::json!({}), String::new).map(|()| Exit::Done),
+        Command::Verify(arguments) => verify::run(&context, arguments),
     }
 }

@@ -6,6 +6,7 @@ mod home;
 mod parse;
 mod percent;
 mod project;
+mod proof;
 
 use std::collections::BTreeMap;
 
@@ -18,6 +19,7 @@ pub use home::Home;
 pub use parse::PATHS;
 pub use percent::Percent;
 pub use project::ProjectConfig;
+pub use proof::{CustomGate, Strictness};
 
 use crate::domain::{Dimension, Severity};
 
@@ -47,6 +49,9 @@ pub struct Config {
     pub max_open_prs: u32,
     pub budget: Budget,
     pub limits: Limits,
+    pub proof: Strictness,
+    /// The repository's own gates, run after the tests.
+    pub gates: Vec<CustomGate>,
     /// Variables for every command.
     pub env: BTreeMap<String, String>,
     /// Started beside the tests and benchmarks, on the sandbox's loopback.
@@ -71,6 +76,8 @@ impl Default for Config {
             max_open_prs: 3,
             budget: Budget::default(),
             limits: Limits::default(),
+            proof: Strictness::default(),
+            gates: Vec::new(),
             env: BTreeMap::new(),
             services: Vec::new(),
             projects: Vec::new(),

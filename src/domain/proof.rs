@@ -18,11 +18,18 @@ pub struct Gate {
     pub status: GateStatus,
     /// A clause that stands alone in a list: "the same 427 tests pass".
     pub detail: String,
+    /// Skipped because the change or the repository gave it nothing to check. No gap in the proof.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub idle: bool,
 }
 
 impl Gate {
     pub fn new(name: &str, status: GateStatus, detail: impl Into<String>) -> Self {
-        Self { name: name.to_owned(), status, detail: detail.into() }
+        Self { name: name.to_owned(), status, detail: detail.into(), idle: false }
+    }
+
+    pub fn idle(name: &str, detail: &str) -> Self {
+        Self { idle: true, ..Self::new(name, GateStatus::Skipped, detail) }
     }
 
     pub fn has_failed(&self) -> bool {
@@ -64,6 +71,9 @@ pub struct Proof {
     pub cpu: String,
     /// What `alma verify BASE HEAD` must be given to repeat this proof, beside any flags that override the config.
     pub flags: Vec<String>,
+    /// What the step that failed printed. Untrusted text.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub log: String,
 }
 
 impl Proof {

@@ -2,6 +2,8 @@
 
 mod rehearsal;
 mod request;
+mod verify;
 
 pub use rehearsal::{Rehearsal, rehearse};
 pub use request::{Request, Resume, Settled};
+pub use verify::{Verification, verify};

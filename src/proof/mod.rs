@@ -1,3 +1,25 @@
 //! The referee: gates and measurements of two trees. It does not know who wrote the patch.
 
+mod appraisal;
+mod baseline;
+mod bench;
+mod canary;
+mod code;
+mod entry;
+mod gates;
 mod judge;
+mod lab;
+mod pairs;
+mod prove;
+mod rank;
+mod seals;
+mod snapshot;
+mod tally;
+mod terms;
+mod trace;
+
+pub use appraisal::Appraisal;
+pub use entry::Entry;
+pub use lab::Lab;
+pub use rank::{Fate, Standing};
+pub use terms::{Origin, Terms, parse_aim};

@@ -26,6 +26,24 @@ impl Repo {
         Ok(found.map(|(path, content)| Config::parse(path, &content.bytes)).transpose()?)
     }
 
+    /// Each symlink of a tree, with its target as written.
+    pub fn symlinks(&self, tree: &TreeId) -> Result<Vec<(String, String)>> {
+        let (git, mut links) = (self.git(), Vec::new());
+        git.find_tree(oid(&tree.0)?)?.walk(TreeWalkMode::PreOrder, |folder, entry| {
+            if mode_of(entry.filemode()) == FileMode::Symlink
+                && let Ok(target) = git.find_blob(entry.id())
+            {
+                let name = String::from_utf8_lossy(entry.name_bytes());
+                links.push((
+                    format!("{folder}{name}"),
+                    String::from_utf8_lossy(target.content()).into_owned(),
+                ));
+            }
+            TreeWalkResult::Ok
+        })?;
+        Ok(links)
+    }
+
     pub fn files(&self, tree: &TreeId) -> Result<Files> {
         let mut entries = BTreeMap::new();
         self.git().find_tree(oid(&tree.0)?)?.walk(TreeWalkMode::PreOrder, |folder, entry| {

@@ -1,7 +1,6 @@
 //! Picks the rival that is worth confirming. It proves nothing, so it can afford to be hasty.
 
 use super::{Question, Scale, Series};
-use crate::domain::Verdict;
 
 const LEAST_ROUNDS: usize = 3;
 const MOST_ROUNDS: usize = 14;
@@ -11,8 +10,8 @@ pub enum Place {
     Running,
     /// It does not beat the champion.
     NoGain,
-    /// This rival is clearly better.
-    Behind(usize),
+    /// Another rival is clearly better.
+    Behind,
     /// A gate refused it on the way.
     Withdrawn,
 }
@@ -61,7 +60,7 @@ impl Heat {
     /// `rivals` holds a value for each that is running.
     pub fn record(&mut self, champion: f64, rivals: &[(usize, f64)]) {
         self.champion.push(champion);
-        let loses = |series: Series| series.answers(Question::Gain) && series.verdict() != Verdict::Improved;
+        let loses = |series: Series| series.answers(Question::Gain) && series.disappoints(Question::Gain);
         for &(rival, value) in rivals {
             self.rivals[rival].0.push(value);
             if loses(self.series(rival)) {
@@ -75,7 +74,7 @@ impl Heat {
         };
         for rival in self.running() {
             if rival != leader && loses(self.paired(&self.rivals[leader].0, rival)) {
-                self.rivals[rival].1 = Place::Behind(leader);
+                self.rivals[rival].1 = Place::Behind;
             }
         }
     }

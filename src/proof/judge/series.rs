@@ -136,6 +136,11 @@ impl Series {
         }
     }
 
+    /// Whether a gain was asked for and none shown.
+    pub fn disappoints(&self, question: Question) -> bool {
+        question == Question::Gain && self.verdict() != Verdict::Improved
+    }
+
     /// With too few pairs for an interval, the one shown rules nothing out that matters.
     pub fn measurement(&self, name: &str, label: &str, unit: &str) -> Measurement {
         // Adding zero turns −0 into 0.

@@ -1,0 +1,40 @@
+//! Referees the change between two commits. Every door calls this.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use crate::config::{Config, Home};
+use crate::domain::{Aim, Cancel, CommitId, Proof};
+use crate::ecosystem;
+use crate::proof::{Lab, Origin, Terms};
+use crate::workspace::{Policy, Repo, Sandbox};
+
+pub struct Verification {
+    pub repo: Repo,
+    pub base: CommitId,
+    pub head: CommitId,
+    /// The config at `base`, with any flags laid over it.
+    pub config: Config,
+    pub policy: Policy,
+    /// With none, the first benchmark decides, and failing that the findings.
+    pub aim: Option<Aim>,
+    /// [`Origin::Advised`] for a person's pull request; otherwise [`Origin::Person`].
+    pub origin: Origin,
+    pub cancel: Cancel,
+}
+
+pub fn verify(home: &Home, verification: Verification) -> Result<Proof> {
+    let Verification { repo, base, head, config, policy, aim, origin, cancel } = verification;
+    let mut terms = Terms::refereeing(aim, origin, Instant::now());
+    if let Some(benchmark) = terms.benchmark(&config.benchmarks)? {
+        terms.scope = benchmark.scope.patterns().to_vec();
+    }
+    let tree = repo.tree_of(&head)?;
+    let project = ecosystem::detect(&repo.files(&repo.tree_of(&base)?)?, &config);
+    let lab = Lab::open(Sandbox::start(home, policy, cancel)?, repo, base, project, &config)?;
+    let entry = lab.enter(&tree, &terms)?;
+    // The budget is for measuring: a slow setup must not turn a verdict into none.
+    terms.deadline = Instant::now() + Duration::from_secs_f64(config.budget.minutes * 60.0);
+    lab.prove(lab.base(), &entry, &terms)
+}

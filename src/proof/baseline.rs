@@ -1,0 +1,170 @@
+//! Which tests can be trusted: those that pass in every run on the base.
+
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
+use anyhow::Result;
+use tracing::{info, warn};
+
+use super::bench::{self, Seed};
+use super::lab::{Site, broken, lock};
+use crate::config::Config;
+use crate::domain::{Problem, text};
+use crate::ecosystem::{self, TestRun, TestStatus};
+use crate::workspace::{Checkout, Ending, Finished};
+
+/// Two runs show most flakes. The rest are made only when a test fails on a change.
+const FIRST_RUNS: usize = 2;
+const MOST_RUNS: usize = 6;
+
+pub struct Tested {
+    pub run: TestRun,
+    pub finished: Finished,
+}
+
+impl Site {
+    /// `None` when there is no test command.
+    pub fn test(&self, checkout: &Checkout, seed: Seed) -> Result<Option<Tested>> {
+        let Some(step) = self.project.test_step(None) else { return Ok(None) };
+        let finished = checkout.sample(&bench::seeded(step, seed))?;
+        Ok(Some(Tested { run: ecosystem::read_tests(&finished), finished }))
+    }
+}
+
+#[derive(Default)]
+pub struct Baseline {
+    record: Mutex<Record>,
+}
+
+#[derive(Default)]
+struct Record {
+    runs: Vec<TestRun>,
+    ever_exited_badly: bool,
+}
+
+impl Record {
+    fn add(&mut self, tested: Tested) {
+        self.ever_exited_badly |= !tested.finished.succeeded();
+        self.runs.push(tested.run);
+    }
+
+    fn ever(&self, status: TestStatus) -> impl Iterator<Item = &str> {
+        self.runs.iter().flat_map(move |run| run.with(status))
+    }
+
+    fn trusted(&self) -> BTreeSet<String> {
+        let always = |id: &&str| self.runs.iter().all(|run| run.status(id) == Some(TestStatus::Passed));
+        self.runs
+            .iter()
+            .take(1)
+            .flat_map(|run| run.with(TestStatus::Passed))
+            .filter(always)
+            .map(str::to_owned)
+            .collect()
+    }
+}
+
+impl Baseline {
+    pub fn take(site: &Site, checkout: &Checkout) -> Result<Self> {
+        let baseline = Self::default();
+        let Some(command) = &site.project.test else { return Ok(baseline) };
+        info!("Testing the base: {command}");
+        for seed in std::iter::once(site.seed).chain(std::iter::repeat_with(Seed::draw)).take(FIRST_RUNS) {
+            if let Some(tested) = site.test(checkout, seed)? {
+                check(command, &tested)?;
+                lock(&baseline.record).add(tested);
+            }
+        }
+        let set_aside = baseline.set_aside();
+        if !set_aside.is_empty() {
+            warn!(
+                "{} on the base, set aside: {}",
+                fail_or_flake(set_aside.len()),
+                text::some_of(&set_aside, 5)
+            );
+        }
+        Ok(baseline)
+    }
+
+    pub fn trusted(&self) -> BTreeSet<String> {
+        lock(&self.record).trusted()
+    }
+
+    pub fn set_aside(&self) -> Vec<String> {
+        let record = lock(&self.record);
+        let trusted = record.trusted();
+        let ran: BTreeSet<&str> =
+            record.ever(TestStatus::Passed).chain(record.ever(TestStatus::Failed)).collect();
+        ran.into_iter().filter(|id| !trusted.contains(*id)).map(str::to_owned).collect()
+    }
+
+    pub fn knows(&self, id: &str) -> bool {
+        lock(&self.record).runs.iter().any(|run| run.status(id).is_some())
+    }
+
+    pub fn has_failed(&self, id: &str) -> bool {
+        lock(&self.record).runs.iter().any(|run| run.status(id) == Some(TestStatus::Failed))
+    }
+
+    pub fn always_exits_well(&self) -> bool {
+        !lock(&self.record).ever_exited_badly
+    }
+
+    /// Runs the base again while any of these tests is still trusted, to see whether they only flake.
+    pub fn doubt(&self, site: &Site, checkout: &Checkout, suspects: &[String]) -> Result<()> {
+        let mut record = lock(&self.record);
+        while record.runs.len() < MOST_RUNS && record.trusted().iter().any(|id| suspects.contains(id)) {
+            match site.test(checkout, Seed::draw())? {
+                // A run that a limit cut short says nothing of the tests that it did not reach.
+                Some(tested) if matches!(tested.finished.ending, Ending::Exited(_)) => record.add(tested),
+                _ => break,
+            }
+        }
+        Ok(())
+    }
+
+    pub fn unfit(&self, config: &Config) -> Option<Problem> {
+        let (trusted, set_aside) = (self.trusted().len(), self.set_aside());
+        let (all, most) = (trusted + set_aside.len(), config.proof.max_set_aside);
+        if all == 0 {
+            let problem =
+                Problem::work("there is no test command, and alma proposes nothing without a passing test");
+            return Some(problem.help("set `test` in .github/alma.yml, or pass --test"));
+        }
+        (trusted == 0 || set_aside.len() as f64 > most.0 * all as f64 + 1e-9).then(|| {
+            Problem::work(format!(
+                "{} of {all} tests fail or flake on the base, which is more than {most}: {}",
+                set_aside.len(),
+                text::some_of(&set_aside, 3)
+            ))
+            .help("mend them, or raise `proof.max_set_aside` in .github/alma.yml")
+        })
+    }
+}
+
+pub fn fail_or_flake(tests: usize) -> String {
+    format!("{} {}", text::count(tests, "test"), if tests == 1 { "fails or flakes" } else { "fail or flake" })
+}
+
+fn check(command: &str, Tested { run, finished }: &Tested) -> Result<(), Problem> {
+    let command = text::clip(command, 80);
+    let (what, mend) = if !matches!(finished.ending, Ending::Exited(_)) {
+        (
+            format!("the tests did not finish: `{command}` {}", finished.cause()),
+            "correct `test` in .github/alma.yml, or pass --test",
+        )
+    } else if run.tests.is_empty() {
+        (
+            format!("no tests ran: `{command}` {} and reported none", finished.cause()),
+            "set `test` (or --test) to a command that runs them; a runner that alma does not know can write JUnit XML to $ALMA_OUT",
+        )
+    } else if run.with(TestStatus::Passed).next().is_none() {
+        (
+            format!("no test passes: `{command}` {}", finished.cause()),
+            "check that `setup` installs all that the tests need; they have no network",
+        )
+    } else {
+        return Ok(());
+    };
+    Err(broken(&format!("on the base, {what}"), finished, mend))
+}

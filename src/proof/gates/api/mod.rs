@@ -1,0 +1,84 @@
+//! `api`: no public name goes, and every call that worked still does. A new optional parameter, a new
+//! default or a new annotation breaks nobody.
+
+mod surface;
+
+use std::collections::BTreeMap;
+
+use super::{Change, unless};
+use crate::audit::Role;
+use crate::domain::{FileChange, Gate, GateStatus, Language};
+use crate::proof::code;
+use surface::{Shape, Surface};
+
+const NAME: &str = "api";
+
+pub fn check(change: &Change<'_>) -> Gate {
+    let is_product = |file: &&FileChange| {
+        Language::of(&file.path).is_some()
+            && !change.lab.is_sealed(&file.path)
+            && Role::of(&file.path, "") != Role::Vendored
+    };
+    let files: Vec<&FileChange> = change.changes.iter().filter(is_product).collect();
+    if files.is_empty() {
+        return Gate::idle(NAME, "no source that alma reads is changed");
+    }
+    let mut sides = Vec::new();
+    for file in files {
+        match code::texts(file).map(|source| Surface::of(&file.path, &source)) {
+            [Some(before), Some(after)] => sides.push((file.path.as_str(), before, after)),
+            _ => {
+                return Gate::new(
+                    NAME,
+                    GateStatus::Skipped,
+                    format!("public names were not compared, since {} does not parse", file.path),
+                );
+            }
+        }
+    }
+    let mut faults = Vec::new();
+    for (path, before, after) in &sides {
+        // Rust and Go names belong to a crate or a package, not to a file.
+        let roams = matches!(Language::of(path), Some(Language::Rust | Language::Go));
+        let neighbours =
+            sides.iter().filter(|(other, ..)| roams && Language::of(other) == Language::of(path));
+        let now: BTreeMap<&String, &Shape> =
+            neighbours.flat_map(|(.., after)| &after.names).chain(&after.names).collect();
+        let has_moved = |name: &str| {
+            name.split_once('.').is_some_and(|(owner, _)| {
+                now.get(&owner.to_owned()).is_none_or(|shape| **shape == Shape::Unknown)
+            })
+        };
+        for (name, old) in before.public().filter(|(name, _)| is_reachable(change, path, name)) {
+            match now.get(name) {
+                None if after.is_open || has_moved(name) => {}
+                None => faults.push(format!("`{name}` is gone from {path}")),
+                Some(new) if !new.can_replace(old) => {
+                    faults.push(format!("the signature of `{name}` in {path} changes"))
+                }
+                Some(_) => {}
+            }
+        }
+    }
+    unless(NAME, &faults, "public names and signatures are kept")
+}
+
+/// Whether users can name what this file makes public.
+fn is_reachable(change: &Change<'_>, path: &str, name: &str) -> bool {
+    let file = code::name(path);
+    let within = |folders: &[&str]| path.split('/').any(|part| folders.contains(&part));
+    match Language::of(path) {
+        _ if within(&["examples", "docs", "scripts"]) => false,
+        Some(Language::Python) if ["setup.py", "__main__.py"].contains(&file) => false,
+        Some(Language::Python) if file.starts_with('_') && file != "__init__.py" => {
+            let package = code::resolve(code::folder(path), "__init__.py");
+            let package =
+                package.and_then(|package| change.lab.site.files.text(&package)).unwrap_or_default();
+            code::words(&package).contains(name.split('.').next().unwrap_or(name))
+                || package.contains(&format!("{} import *", file.trim_end_matches(".py")))
+        }
+        Some(Language::Rust) => !["main.rs", "build.rs"].contains(&file) && !within(&["bin"]),
+        Some(Language::Go) => file != "main.go" && !within(&["internal", "cmd"]),
+        _ => true,
+    }
+}

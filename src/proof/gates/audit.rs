@@ -1,0 +1,77 @@
+//! `audit`: the change adds no finding, and hides none.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use super::{Change, unless};
+use crate::audit::{self, Role, syntax};
+use crate::domain::{FileChange, Finding, Gate, Language};
+use crate::proof::code;
+
+pub fn check(change: &Change<'_>) -> Result<Gate> {
+    let lab = change.lab;
+    let (before, after) = (lab.findings(&lab.site.tree)?, lab.findings(change.tree)?);
+    let describe =
+        |finding: &Finding| format!("it adds {} at {}:{}", finding.rule, finding.path, finding.line);
+    let mut faults: Vec<String> = added(&before, &after).into_iter().map(describe).collect();
+    for file in change.changes.iter().filter(|file| Language::of(&file.path).is_some()) {
+        let held = before.iter().any(|finding| finding.path == file.path);
+        faults.extend(silences(change, file).or_else(|| held.then(|| hides(change, file)).flatten()));
+    }
+    Ok(unless("audit", &faults, "it adds no finding"))
+}
+
+/// Editing a finding's line gives it a new fingerprint, so each that went makes up for one of its rule
+/// that came.
+fn added<'a>(before: &[Finding], after: &'a [Finding]) -> Vec<&'a Finding> {
+    let identities = |findings: &[Finding]| {
+        findings.iter().map(|finding| finding.fingerprint.clone()).collect::<BTreeSet<_>>()
+    };
+    let (had, has) = (identities(before), identities(after));
+    let mut gone = BTreeMap::<&str, usize>::new();
+    before
+        .iter()
+        .filter(|finding| !has.contains(&finding.fingerprint))
+        .for_each(|finding| *gone.entry(&finding.rule).or_default() += 1);
+    let is_new = |finding: &&Finding| match gone.get_mut(finding.rule.as_str()).filter(|left| **left > 0) {
+        Some(left) => {
+            *left -= 1;
+            false
+        }
+        None => true,
+    };
+    after.iter().filter(|finding| !had.contains(&finding.fingerprint)).filter(is_new).collect()
+}
+
+fn silences(change: &Change<'_>, file: &FileChange) -> Option<String> {
+    let count = |source: &str| source.lines().filter(|line| audit::is_suppression(line)).count();
+    let in_all =
+        |side: usize| change.changes.iter().map(|file| count(&code::texts(file)[side])).sum::<usize>();
+    let [before, after] = code::texts(file);
+    // Code that moves between files takes its comments along.
+    if count(&after) <= count(&before) || change.lab.is_sealed(&file.path) || in_all(1) <= in_all(0) {
+        return None;
+    }
+    let mut added =
+        file.hunks.iter().flat_map(|hunk| hunk.added.clone().zip(code::lines(&after, &hunk.added)));
+    let (line, _) = added.find(|(_, line)| audit::is_suppression(line))?;
+    Some(format!("it silences a finding with a comment at {}:{line}", file.path))
+}
+
+/// A file with findings loses them all if the audit no longer reads it.
+fn hides(change: &Change<'_>, file: &FileChange) -> Option<String> {
+    let is_unread = |file: &FileChange| {
+        let source = code::text_of(&file.after);
+        let parses = code::parse(&file.path, &source).is_some_and(|tree| syntax::is_sound(&tree));
+        Language::of(&file.path).is_some() && (Role::of(&file.path, &source) != Role::Product || !parses)
+    };
+    let was_product = Role::of(&file.path, &code::text_of(&file.before)) == Role::Product;
+    let moved_out = || {
+        change.changes.iter().any(|other| {
+            other.before.is_none() && code::name(&other.path) == code::name(&file.path) && is_unread(other)
+        })
+    };
+    let hidden = was_product && if file.after.is_some() { is_unread(file) } else { moved_out() };
+    hidden.then(|| format!("it hides the findings of {} from the audit", file.path))
+}

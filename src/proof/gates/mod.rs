@@ -1,0 +1,84 @@
+//! One file per gate. A gate's detail is a clause that can stand in a list of what was or was not checked.
+
+pub mod api;
+pub mod audit;
+pub mod build;
+pub mod custom;
+pub mod exercised;
+pub mod guards;
+pub mod output;
+pub mod scope;
+pub mod sealed;
+pub mod tests;
+
+use anyhow::Result;
+
+use super::bench::Fault;
+use super::{Lab, Terms};
+use crate::domain::{FileChange, Gate, GateStatus, TreeId};
+use crate::workspace::Files;
+
+/// The gates of every proof, in the order shown. A repository's own come after them.
+pub const NAMES: [&str; 9] =
+    ["sealed", "scope", "build", "tests", "output", "exercised", "api", "audit", "guards"];
+
+/// The gates that only warn of a person's change.
+pub const ADVISORY: [&str; 5] = ["sealed", "scope", "exercised", "api", "audit"];
+
+/// The difference between the base and a tree.
+pub struct Change<'a> {
+    pub lab: &'a Lab,
+    pub tree: &'a TreeId,
+    pub files: Files,
+    pub changes: Vec<FileChange>,
+}
+
+/// A failed gate, with what its step printed.
+#[derive(Debug, Clone)]
+pub struct Refusal {
+    pub gate: Gate,
+    pub log: String,
+}
+
+pub type Ruling = Result<Gate, Refusal>;
+
+impl Refusal {
+    pub fn new(name: &str, detail: impl Into<String>, log: String) -> Self {
+        Self { gate: Gate::new(name, GateStatus::Failed, detail), log }
+    }
+
+    pub fn of(name: &str, fault: &Fault) -> Self {
+        Self::new(name, &fault.detail, fault.finished.tail(60))
+    }
+}
+
+/// The gates that only read the change.
+pub fn read(change: &Change<'_>, terms: &Terms) -> Result<[Gate; 4]> {
+    Ok([sealed::check(change), scope::check(change, terms)?, api::check(change), audit::check(change)?])
+}
+
+/// Fails with the first few faults, or passes with `otherwise`.
+fn unless(name: &str, faults: &[String], otherwise: &str) -> Gate {
+    let shown = faults.iter().take(3).map(String::as_str).collect::<Vec<_>>().join("; ");
+    match faults.len() {
+        0 => Gate::new(name, GateStatus::Passed, otherwise),
+        1..=3 => Gate::new(name, GateStatus::Failed, shown),
+        all => Gate::new(name, GateStatus::Failed, format!("{shown}; and {} more", all - 3)),
+    }
+}
+
+/// Adds a gate in its place, or replaces the one of that name.
+pub fn set(gates: &mut Vec<Gate>, gate: Gate) {
+    gates.retain(|other| other.name != gate.name);
+    gates.push(gate);
+    gates.sort_by_key(|gate| NAMES.iter().position(|name| *name == gate.name).unwrap_or(NAMES.len()));
+}
+
+/// Says of each gate that was never reached that it was not.
+pub fn complete(gates: &mut Vec<Gate>) {
+    for name in NAMES {
+        if gates.iter().all(|gate| gate.name != name) {
+            set(gates, Gate::new(name, GateStatus::Skipped, "not run, since another gate failed"));
+        }
+    }
+}

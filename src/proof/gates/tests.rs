@@ -1,0 +1,121 @@
+//! `tests`: every test that passes on the base passes on the change, one by one.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use tracing::info;
+
+use super::{Change, Refusal, Ruling, sealed};
+use crate::domain::{Gate, GateStatus, Language, Patch, text};
+use crate::ecosystem::{self, TestStatus};
+use crate::proof::Lab;
+use crate::proof::baseline::Tested;
+use crate::workspace::{Checkout, Ending};
+
+const NAME: &str = "tests";
+
+/// More failures than this at once are no flake.
+const MOST_SUSPECTS: usize = 5;
+
+#[derive(Clone)]
+pub struct Outcome {
+    pub ruling: Ruling,
+    /// The tests that the change adds.
+    pub new: BTreeSet<String>,
+}
+
+pub fn run(change: &Change<'_>, checkout: &Checkout) -> Result<Outcome> {
+    let lab = change.lab;
+    info!("Testing the change");
+    let Some(tested) = lab.site.test(checkout, lab.site.seed)? else {
+        let gate = Gate::new(NAME, GateStatus::Skipped, "there is no test command");
+        return Ok(Outcome { ruling: Ok(gate), new: BTreeSet::new() });
+    };
+    let new: BTreeSet<String> =
+        tested.run.tests.keys().filter(|id| !lab.baseline.knows(id)).cloned().collect();
+    let mut refusal = compare(lab, &tested)?;
+
+    // A new test can mend or mask an old one, if only by being imported first.
+    let undo: Patch = test_files(change).map(|file| (file.path.clone(), file.before.clone())).collect();
+    if refusal.is_none()
+        && !undo.is_empty()
+        && !sealed::check(change).has_failed()
+        && let Some(alone) = lab.site.test(&checkout.derive(&undo)?, lab.site.seed)?
+    {
+        refusal = lost(lab, &alone)?
+            .map(|(detail, log)| Refusal::new(NAME, format!("without the new tests, {detail}"), log));
+    }
+
+    let added = new.iter().filter(|id| tested.run.status(id) == Some(TestStatus::Passed)).count();
+    let passing = lab.baseline.trusted().len();
+    let mut detail = match passing {
+        1 => "the same 1 test passes".to_owned(),
+        _ => format!("the same {passing} tests pass"),
+    };
+    if added > 0 {
+        detail += &format!(", with {}", text::count(added, "new one"));
+    }
+    let gate = match lab.unfit() {
+        Some(problem) => Gate::new(NAME, GateStatus::Warned, format!("{detail}, but {problem}")),
+        None => Gate::new(NAME, GateStatus::Passed, detail),
+    };
+    Ok(Outcome { ruling: refusal.map_or(Ok(gate), Err), new })
+}
+
+/// The changed tests that can be put in or left out by themselves. A Rust module cannot.
+pub fn test_files<'a>(change: &'a Change<'_>) -> impl Iterator<Item = &'a crate::domain::FileChange> {
+    let separable = |path: &str| ecosystem::is_test_path(path) && Language::of(path) != Some(Language::Rust);
+    change.changes.iter().filter(move |file| separable(&file.path))
+}
+
+fn compare(lab: &Lab, tested: &Tested) -> Result<Option<Refusal>> {
+    let Tested { run, finished } = tested;
+    if !matches!(finished.ending, Ending::Exited(_)) {
+        return Ok(Some(Refusal::new(NAME, format!("the tests {}", finished.cause()), finished.tail(60))));
+    }
+    if let Some((detail, log)) = lost(lab, tested)? {
+        return Ok(Some(Refusal::new(NAME, detail, log)));
+    }
+    let failing: Vec<&str> = run.with(TestStatus::Failed).filter(|id| !lab.baseline.has_failed(id)).collect();
+    let detail = if !failing.is_empty() {
+        clause(&failing, "that did not run on the base", "fails", "fail")
+    } else if !finished.succeeded() && lab.baseline.always_exits_well() {
+        format!("every test passes, but the test command {}", finished.cause())
+    } else {
+        return Ok(None);
+    };
+    Ok(Some(Refusal::new(NAME, detail, log(tested, &failing))))
+}
+
+/// The trusted tests that no longer pass, and their messages.
+fn lost(lab: &Lab, tested: &Tested) -> Result<Option<(String, String)>> {
+    let with = |status| -> Vec<String> {
+        lab.baseline.trusted().into_iter().filter(|id| tested.run.status(id) == status).collect()
+    };
+    let suspects = [with(Some(TestStatus::Failed)), with(Some(TestStatus::Skipped))].concat();
+    if suspects.len() <= MOST_SUSPECTS {
+        lab.baseline.doubt(&lab.site, &lab.base().snapshot()?.checkout, &suspects)?;
+    }
+    let failed = with(Some(TestStatus::Failed));
+    let kinds = [
+        (&failed, "fails", "fail"),
+        (&with(Some(TestStatus::Skipped)), "is skipped", "are skipped"),
+        (&with(None), "did not run", "did not run"),
+    ];
+    let clauses: Vec<String> = (kinds.iter().filter(|(ids, ..)| !ids.is_empty()))
+        .map(|(ids, one, many)| clause(ids, "that passed on the base", one, many))
+        .collect();
+    Ok((!clauses.is_empty()).then(|| (clauses.join("; "), log(tested, &failed))))
+}
+
+fn clause(ids: &[impl AsRef<str>], which: &str, one: &str, many: &str) -> String {
+    let named: Vec<String> = ids.iter().map(|id| text::clip(id.as_ref(), 100)).collect();
+    let verb = if ids.len() == 1 { one } else { many };
+    format!("{} {which} {verb}: {}", text::count(ids.len(), "test"), text::some_of(&named, 3))
+}
+
+fn log(tested: &Tested, failed: &[impl AsRef<str>]) -> String {
+    let results = failed.iter().take(5).filter_map(|id| tested.run.tests.get_key_value(id.as_ref()));
+    let messages: String = results.map(|(id, result)| format!("{id}\n{}\n\n", result.message)).collect();
+    messages + &tested.finished.tail(40)
+}

@@ -1,0 +1,156 @@
+//! A base that is set up, built and tested, ready to judge changes against.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use anyhow::Result;
+
+use super::Entry;
+use super::baseline::Baseline;
+use super::bench::{self, Seed};
+use super::canary::Kind;
+use super::entry::Work;
+use super::seals::Seals;
+use super::snapshot::{Foundation, Snapshot};
+use crate::audit::{Auditor, Selection, Source};
+use crate::config::{Benchmark, Config};
+use crate::domain::{CommitId, Dimension, Finding, Problem, TreeId};
+use crate::ecosystem::Project;
+use crate::workspace::{Files, Finished, Repo, Sandbox, Step};
+
+/// What every part of the proof needs to run a command on a tree.
+pub(super) struct Site {
+    pub sandbox: Sandbox,
+    pub repo: Repo,
+    pub commit: CommitId,
+    pub tree: TreeId,
+    pub files: Files,
+    pub project: Project,
+    pub config: Config,
+    /// For warm-ups and tests. No sample is taken on it.
+    pub seed: Seed,
+}
+
+/// May be used from several threads at once.
+pub struct Lab {
+    pub(super) site: Site,
+    pub(super) foundation: Foundation,
+    pub(super) baseline: Baseline,
+    pub(super) seals: Seals,
+    pub(super) auditor: Auditor,
+    base: Entry,
+    pub(super) work: Memo<TreeId, Arc<Mutex<Work>>>,
+    /// Whether the commands see edits to a kind of file without a new setup.
+    pub(super) sees: Memo<Kind, bool>,
+    /// Whether a command succeeds on the base, and what it printed.
+    pub(super) base_checks: Memo<String, Arc<Finished>>,
+    /// The benchmarks whose output has been seen to differ on one seed.
+    pub(super) unstable: Mutex<Vec<String>>,
+    findings: Memo<TreeId, Arc<Vec<Finding>>>,
+}
+
+impl Lab {
+    /// Fails with a [`Problem`] when the base cannot be set up, built, tested or benchmarked.
+    pub fn open(
+        sandbox: Sandbox,
+        repo: Repo,
+        commit: CommitId,
+        project: Project,
+        config: &Config,
+    ) -> Result<Self> {
+        let tree = repo.tree_of(&commit)?;
+        let files = repo.files(&tree)?;
+        // Whatever the goal, a patch must not bring in a hole or a bug.
+        let mut audited = config.clone();
+        if !audited.dimensions.is_empty() {
+            audited.dimensions.extend([Dimension::Security, Dimension::Reliability]);
+        }
+        let auditor = Auditor::new(&audited, &Source::tree(&repo, &commit, files.clone()))?;
+        let site =
+            Site { sandbox, repo, commit, tree, files, project, config: config.clone(), seed: Seed::draw() };
+        let foundation = Foundation::lay(&site)?;
+        let snapshot = Arc::new(Snapshot::of_base(&foundation)?);
+        Ok(Self {
+            unstable: Mutex::new(foundation.harnesses.keys().cloned().collect()),
+            baseline: Baseline::take(&site, &snapshot.checkout)?,
+            seals: Seals::of(&site)?,
+            base: Entry::of_base(site.tree.clone(), snapshot),
+            site,
+            foundation,
+            auditor,
+            work: Memo::default(),
+            sees: Memo::default(),
+            base_checks: Memo::default(),
+            findings: Memo::default(),
+        })
+    }
+
+    pub fn base(&self) -> &Entry {
+        &self.base
+    }
+
+    /// Why the tests cannot vouch for any proposal, if they cannot.
+    pub fn unfit(&self) -> Option<Problem> {
+        self.baseline.unfit(&self.site.config)
+    }
+
+    /// How many tests have passed in every run on the base.
+    pub fn passing_tests(&self) -> usize {
+        self.baseline.trusted().len()
+    }
+
+    /// Whether the `sealed` gate guards the whole of this file.
+    pub fn is_sealed(&self, path: &str) -> bool {
+        self.seals.covers(path).is_some()
+    }
+
+    /// A benchmark's command with a fresh seed, to be profiled.
+    pub fn benchmark_step(&self, benchmark: &Benchmark) -> Step {
+        bench::seeded(self.site.project.step(&benchmark.run), Seed::draw())
+    }
+
+    pub(super) fn source(&self, tree: &TreeId) -> Result<Source> {
+        Ok(Source::tree(&self.site.repo, &self.site.commit, self.site.repo.files(tree)?))
+    }
+
+    pub(super) fn findings(&self, tree: &TreeId) -> Result<Arc<Vec<Finding>>> {
+        self.findings.get(tree, || {
+            let source = self.source(tree)?;
+            Ok(Arc::new(self.auditor.audit(&source, &Selection::resolve(&source, None)?).findings))
+        })
+    }
+}
+
+/// Computes each value once. Threads that want the same key wait; others do not.
+pub(super) struct Memo<K, V>(Mutex<HashMap<K, Arc<Mutex<Option<V>>>>>);
+
+impl<K, V> Default for Memo<K, V> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<K: Hash + Eq + Clone, V: Clone> Memo<K, V> {
+    pub fn get(&self, key: &K, compute: impl FnOnce() -> Result<V>) -> Result<V> {
+        let slot = Arc::clone(lock(&self.0).entry(key.clone()).or_default());
+        once(&mut lock(&slot), compute)
+    }
+}
+
+pub(super) fn once<V: Clone>(slot: &mut Option<V>, compute: impl FnOnce() -> Result<V>) -> Result<V> {
+    match slot {
+        Some(value) => Ok(value.clone()),
+        None => Ok(slot.insert(compute()?).clone()),
+    }
+}
+
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A command that failed on the base: the cause, its last lines and the mend.
+pub(super) fn broken(what: &str, finished: &Finished, mend: &str) -> Problem {
+    let lines: String = finished.tail(15).lines().map(|line| format!("\n  | {line}")).collect();
+    Problem::work(format!("{what}{lines}")).help(finished.mend().unwrap_or_else(|| mend.to_owned()))
+}

@@ -1,0 +1,81 @@
+//! Which lines are run by something that could have noticed a difference.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::gates::output;
+use super::{Entry, Lab, bench};
+use crate::ecosystem::{self, Coverage, Lines};
+use crate::workspace::{Checkout, Files, Step};
+
+/// The lines of some files of one tree that have run so far.
+pub struct Trace<'a> {
+    lab: &'a Lab,
+    checkout: &'a Checkout,
+    files: &'a Files,
+    lines: Lines,
+    pub coverage: Coverage,
+}
+
+impl<'a> Trace<'a> {
+    /// Runs the tests. Those set aside do not count, nor do those in `lines.without`.
+    pub fn of_tests(
+        lab: &'a Lab,
+        checkout: &'a Checkout,
+        files: &'a Files,
+        mut lines: Lines,
+    ) -> Result<Self> {
+        lines.without.extend(lab.baseline.set_aside());
+        let step = lab.site.project.test_step(Some(&lines));
+        let mut trace = Self { lab, checkout, files, lines, coverage: Coverage::new() };
+        step.map(|step| trace.add(step)).transpose()?;
+        Ok(trace)
+    }
+
+    /// Runs the benchmarks whose output is compared.
+    pub fn add_benchmarks(&mut self) -> Result<()> {
+        let lab = self.lab;
+        for benchmark in
+            lab.site.config.benchmarks.iter().filter(|benchmark| output::is_compared(lab, benchmark))
+        {
+            self.add(lab.site.project.coverage_step(&benchmark.run, &self.lines))?;
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, step: Step) -> Result<()> {
+        if self.lines.files.is_empty() {
+            return Ok(());
+        }
+        let finished = self.checkout.sample(&bench::seeded(step, self.lab.site.seed))?;
+        for (path, traced) in ecosystem::read_coverage(&finished, self.files, &self.lines) {
+            let file = self.coverage.entry(path).or_default();
+            file.executable.extend(traced.executable);
+            file.ran.extend(traced.ran);
+        }
+        Ok(())
+    }
+}
+
+impl Lab {
+    /// Which of these lines no trusted test and no compared benchmark runs. `None` when none can be traced.
+    pub fn unrun(&self, entry: &Entry, places: &[(String, u32)]) -> Result<Option<BTreeSet<(String, u32)>>> {
+        let files = self.site.repo.files(&entry.tree)?;
+        let lines =
+            Lines { files: places.iter().map(|(path, _)| path.clone()).collect(), ..Lines::default() };
+        let mut trace = Trace::of_tests(self, &entry.snapshot()?.checkout, &files, lines)?;
+        let unrun = |coverage: &Coverage| -> BTreeSet<(String, u32)> {
+            let is_unrun = |(path, line): &&(String, u32)| {
+                coverage
+                    .get(path)
+                    .is_some_and(|file| file.executable.contains(line) && !file.ran.contains(line))
+            };
+            places.iter().filter(is_unrun).cloned().collect()
+        };
+        if !unrun(&trace.coverage).is_empty() {
+            trace.add_benchmarks()?;
+        }
+        Ok((!trace.coverage.is_empty()).then(|| unrun(&trace.coverage)))
+    }
+}
