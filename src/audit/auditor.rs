@@ -1,36 +1,50 @@
-//! The audit as a whole: a repository's rules, run over its files.
+//! A repository's rules and settings, and what they find in one file.
+
+use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use anyhow::Result;
-use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
+use regex::Regex;
 
+use super::facts::Facts;
+use super::graph::Module;
+use super::record::Record;
+use super::resolver::Resolver;
 use super::rule::{BUILT_IN, Rule, Shown};
 use super::scan::{self, Unit};
 use super::versions::Versions;
-use super::{Role, Selection, Source, syntax};
-use crate::config::Config;
-use crate::domain::{Finding, Health, Language, Warning};
+use super::{Role, Source, imported, own_rules, syntax};
+use crate::config::{Config, Home};
+use crate::domain::{Cancel, Dimension, Finding, Language, Problem, Warning, text};
 
 #[derive(Default)]
 pub struct Auditor {
-    config: Config,
+    pub(super) config: Config,
     versions: Versions,
-}
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Report {
-    /// How many source files were read.
-    pub files: usize,
-    /// The gravest first.
-    pub findings: Vec<Finding>,
-    pub health: Health,
-    pub warnings: Vec<Warning>,
+    own: Vec<Rule>,
+    pub(super) cache: Option<PathBuf>,
+    pub(super) cancel: Cancel,
+    pub(super) imported: Vec<Finding>,
+    pub(super) warnings: Vec<Warning>,
 }
 
 impl Auditor {
     /// `source` gives the repository's own rules and the language versions that it supports.
     pub fn new(config: &Config, source: &Source) -> Result<Self> {
-        Ok(Self { config: config.clone(), versions: Versions::of(source) })
+        let (versions, own) = (Versions::of(source), own_rules::load(source)?);
+        let auditor = Self { config: config.clone(), versions, own, ..Self::default() };
+        for disabled in &config.audit.disable {
+            let family = disabled.name().split_once('/').map(|(family, _)| format!("{family}/"));
+            let is_imported =
+                family.is_some_and(|family| !auditor.rules().any(|rule| rule.id.starts_with(&family)));
+            if !is_imported && !auditor.rules().any(|rule| disabled.names(&rule.id)) {
+                let nearest = text::nearest(disabled.name(), auditor.rules().map(|rule| rule.id.as_str()));
+                let problem =
+                    Problem::input(format!("`audit.disable` names `{}`, which is no rule", disabled.name()));
+                return Err(problem.help(format!("did you mean `{}`?", nearest.unwrap_or_default())).into());
+            }
+        }
+        Ok(auditor)
     }
 
     #[cfg(test)]
@@ -38,51 +52,124 @@ impl Auditor {
         Self { versions: Versions::newest(), ..Self::default() }
     }
 
-    pub fn audit(&self, source: &Source, selection: &Selection) -> Report {
-        let paths: Vec<&str> = source.paths().filter(|path| selection.contains(path)).collect();
-        let read = |path: &&str| source.text(path).map(|text| self.findings_in(path, &text));
-        let mut findings: Vec<Finding> = paths.par_iter().filter_map(read).flatten().collect();
-        findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
-        Report {
-            files: paths.iter().filter_map(|path| Language::of(path)).count(),
-            findings,
-            ..Report::default()
+    /// Keeps what it learns of each file under `ALMA_HOME`, and reads only changed files next time.
+    pub fn cached(self, home: &Home, key: &str) -> Self {
+        Self { cache: home.part(key, "audit").ok(), ..self }
+    }
+
+    /// An audit ends early, with part of its findings, once a stop is requested.
+    pub fn until(self, cancel: &Cancel) -> Self {
+        Self { cancel: cancel.clone(), ..self }
+    }
+
+    /// Adds the findings of SARIF files to every audit.
+    pub fn importing(mut self, files: &[PathBuf], source: &Source) -> Result<Self> {
+        for file in files {
+            let (findings, strays) = imported::read(file, source)?;
+            self.imported.extend(findings);
+            let message = format!(
+                "left out {} of {}: no such file here",
+                text::count(strays, "result"),
+                file.display()
+            );
+            self.warnings.extend((strays > 0).then(|| Warning::new("W003", message)));
         }
+        Ok(self)
+    }
+
+    pub(super) fn rules(&self) -> impl Iterator<Item = &Rule> {
+        BUILT_IN.iter().chain(&self.own)
+    }
+
+    /// Changes with anything but the file that decides a [`Record`].
+    pub(super) fn cache_key(&self) -> String {
+        let build =
+            std::env::current_exe().and_then(std::fs::metadata).map(|it| (it.len(), it.modified().ok()));
+        let own = self.own.iter().map(|rule| format!("{} {:?}", rule.id, rule.matcher));
+        text::fingerprint(own.chain([format!("{build:?} {:?}", self.versions)]))
+    }
+
+    pub(super) fn is_allowed(&self, finding: &Finding) -> bool {
+        !self.config.ignore.matches(&finding.path)
+            && !self.config.audit.disable.iter().any(|disabled| disabled.covers(&finding.rule, &finding.path))
+    }
+
+    pub(super) fn wants(&self, dimension: Dimension) -> bool {
+        self.config.dimensions.is_empty() || self.config.dimensions.contains(&dimension)
     }
 
     /// What can be told from one file alone, in the configured dimensions, in order of line.
     pub fn findings_in(&self, path: &str, text: &str) -> Vec<Finding> {
-        let dimensions = &self.config.dimensions;
         self.scan(path, text, |rule| {
             rule.spec.shown != Shown::Never
-                && (dimensions.is_empty() || dimensions.contains(&rule.spec.dimension))
+                && self.wants(rule.spec.dimension)
+                && !is_about_health_route(&rule.id)
         })
     }
 
     /// Every performance rewrite that applies, also those too speculative to be findings. Each has a fix.
     pub fn rewrites_in(&self, path: &str, text: &str) -> Vec<Finding> {
-        let mut found =
-            self.scan(path, text, |rule| rule.spec.dimension == crate::domain::Dimension::Performance);
+        let mut found = self.scan(path, text, |rule| rule.spec.dimension == Dimension::Performance);
         found.retain(|finding| finding.fixable);
         found
     }
 
     pub(super) fn scan(&self, path: &str, text: &str, wanted: impl Fn(&Rule) -> bool) -> Vec<Finding> {
-        let text = text.trim_start_matches('\u{feff}');
-        let role = Role::of(path, text);
-        if !role.is_audited() || self.config.ignore.matches(path) {
-            return Vec::new();
-        }
-        let rules: Vec<&Rule> = BUILT_IN.iter().filter(|rule| wanted(rule)).collect();
-        let mut findings = scan::secrets(path, text, role);
-        findings.retain(|finding| rules.iter().any(|rule| rule.id == finding.rule));
-        if let Some(language) = Language::of(path)
-            && let Some(tree) = syntax::parse(language, text).filter(syntax::is_sound)
-            && let Some(unit) = Unit::new(path, language, role, &tree)
-        {
-            findings.extend(scan::matches(&unit, &rules, self.versions.oldest(language, path)));
-        }
-        scan::distinguish(&mut findings);
-        findings
+        self.record(path, text, wanted)
+            .findings
+            .into_iter()
+            .filter(|finding| self.is_allowed(finding))
+            .collect()
     }
+
+    pub(super) fn record(&self, path: &str, text: &str, wanted: impl Fn(&Rule) -> bool) -> Record {
+        static HEALTH_ROUTE: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new("/_?(health|ready|readiness|live[zn]|ping|status)").expect("a valid pattern")
+        });
+        let text = text.trim_start_matches('\u{feff}');
+        let mut record = Record { role: Role::of(path, text), ..Record::default() };
+        if !record.role.is_audited() {
+            return record;
+        }
+        let covers =
+            |rule: &Rule| (rule.files.is_empty() || rule.files.matches(path)) && !rule.ignores.matches(path);
+        let rules: Vec<&Rule> = self.rules().filter(|rule| wanted(rule) && covers(rule)).collect();
+        if rules.iter().any(|rule| rule.id == "any/secret") {
+            record.findings = scan::secrets(path, text, record.role);
+        }
+        if let Some(language) = Language::of(path) {
+            let tree = syntax::parse(language, text).filter(syntax::is_sound);
+            match tree.as_ref().map(|tree| Unit::new(path, language, record.role, tree)) {
+                None => record.skipped = Some("it does not parse".into()),
+                Some(None) => record.skipped = Some("it is nested too deeply".into()),
+                Some(Some(unit)) => {
+                    scan::matches(&unit, &rules, self.versions.oldest(language, path), &mut record);
+                    record.facts = Some(Facts::of(&unit, record.role));
+                    record.has_health_route = HEALTH_ROUTE.is_match(text);
+                }
+            }
+        }
+        scan::distinguish(&mut record.findings);
+        record
+    }
+}
+
+/// Such a finding stands only if no file of the repository has one.
+pub(super) fn is_about_health_route(rule: &str) -> bool {
+    rule.ends_with("/no-health-check")
+}
+
+fn facts(path: &str, text: &str) -> Option<Facts> {
+    Auditor::default().record(path, text, |_| false).facts
+}
+
+/// How easy a file's functions are to follow, from 0 to 1. `None` when it is not source that parses.
+pub fn clarity(path: &str, text: &str) -> Option<f64> {
+    Some(facts(path, text)?.clarity())
+}
+
+/// How many of the project's other modules a file needs in order to run.
+pub fn fan_out(source: &Source, path: &str) -> Option<usize> {
+    let facts = facts(path, &source.text(path)?)?;
+    Some(Module::new(&Resolver::new(source), path, Role::Product, &facts).targets().len())
 }

@@ -2,8 +2,17 @@
 
 mod auditor;
 mod checks;
+mod dependencies;
+mod facts;
 mod fix;
+mod graph;
+mod health;
+mod imported;
 mod names;
+mod osv;
+mod own_rules;
+mod record;
+mod resolver;
 mod role;
 mod rule;
 mod scan;
@@ -12,17 +21,22 @@ mod selection;
 mod site;
 mod source;
 mod standard;
+mod structure;
 mod suppression;
+mod survey;
 pub mod syntax;
 mod versions;
+mod waves;
 
 #[cfg(test)]
 mod cases;
 
-pub use auditor::{Auditor, Report};
+pub use auditor::{Auditor, clarity, fan_out};
 pub use fix::fixed;
 pub use role::Role;
+pub use rule::explain;
 pub use secrets::{holds_secret, without_secrets};
 pub use selection::Selection;
 pub use source::Source;
 pub use suppression::is_suppression;
+pub use waves::Report;

@@ -1,8 +1,14 @@
 //! Whose code a file is: the project's, its tests', or someone else's.
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+use serde::{Deserialize, Serialize};
+
+use crate::ecosystem::{is_benchmark_path, is_test_path};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
+    #[default]
     Product,
+    /// Also benchmarks.
     Test,
     Vendored,
     /// Also minified.
@@ -33,7 +39,7 @@ impl Role {
             Self::Vendored
         } else if is_generated(path, text) {
             Self::Generated
-        } else if is_test_path(path) {
+        } else if is_test_path(path) || is_benchmark_path(path) {
             Self::Test
         } else {
             Self::Product
@@ -43,10 +49,6 @@ impl Role {
     pub fn is_audited(self) -> bool {
         matches!(self, Self::Product | Self::Test)
     }
-}
-
-fn is_test_path(path: &str) -> bool {
-    path.split(['/', '_', '.']).any(|part| matches!(part, "test" | "tests" | "spec" | "conftest"))
 }
 
 pub fn is_vendored(path: &str) -> bool {

@@ -163,3 +163,8 @@ impl Rule {
 pub fn built_in(id: &str) -> Option<&'static Rule> {
     BUILT_IN.iter().find(|rule| rule.id == id)
 }
+
+/// Why a built-in rule matters, and what to do.
+pub fn explain(id: &str) -> Option<&'static str> {
+    built_in(id).map(|rule| rule.spec.why.as_str())
+}

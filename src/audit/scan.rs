@@ -2,17 +2,22 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use ast_grep_core::Matcher;
 use ast_grep_core::matcher::MatcherExt;
 
 use super::names::Names;
+use super::record::Record;
 use super::rule::{self, Rule, Shown};
 use super::site::Site;
 use super::syntax::{self, Branch, Node, Syntax};
 use super::versions::Version;
 use super::{Role, secrets, suppression};
 use crate::domain::{Finding, Fix, Language, Severity, text};
+
+/// In one file.
+const MOST_FINDINGS: usize = 500;
 
 /// A parsed source file.
 pub struct Unit<'t> {
@@ -41,6 +46,10 @@ impl<'t> Unit<'t> {
             _ => outline.iter().filter(marks_test).filter_map(marked).map(|item| item.range()).collect(),
         };
         Some(Self { path, text, language, names: Names::of(language, &outline), outline, tests })
+    }
+
+    pub fn has_tests(&self) -> bool {
+        !self.tests.is_empty()
     }
 
     pub fn is_test(&self, node: &Node<'_>) -> bool {
@@ -77,10 +86,7 @@ impl Rule {
             severity: self.spec.severity,
             path: path.to_owned(),
             line,
-            message: text::clip(
-                &secrets::without_secrets(message).split_whitespace().collect::<Vec<_>>().join(" "),
-                300,
-            ),
+            message: presentable(message),
             fixable: false,
             fingerprint: text::fingerprint([&self.id, &secrets::without_secrets(identity)]),
             fix: None,
@@ -88,7 +94,12 @@ impl Rule {
     }
 }
 
-pub fn matches(unit: &Unit<'_>, rules: &[&Rule], oldest: Version) -> Vec<Finding> {
+/// One line, with no secret in it.
+pub fn presentable(message: &str) -> String {
+    text::clip(&secrets::without_secrets(message).split_whitespace().collect::<Vec<_>>().join(" "), 300)
+}
+
+pub fn matches(unit: &Unit<'_>, rules: &[&Rule], oldest: Version, record: &mut Record) {
     let mut by_callee: HashMap<&str, Vec<&Rule>> = HashMap::new();
     let mut by_kind: Vec<Vec<&Rule>> = Vec::new();
     let holds_word = |rule: &Rule, code: &str| {
@@ -111,7 +122,6 @@ pub fn matches(unit: &Unit<'_>, rules: &[&Rule], oldest: Version) -> Vec<Finding
     let tokens = unit.outline.first().filter(|_| has_own).into_iter().flat_map(|root| root.node.dfs());
     let tokens: Vec<Node<'_>> = tokens.filter(Node::is_leaf).collect();
     let nodes = unit.outline.iter().map(|branch| (&branch.node, branch.kind));
-    let mut findings = Vec::new();
     for (node, kind) in nodes.chain(tokens.iter().map(|token| (token, ""))) {
         let is_call = matches!(kind, "call" | "call_expression" | "new_expression");
         let callee = is_call.then(|| unit.names.qualified(&syntax::callee(node)?)).flatten();
@@ -119,11 +129,17 @@ pub fn matches(unit: &Unit<'_>, rules: &[&Rule], oldest: Version) -> Vec<Finding
         for rule in called.into_iter().chain(by_kind.get(usize::from(node.kind_id()))).flatten() {
             if holds_word(rule, node.code()) && (rule.spec.shown == Shown::Everywhere || !unit.is_test(node))
             {
-                findings.extend(examine(unit, rule, node, oldest));
+                match catch_unwind(AssertUnwindSafe(|| examine(unit, rule, node, oldest))) {
+                    Ok(finding) => record.findings.extend(finding),
+                    Err(_) => record.failed.push(rule.spec.dimension),
+                }
             }
         }
+        if record.findings.len() + record.failed.len() >= MOST_FINDINGS {
+            record.skipped = Some(format!("its findings after the first {MOST_FINDINGS}"));
+            return;
+        }
     }
-    findings
 }
 
 fn examine<'t>(unit: &Unit<'t>, rule: &Rule, node: &Node<'t>, oldest: Version) -> Option<Finding> {
@@ -158,7 +174,7 @@ pub fn secrets(path: &str, text: &str, role: Role) -> Vec<Finding> {
         let severity = if is_prop { Severity::Low } else { finding.severity };
         (!suppression::is_suppressed(text, range, rule)).then_some(Finding { severity, ..finding })
     };
-    secrets::find(text).filter_map(reported).collect()
+    secrets::find(text).take(MOST_FINDINGS).filter_map(reported).collect()
 }
 
 /// Puts a file's findings in order, and gives look-alikes their own fingerprints.

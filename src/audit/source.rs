@@ -10,7 +10,8 @@ use anyhow::Result;
 use crate::domain::{CommitId, Problem, text};
 use crate::workspace::{Files, Repo};
 
-pub const LARGEST: u64 = 2 * 1024 * 1024;
+pub const NOT_A_FILE: &str = "it is a link or a special file";
+const LARGEST: u64 = 2 * 1024 * 1024;
 
 #[derive(Clone)]
 pub struct Source {
@@ -73,6 +74,13 @@ impl Source {
         Self { repo: repo.clone(), commit: Some(commit.clone()), origin: Origin::Tree(files) }
     }
 
+    pub(super) fn kind(&self) -> &'static str {
+        match self.origin {
+            Origin::Working { .. } => "working",
+            Origin::Tree(_) => "tree",
+        }
+    }
+
     /// In sorted order.
     pub fn paths(&self) -> Box<dyn Iterator<Item = &str> + '_> {
         match &self.origin {
@@ -96,7 +104,7 @@ impl Source {
                 let file = root.join(path);
                 let found = file.symlink_metadata().map_err(|error| error.to_string())?;
                 if !found.is_file() {
-                    return Err("it is a link or a special file".into());
+                    return Err(NOT_A_FILE.into());
                 }
                 let mut bytes = Vec::with_capacity(found.len().min(LARGEST) as usize + 1);
                 let read =

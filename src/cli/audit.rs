@@ -1,14 +1,19 @@
 //! `alma audit`.
 
 use std::fmt::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Context, Exit};
-use crate::audit::{Auditor, Report, Selection, Source};
-use crate::config::{self, Config};
+use super::context::print;
+use super::{Context, Exit, Format};
+use crate::audit::{self, Auditor, Report, Selection, Source};
+use crate::config::{self, Config, Home};
 use crate::domain::{Dimension, Severity, text};
+use crate::report::{health, sarif};
+use crate::workspace::Repo;
+
+const FEW: usize = 20;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -23,6 +28,9 @@ pub struct Arguments {
     /// Audit only these dimensions
     #[arg(long, value_delimiter = ',', value_name = "A,B")]
     dimensions: Vec<Dimension>,
+    /// Add the findings of another scanner's SARIF file
+    #[arg(long, value_name = "FILE")]
+    sarif: Vec<PathBuf>,
     /// Exit with 1 if there is a finding of this severity or above
     #[arg(long, value_name = "SEVERITY")]
     fail_on: Option<Severity>,
@@ -39,22 +47,57 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
     if !arguments.dimensions.is_empty() {
         config.dimensions = arguments.dimensions;
     }
-    let selection = Selection::resolve(&source, arguments.target.as_deref())?;
-    let report = Auditor::new(&config, &source)?.audit(&source, &selection);
-    context.show(&report, || summary(&report))?;
+    let target = arguments.target.map(|target| from_root(&context.folder, &repo, target));
+    let selection = Selection::resolve(&source, target.as_deref())?;
+    let mut auditor =
+        Auditor::new(&config, &source)?.until(&context.cancel).importing(&arguments.sarif, &source)?;
+    // The cache only saves time, so a home folder that cannot be written is no error.
+    if let Ok(home) = Home::from_env() {
+        auditor = auditor.cached(&home, &repo.key());
+    }
+    let report = auditor.audit(&source, &selection);
+    context.cancel.check()?;
+    report.warnings.iter().for_each(|warning| tracing::warn!("{} ({})", warning.message, warning.code));
+    match context.format {
+        Format::Sarif => {
+            print(&format!("{:#}", sarif::log(&report.findings, &report.warnings, audit::explain)))?
+        }
+        _ => context.show(&report, || summary(&report, config.audit.health_target))?,
+    }
     let failed = arguments.fail_on.is_some_and(|least| report.findings.iter().any(|it| it.severity >= least));
     Ok(if failed { Exit::Found } else { Exit::Done })
 }
 
-fn summary(report: &Report) -> String {
-    let mut lines = String::new();
-    for it in &report.findings {
-        let _ = writeln!(lines, "{}:{}: {} {}: {}", it.path, it.line, it.severity, it.rule, it.message);
+/// A target that is a path from the current folder, as a path from the repository's root.
+pub fn from_root(folder: &Path, repo: &Repo, target: String) -> String {
+    let relative = || {
+        let (root, path) = (repo.workdir()?.canonicalize().ok()?, folder.join(&target).canonicalize().ok()?);
+        Some(path.strip_prefix(root).ok()?.to_str()?.to_owned())
+    };
+    relative().filter(|_| !matches!(target.as_str(), "HEAD" | "staged")).unwrap_or(target)
+}
+
+/// Low findings are listed only when there are few findings in all.
+fn summary(report: &Report, target: f64) -> String {
+    let (findings, mut lines) = (&report.findings, String::new());
+    let shown = findings.iter().filter(|it| it.severity > Severity::Low).count().max(findings.len().min(FEW));
+    for it in &findings[..shown] {
+        let fix = if it.fixable { " (fixable)" } else { "" };
+        let _ = writeln!(lines, "{}:{}: {} {}: {}{fix}", it.path, it.line, it.severity, it.rule, it.message);
     }
+    if shown < findings.len() {
+        let _ = writeln!(
+            lines,
+            "... and {} more of low severity, which --format json lists",
+            findings.len() - shown
+        );
+    }
+    let fixable = findings.iter().filter(|finding| finding.fixable).count();
+    let (found, files) = (text::count(findings.len(), "finding"), text::count(report.files, "file"));
+    let gap = if shown > 0 { "\n" } else { "" };
     lines
         + &format!(
-            "{} in {}",
-            text::count(report.findings.len(), "finding"),
-            text::count(report.files, "file")
+            "{gap}{found} in {files}, {fixable} fixable\n{}",
+            health::line(&report.health, None, target)
         )
 }

@@ -1,5 +1,6 @@
 //! `.github/alma.yml`, and the operator's home folder.
 
+mod audit;
 mod benchmark;
 mod globs;
 mod home;
@@ -13,6 +14,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use audit::{Audit, Layer};
 pub use benchmark::{Benchmark, Better, Metric, Target};
 pub use globs::Globs;
 pub use home::Home;
@@ -44,6 +46,7 @@ pub struct Config {
     pub dimensions: Vec<Dimension>,
     /// The least severity that is fixed.
     pub fix_threshold: Severity,
+    pub audit: Audit,
     /// When the App runs unasked: five fields as in a crontab, in UTC.
     pub schedule: Option<String>,
     pub max_open_prs: u32,
@@ -72,6 +75,7 @@ impl Default for Config {
             ignore: Globs::default(),
             dimensions: Vec::new(),
             fix_threshold: Severity::Medium,
+            audit: Audit::default(),
             schedule: None,
             max_open_prs: 3,
             budget: Budget::default(),

@@ -63,6 +63,9 @@ impl Config {
             let message = format!("`{key}` must be above 0 and at most 10,000,000");
             return fault(key, message, "change it, or remove it to use the default");
         }
+        if !(0.0..=1.0).contains(&self.audit.health_target) {
+            return fault("health_target", "`health_target` must be from 0 to 1".into(), "write 85% as 0.85");
+        }
         let mut names = BTreeSet::new();
         for benchmark in &self.benchmarks {
             let name = &benchmark.name;

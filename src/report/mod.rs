@@ -2,5 +2,7 @@
 
 pub mod chart;
 pub mod figures;
+pub mod health;
 pub mod markdown;
 pub mod pull_request;
+pub mod sarif;

@@ -1,0 +1,5 @@
+dimension: maintainability
+severity: low
+message: A public function of 20 lines or more has no documentation
+why: Its callers must read its body to learn what it does.
+aka: [D103, missing-function-docstring, missing_docs]

@@ -1,0 +1,53 @@
+//! All that the audit learns from one file, and the cache that keeps it between runs.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::Role;
+use super::facts::Facts;
+use crate::domain::{CommitId, Dimension, Finding};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Record {
+    pub stamp: Option<String>,
+    pub role: Role,
+    /// In every dimension.
+    pub findings: Vec<Finding>,
+    /// Only for source that parsed.
+    pub facts: Option<Facts>,
+    /// Why it was left out, wholly or in part.
+    pub skipped: Option<String>,
+    pub failed: Vec<Dimension>,
+    pub has_health_route: bool,
+}
+
+pub type Records = BTreeMap<String, Record>;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Cache {
+    /// Covers alma's build and the repository's rules. A cache under another key is ignored.
+    pub key: String,
+    pub records: Records,
+    pub churn: Option<(CommitId, BTreeMap<String, u32>)>,
+}
+
+impl Cache {
+    pub fn read(file: Option<&PathBuf>, key: &str) -> Self {
+        let stored =
+            file.and_then(|file| serde_json::from_str::<Self>(&std::fs::read_to_string(file).ok()?).ok());
+        stored
+            .filter(|cache| cache.key == key)
+            .unwrap_or_else(|| Self { key: key.to_owned(), ..Self::default() })
+    }
+}
+
+/// Replaces a file in one step, so that a reader sees the old or the new.
+pub fn store(file: &Path, content: &impl Serialize) -> anyhow::Result<()> {
+    let mut draft = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(Path::new(".")))?;
+    draft.write_all(&serde_json::to_vec(content)?)?;
+    draft.persist(file)?;
+    Ok(())
+}

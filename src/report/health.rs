@@ -1,0 +1,28 @@
+//! Health in words.
+
+use crate::domain::Health;
+
+/// "Health 0.78 (+0.02), target 0.85: architecture 0.75, quality 0.80; not measured: performance".
+pub fn line(now: &Health, before: Option<&Health>, target: f64) -> String {
+    let shown = |score: fn(&Health) -> Option<f64>| {
+        let change = score(now).zip(before.and_then(score)).map(|(now, before)| now - before);
+        let change =
+            change.filter(|it| it.abs() >= 0.005).map(|it| format!(" ({it:+.2})")).unwrap_or_default();
+        score(now).map(|score| format!("{score:.2}{change}"))
+    };
+    let Some(overall) = shown(|it| it.overall) else {
+        return "Health was not measured: there is no source".into();
+    };
+    let squads = [
+        ("architecture", shown(|it| it.architecture)),
+        ("quality", shown(|it| it.quality)),
+        ("performance", shown(|it| it.performance)),
+        ("integration", shown(|it| it.integration)),
+    ];
+    let known: Vec<_> =
+        squads.iter().filter_map(|(name, it)| Some(format!("{name} {}", it.as_ref()?))).collect();
+    let unknown: Vec<_> = squads.iter().filter(|(_, it)| it.is_none()).map(|(name, _)| *name).collect();
+    let unknown =
+        if unknown.is_empty() { String::new() } else { format!("; not measured: {}", unknown.join(", ")) };
+    format!("Health {overall}, target {target:.2}: {}{unknown}", known.join(", "))
+}

@@ -1,0 +1,76 @@
+//! Findings as SARIF 2.1.0, the form that code scanning reads.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use crate::domain::{Dimension, Finding, Severity, Warning};
+
+/// `explain` gives the reason behind a rule, where it is known.
+pub fn log<'a>(
+    findings: &[Finding],
+    warnings: &[Warning],
+    explain: impl Fn(&str) -> Option<&'a str>,
+) -> Value {
+    // The gravest finding of each rule speaks for it.
+    let mut rules: BTreeMap<&str, &Finding> = BTreeMap::new();
+    for finding in findings {
+        let gravest = rules.entry(&finding.rule).or_insert(finding);
+        if finding.severity > gravest.severity {
+            *gravest = finding;
+        }
+    }
+    let described: Vec<Value> = rules.values().map(|finding| rule(finding, explain(&finding.rule))).collect();
+    let notice = |it: &Warning| json!({ "level": "warning", "descriptor": { "id": it.code }, "message": { "text": it.message } });
+    json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": { "driver": { "name": "alma", "version": env!("CARGO_PKG_VERSION"), "rules": described } },
+            "invocations": [{
+                "executionSuccessful": true,
+                "toolExecutionNotifications": warnings.iter().map(notice).collect::<Vec<_>>(),
+            }],
+            "results": findings.iter().map(result).collect::<Vec<_>>(),
+        }],
+    })
+}
+
+fn level(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Critical | Severity::High => "error",
+        Severity::Medium => "warning",
+        Severity::Low => "note",
+    }
+}
+
+fn rule(finding: &Finding, why: Option<&str>) -> Value {
+    let mut properties = json!({ "tags": [finding.dimension] });
+    if finding.dimension == Dimension::Security {
+        properties["security-severity"] = ["2.0", "5.5", "8.0", "9.5"][finding.severity as usize].into();
+    }
+    let why = why.unwrap_or(&finding.message);
+    json!({
+        "id": finding.rule,
+        "shortDescription": { "text": finding.rule },
+        "fullDescription": { "text": why },
+        "help": { "text": why },
+        "defaultConfiguration": { "level": level(finding.severity) },
+        "properties": properties,
+    })
+}
+
+fn result(finding: &Finding) -> Value {
+    let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte);
+    let encoded = |byte: u8| if plain(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") };
+    json!({
+        "ruleId": finding.rule,
+        "level": level(finding.severity),
+        "message": { "text": finding.message },
+        "locations": [{ "physicalLocation": {
+            "artifactLocation": { "uri": finding.path.bytes().map(encoded).collect::<String>(), "uriBaseId": "%SRCROOT%" },
+            "region": { "startLine": finding.line },
+        } }],
+        "partialFingerprints": { "alma/v1": finding.fingerprint },
+    })
+}
