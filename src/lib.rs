@@ -9,6 +9,7 @@ mod config;
 mod domain;
 mod ecosystem;
 mod engine;
+mod github;
 mod model;
 mod proof;
 mod propose;

@@ -8,6 +8,9 @@ mod parse;
 mod percent;
 mod project;
 mod proof;
+mod pull_requests;
+mod schedule;
+pub mod variable;
 
 use std::collections::BTreeMap;
 
@@ -22,6 +25,8 @@ pub use parse::PATHS;
 pub use percent::Percent;
 pub use project::ProjectConfig;
 pub use proof::{CustomGate, Strictness};
+pub use pull_requests::{Mode, PullRequests};
+pub use schedule::Schedule;
 
 use crate::domain::{Dimension, Severity};
 
@@ -50,6 +55,7 @@ pub struct Config {
     /// When the App runs unasked: five fields as in a crontab, in UTC.
     pub schedule: Option<String>,
     pub max_open_prs: u32,
+    pub pull_requests: PullRequests,
     pub budget: Budget,
     pub limits: Limits,
     pub proof: Strictness,
@@ -78,6 +84,7 @@ impl Default for Config {
             audit: Audit::default(),
             schedule: None,
             max_open_prs: 3,
+            pull_requests: PullRequests::default(),
             budget: Budget::default(),
             limits: Limits::default(),
             proof: Strictness::default(),

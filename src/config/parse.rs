@@ -66,6 +66,13 @@ impl Config {
         if !(0.0..=1.0).contains(&self.audit.health_target) {
             return fault("health_target", "`health_target` must be from 0 to 1".into(), "write 85% as 0.85");
         }
+        if let Some(Err(message)) = self.schedule.as_deref().map(str::parse::<super::Schedule>) {
+            return fault(
+                "schedule",
+                message,
+                "write minute, hour, day, month and weekday, such as \"0 9 * * 0\"",
+            );
+        }
         let mut names = BTreeSet::new();
         for benchmark in &self.benchmarks {
             let name = &benchmark.name;

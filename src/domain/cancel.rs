@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use super::Problem;
 
@@ -27,6 +28,14 @@ impl Cancel {
 
     pub fn check(&self) -> Result<(), Problem> {
         if self.is_requested() { Err(Problem::interrupted()) } else { Ok(()) }
+    }
+
+    /// Sleeps, but no longer than until the request comes.
+    pub fn sleep(&self, time: Duration) {
+        let began = Instant::now();
+        while let Some(left) = time.checked_sub(began.elapsed()).filter(|_| !self.is_requested()) {
+            std::thread::sleep(left.min(Duration::from_millis(100)));
+        }
     }
 
     /// The flag itself, for a signal handler.

@@ -48,6 +48,12 @@ pub struct Proposal {
     pub draft: bool,
 }
 
+impl Proposal {
+    pub fn fingerprints(&self) -> Vec<String> {
+        self.changes.iter().flat_map(|change| change.fingerprints.clone()).collect()
+    }
+}
+
 /// One win: a commit on a proposal's branch.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Change {

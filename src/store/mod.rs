@@ -7,12 +7,21 @@
 
 mod attempts;
 mod connection;
+mod decisions;
+mod jobs;
+mod pulls;
+mod repositories;
 mod runs;
 
 use anyhow::Result;
 use sqlx::any::{AnyArguments, AnyRow};
 use sqlx::query::{Query, QueryAs};
 use sqlx::{Any, AnyPool, FromRow};
+
+pub use decisions::{Decision, DecisionState};
+pub use jobs::{Job, Lane, Lease, NewJob, Release};
+pub use pulls::{PullRecord, PullState};
+pub use repositories::{Fact, Installed};
 
 use crate::runtime::block_on;
 pub use runs::RunRow;

@@ -4,6 +4,7 @@ mod checkout;
 mod export;
 mod files;
 mod history;
+mod remote;
 mod repo;
 mod sandbox;
 mod scratch;
@@ -12,6 +13,7 @@ mod trees;
 
 pub use checkout::Checkout;
 pub use files::Files;
+pub use remote::Remote;
 pub use repo::Repo;
 pub use sandbox::{
     Caching, Egress, Ending, Finished, Isolation, Limit, Network, Passage, Policy, Route, Sandbox, Snapshots,

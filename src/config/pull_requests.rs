@@ -1,0 +1,40 @@
+//! How pull requests are opened.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::domain::worded_enum;
+
+worded_enum! {
+    /// What the App does with a proposal that nobody asked for.
+    pub enum Mode { Open, Dashboard }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct PullRequests {
+    /// `dashboard` lists unasked proposals for approval and opens none.
+    pub mode: Mode,
+    /// The most that are opened unasked in seven days.
+    pub per_week: u32,
+    /// The branch to improve, in place of the default branch.
+    pub base: Option<String>,
+    pub labels: Vec<String>,
+    /// People, or teams as `organization/team`.
+    pub reviewers: Vec<String>,
+    /// Adds `Signed-off-by`. By default, when the repository requires it or most recent commits have it.
+    pub sign_off: Option<bool>,
+}
+
+impl Default for PullRequests {
+    fn default() -> Self {
+        Self {
+            mode: Mode::Open,
+            per_week: 1,
+            base: None,
+            labels: Vec::new(),
+            reviewers: Vec::new(),
+            sign_off: None,
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! Commits and branches, made through the API so that GitHub signs them.
+
+use anyhow::{Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use http::Method;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+
+use super::GitHub;
+use super::client::encoded;
+use crate::domain::{CommitId, FileContent, FileMode, Patch, TreeId};
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Commit {
+    pub sha: CommitId,
+    pub tree: Object<TreeId>,
+    pub parents: Vec<Object<CommitId>>,
+    pub author: Author,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Object<Id> {
+    pub sha: Id,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Author {
+    pub name: String,
+    pub email: String,
+}
+
+#[derive(Deserialize)]
+struct Reference {
+    object: Object<CommitId>,
+}
+
+impl GitHub {
+    pub fn commit(&self, id: &CommitId) -> Result<Option<Commit>> {
+        self.client.find(&self.path(&format!("git/commits/{id}")))
+    }
+
+    /// Fails unless what GitHub builds is exactly the tree that was proved.
+    pub fn create_tree(&self, base: &TreeId, patch: &Patch, proved: &TreeId) -> Result<()> {
+        let entries = patch.iter().map(|(path, content)| self.entry(path, content.as_ref()));
+        let body = json!({ "base_tree": base, "tree": entries.collect::<Result<Vec<_>>>()? });
+        let made: Object<TreeId> = self.client.repeatable(Method::POST, &self.path("git/trees"), &body)?;
+        ensure!(made.sha == *proved, "GitHub built the tree {}, not the proved {proved}", made.sha);
+        Ok(())
+    }
+
+    /// Names no author or committer, which is what gets an App's commit signed.
+    pub fn create_commit(&self, parent: &CommitId, tree: &TreeId, message: &str) -> Result<Commit> {
+        let body = json!({ "message": message, "tree": tree, "parents": [parent] });
+        self.client.repeatable(Method::POST, &self.path("git/commits"), &body)
+    }
+
+    pub fn branch_tip(&self, branch: &str) -> Result<Option<CommitId>> {
+        Ok(self.reference(branch)?.map(|found| found.object.sha))
+    }
+
+    /// Returns the branch's tip, which is another commit if the branch was there already.
+    pub fn create_branch(&self, branch: &str, tip: &CommitId) -> Result<CommitId> {
+        let body = json!({ "ref": format!("refs/heads/{branch}"), "sha": tip });
+        Ok(self.client.create(&self.path("git/refs"), &body, || self.reference(branch))?.object.sha)
+    }
+
+    /// Returns false, having changed nothing, if somebody else moved the branch.
+    pub fn move_branch(&self, branch: &str, from: &CommitId, to: &CommitId) -> Result<bool> {
+        let path = self.path(&format!("git/refs/heads/{}", encoded(branch)));
+        self.client.patiently(|| {
+            // The API has no compare-and-swap, so nothing may come between this look and the write.
+            self.client.await_turn()?;
+            match self.branch_tip(branch)? {
+                Some(tip) if tip == *from => {
+                    self.client.once::<IgnoredAny>(
+                        &Method::PATCH,
+                        &path,
+                        &json!({ "sha": to, "force": true }),
+                    )?;
+                    Ok(true)
+                }
+                tip => Ok(tip.as_ref() == Some(to)),
+            }
+        })
+    }
+
+    /// Whether the branch holds the commit.
+    pub fn is_on_branch(&self, commit: &CommitId, branch: &str) -> Result<bool> {
+        if self.branch_tip(branch)?.as_ref() == Some(commit) {
+            return Ok(true);
+        }
+        let path = self.path(&format!("compare/{commit}...{}?per_page=1", encoded(branch)));
+        let compared: Value = self.client.find(&path)?.unwrap_or_default();
+        Ok(matches!(compared["status"].as_str(), Some("ahead" | "identical")))
+    }
+
+    fn reference(&self, branch: &str) -> Result<Option<Reference>> {
+        self.client.find(&self.path(&format!("git/ref/heads/{}", encoded(branch))))
+    }
+
+    fn entry(&self, path: &str, content: Option<&FileContent>) -> Result<Value> {
+        let Some(content) = content else {
+            return Ok(json!({ "path": path, "mode": "100644", "type": "blob", "sha": null }));
+        };
+        let mode = match content.mode {
+            FileMode::Plain => "100644",
+            FileMode::Executable => "100755",
+            FileMode::Symlink => "120000",
+            FileMode::Submodule => {
+                return Ok(
+                    json!({ "path": path, "mode": "160000", "type": "commit", "sha": content.text() }),
+                );
+            }
+        };
+        if let Some(text) = content.text().filter(|text| !text.is_empty()) {
+            return Ok(json!({ "path": path, "mode": mode, "type": "blob", "content": text }));
+        }
+        let body = json!({ "content": BASE64_STANDARD.encode(&content.bytes), "encoding": "base64" });
+        let blob: Object<String> = self.client.repeatable(Method::POST, &self.path("git/blobs"), &body)?;
+        Ok(json!({ "path": path, "mode": mode, "type": "blob", "sha": blob.sha }))
+    }
+}

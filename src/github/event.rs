@@ -1,0 +1,196 @@
+//! Turns a webhook's payload into the little that alma needs of it.
+//!
+//! Deliveries come late, twice and out of order, so most events only say where to look.
+
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+
+use super::{CheckRun, Comment, User};
+use crate::domain::CommitId;
+
+/// Stored in the queue: a later release must still read it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Event {
+    /// An installation, or the set of its repositories, or one's name, owner or visibility, changed.
+    Installation,
+    Comment {
+        issue: i64,
+        comment: Comment,
+    },
+    ChangesRequested {
+        pull: i64,
+        review: Comment,
+    },
+    Push {
+        branch: String,
+        before: CommitId,
+    },
+    /// A pull request from one of alma's branches was closed or reopened, or has a new head.
+    Pull {
+        number: i64,
+    },
+    ChecksFailed {
+        branch: String,
+        commit: CommitId,
+        name: String,
+    },
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Happening {
+    /// `None` in a workflow's event.
+    pub installation: Option<i64>,
+    pub repository: Option<i64>,
+    pub event: Event,
+}
+
+#[derive(Deserialize)]
+struct Payload {
+    #[serde(default)]
+    action: String,
+    installation: Option<Identified>,
+    repository: Option<Identified>,
+    issue: Option<Numbered>,
+    comment: Option<Comment>,
+    pull_request: Option<Numbered>,
+    review: Option<Review>,
+    #[serde(rename = "ref")]
+    reference: Option<String>,
+    before: Option<CommitId>,
+    #[serde(default)]
+    deleted: bool,
+    changes: Option<Changes>,
+    check_suite: Option<Suite>,
+    check_run: Option<Run>,
+    state: Option<String>,
+    sha: Option<CommitId>,
+    context: Option<String>,
+    #[serde(default)]
+    branches: Vec<Named>,
+}
+
+#[derive(Deserialize)]
+struct Identified {
+    id: i64,
+}
+
+#[derive(Deserialize)]
+struct Named {
+    #[serde(alias = "ref")]
+    name: String,
+}
+
+#[derive(Deserialize)]
+struct Numbered {
+    number: i64,
+    head: Option<Named>,
+}
+
+#[derive(Deserialize)]
+struct Review {
+    state: String,
+    #[serde(flatten)]
+    comment: Comment,
+}
+
+#[derive(Deserialize)]
+struct Changes {
+    default_branch: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Suite {
+    head_branch: Option<String>,
+    head_sha: Option<CommitId>,
+    conclusion: Option<String>,
+    app: Option<Named>,
+}
+
+#[derive(Deserialize)]
+struct Run {
+    name: String,
+    head_sha: CommitId,
+    conclusion: Option<String>,
+    check_suite: Suite,
+}
+
+const HEARD: [&str; 10] = [
+    "installation",
+    "installation_repositories",
+    "repository",
+    "issue_comment",
+    "pull_request_review",
+    "push",
+    "pull_request",
+    "check_suite",
+    "check_run",
+    "status",
+];
+
+impl Happening {
+    /// `None` for whatever does not concern alma, including events and actions that GitHub adds later.
+    pub fn parse(name: &str, body: &[u8]) -> serde_json::Result<Option<Self>> {
+        if !HEARD.contains(&name) {
+            return serde_json::from_slice::<IgnoredAny>(body).map(|_| None);
+        }
+        let payload: Payload = serde_json::from_slice(body)?;
+        let id = |owner: &Option<Identified>| owner.as_ref().map(|owner| owner.id);
+        let (installation, repository) = (id(&payload.installation), id(&payload.repository));
+        Ok(payload.event(name).map(|event| Self { installation, repository, event }))
+    }
+}
+
+impl Payload {
+    fn event(self, name: &str) -> Option<Event> {
+        let by_person = |comment: &Comment| comment.user.as_ref().is_some_and(|user| !User::is_bot(user));
+        let from_alma = |pull: &Numbered| pull.head.as_ref().is_some_and(|head| is_alma_branch(&head.name));
+        match (name, self.action.as_str()) {
+            ("installation" | "installation_repositories", _) => Some(Event::Installation),
+            ("repository", "edited") => self.changes?.default_branch.map(|_| Event::Installation),
+            ("repository", _) => Some(Event::Installation),
+            ("issue_comment", "created") => {
+                Some(Event::Comment { issue: self.issue?.number, comment: self.comment.filter(by_person)? })
+            }
+            ("pull_request_review", "submitted") => {
+                let review =
+                    self.review.filter(|review| review.state.eq_ignore_ascii_case("changes_requested"))?;
+                let pull = self.pull_request.filter(from_alma)?.number;
+                by_person(&review.comment).then_some(Event::ChangesRequested { pull, review: review.comment })
+            }
+            ("push", _) if !self.deleted => {
+                let branch = self.reference?.strip_prefix("refs/heads/")?.to_owned();
+                (!is_alma_branch(&branch)).then_some(Event::Push { branch, before: self.before? })
+            }
+            ("pull_request", "closed" | "reopened" | "synchronize") => {
+                Some(Event::Pull { number: self.pull_request.filter(from_alma)?.number })
+            }
+            ("check_suite", "completed") => {
+                let suite = self.check_suite?;
+                failure(suite.conclusion?, suite.head_branch?, suite.head_sha?, suite.app?.name)
+            }
+            ("check_run", "completed") => {
+                let run = self.check_run?;
+                failure(run.conclusion?, run.check_suite.head_branch?, run.head_sha, run.name)
+            }
+            ("status", _) => {
+                let branch = self.branches.into_iter().find(|branch| is_alma_branch(&branch.name))?;
+                failure(self.state?, branch.name, self.sha?, self.context?)
+            }
+            _ => None,
+        }
+    }
+}
+
+fn is_alma_branch(branch: &str) -> bool {
+    branch.starts_with("alma/")
+}
+
+fn failure(conclusion: String, branch: String, commit: CommitId, name: String) -> Option<Event> {
+    let failed = matches!(conclusion.as_str(), "failure" | "error" | "timed_out");
+    (failed && is_alma_branch(&branch) && name != CheckRun::NAME).then_some(Event::ChecksFailed {
+        branch,
+        commit,
+        name,
+    })
+}

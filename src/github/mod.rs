@@ -1,0 +1,21 @@
+//! GitHub's API and webhooks. octocrab and raw payloads stop here.
+
+mod app;
+mod client;
+mod commits;
+mod event;
+mod issues;
+mod pulls;
+mod repository;
+mod signature;
+
+pub use app::{App, Installation};
+pub use client::{Client, Denied, Throttled, Unavailable};
+pub use event::{Event, Happening};
+pub use issues::{Comment, Issue};
+pub use pulls::{CheckRun, Conclusion, NewPull, Pull};
+pub use repository::{GitHub, Repository, User};
+pub use signature::is_signed;
+
+/// The most characters in a body, a comment or a check's summary, with room for a marker.
+pub const MOST_TEXT: usize = 65_000;

@@ -1,0 +1,181 @@
+//! Pull requests, their reviews and their checks.
+
+use anyhow::Result;
+use chrono::{DateTime, Utc};
+use http::Method;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::client::encoded;
+use super::issues::or_empty;
+use super::{Comment, Denied, GitHub, User};
+use crate::domain::{CommitId, text};
+
+const MOST_TITLE: usize = 250;
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Pull {
+    pub number: i64,
+    node_id: String,
+    #[serde(default, deserialize_with = "or_empty")]
+    pub body: String,
+    pub html_url: String,
+    pub user: Option<User>,
+    state: String,
+    #[serde(default)]
+    pub draft: bool,
+    pub merge_commit_sha: Option<CommitId>,
+    pub head: Side,
+    pub base: Side,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Side {
+    #[serde(rename = "ref")]
+    pub branch: String,
+    pub sha: CommitId,
+    /// `None` when a fork was deleted.
+    pub repo: Option<Source>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Source {
+    pub id: i64,
+    pub pushed_at: Option<DateTime<Utc>>,
+}
+
+/// A review's comment on a line.
+#[derive(Debug, Clone, Deserialize)]
+pub struct LineComment {
+    pub pull_request_review_id: Option<i64>,
+    pub path: String,
+    pub line: Option<u32>,
+    #[serde(flatten)]
+    pub comment: Comment,
+}
+
+#[derive(Serialize)]
+pub struct NewPull<'a> {
+    pub title: &'a str,
+    pub body: &'a str,
+    pub head: &'a str,
+    pub base: &'a str,
+    pub draft: bool,
+}
+
+pub struct CheckRun<'a> {
+    /// Makes a second posting of the same check find the first.
+    pub key: &'a str,
+    pub head: &'a CommitId,
+    pub conclusion: Conclusion,
+    pub title: &'a str,
+    pub summary: &'a str,
+}
+
+#[derive(Debug, Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Conclusion {
+    Success,
+    Neutral,
+    Failure,
+}
+
+impl CheckRun<'_> {
+    pub(super) const NAME: &'static str = "alma";
+}
+
+impl Pull {
+    pub fn is_open(&self) -> bool {
+        self.state == "open"
+    }
+}
+
+impl GitHub {
+    /// `None` if that number is an issue's.
+    pub fn pull(&self, number: i64) -> Result<Option<Pull>> {
+        self.client.find(&self.path(&format!("pulls/{number}")))
+    }
+
+    pub fn open_pull_from(&self, branch: &str) -> Result<Option<Pull>> {
+        let query = format!("pulls?state=open&head={}:{}", self.repository.owner.login, encoded(branch));
+        let pulls: Vec<Pull> = self.client.list(&self.path(&query))?;
+        Ok(pulls.into_iter().find(|pull| pull.head.branch == branch))
+    }
+
+    /// Returns the branch's open pull request, and opens one only if there is none.
+    pub fn open_pull(&self, new: &NewPull<'_>) -> Result<Pull> {
+        let body = json!(NewPull { title: &text::clip(new.title, MOST_TITLE), ..*new });
+        match self.client.create(&self.path("pulls"), &body, || self.open_pull_from(new.head)) {
+            Err(error) if Denied::status_of(&error) == Some(422) => match self.open_pull_from(new.head)? {
+                Some(pull) => Ok(pull),
+                // Some plans have no drafts.
+                None if new.draft => self.open_pull(&NewPull { draft: false, ..*new }),
+                None => Err(error),
+            },
+            opened => opened,
+        }
+    }
+
+    pub fn edit_pull(&self, number: i64, title: Option<&str>, body: &str) -> Result<()> {
+        let mut edit = json!({ "body": body });
+        if let Some(title) = title {
+            edit["title"] = text::clip(title, MOST_TITLE).into();
+        }
+        self.write(Method::PATCH, &format!("pulls/{number}"), &edit)
+    }
+
+    /// One request, so that nobody sees it closed without the marker that says why.
+    pub fn close_pull(&self, number: i64, body: &str) -> Result<()> {
+        self.write(Method::PATCH, &format!("pulls/{number}"), &json!({ "state": "closed", "body": body }))
+    }
+
+    /// Returns whether GitHub allowed it.
+    pub fn make_draft(&self, pull: &Pull) -> Result<bool> {
+        let query = "mutation($id: ID!) { convertPullRequestToDraft(input: {pullRequestId: $id}) { clientMutationId } }";
+        let body = json!({ "query": query, "variables": { "id": pull.node_id } });
+        match self.client.repeatable::<Value>(Method::POST, "/graphql", &body) {
+            Err(error) if error.is::<Denied>() => Ok(false),
+            reply => Ok(reply?["errors"].is_null()),
+        }
+    }
+
+    /// A name with a slash, `organization/team`, is a team's.
+    pub fn request_reviews(&self, number: i64, names: &[String]) -> Result<()> {
+        let names = names.iter().map(|name| name.trim().trim_start_matches('@'));
+        let people: Vec<&str> = names.clone().filter(|name| !name.contains('/')).collect();
+        let teams: Vec<&str> = names.filter_map(|name| Some(name.split_once('/')?.1)).collect();
+        let body = json!({ "reviewers": people, "team_reviewers": teams });
+        self.write(Method::POST, &format!("pulls/{number}/requested_reviewers"), &body)
+    }
+
+    pub fn reviews(&self, number: i64) -> Result<Vec<Comment>> {
+        self.client.list(&self.path(&format!("pulls/{number}/reviews")))
+    }
+
+    pub fn line_comments(&self, number: i64) -> Result<Vec<LineComment>> {
+        self.client.list(&self.path(&format!("pulls/{number}/comments")))
+    }
+
+    pub fn post_check(&self, check: &CheckRun<'_>) -> Result<()> {
+        let body = json!({
+            "name": CheckRun::NAME, "head_sha": check.head, "external_id": check.key,
+            "status": "completed", "conclusion": check.conclusion,
+            "output": { "title": check.title, "summary": text::clip(check.summary, super::MOST_TEXT) },
+        });
+        let earlier = format!(
+            "commits/{}/check-runs?check_name={}&filter=all&per_page=100",
+            check.head,
+            CheckRun::NAME
+        );
+        let look = || {
+            let found: Value = self.client.get(&self.path(&earlier))?;
+            Ok(found["check_runs"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .find(|run| run["external_id"] == check.key)
+                .cloned())
+        };
+        self.client.create(&self.path("check-runs"), &body, look).map(drop)
+    }
+}

@@ -1,0 +1,72 @@
+//! Proposals that wait for a maintainer's word, and what a maintainer chose to ignore.
+
+use anyhow::Result;
+use sqlx::any::AnyRow;
+use sqlx::{FromRow, Row};
+
+use super::{Store, now};
+use crate::domain::{text, worded_enum};
+
+worded_enum! {
+    pub enum DecisionState { Pending, Ignored }
+}
+
+#[derive(Debug, Clone)]
+pub struct Decision {
+    pub id: String,
+    pub state: DecisionState,
+    /// The goal's slug.
+    pub goal: String,
+    pub title: String,
+    /// Why it waits, or why it was ignored.
+    pub reason: String,
+    /// Nothing but its id may be shown in public.
+    pub secret: bool,
+    pub fingerprints: Vec<String>,
+    /// The held proposal with its patches, as JSON; empty for an ignored finding.
+    pub proposal: String,
+}
+
+impl FromRow<'_, AnyRow> for Decision {
+    fn from_row(row: &AnyRow) -> sqlx::Result<Self> {
+        let word = |column| row.try_get::<String, _>(column);
+        Ok(Self {
+            id: word("id")?,
+            state: word("state")?.parse().map_err(sqlx::Error::Protocol)?,
+            goal: word("goal")?,
+            title: word("title")?,
+            reason: word("reason")?,
+            secret: row.try_get::<i64, _>("secret")? != 0,
+            fingerprints: word("fingerprints")?.split_whitespace().map(str::to_owned).collect(),
+            proposal: word("proposal")?,
+        })
+    }
+}
+
+impl Store {
+    pub fn decisions(&self, repository: i64) -> Result<Vec<Decision>> {
+        self.all(
+            sqlx::query_as("SELECT * FROM decisions WHERE repository = $1 ORDER BY at, id").bind(repository),
+        )
+    }
+
+    /// An ignored one stays ignored, whatever a run that began earlier goes on to find.
+    pub fn put_decision(&self, repository: i64, decision: &Decision) -> Result<()> {
+        let sql = "INSERT INTO decisions (repository, id, state, goal, title, reason, secret, fingerprints, proposal, at) \
+                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (repository, id) \
+                   DO UPDATE SET state = $3, title = $5, reason = $6, secret = $7, proposal = $9, at = $10 \
+                   WHERE decisions.state = 'pending'";
+        let query = sqlx::query(sql).bind(repository).bind(&decision.id).bind(decision.state.to_string());
+        let query = query
+            .bind(&decision.goal)
+            .bind(text::printable(&decision.title))
+            .bind(text::printable(&decision.reason));
+        let query = query.bind(i64::from(decision.secret)).bind(decision.fingerprints.join(" "));
+        self.execute(query.bind(&decision.proposal).bind(now())).map(drop)
+    }
+
+    pub fn drop_decision(&self, repository: i64, id: &str) -> Result<()> {
+        let sql = "DELETE FROM decisions WHERE repository = $1 AND id = $2";
+        self.execute(sqlx::query(sql).bind(repository).bind(id)).map(drop)
+    }
+}

@@ -1,0 +1,73 @@
+//! What became of alma's pull requests, and how soon it answered commands.
+
+use anyhow::Result;
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use super::{Store, now};
+use crate::domain::{ProposerKind, worded_enum};
+
+worded_enum! {
+    pub enum PullState {
+        Open,
+        Merged,
+        /// Closed unmerged by a person, or ignored by one.
+        Refused,
+        /// Closed by alma or another bot. Says nothing of what the maintainers want.
+        Withdrawn,
+        Reverted,
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PullRecord {
+    pub number: i64,
+    pub url: String,
+    pub title: String,
+    pub state: PullState,
+    /// The run that proved it, and its goal's slug: together they find its attempts.
+    pub run: String,
+    pub goal: String,
+    /// Who wrote each commit, and its family of approach.
+    pub changes: Vec<(ProposerKind, String)>,
+    /// For a refusal, what people with write access said on it. Untrusted text.
+    pub reasons: Vec<String>,
+    pub opened_at: DateTime<Utc>,
+    pub closed_at: Option<DateTime<Utc>>,
+}
+
+impl Store {
+    /// Oldest first.
+    pub fn pulls(&self, repository: &str) -> Result<Vec<PullRecord>> {
+        let sql = "SELECT record FROM pulls WHERE repository = $1 ORDER BY number";
+        let rows = self.all::<(String,)>(sqlx::query_as(sql).bind(repository))?;
+        rows.iter().map(|(record,)| Ok(serde_json::from_str(record)?)).collect()
+    }
+
+    pub fn put_pull(&self, repository: &str, pull: &PullRecord) -> Result<()> {
+        let sql = "INSERT INTO pulls (repository, number, state, record) VALUES ($1, $2, $3, $4) \
+                   ON CONFLICT (repository, number) DO UPDATE SET state = $3, record = $4";
+        let query = sqlx::query(sql).bind(repository).bind(pull.number).bind(pull.state.to_string());
+        self.execute(query.bind(serde_json::to_string(pull)?)).map(drop)
+    }
+
+    /// Over all repositories.
+    pub fn pulls_by_state(&self) -> Result<Vec<(String, i64)>> {
+        self.all(sqlx::query_as("SELECT state, COUNT(*) FROM pulls GROUP BY state ORDER BY state"))
+    }
+
+    /// Keeps the first time that it is told of each command.
+    pub fn note_reply(&self, repository: &str, command: &str, asked_at: i64) -> Result<()> {
+        let sql = "INSERT INTO replies (repository, id, asked_at, replied_at) VALUES ($1, $2, $3, $4) \
+                   ON CONFLICT (repository, id) DO NOTHING";
+        self.execute(sqlx::query(sql).bind(repository).bind(command).bind(asked_at).bind(now())).map(drop)
+    }
+
+    /// Milliseconds from a command to its first reply, for the latest thousand: of one repository, or of all.
+    pub fn reply_times(&self, repository: Option<&str>) -> Result<Vec<i64>> {
+        let sql = "SELECT replied_at - asked_at FROM replies WHERE $1 = '' OR repository = $1 \
+                   ORDER BY replied_at DESC LIMIT 1000";
+        let rows = self.all::<(i64,)>(sqlx::query_as(sql).bind(repository.unwrap_or_default()))?;
+        Ok(rows.into_iter().map(|(time,)| time.max(0)).collect())
+    }
+}

@@ -1,0 +1,141 @@
+//! The repositories that the App is installed on.
+
+use anyhow::Result;
+use sqlx::any::AnyRow;
+use sqlx::{AssertSqlSafe, FromRow, Row};
+
+use super::{Store, now};
+use crate::domain::{CommitId, Health, text};
+
+#[derive(Debug, Clone)]
+pub struct Installed {
+    pub id: i64,
+    pub installation: i64,
+    /// `owner/name`, as last seen.
+    pub name: String,
+    pub url: String,
+    /// Its first job has been queued.
+    pub greeted: bool,
+    /// It has a config, or its onboarding pull request was merged.
+    pub onboarded: bool,
+    /// The branch that its config names in place of the default; empty for none.
+    pub base: String,
+    pub schedule: String,
+    /// 0 for never.
+    pub scheduled_at: i64,
+    pub paused: bool,
+    pub resumed_at: i64,
+    /// The last commit whose changes a cycle has seen.
+    pub examined: Option<CommitId>,
+    pub health: Option<Health>,
+    /// Markdown on how the last unasked run ended.
+    pub news: String,
+    /// Markdown on what is wrong with its config; empty when nothing is.
+    pub config_fault: String,
+}
+
+impl FromRow<'_, AnyRow> for Installed {
+    fn from_row(row: &AnyRow) -> sqlx::Result<Self> {
+        let flag = |column| row.try_get::<i64, _>(column).map(|value| value != 0);
+        Ok(Self {
+            id: row.try_get("id")?,
+            installation: row.try_get("installation")?,
+            name: row.try_get("name")?,
+            url: row.try_get("url")?,
+            greeted: flag("greeted")?,
+            onboarded: flag("onboarded")?,
+            base: row.try_get("base")?,
+            schedule: row.try_get("schedule")?,
+            scheduled_at: row.try_get("scheduled_at")?,
+            paused: flag("paused")?,
+            resumed_at: row.try_get("resumed_at")?,
+            examined: Some(CommitId(row.try_get("examined")?)).filter(|commit| !commit.0.is_empty()),
+            health: serde_json::from_str(&row.try_get::<String, _>("health")?).ok(),
+            news: row.try_get("news")?,
+            config_fault: row.try_get("config_fault")?,
+        })
+    }
+}
+
+/// One thing to remember about a repository.
+pub enum Fact<'a> {
+    Greeted,
+    Onboarded(bool),
+    Base(&'a str),
+    Paused,
+    Resumed,
+    Examined(&'a CommitId),
+    Health(&'a Health),
+    News(&'a str),
+    ConfigFault(&'a str),
+}
+
+impl Store {
+    /// Records what GitHub says of a repository now.
+    pub fn install(&self, id: i64, installation: i64, name: &str, url: &str) -> Result<Installed> {
+        let sql = "INSERT INTO repositories (id, installation, name, url) VALUES ($1, $2, $3, $4) ON CONFLICT (id) \
+                   DO UPDATE SET installation = $2, name = $3, url = $4, suspended = 0 RETURNING *";
+        let row = self.first(sqlx::query_as(sql).bind(id).bind(installation).bind(name).bind(url))?;
+        Ok(row.ok_or(sqlx::Error::RowNotFound)?)
+    }
+
+    pub fn installed(&self, id: i64) -> Result<Option<Installed>> {
+        self.first(sqlx::query_as("SELECT * FROM repositories WHERE id = $1").bind(id))
+    }
+
+    pub fn all_installed(&self) -> Result<Vec<Installed>> {
+        self.all(sqlx::query_as("SELECT * FROM repositories ORDER BY LOWER(name)"))
+    }
+
+    pub fn suspend(&self, id: i64) -> Result<()> {
+        self.execute(sqlx::query("UPDATE repositories SET suspended = 1 WHERE id = $1").bind(id)).map(drop)
+    }
+
+    /// Deletes all that is stored about it. `key` is what its runs are stored under.
+    pub fn uninstall(&self, id: i64, key: &str) -> Result<()> {
+        self.forget_runs(key)?;
+        for table in ["pulls", "replies"] {
+            self.execute(
+                sqlx::query(AssertSqlSafe(format!("DELETE FROM {table} WHERE repository = $1"))).bind(key),
+            )?;
+        }
+        self.execute(sqlx::query("DELETE FROM decisions WHERE repository = $1").bind(id))?;
+        self.execute(sqlx::query("DELETE FROM repositories WHERE id = $1").bind(id)).map(drop)
+    }
+
+    pub fn remember(&self, id: i64, fact: Fact<'_>) -> Result<()> {
+        let update = |change: &str| {
+            sqlx::query(AssertSqlSafe(format!("UPDATE repositories SET {change} WHERE id = $1"))).bind(id)
+        };
+        let query = match fact {
+            Fact::Greeted => update("greeted = 1"),
+            Fact::Onboarded(onboarded) => update("onboarded = $2").bind(i64::from(onboarded)),
+            Fact::Base(branch) => update("base = $2").bind(text::printable(branch)),
+            Fact::Paused => update("paused = 1"),
+            Fact::Resumed => update("paused = 0, resumed_at = $2").bind(now()),
+            Fact::Examined(commit) => update("examined = $2").bind(&commit.0),
+            Fact::Health(health) => update("health = $2").bind(serde_json::to_string(health)?),
+            Fact::News(news) => update("news = $2").bind(text::printable(news)),
+            Fact::ConfigFault(fault) => update("config_fault = $2").bind(text::printable(fault)),
+        };
+        self.execute(query).map(drop)
+    }
+
+    /// Keeps the next time as it is unless the line has changed.
+    pub fn set_schedule(&self, id: i64, line: &str, next: i64) -> Result<()> {
+        let sql = "UPDATE repositories SET schedule = $2, scheduled_at = $3 WHERE id = $1 AND schedule <> $2";
+        self.execute(sqlx::query(sql).bind(id).bind(line).bind(next)).map(drop)
+    }
+
+    pub fn due_schedules(&self) -> Result<Vec<Installed>> {
+        let sql =
+            "SELECT * FROM repositories WHERE scheduled_at > 0 AND scheduled_at <= $1 AND suspended = 0";
+        self.all(sqlx::query_as(sql).bind(now()))
+    }
+
+    /// Does nothing if another process has moved it on already.
+    pub fn advance_schedule(&self, due: &Installed, next: i64) -> Result<()> {
+        let sql = "UPDATE repositories SET scheduled_at = $3 WHERE id = $1 AND scheduled_at = $2";
+        self.execute(sqlx::query(sql).bind(due.id).bind(due.scheduled_at).bind(next)).map(drop)
+    }
+}

@@ -1,0 +1,120 @@
+//! A bare copy of a remote repository. The token is handed over in memory and never stored.
+
+use std::path::Path;
+use std::sync::Once;
+
+use anyhow::{Context, Result};
+use git2::{AutotagOption, Cred, FetchOptions, ProxyOptions, RemoteCallbacks, Repository};
+use secrecy::{ExposeSecret, SecretString};
+
+use super::Repo;
+use super::repo::oid;
+use crate::domain::{Cancel, CommitId, Problem, text};
+
+/// A clone larger than this is refused, so that one repository cannot fill the disk.
+const MOST_GIGABYTES: usize = 4;
+
+pub struct Remote<'a> {
+    pub url: &'a str,
+    pub token: SecretString,
+    pub cancel: &'a Cancel,
+}
+
+impl Repo {
+    /// Opens the bare repository in `folder`, which is made if need be. The caller must be its only user.
+    pub fn mirror(folder: &Path) -> Result<Self> {
+        // What a killed process left behind would block every later fetch.
+        for entry in walkdir::WalkDir::new(folder).into_iter().flatten() {
+            let name = entry.file_name().to_string_lossy();
+            if entry.file_type().is_file() && (name.ends_with(".lock") || name.starts_with("pack_git2_")) {
+                std::fs::remove_file(entry.path())?;
+            }
+        }
+        Ok(Repository::open_bare(folder).or_else(|_| Repository::init_bare(folder))?.into())
+    }
+
+    /// Fetches a ref such as `heads/main` or `pull/7/head`, with the tags in its history, from which
+    /// some builds take their version. `None` if the remote has no such ref.
+    pub fn fetch(&self, remote: &Remote<'_>, name: &str) -> Result<Option<CommitId>> {
+        limit_waiting();
+        let (theirs, ours) =
+            (format!("refs/{name}"), format!("refs/remotes/origin/{}", text::fingerprint([name])));
+        if !git2::Reference::is_valid_name(&theirs) {
+            return Ok(None);
+        }
+        let mut too_large = false;
+        let mut callbacks = RemoteCallbacks::new();
+        let mut token = Some(remote.token.expose_secret());
+        // libgit2 would offer a refused token for ever.
+        callbacks.credentials(move |_, _, _| match token.take() {
+            Some(token) => Cred::userpass_plaintext("x-access-token", token),
+            None => Err(git2::Error::from_str("the token was refused")),
+        });
+        callbacks.transfer_progress(|progress| {
+            too_large = progress.received_bytes() >> 30 >= MOST_GIGABYTES;
+            !too_large && !remote.cancel.is_requested()
+        });
+        let mut proxy = ProxyOptions::new();
+        proxy.auto();
+        let mut options = FetchOptions::new();
+        options.remote_callbacks(callbacks).proxy_options(proxy).download_tags(AutotagOption::Auto);
+        let git = self.git();
+        let fetched = git.remote_anonymous(remote.url).and_then(|mut origin| {
+            origin.fetch(&[format!("+{theirs}:{ours}")], Some(&mut options), None)?;
+            Ok(origin
+                .list()?
+                .iter()
+                .find(|head| head.name() == theirs)
+                .map(|head| CommitId(head.oid().to_string())))
+        });
+        drop(options);
+        remote.cancel.check()?;
+        if too_large {
+            let message = format!("the repository is larger than {MOST_GIGABYTES} GB");
+            return Err(Problem::input(message).help("use `alma run --pr` on a clone of it").into());
+        }
+        fetched.with_context(|| format!("cannot fetch {name}"))
+    }
+
+    /// The address of the current branch's remote, or else of `origin`.
+    pub fn remote_url(&self) -> Option<String> {
+        let branch = self.current_branch().unwrap_or_default();
+        let git = self.git();
+        let config = git.config().ok()?;
+        let name = config.get_string(&format!("branch.{branch}.remote")).unwrap_or_else(|_| "origin".into());
+        config.get_string(&format!("remote.{name}.url")).ok()
+    }
+
+    pub fn common_ancestor(&self, one: &CommitId, other: &CommitId) -> Option<CommitId> {
+        let found = self.git().merge_base(oid(&one.0).ok()?, oid(&other.0).ok()?);
+        found.ok().map(|id| CommitId(id.to_string()))
+    }
+
+    pub fn message(&self, commit: &CommitId) -> Result<String> {
+        Ok(String::from_utf8_lossy(self.git().find_commit(oid(&commit.0)?)?.message_bytes()).into_owned())
+    }
+
+    /// The times and whole messages of the latest commits, newest first, without alma's local ones.
+    pub fn authored(&self, from: &CommitId, most: usize) -> Result<Vec<(i64, String)>> {
+        let git = self.git();
+        let mut walk = git.revwalk()?;
+        walk.push(oid(&from.0)?)?;
+        let commits = walk.map_while(|id| git.find_commit(id.ok()?).ok());
+        let theirs = commits.filter(|commit| commit.committer().name_bytes() != b"alma").take(most);
+        Ok(theirs
+            .map(|commit| {
+                (commit.time().seconds(), String::from_utf8_lossy(commit.message_bytes()).into_owned())
+            })
+            .collect())
+    }
+}
+
+/// By default libgit2 waits for a silent server for ever.
+fn limit_waiting() {
+    static SET: Once = Once::new();
+    // SAFETY: these globals are read only by libgit2's network code, and every fetch passes this `Once` first.
+    SET.call_once(|| unsafe {
+        let _ = git2::opts::set_server_connect_timeout_in_milliseconds(30_000);
+        let _ = git2::opts::set_server_timeout_in_milliseconds(120_000);
+    });
+}
