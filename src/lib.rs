@@ -10,6 +10,7 @@ mod domain;
 mod ecosystem;
 mod engine;
 mod github;
+mod learn;
 mod model;
 mod proof;
 mod propose;

@@ -2,6 +2,7 @@
 
 mod audit;
 mod context;
+mod doctor;
 mod flags;
 mod init;
 mod log;
@@ -43,6 +44,8 @@ enum Command {
     Init(init::Arguments),
     /// Prove or refute the change between two revisions
     Verify(verify::Arguments),
+    /// Check the config, sandbox, tools, credentials, database and stale state
+    Doctor(doctor::Arguments),
 }
 
 /// How a command that did its work ends.
@@ -81,5 +84,6 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Init(arguments) => init::run(&context, arguments),
         Command::Audit(arguments) => audit::run(&context, arguments),
         Command::Verify(arguments) => verify::run(&context, arguments),
+        Command::Doctor(arguments) => doctor::run(&context, arguments),
     }
 }

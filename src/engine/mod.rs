@@ -1,5 +1,6 @@
 //! The stages of a run, in order.
 
+pub mod healing;
 mod rehearsal;
 mod request;
 mod verify;

@@ -22,7 +22,7 @@ const POSTGRES_SESSION: &str = "SET search_path = alma";
 impl Store {
     /// PostgreSQL if `DATABASE_URL` is set, and otherwise the SQLite file in `home`.
     pub fn open(home: &Home) -> Result<Self> {
-        match std::env::var("DATABASE_URL").ok().filter(|url| !url.trim().is_empty()) {
+        match postgres_url() {
             Some(url) => Self::postgres(url.trim()),
             None => Self::sqlite(home),
         }
@@ -32,14 +32,31 @@ impl Store {
         let file = home.root().join("alma.db");
         // SQLite's own locks do not cover the switch to WAL, nor a whole series of migrations.
         let lock = File::create(home.root().join("alma.db.lock")).and_then(|lock| lock.lock().map(|()| lock));
-        let path: String =
-            file.as_os_str().as_encoded_bytes().iter().map(|byte| format!("%{byte:02X}")).collect();
-        let url = format!("sqlite:{path}?mode=rwc");
+        let url = format!("{}?mode=rwc", sqlite_url(home));
         let opened = lock
             .context("cannot lock it")
             .and_then(|_held| block_on(connect(&url, SQLITE_SESSION, sqlx::migrate!())));
         let help = "check that the folder is writable and has room; restore a damaged file from a backup";
         opened.map_err(|error| explain(&file.display().to_string(), &error, help))
+    }
+
+    /// How many migrations opening it would apply to existing tables. Why one cannot be read is for
+    /// [`Store::open`] to say.
+    pub fn pending_migrations(home: &Home) -> usize {
+        sqlx::any::install_default_drivers();
+        let (url, sql) = match postgres_url() {
+            Some(url) => (url.trim().to_owned(), "SELECT version FROM alma._sqlx_migrations"),
+            None => (sqlite_url(home), "SELECT version FROM _sqlx_migrations"),
+        };
+        let read = async {
+            sqlx::query_scalar::<_, i64>(sql).fetch_all(&mut AnyConnection::connect(&url).await?).await
+        };
+        match block_on(async { tokio::time::timeout(Duration::from_secs(10), read).await }) {
+            Ok(Ok(applied)) => {
+                sqlx::migrate!().iter().filter(|step| !applied.contains(&step.version)).count()
+            }
+            _ => 0,
+        }
     }
 
     fn postgres(url: &str) -> Result<Self> {
@@ -53,6 +70,17 @@ impl Store {
         block_on(connect(url, POSTGRES_SESSION, migrator))
             .map_err(|error| explain("DATABASE_URL", &error, help))
     }
+}
+
+fn postgres_url() -> Option<String> {
+    std::env::var("DATABASE_URL").ok().filter(|url| !url.trim().is_empty())
+}
+
+fn sqlite_url(home: &Home) -> String {
+    let file = home.root().join("alma.db");
+    let path: String =
+        file.as_os_str().as_encoded_bytes().iter().map(|byte| format!("%{byte:02X}")).collect();
+    format!("sqlite:{path}")
 }
 
 async fn connect(url: &str, session: &'static str, migrator: Migrator) -> Result<Store> {

@@ -12,6 +12,7 @@ mod jobs;
 mod pulls;
 mod repositories;
 mod runs;
+mod upkeep;
 
 use anyhow::Result;
 use sqlx::any::{AnyArguments, AnyRow};

@@ -5,6 +5,7 @@ mod export;
 mod files;
 mod history;
 mod remote;
+mod renames;
 mod repo;
 mod sandbox;
 mod scratch;

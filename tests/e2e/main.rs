@@ -1,6 +1,7 @@
 //! Tests that drive the built `alma` command. One binary, so that it is linked once.
 #![allow(dead_code)]
 
+mod doctor;
 mod init;
 mod runners;
 mod stand_in;

@@ -1,0 +1,226 @@
+//! Looks for what is broken around a run. alma mends its own state, and only proposes changes to a repository.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::config::{self, Config, Home, Metric};
+use crate::domain::{Cancel, CommitId, Problem, RunStatus, text, worded_enum};
+use crate::ecosystem::{self, read_toolchain};
+use crate::learn::{Moved, mended, moved_references};
+use crate::store::{RunRow, Store};
+use crate::workspace::{Files, Policy, Repo, Sandbox, Step, remove_tree, stale_checkouts};
+
+pub const MOVED_PATHS: &str = "moved-paths";
+pub const MOVED_TITLE: &str = "follow renamed files in links and config";
+
+worded_enum! {
+    pub enum Condition {
+        Ok,
+        Skipped,
+        Fixed,
+        /// A branch mends it, once a person merges it.
+        Proposed,
+        Failed,
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Care {
+    Look,
+    Mend,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Check {
+    pub name: &'static str,
+    pub status: Condition,
+    pub detail: String,
+    pub help: Option<String>,
+}
+
+impl Check {
+    pub fn new(name: &'static str, status: Condition, detail: impl Into<String>) -> Self {
+        Self { name, status, detail: detail.into(), help: None }
+    }
+
+    pub fn of(name: &'static str, result: Result<String>) -> Self {
+        result
+            .map_or_else(|error| Self::failed(name, &error), |detail| Self::new(name, Condition::Ok, detail))
+    }
+
+    fn failed(name: &'static str, error: &anyhow::Error) -> Self {
+        let Problem { message, help, .. } = Problem::of(error);
+        Self { name, status: Condition::Failed, detail: message, help }
+    }
+
+    fn mendable(name: &'static str, care: Care, fault: String, mend: &str) -> Self {
+        match care {
+            Care::Mend => Self::new(name, Condition::Fixed, fault),
+            Care::Look => Self {
+                help: Some(format!("`alma doctor --fix` {mend}")),
+                ..Self::new(name, Condition::Failed, fault)
+            },
+        }
+    }
+
+    pub fn is_trouble(&self) -> bool {
+        matches!(self.status, Condition::Failed | Condition::Proposed)
+    }
+}
+
+/// Every check that needs no credentials. A server has no repository to look at.
+pub fn examine(
+    home: &Home,
+    repo: Option<&Repo>,
+    policy: Policy,
+    cancel: &Cancel,
+    care: Care,
+) -> Result<Vec<Check>> {
+    // While these locks are held, starting the sandbox cannot sweep the folders away unasked.
+    let stale = stale_checkouts(home)?;
+    let sandbox = Sandbox::start(home, policy, cancel.clone());
+    let mut checks = vec![match &sandbox {
+        Ok(sandbox) => {
+            Check::new("sandbox", Condition::Ok, format!("bubblewrap, with {}", sandbox.snapshots()))
+        }
+        Err(error) => Check::failed("sandbox", error),
+    }];
+    checks.extend(database(home, care).unwrap_or_else(|error| vec![Check::failed("database", &error)]));
+    if care == Care::Mend {
+        stale.iter().for_each(|(folder, _)| remove_tree(folder));
+    }
+    checks.push(match stale.len() {
+        0 => Check::new("checkouts", Condition::Ok, "none left behind"),
+        left => Check::mendable(
+            "checkouts",
+            care,
+            format!("{} left by a killed process", text::count(left, "folder")),
+            "deletes what is left",
+        ),
+    });
+    checks.extend(match repo {
+        Some(repo) => repository(repo, sandbox.as_ref().ok(), care)
+            .unwrap_or_else(|error| vec![Check::failed("config", &error)]),
+        None => vec![Check::new("config", Condition::Skipped, "not in a git repository")],
+    });
+    cancel.check()?;
+    Ok(checks)
+}
+
+fn database(home: &Home, care: Care) -> Result<Vec<Check>> {
+    let database = match Store::pending_migrations(home) {
+        0 => Check::new("database", Condition::Ok, "up to date"),
+        pending => Check::mendable(
+            "database",
+            care,
+            format!("{} pending", text::count(pending, "migration")),
+            "upgrades it, as does any run",
+        ),
+    };
+    if database.is_trouble() {
+        return Ok(vec![database]);
+    }
+    let store = Store::open(home)?;
+    let dead = dead_runs(&store, None)?;
+    if care == Care::Mend {
+        bury(&store, &dead)?;
+    }
+    let ids: Vec<&str> = dead.iter().map(|run| run.id.as_str()).collect();
+    let runs = match ids.len() {
+        0 => Check::new("runs", Condition::Ok, "none died"),
+        _ => Check::mendable(
+            "runs",
+            care,
+            format!("no process is left of {}", text::some_of(&ids, 3)),
+            "marks each as stopped; `alma run -c` resumes one",
+        ),
+    };
+    Ok(vec![database, runs])
+}
+
+/// Of one repository, or of all.
+pub(super) fn dead_runs(store: &Store, repository: Option<&str>) -> Result<Vec<RunRow>> {
+    let mut runs = store.open_runs()?;
+    runs.retain(|run| !run.is_leased() && repository.is_none_or(|key| key == run.repository));
+    Ok(runs)
+}
+
+/// Their checkpoints stay, so that they can be resumed.
+pub(super) fn bury(store: &Store, dead: &[RunRow]) -> Result<()> {
+    dead.iter().try_for_each(|run| {
+        store.close_run(&run.id, RunStatus::Stopped, &format!("its process died during: {}", run.stage), None)
+    })
+}
+
+fn repository(repo: &Repo, sandbox: Option<&Sandbox>, care: Care) -> Result<Vec<Check>> {
+    let head = repo.resolve("HEAD")?;
+    let files = repo.files(&repo.tree_of(&head)?)?;
+    // The file on disk comes first: a person runs this to check an edit before committing it.
+    let on_disk =
+        config::PATHS.iter().find_map(|path| Some((path, std::fs::read(repo.workdir()?.join(path)).ok()?)));
+    let (config, place) = match on_disk {
+        Some((path, bytes)) => (Config::parse(path, &bytes)?, format!("{path} is valid")),
+        None => (repo.config_at(&head)?.unwrap_or_default(), "none on disk".to_owned()),
+    };
+    Ok(vec![
+        Check::of("config", scopes(&config, &files).map(|()| place)),
+        match sandbox {
+            Some(sandbox) => Check::of("tools", tools(sandbox, &config, &files)),
+            None => Check::new("tools", Condition::Skipped, "they are looked for inside the sandbox"),
+        },
+        paths(repo, &head, &files, &config, care).unwrap_or_else(|error| Check::failed("paths", &error)),
+    ])
+}
+
+fn scopes(config: &Config, files: &Files) -> Result<()> {
+    for benchmark in &config.benchmarks {
+        if !benchmark.scope.is_empty() && !files.paths().any(|path| benchmark.scope.matches(path)) {
+            let message = format!("the scope of benchmark `{}` matches no committed file", benchmark.name);
+            return Err(Problem::input(message).help("point `scope` at the code that it measures").into());
+        }
+    }
+    Ok(())
+}
+
+fn tools(sandbox: &Sandbox, config: &Config, files: &Files) -> Result<String> {
+    let project = ecosystem::detect(files, config);
+    let found =
+        read_toolchain(&sandbox.run_alone(&Step { folder: String::new(), ..project.toolchain_step() })?)
+            .unwrap_or_default();
+    // Only the main toolchain is surely needed; a second may be there for a website.
+    let mut missing = Vec::from_iter(
+        project.stacks.first().map(ToString::to_string).filter(|stack| !found.contains(stack)),
+    );
+    if config.benchmarks.iter().any(|benchmark| benchmark.metric == Metric::Instructions)
+        && !sandbox.run_alone(&project.bare_step("valgrind --version"))?.succeeded()
+    {
+        missing.push("valgrind".into());
+    }
+    if !missing.is_empty() {
+        let message = format!("the sandbox finds no {}", missing.join(" and no "));
+        return Err(Problem::work(message).help("install it, and put its folder on PATH").into());
+    }
+    Ok(if found.is_empty() { "no toolchain is known to be needed".into() } else { found })
+}
+
+fn paths(repo: &Repo, head: &CommitId, files: &Files, config: &Config, care: Care) -> Result<Check> {
+    let moved = moved_references(repo, head, files, &config.ignore)?;
+    if moved.is_empty() {
+        return Ok(Check::new("paths", Condition::Ok, "no link or config path points at a renamed file"));
+    }
+    let detail = text::some_of(&moved.iter().map(describe).collect::<Vec<_>>(), 5);
+    if care == Care::Look {
+        return Ok(Check::mendable("paths", care, detail, "leaves a branch that follows the renames"));
+    }
+    let tree = repo.patched(&repo.tree_of(head)?, &mended(files, &moved))?;
+    let branch =
+        repo.place_branch(&format!("alma/{MOVED_PATHS}"), &repo.commit(head, &tree, MOVED_TITLE)?)?;
+    Ok(Check {
+        help: Some(format!("merge the branch {branch}")),
+        ..Check::new("paths", Condition::Proposed, detail)
+    })
+}
+
+fn describe(moved: &Moved) -> String {
+    format!("{}:{}: `{}` is now `{}`", moved.path, moved.line, moved.old, moved.new)
+}
