@@ -11,3 +11,13 @@ lint:
 	cargo fmt --all --check
 	cargo clippy --locked --all-targets -- -D warnings
 	shellcheck .ci/run scripts/*
+
+.PHONY: rules bench-audit
+
+rules:
+	WRITE_RULES=1 cargo test --locked --lib the_manual_lists_todays_rules
+
+bench-audit:
+	cargo build --locked --release
+	python3 bench/audit.py speed
+	python3 bench/audit.py fixes

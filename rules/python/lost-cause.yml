@@ -5,12 +5,14 @@ why: Raised without `from`, the new exception has no `__cause__`, and its traceb
 aka: [B904, raise-missing-from, W0707]
 rule:
   kind: raise_statement
-  has: {kind: call, nthChild: 1, not: {regex: with_traceback}}
+  has: {kind: call, nthChild: 1, not: {regex: 'with_traceback|^Stop(Async)?Iteration'}}
   not: {has: {field: cause, regex: .}}
   inside:
     kind: except_clause
     stopBy: {any: [{kind: except_clause}, {kind: function_definition}]}
     has: {kind: as_pattern, has: {field: alias, pattern: $ERROR}}
+# An exception that is handed the original has kept it.
+checks: [not passes ERROR]
 fix: {safety: safe, title: keep the original error as the cause, since: "3.0", checks: [chain-cause]}
 bad:
   - - "try:\n    parse()\nexcept ValueError as e:\n    raise Malformed(str(e))"
@@ -18,3 +20,4 @@ bad:
 good:
   - "try:\n    parse()\nexcept ValueError as e:\n    raise Malformed() from None"
   - "try:\n    parse()\nexcept ValueError as e:\n    raise e"
+  - "try:\n    parse()\nexcept ValueError as e:\n    raise Malformed('no', cause=e)"

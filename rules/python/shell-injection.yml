@@ -1,6 +1,6 @@
 dimension: security
 severity: high
-message: A value is pasted unquoted into a shell command
+message: A value is pasted into a shell command without escaping
 why: A value that holds a space, `;` or `$(` changes the command. Pass a list of arguments without a shell, or quote it with `shlex.quote`.
 aka: [S602, S605, B602, B605]
 calls: [os.system, os.popen, subprocess.getoutput, subprocess.run, subprocess.call, subprocess.check_call, subprocess.check_output, subprocess.Popen]

@@ -1,5 +1,5 @@
 dimension: performance
-severity: medium
+severity: low
 message: "`sum` copies everything so far for each list, which takes quadratic time"
 why: "`sum(lists, [])` makes a new, longer list at every step, so its time grows with the square of the input. `chain` joins them in one pass."
 aka: [RUF017]

@@ -1,6 +1,8 @@
 //! Runs the cases that each rule carries.
 
-use super::rule::{BUILT_IN, Rule};
+use proptest::prelude::*;
+
+use super::rule::{BUILT_IN, Rule, Shown};
 use super::{Auditor, fixed, syntax};
 use crate::domain::{Finding, Language};
 
@@ -60,4 +62,55 @@ fn every_rule_passes_its_cases() {
         BUILT_IN.iter().flat_map(|rule| rule.languages.iter().flat_map(|language| faults(rule, *language)));
     let faults: Vec<String> = each.collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+fn manual() -> String {
+    let mut page = String::from(
+        "# Rules\n\nThis page is made from the files in `rules/` by `make rules`. [The audit](audit.md) explains how rules work. \
+        The JavaScript rules also cover TypeScript. A *rewrite* is never reported: it is tried only where a benchmark spends its time.\n",
+    );
+    for family in BUILT_IN.chunk_by(|a, b| a.id.split('/').next() == b.id.split('/').next()) {
+        page += &format!(
+            "\n## {}\n\n| Rule | Dimension | Severity | Fix | Why |\n|---|---|---|---|---|\n",
+            family[0].id.split('/').next().unwrap()
+        );
+        for Rule { id, spec, .. } in family {
+            let severity =
+                if spec.shown == Shown::Never { "rewrite".into() } else { spec.severity.to_string() };
+            let fix = spec.fix.as_ref().map(|fix| fix.safety.to_string()).unwrap_or_default();
+            page += &format!(
+                "| [`{id}`](../rules/{id}.yml) | {} | {severity} | {fix} | {} |\n",
+                spec.dimension, spec.why
+            );
+        }
+    }
+    page
+}
+
+#[test]
+fn the_manual_lists_todays_rules() {
+    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/rules.md");
+    if std::env::var_os("WRITE_RULES").is_some() {
+        std::fs::write(file, manual()).unwrap();
+    }
+    assert!(
+        std::fs::read_to_string(file).unwrap() == manual(),
+        "docs/rules.md is out of date: run `make rules`"
+    );
+}
+
+proptest! {
+    #![proptest_config(crate::domain::seeded())]
+
+    #[test]
+    fn damaged_code_never_panics_and_its_fixes_parse(rule: prop::sample::Index, at: prop::sample::Index, noise in "[ -~\né]{0,3}") {
+        let fixable: Vec<&Rule> = BUILT_IN.iter().filter(|rule| rule.spec.fix.is_some()).collect();
+        let rule = rule.get(&fixable);
+        let (language, mut code) = (rule.languages[0], rule.spec.bad[0][0].clone());
+        code.insert_str(at.index(code.len() + 1), &noise);
+        let record = Auditor::for_newest_versions().record(path(language), &code, |_| true);
+        prop_assert!(record.failed.is_empty());
+        let after = String::from_utf8(fixed(code.as_bytes(), &record.findings.iter().collect::<Vec<_>>())).unwrap();
+        prop_assert!(after == code || syntax::is_sound(&syntax::parse(language, &after).unwrap()));
+    }
 }

@@ -120,6 +120,15 @@ impl Facts {
 }
 
 fn imports(unit: &Unit<'_>) -> Vec<Import> {
+    let values = matches!(unit.language, Language::TypeScript | Language::Tsx).then(|| value_names(unit));
+    // TypeScript drops an import whose names are used only as types.
+    let is_erased = |statement: &Node<'_>| {
+        let clause = statement.parts().into_iter().find(|part| part.sort() == "import_clause");
+        let unused = |(clause, values): (Node<'_>, &BTreeSet<&str>)| {
+            !syntax::words(clause.code()).any(|it| values.contains(it))
+        };
+        unit.path.ends_with(".d.ts") || clause.zip(values.as_ref()).is_some_and(unused)
+    };
     let time = |statement: &Node<'_>| {
         if unit.language == Language::Go || unit.language == Language::Rust {
             return if unit.is_test(statement) { ImportTime::Never } else { ImportTime::Load };
@@ -128,7 +137,8 @@ fn imports(unit: &Unit<'_>) -> Vec<Import> {
         let is_guard = |it: &Node<'_>| {
             syntax::is_function(it.sort()) || matches!(it.sort(), "if_statement" | "try_statement")
         };
-        if ["import type", "export type"].iter().any(|it| statement.code().starts_with(it))
+        if is_erased(statement)
+            || ["import type", "export type"].iter().any(|it| statement.code().starts_with(it))
             || outers
                 .iter()
                 .any(|it| it.sort() == "if_statement" && it.code_of("condition").ends_with("TYPE_CHECKING"))
@@ -147,6 +157,18 @@ fn imports(unit: &Unit<'_>) -> Vec<Import> {
         time: time(&import.statement),
     });
     each.collect()
+}
+
+fn value_names<'t>(unit: &Unit<'t>) -> BTreeSet<&'t str> {
+    let holders = unit
+        .outline
+        .iter()
+        .filter(|branch| !branch.kind.contains("import") && branch.kind != "nested_type_identifier");
+    let names = holders.flat_map(|branch| branch.node.parts());
+    names
+        .filter(|it| matches!(it.sort(), "identifier" | "shorthand_property_identifier"))
+        .map(|it| it.code())
+        .collect()
 }
 
 /// The public name that a top-level definition makes.

@@ -8,7 +8,7 @@ use crate::ecosystem::{is_benchmark_path, is_test_path};
 pub enum Role {
     #[default]
     Product,
-    /// Also benchmarks.
+    /// Also benchmarks and examples.
     Test,
     Vendored,
     /// Also minified.
@@ -39,7 +39,10 @@ impl Role {
             Self::Vendored
         } else if is_generated(path, text) {
             Self::Generated
-        } else if is_test_path(path) || is_benchmark_path(path) {
+        } else if is_test_path(path)
+            || is_benchmark_path(path)
+            || path.split('/').any(|part| matches!(part, "examples" | "_examples"))
+        {
             Self::Test
         } else {
             Self::Product

@@ -76,9 +76,11 @@ pub struct Spec {
     pub fix: Option<FixSpec>,
     /// Code that is reported, each with what the fix makes of it if there is one.
     #[serde(default)]
+    #[cfg_attr(not(test), expect(dead_code))]
     pub bad: Vec<Vec<String>>,
     /// Code that is not reported.
     #[serde(default)]
+    #[cfg_attr(not(test), expect(dead_code))]
     pub good: Vec<String>,
 }
 

@@ -7,6 +7,7 @@ use regex::Regex;
 use serde::Deserialize;
 
 use super::Source;
+use super::resolver::{folders, split};
 use crate::domain::Language;
 
 /// Major and minor. For JavaScript it is Node's.
@@ -31,7 +32,7 @@ impl Versions {
     pub fn of(source: &Source) -> Self {
         let mut versions = Self::default();
         for path in source.paths().filter(|path| !super::role::is_vendored(path)) {
-            let (folder, name) = path.split_at(path.rfind('/').map_or(0, |at| at + 1));
+            let (folder, name) = split(path);
             let language = match name {
                 "pyproject.toml" | "setup.py" | "setup.cfg" => Language::Python,
                 "package.json" => Language::JavaScript,
@@ -61,8 +62,8 @@ impl Versions {
             Language::Go => (language, Version(1, 16)),
             _ => (Language::JavaScript, Version(12, 0)),
         };
-        let folders = path.rmatch_indices('/').map(|(at, _)| &path[..=at]).chain([""]);
-        folders
+
+        folders(path)
             .filter_map(|folder| self.0.get(&(language, folder.to_owned())))
             .next()
             .copied()

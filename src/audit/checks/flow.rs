@@ -93,7 +93,8 @@ pub fn interpolated<'t>(site: &Site<'_, 't>, node: &Node<'t>) -> Option<()> {
     };
     let is_open = |hole: &Node<'t>| {
         let inner = hole.field("expression").or_else(|| hole.field("value")).unwrap_or(hole.clone());
-        !is_constant(site.names, &inner) && like(site, &inner, CLEANED).is_none()
+        let is_number = is_like(inner.code(), r"(?i)(\b|_)(pid|port|count|id)\)?$");
+        !is_number && !is_constant(site.names, &inner) && like(site, &inner, CLEANED).is_none()
     };
     holes.iter().any(is_open).then_some(())
 }

@@ -43,6 +43,7 @@ pub fn run(check: &str, site: &mut Site<'_, '_>) -> Option<()> {
         "with-file" => python::with_file(site),
         "chain-cause" => python::chain_cause(site),
         "fresh-default" => python::fresh_default(site),
+        "passes" => python::passes(site, &node),
         "f-string" => python::f_string(site),
         "comprehension" => python_loops::comprehension(site),
         "unroll-any" => python_loops::unroll_any(site),

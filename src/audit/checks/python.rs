@@ -1,6 +1,7 @@
 //! Python fixes that reshape statements.
 
 use super::context;
+use crate::audit::names::Binding;
 use crate::audit::site::Site;
 use crate::audit::syntax::{self, Node, Syntax};
 
@@ -42,27 +43,13 @@ pub fn with_file(site: &mut Site<'_, '_>) -> Option<()> {
     Some(())
 }
 
-/// Adds `from` to a `raise` in a handler, and names the caught exception if it has no name.
-pub fn chain_cause(site: &mut Site<'_, '_>) -> Option<()> {
-    let handler = site.node.local_ancestors().into_iter().find(|outer| outer.sort() == "except_clause")?;
-    let caught = handler.parts().into_iter().next().filter(|caught| caught.sort() != "block")?;
-    let name = match caught.field("alias") {
-        Some(alias) => {
-            let rebound = |binding: &crate::audit::names::Binding<'_>| {
-                binding.name.range().start > alias.range().end
-                    && handler.range().contains(&binding.name.range().start)
-            };
-            (!site.names.bindings(alias.code(), alias.range().start).iter().any(rebound))
-                .then_some(alias.code())?
-        }
-        None => {
-            let name = context::unused_name(&site.node, &["error", "exc", "cause"])?;
-            site.insert(caught.range().end, format!(" as {name}"));
-            name
-        }
-    };
-    site.insert(site.node.range().end, format!(" from {name}"));
-    Some(())
+/// Adds `from $ERROR` to a `raise`, unless the handler gives that name to something else.
+pub fn chain_cause<'t>(site: &mut Site<'_, 't>) -> Option<()> {
+    let (error, end) = (site.var("ERROR")?, site.node.range().end);
+    let between = &site.text[error.range().end..end];
+    let rebinds = |binding: &Binding<'t>| (error.range().end..end).contains(&binding.name.range().start);
+    let kept = !site.names.of_variable(&error).iter().any(rebinds) && syntax::mentions(between, "del") == 0;
+    kept.then(|| site.insert(end, format!(" from {}", error.code())))
 }
 
 /// Makes the default `$VALUE` of the parameter `$NAME` anew in each call.
@@ -95,4 +82,10 @@ pub fn f_string(site: &mut Site<'_, '_>) -> Option<()> {
     }
     site.replace(site.node.range(), written);
     Some(())
+}
+
+/// Whether the exception that a `raise` makes is given this variable as it is.
+pub fn passes(site: &Site<'_, '_>, variable: &Node<'_>) -> Option<()> {
+    let given = syntax::arguments(site.node.parts().first()?);
+    given.iter().any(|it| [it.code(), it.code_of("value")].contains(&variable.code())).then_some(())
 }
