@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde::Serialize;
 
+use super::draft::{Draft, Drafter};
 use super::{Context, Exit};
 use crate::config::{self, Benchmark, Config, Home};
 use crate::domain::{Problem, text};
@@ -30,6 +31,12 @@ pub struct Arguments {
     /// Make the test suite's own run time a goal
     #[arg(long)]
     time_tests: bool,
+    /// Have the model draft a benchmark, for you to accept
+    #[arg(long)]
+    draft_benchmark: bool,
+    /// The model that drafts it, in place of ALMA_MODEL
+    #[arg(long, value_name = "NAME", requires = "draft_benchmark")]
+    model: Option<String>,
     /// Print the config instead of writing it
     #[arg(long)]
     dry_run: bool,
@@ -46,6 +53,7 @@ struct Report {
     /// `None` on a dry run.
     written: Option<&'static str>,
     config: String,
+    draft: Option<Draft>,
     #[serde(flatten)]
     rehearsal: Rehearsal,
 }
@@ -66,6 +74,10 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
         tracing::warn!("alma works from the HEAD commit, and does not see the uncommitted changes");
     }
 
+    let drafter = arguments
+        .draft_benchmark
+        .then(|| Drafter::new(arguments.model.as_deref(), &repo, &base, existing.map(|path| root.join(path))))
+        .transpose()?;
     let mut config =
         Config { setup: arguments.setup, build: arguments.build, test: arguments.test, ..Config::default() };
     let detected = ecosystem::detect(&files, &config);
@@ -88,12 +100,16 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
     config.benchmarks.retain(|benchmark| {
         rehearsal.benchmarks.get(&benchmark.name).is_some_and(|tried| tried.failure.is_none())
     });
+    let draft = drafter.map(|drafter| drafter.draft(&sandbox, &repo, &base, &config)).transpose()?;
+    let offer = draft.as_ref().map(Draft::offer).unwrap_or_default();
     let report = Report {
         written: (!arguments.dry_run).then(|| existing.unwrap_or(config::PATHS[0])),
-        config: ecosystem::render_config(&ecosystem::detect(&files, &config), &config.benchmarks),
+        config: ecosystem::render_config(&ecosystem::detect(&files, &config), &config.benchmarks) + &offer,
+        draft,
         rehearsal,
     };
     if let Some(path) = report.written {
+        report.draft.iter().try_for_each(|draft| draft.save(root))?;
         write(&root.join(path), &report.config)?;
     }
     context.show(&report, || summary(&report)).map(|()| Exit::Done)
@@ -106,7 +122,7 @@ fn write(file: &Path, config: &str) -> Result<(), Problem> {
     })
 }
 
-fn summary(Report { written, config, rehearsal }: &Report) -> String {
+fn summary(Report { written, config, draft, rehearsal }: &Report) -> String {
     let mut lines = format!("{config}\n");
     let mut row = |label: &str, value: &str| lines.push_str(&format!("{label:<10} {value}\n"));
     row("toolchain", rehearsal.toolchain.as_deref().unwrap_or("not known"));
@@ -148,5 +164,6 @@ fn summary(Report { written, config, rehearsal }: &Report) -> String {
             ),
         }
     }
+    lines.extend(draft.iter().map(|draft| draft.summary(written.is_some())));
     lines + &written.map(|path| format!("\nWrote {path}. Next: `alma run`.")).unwrap_or_default()
 }

@@ -3,6 +3,7 @@
 mod audit;
 mod context;
 mod doctor;
+mod draft;
 mod flags;
 mod init;
 mod log;

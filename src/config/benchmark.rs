@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::percent::NumberOrText;
-use super::{Globs, Percent};
+use super::{Constant, Globs, Percent};
 use crate::domain::worded_enum;
 
 worded_enum! {
@@ -35,6 +35,9 @@ pub struct Benchmark {
     /// The files that a patch for this benchmark may touch.
     #[serde(default)]
     pub scope: Globs,
+    /// Constants that the tuner may change for it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tune: Vec<Constant>,
     /// The folder of the project that it runs in.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     #[schemars(skip)]
@@ -63,6 +66,7 @@ impl Benchmark {
             min_gain: two_percent(),
             target: None,
             scope: Globs::default(),
+            tune: Vec::new(),
             project: String::new(),
         }
     }

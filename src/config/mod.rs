@@ -2,6 +2,8 @@
 
 mod audit;
 mod benchmark;
+mod constant;
+mod forbid;
 mod globs;
 mod home;
 mod parse;
@@ -19,6 +21,8 @@ use serde::{Deserialize, Serialize};
 
 pub use audit::{Audit, Layer};
 pub use benchmark::{Benchmark, Better, Metric, Target};
+pub use constant::Constant;
+pub use forbid::ForbidModels;
 pub use globs::Globs;
 pub use home::Home;
 pub use parse::PATHS;
@@ -47,6 +51,8 @@ pub struct Config {
     pub sealed: Globs,
     /// Files that alma neither audits nor changes.
     pub ignore: Globs,
+    /// `true` keeps models and agents out. A list keeps those files from them.
+    pub forbid_models: ForbidModels,
     /// The dimensions to audit. Empty means all.
     pub dimensions: Vec<Dimension>,
     /// The least severity that is fixed.
@@ -79,6 +85,7 @@ impl Default for Config {
             benchmarks: Vec::new(),
             sealed: Globs::default(),
             ignore: Globs::default(),
+            forbid_models: ForbidModels::Wholly(false),
             dimensions: Vec::new(),
             fix_threshold: Severity::Medium,
             audit: Audit::default(),

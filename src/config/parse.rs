@@ -79,6 +79,13 @@ impl Config {
             if !names.insert(text::slug(name)) {
                 return fault(name, format!("two benchmarks are named `{name}`"), "give each its own name");
             }
+            if let Some((name, why)) = benchmark.tune.iter().find_map(|it| Some((&it.name, it.fault()?))) {
+                return fault(
+                    name,
+                    format!("`{name}` {why}"),
+                    "write it like `min: 1, max: 64` or `values: [a, b]`",
+                );
+            }
             if benchmark.run.trim().is_empty() {
                 return fault(name, format!("benchmark `{name}` has no command"), "put one under `run`");
             }

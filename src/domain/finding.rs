@@ -34,6 +34,15 @@ pub struct Finding {
     pub fix: Option<Fix>,
 }
 
+impl Finding {
+    /// How the rule's name starts when no rule saw it, but a model.
+    pub const BY_MODEL: &str = "model/";
+
+    pub fn is_by_model(&self) -> bool {
+        self.rule.starts_with(Self::BY_MODEL)
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Fix {
     pub safety: Safety,

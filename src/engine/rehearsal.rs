@@ -79,7 +79,7 @@ pub fn rehearse(
     Ok(rehearsal)
 }
 
-fn failure(name: &str, finished: &Finished) -> Problem {
+pub(super) fn failure(name: &str, finished: &Finished) -> Problem {
     Problem::work(format!("the {name} command {}:\n{}", finished.cause(), finished.tail(15))).help(
         finished
             .mend()

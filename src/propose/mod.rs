@@ -1,16 +1,23 @@
 //! Proposers turn a brief into patches. None of them can reach the proof.
 
+mod agent;
 mod brief;
 mod draft;
+mod model;
 mod patch;
 mod rules;
+mod tuner;
+mod wording;
 
 use anyhow::Result;
 
+pub use agent::Agents;
 pub use brief::{Brief, Desk, Meter};
 pub use draft::{Draft, Edit, Plan};
+pub use model::{ByModel, Conclusion, Counsel, Diagnosis, DraftedBenchmark};
 pub use patch::{Patches, SuppliedPatch};
 pub use rules::Rules;
+pub use tuner::{Tuner, check_constants};
 
 use crate::domain::{Goal, ProposerKind};
 

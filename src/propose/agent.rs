@@ -1,0 +1,276 @@
+//! The `agent` proposer: any coding agent's command, run in the sandbox. The operator's key stays outside.
+
+use std::path::Path;
+use std::sync::mpsc::{Receiver, channel};
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+use serde::{Deserialize, Serialize};
+
+use super::{Brief, Desk, Draft, Edit, Plan, Proposer, model, wording};
+use crate::domain::{Goal, Patch, ProposerKind, Safety, text};
+use crate::model::{Api, Endpoint};
+use crate::workspace::{Checkout, Files, Finished, Passage, Route, Step};
+
+/// The calls that cost tokens, and those that only ask about the model. A key can do much else.
+const PAID_PATHS: [&str; 5] =
+    ["messages", "chat/completions", "completions", "responses", "responses/compact"];
+const FREE_PATHS: [&str; 2] = ["messages/count_tokens", "models"];
+/// Agents refuse to start without a key.
+const STAND_IN_KEY: &str = "alma-adds-the-key";
+const SUMMARY: &str = "summary.md";
+
+pub struct Agents {
+    pub commands: Vec<String>,
+    /// With none, an agent has no network at all.
+    pub endpoint: Option<Endpoint>,
+    pub model: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Recipe {
+    agent: usize,
+}
+
+/// The file at `ALMA_BRIEF`.
+#[derive(Serialize)]
+struct Document<'a> {
+    schema: u32,
+    #[serde(flatten)]
+    brief: &'a Brief<'a>,
+    hypothesis: &'a str,
+    scope: &'a [String],
+    advice: &'a [String],
+    test: Option<&'a str>,
+    /// On a repair: why the edits that are already in the checkout were refused.
+    failure: Option<&'a str>,
+}
+
+impl Proposer for Agents {
+    fn kind(&self) -> ProposerKind {
+        ProposerKind::Agent
+    }
+
+    fn fits(&self, _: &Goal) -> bool {
+        !self.commands.is_empty()
+    }
+
+    fn plan(&self, _: &Desk<'_>, brief: &Brief<'_>, _: usize) -> Result<Vec<Plan>> {
+        let mut plans = Vec::new();
+        for agent in 0..self.commands.len() {
+            let label = self.label(agent);
+            let plan = |name: String, hypothesis: &str| -> Result<Plan> {
+                Ok(Plan {
+                    recipe: serde_json::to_value(Recipe { agent })?,
+                    ..Plan::new(ProposerKind::Agent, name, format!("agent {label}"), hypothesis)
+                })
+            };
+            for idea in brief.ideas {
+                plans.push(Plan {
+                    requested: true,
+                    ..plan(format!("{label}: {}", text::clip(idea, 60)), idea)?
+                });
+            }
+            if brief.ideas.is_empty() {
+                let name = if brief.has_tried(ProposerKind::Agent, &label) {
+                    format!("{label} (round {})", brief.round)
+                } else {
+                    label.clone()
+                };
+                plans.push(plan(name, &format!("an agent can {}", wording::plain_title(brief.goal)))?);
+            }
+        }
+        Ok(plans)
+    }
+
+    fn write(&self, desk: &Desk<'_>, brief: &Brief<'_>, plan: &Plan) -> Result<Draft> {
+        let (patch, summary) =
+            self.run(desk, desk.checkout, desk.files, self.step(desk, brief, plan, None)?)?;
+        let title = wording::title(summary.lines().next().unwrap_or_default())
+            .unwrap_or_else(|| wording::plain_title(brief.goal));
+        let why = summary
+            .split_once('\n')
+            .and_then(|(_, why)| wording::sentences(why, 400))
+            .unwrap_or_else(|| wording::plain_why(patch.keys()));
+        Ok(Draft::Edit(Edit {
+            tree: desk.repo.patched(desk.tree, &patch)?,
+            title,
+            why,
+            safety: Safety::Risky,
+        }))
+    }
+
+    fn repair(
+        &self,
+        desk: &Desk<'_>,
+        brief: &Brief<'_>,
+        plan: &Plan,
+        refused: &Draft,
+        failure: &str,
+    ) -> Result<Option<Draft>> {
+        let Draft::Edit(refused) = refused else { return Ok(None) };
+        let checkout = desk.checkout.derive(&desk.repo.patch_between(desk.tree, &refused.tree)?)?;
+        let (patch, summary) = self.run(
+            desk,
+            &checkout,
+            &desk.repo.files(&refused.tree)?,
+            self.step(desk, brief, plan, Some(failure))?,
+        )?;
+        let tree = desk.repo.patched(&refused.tree, &patch)?;
+        let (title, why) = summary.split_once('\n').unwrap_or((&summary, ""));
+        let title = wording::title(title).unwrap_or_else(|| refused.title.clone());
+        let why = wording::sentences(why, 400).unwrap_or_else(|| refused.why.clone());
+        Ok((tree != refused.tree).then_some(Draft::Edit(Edit { tree, title, why, safety: Safety::Risky })))
+    }
+}
+
+impl Agents {
+    /// The program's name alone, since the rest of a command is the operator's private matter.
+    fn label(&self, agent: usize) -> String {
+        let program = |command: &String| {
+            let word = script_in(command)
+                .or_else(|| command.split_whitespace().find(|word| !word.contains('=')))
+                .unwrap_or_default();
+            text::clip(word.rsplit('/').next().unwrap_or(word), 30)
+        };
+        let programs: Vec<String> = self.commands.iter().map(program).collect();
+        let is_shared = programs.iter().filter(|other| **other == programs[agent]).count() > 1;
+        if is_shared { format!("{} {}", programs[agent], agent + 1) } else { programs[agent].clone() }
+    }
+
+    fn step(&self, desk: &Desk<'_>, brief: &Brief<'_>, plan: &Plan, failure: Option<&str>) -> Result<Step> {
+        let Recipe { agent } = serde_json::from_value(plan.recipe.clone())?;
+        let command =
+            self.commands.get(agent).ok_or_else(|| anyhow!("the agent's command is no longer given"))?;
+        let project = desk.project.holding(&brief.goal.project);
+        let mut step = Step { folder: String::new(), ..project.step(command) };
+        // The operator's own script is brought along, since the sandbox sees little of the host.
+        if let Some((path, script)) =
+            script_in(command).and_then(|path| Some((path, std::fs::read(path).ok()?)))
+        {
+            let name = path.rsplit('/').next().unwrap_or_default();
+            step.command = command.replacen(
+                path,
+                &format!("\"$([ -e {path} ] && echo {path} || echo \"$ALMA_IN/agent/{name}\")\""),
+                1,
+            );
+            step.inputs.insert(format!("agent/{name}"), script);
+        }
+        let (hypothesis, test) = (plan.hypothesis.as_str(), project.test.as_deref());
+        let document = Document {
+            schema: crate::domain::SCHEMA,
+            brief,
+            hypothesis,
+            scope: &brief.goal.scope,
+            advice: &plan.advice,
+            test,
+            failure,
+        };
+        step.inputs.insert("brief.json".into(), serde_json::to_vec_pretty(&document)?);
+        step.inputs.insert("prompt.md".into(), prompt(brief, plan, test, failure).into_bytes());
+        step.env.extend(
+            [("ALMA_BRIEF", "$ALMA_IN/brief.json"), ("ALMA_PROMPT", "$ALMA_IN/prompt.md")]
+                .map(|(name, value)| (name.into(), value.into())),
+        );
+        step.env.extend(self.model.iter().map(|name| ("ALMA_MODEL".into(), name.clone())));
+        let addresses: &[(&str, &str)] = match self.endpoint.as_ref().map(|endpoint| endpoint.api) {
+            Some(Api::Anthropic) => &[
+                ("ALMA_MODEL_URL", "$ALMA_PROXY"),
+                ("ANTHROPIC_BASE_URL", "$ALMA_PROXY"),
+                ("ANTHROPIC_API_KEY", STAND_IN_KEY),
+            ],
+            Some(Api::Openai) => &[
+                ("ALMA_MODEL_URL", "$ALMA_PROXY/v1"),
+                ("OPENAI_BASE_URL", "$ALMA_PROXY/v1"),
+                ("OPENAI_API_BASE", "$ALMA_PROXY/v1"),
+                ("OPENAI_API_KEY", STAND_IN_KEY),
+            ],
+            None => &[],
+        };
+        step.env.extend(addresses.iter().map(|(name, value)| ((*name).into(), (*value).into())));
+        Ok(step)
+    }
+
+    /// The agent's edits, and what it said of them.
+    fn run(
+        &self,
+        desk: &Desk<'_>,
+        checkout: &Checkout,
+        files: &Files,
+        mut step: Step,
+    ) -> Result<(Patch, String)> {
+        let (observer, passages) = channel();
+        step.routes.extend(self.endpoint.iter().map(|endpoint| Route {
+            name: "v1".into(),
+            upstream: endpoint.base.clone(),
+            header: endpoint.credential().map(|(name, value)| (name.into(), value)),
+            paths: PAID_PATHS.iter().chain(&FREE_PATHS).map(|path| (*path).into()).collect(),
+            observer: Some(observer.clone()),
+        }));
+        let (finished, patch): (Finished, Patch) = std::thread::scope(|scope| {
+            let running = scope.spawn(|| checkout.edited_by(&step, files));
+            self.keep_accounts(desk, &passages, || running.is_finished());
+            running.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })?;
+        if !finished.succeeded() {
+            // What an agent prints is a model's words, and the reason for a failure is shown in pull requests.
+            tracing::warn!(
+                "the agent {}:\n{}",
+                finished.cause(),
+                crate::audit::without_secrets(&finished.tail(10))
+            );
+            let said = wording::sentences(&finished.tail(1), 200).map(|said| format!(": {said}"));
+            bail!(
+                "the agent {}{}",
+                finished.cause(),
+                finished.mend().map(|mend| format!("; {mend}")).or(said).unwrap_or_default()
+            );
+        }
+        if let Some(path) = patch.keys().find(|path| desk.config.forbid_models.covers(path)) {
+            bail!("the agent changed {path}, which the repository keeps from models");
+        }
+        let summary = finished.reports.get(SUMMARY).and_then(|bytes| text::decode(bytes)).unwrap_or_default();
+        Ok((patch, summary.trim().to_owned()))
+    }
+
+    /// Counts each reply's tokens as it passes, and lets no request through once the budget is spent.
+    fn keep_accounts(&self, desk: &Desk<'_>, passages: &Receiver<Passage>, has_ended: impl Fn() -> bool) {
+        let Some(endpoint) = &self.endpoint else { return };
+        loop {
+            match passages.recv_timeout(Duration::from_millis(50)) {
+                Ok(Passage::Request(may_go)) => drop(may_go.send(!desk.meter.is_spent(desk.config))),
+                Ok(Passage::Reply { path, .. }) if FREE_PATHS.iter().any(|free| path.ends_with(free)) => {}
+                Ok(Passage::Reply { request_bytes, body, .. }) => {
+                    desk.meter.add(endpoint.usage_in(request_bytes, &body))
+                }
+                Err(_) if has_ended() => return,
+                Err(_) => {}
+            }
+        }
+    }
+}
+
+/// The script that a command starts by its absolute path, directly or through an interpreter.
+fn script_in(command: &str) -> Option<&str> {
+    let word = command
+        .split_whitespace()
+        .find(|word| !["sh", "bash", "python", "python3", "node"].contains(word))?;
+    let is_plain = word.starts_with('/')
+        && word.chars().all(|letter| letter.is_alphanumeric() || "/._-+@".contains(letter));
+    (is_plain && Path::new(word).metadata().is_ok_and(|file| file.is_file() && file.len() <= 1 << 20))
+        .then_some(word)
+}
+
+/// The brief in words, for an agent that takes a prompt.
+fn prompt(brief: &Brief<'_>, plan: &Plan, test: Option<&str>, failure: Option<&str>) -> String {
+    let mut parts = vec![model::goal_in_words(brief), model::plan_in_words(plan), model::RULES.to_owned()];
+    parts.extend(test.map(|test| format!("Run the tests with: {test}")));
+    parts.extend(failure.map(|failure| {
+        format!("Your edits are already in the checkout, and were refused. Mend them.\n\n{failure}")
+    }));
+    parts.push(format!(
+        "The file at $ALMA_BRIEF has the findings, the profile, lessons and earlier attempts, as JSON. Edit the files in place. \
+         There is no network. If you can, write a commit subject and two sentences of explanation to $ALMA_OUT/{SUMMARY}."
+    ));
+    parts.join("\n\n") + "\n"
+}

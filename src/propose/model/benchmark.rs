@@ -1,0 +1,78 @@
+//! A first benchmark for a repository that has none.
+
+use anyhow::Result;
+
+use super::dossier::{Dossier, Place, fenced};
+use super::{Counsel, edits, reply};
+use crate::domain::{Patch, text};
+use crate::ecosystem::{self, Project};
+
+const TASK: &str = "Write one benchmark program for this project's most important work, through its public interface.
+- Put it in one new file under bench/, or for Rust at examples/bench_NAME.rs, run with `cargo run --release --example bench_NAME`.
+- Build a realistic input from the integer in the environment variable ALMA_SEED, and from nothing else that varies.
+- Do a fixed amount of work that takes about a second, nearly all of it in the project's own code.
+- Print a digest of the results, and no timings.
+- Use no network and no dependency that the project lacks.";
+
+pub struct DraftedBenchmark {
+    pub command: String,
+    /// New files only.
+    pub patch: Patch,
+}
+
+impl Counsel<'_> {
+    /// `refused` is the draft before, and why it would not do.
+    pub fn draft_benchmark(
+        &self,
+        project: &Project,
+        refused: Option<&(DraftedBenchmark, String)>,
+    ) -> Result<DraftedBenchmark> {
+        let role = format!(
+            "You write a benchmark for a repository. Reply in this form:\n\nRun: the command that runs it from the repository's root\n\n{}",
+            edits::FORM
+        );
+        let task = format!(
+            "{TASK}\n\nThe project's tests run with: {}",
+            project.test.as_deref().unwrap_or("(none found)")
+        );
+        let prompt = |room: usize| {
+            let mut dossier = Dossier::new(self, room, &task);
+            if let Some((draft, fault)) = refused {
+                let files = draft
+                    .patch
+                    .iter()
+                    .filter_map(|(path, file)| Some(format!("{path}\n{}", fenced(file.as_ref()?.text()?))));
+                dossier.text(
+                    "Your last draft, which must be written afresh",
+                    0.35,
+                    [self.output(fault), format!("Run: {}", draft.command)].into_iter().chain(files),
+                );
+            }
+            let is_cover = |path: &&str| {
+                path.to_lowercase().starts_with("readme")
+                    || ["Cargo.toml", "package.json", "pyproject.toml", "go.mod"].contains(path)
+            };
+            let (tests, mut product): (Vec<&str>, Vec<&str>) =
+                self.sources().partition(|path| ecosystem::is_test_path(path));
+            product.sort_by_key(|path| path.matches('/').count());
+            dossier.text("Its files", 0.05, product.iter().map(|path| (*path).to_owned()));
+            dossier.code("The project", 0.25, self.files.paths().filter(is_cover).map(Place::file));
+            dossier.code("Its tests", 0.25, tests.into_iter().map(Place::file));
+            dossier.code("Its code", 1.0, product.into_iter().map(Place::file));
+            dossier.finish()
+        };
+        let is_new_benchmark = |path: &str| {
+            ecosystem::is_benchmark_path(path)
+                && !self.files.has(path)
+                && !ecosystem::is_test_config(path)
+                && !path.starts_with('.')
+        };
+        self.ask(&role, prompt, |reply| {
+            let command = reply::labelled(reply, "run")
+                .map(|command| text::printable(command.trim_matches('`')))
+                .filter(|command| !command.is_empty());
+            let command = command.ok_or("it has no `Run:` line")?;
+            Ok(DraftedBenchmark { command, patch: edits::apply(reply, self.files, &is_new_benchmark)? })
+        })
+    }
+}

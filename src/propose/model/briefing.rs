@@ -1,0 +1,221 @@
+//! A brief in words, and the code that goes with it.
+
+use super::dossier::{Dossier, Place, fenced};
+use crate::config::{Better, Metric};
+use crate::domain::{Aim, Attempt, AttemptOutcome, Finding, text};
+use crate::ecosystem::{self, HotFunction};
+use crate::propose::{Brief, Desk, Plan};
+
+pub const RULES: &str = "Keep the change small and in the repository's style. Keep behaviour, output and public signatures as they are, unless the goal is to change them. \
+Do not edit existing tests, benchmarks or their settings; new test files are welcome. Add no dependency and no use of the network, processes or environment. \
+Every changed line must be run by a test or the benchmark.";
+
+const GUIDANCE: [&str; 4] = ["agents.md", "contributing", "architecture.md", "claude.md"];
+const MOST_HOT: usize = 8;
+
+pub fn goal_in_words(brief: &Brief<'_>) -> String {
+    let aim = match (&brief.goal.aim, brief.benchmark) {
+        (_, Some(benchmark)) => {
+            let direction = if benchmark.better == Better::Lower { "Lower" } else { "Raise" };
+            let metric = if benchmark.metric == Metric::Output {
+                "last printed number".into()
+            } else {
+                benchmark.metric.to_string()
+            };
+            format!(
+                "{direction} the {metric} of the benchmark `{}`, which runs: {}\nIt gets fresh inputs each time, so a gain must hold in general.",
+                benchmark.name, benchmark.run
+            )
+        }
+        (Aim::Findings { dimension, .. }, _) if brief.findings.iter().any(Finding::is_by_model) => {
+            format!(
+                "Fix the {dimension} findings that are listed, and add a new test file with a test that fails without the fix."
+            )
+        }
+        (Aim::Coupling { path }, _) => format!(
+            "Make {path} import fewer of the repository's other modules. Hiding an import does not count."
+        ),
+        (Aim::Clarity { path }, _) => format!(
+            "Make {path} easier to read: less nesting and fewer branches in its most complex functions."
+        ),
+        (Aim::Coverage { path }, _) => {
+            format!(
+                "Add a new test file that runs the parts of {path} that no test runs. Assert exact results: a test counts only if it fails when that code is broken."
+            )
+        }
+        (Aim::Findings { dimension, .. }, _) => {
+            format!("Fix the {dimension} findings that are listed. Silencing one does not count.")
+        }
+        (Aim::Benchmark { name }, None) => format!("Improve the benchmark `{name}`."),
+    };
+    match brief.goal.scope.as_slice() {
+        [] => aim,
+        scope => format!("{aim}\nChange only files that match: {}", text::some_of(scope, 20)),
+    }
+}
+
+pub fn plan_in_words(plan: &Plan) -> String {
+    let advice = plan.advice.iter().map(|advice| format!("\nThe architect's advice: {advice}"));
+    format!(
+        "The hypothesis: {}{}",
+        plan.recipe.as_str().unwrap_or(&plan.hypothesis),
+        advice.collect::<String>()
+    )
+}
+
+/// Adds all that bears on the brief. `first` are files that must be shown before any other.
+pub fn about<'a>(
+    mut dossier: Dossier<'a>,
+    desk: &Desk<'_>,
+    brief: &Brief<'_>,
+    first: &[String],
+) -> Dossier<'a> {
+    let counsel = dossier.counsel;
+    let hot: Vec<&HotFunction> =
+        brief.profile.iter().filter(|function| counsel.may_see(&function.path)).take(MOST_HOT).collect();
+    let findings: Vec<&Finding> =
+        brief.findings.iter().filter(|finding| counsel.may_see(&finding.path)).collect();
+    let module = match &brief.goal.aim {
+        Aim::Coupling { path } | Aim::Clarity { path } | Aim::Coverage { path } => Some(path.as_str()),
+        _ => None,
+    };
+    let share = |function: &&HotFunction| {
+        format!(
+            "- {} ({}:{}): {:.0}% itself, {:.0}% with what it calls",
+            function.name,
+            function.path,
+            function.first_line,
+            function.own * 100.0,
+            function.cumulative * 100.0
+        )
+    };
+    dossier.text("Where the time goes", 0.1, hot.iter().map(share));
+    dossier.text(
+        "Findings",
+        0.2,
+        findings.iter().map(|finding| {
+            format!("- {}:{} ({}): {}", finding.path, finding.line, finding.rule, finding.message)
+        }),
+    );
+
+    let benchmark: Vec<String> = brief
+        .benchmark
+        .iter()
+        .flat_map(|benchmark| desk.files.named_in(&benchmark.project, &benchmark.run))
+        .collect();
+    let mut spots: Vec<Place> = hot
+        .iter()
+        .filter(|function| desk.may_edit(brief.goal, &function.path))
+        .map(|function| Place::at(&function.path, function.first_line))
+        .collect();
+    spots.extend(findings.iter().map(|finding| Place::at(&finding.path, finding.line)));
+    spots.sort_by_key(|spot| !first.contains(&spot.path));
+    let mut files: Vec<&str> = first
+        .iter()
+        .map(String::as_str)
+        .chain(module)
+        .filter(|path| spots.iter().all(|spot| spot.path != *path))
+        .collect();
+    if spots.is_empty() && files.is_empty() {
+        // With no profile, the files that the benchmark names are the best guess.
+        let script: String = benchmark.iter().filter_map(|path| counsel.read(path)).collect();
+        files = counsel
+            .sources()
+            .filter(|path| path.starts_with(&brief.goal.project) && desk.may_edit(brief.goal, path))
+            .collect();
+        files.sort_by_key(|path| !script.contains(stem(path)));
+    }
+    let (planned, others): (Vec<Place>, Vec<Place>) =
+        spots.into_iter().partition(|spot| first.contains(&spot.path));
+    dossier.code(
+        "The code",
+        0.6,
+        planned.into_iter().chain(files.into_iter().map(Place::file)).chain(others),
+    );
+
+    dossier.text(
+        "Earlier attempts, the latest first",
+        0.3,
+        brief.attempts.iter().rev().enumerate().map(|(age, attempt)| counsel.output(&recalled(attempt, age))),
+    );
+    dossier.text(
+        "Lessons from this repository",
+        0.2,
+        brief.lessons.iter().map(|lesson| format!("- {}", counsel.output(lesson))),
+    );
+    dossier.code("The benchmark", 0.25, benchmark.into_iter().map(Place::file));
+    dossier.code(
+        "The repository's guidance",
+        0.3,
+        guidance(desk, &brief.goal.project).into_iter().map(Place::file),
+    );
+
+    let enclosing: Vec<String> = findings
+        .iter()
+        .take(MOST_HOT)
+        .filter_map(|finding| counsel.function_at(&finding.path, finding.line))
+        .collect();
+    let bare =
+        |function: &&'_ HotFunction| function.name.rsplit(['.', ':']).next().unwrap_or_default().to_owned();
+    let names: Vec<String> = hot
+        .iter()
+        .take(3)
+        .map(bare)
+        .chain(enclosing)
+        .chain(module.map(|path| stem(path).to_owned()))
+        .collect();
+    let (callers, mut tests) = counsel.uses(&names.iter().map(String::as_str).collect::<Vec<_>>());
+    if tests.is_empty() {
+        // Any test shows how this repository writes them.
+        tests.extend(
+            counsel
+                .sources()
+                .find(|path| ecosystem::is_test_path(path) && !path.ends_with("__init__.py"))
+                .map(|path| Place::at(path, 1)),
+        );
+    }
+    if let Aim::Coupling { path } = &brief.goal.aim {
+        let text = counsel.read(path).unwrap_or_default();
+        let named = counsel.sources().filter(|other| {
+            other != path
+                && !ecosystem::is_test_path(other)
+                && crate::audit::syntax::mentions(&text, stem(other)) > 0
+        });
+        dossier.code("Modules that it names", 0.5, named.map(|other| Place::at(other, 1)));
+    }
+    dossier.code("Its callers", 0.5, callers);
+    dossier.code("Its tests", 1.0, tests);
+    dossier
+}
+
+/// A module's name: its file's, or for an index file its folder's.
+fn stem(path: &str) -> &str {
+    let mut parts = path.rsplit_once('.').map_or(path, |(stem, _)| stem).rsplit('/');
+    parts.find(|part| !["__init__", "index", "mod"].contains(part)).unwrap_or(path)
+}
+
+fn recalled(attempt: &Attempt, age: usize) -> String {
+    let shows_patch = age < 3 && attempt.outcome != AttemptOutcome::Won && !attempt.diff.is_empty();
+    let patch =
+        if shows_patch { format!("\n{}", fenced(&text::clip(&attempt.diff, 900))) } else { String::new() };
+    format!(
+        "- {} ({}): {}. Result: {}; {}{patch}",
+        attempt.name,
+        attempt.family,
+        attempt.hypothesis,
+        attempt.outcome,
+        text::clip(&attempt.reason, 300)
+    )
+}
+
+fn guidance(desk: &Desk<'_>, project: &str) -> Vec<String> {
+    let rank = |path: &str| {
+        let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+        let known = GUIDANCE.iter().position(|known| name.to_lowercase().starts_with(known));
+        known.filter(|_| [project, "", ".github", "docs"].contains(&folder))
+    };
+    let mut found: Vec<(usize, &str)> =
+        desk.files.paths().filter_map(|path| Some((rank(path)?, path))).collect();
+    found.sort_unstable();
+    found.into_iter().map(|(_, path)| path.to_owned()).collect()
+}

@@ -1,0 +1,83 @@
+//! Whether a grave finding is real, in the model's opinion and on quoted evidence.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::dossier::{Dossier, Place};
+use super::{Counsel, edits, reply};
+use crate::domain::{Finding, text, worded_enum};
+use crate::propose::wording;
+
+const TRIES: usize = 3;
+
+const DIAGNOSTICIAN: &str = r#"You diagnose one finding of an audit. State a hypothesis of how it does harm, and test that against the code shown.
+If you need to see more, answer inconclusive and name the functions or variables.
+Reply with JSON alone:
+{"hypothesis": "one sentence", "conclusion": "confirmed, disproved or inconclusive", "path": "the file with the evidence", "quote": "the lines that decide it, copied exactly", "need": ["names"]}"#;
+
+worded_enum! {
+    pub enum Conclusion { Confirmed, Disproved, Inconclusive }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Diagnosis {
+    pub hypothesis: String,
+    /// `path:line`, and the line itself. Only an inconclusive diagnosis has none.
+    pub evidence: Option<String>,
+    pub conclusion: Conclusion,
+}
+
+#[derive(Deserialize)]
+struct Opinion {
+    hypothesis: String,
+    conclusion: Conclusion,
+    path: Option<String>,
+    quote: Option<String>,
+    need: Option<Vec<String>>,
+}
+
+impl Counsel<'_> {
+    /// Each try shows the code that the one before asked for. `None` for a file that the model may not see.
+    pub fn diagnose(&self, finding: &Finding) -> Result<Option<Diagnosis>> {
+        if self.read(&finding.path).is_none() {
+            return Ok(None);
+        }
+        let mut task =
+            format!("Diagnose {} at {}:{}: {}", finding.rule, finding.path, finding.line, finding.message);
+        let mut names: Vec<String> = self.function_at(&finding.path, finding.line).into_iter().collect();
+        let mut hypothesis = finding.message.clone();
+        for _ in 0..TRIES {
+            let prompt = |room: usize| {
+                let mut dossier = Dossier::new(self, room / 2, &task);
+                dossier.code("The code", 0.4, [Place::at(&finding.path, finding.line)]);
+                dossier.code(
+                    "Related code",
+                    1.0,
+                    self.uses(&names.iter().map(String::as_str).collect::<Vec<_>>()).0,
+                );
+                dossier.finish()
+            };
+            let opinion: Opinion = self.ask(DIAGNOSTICIAN, prompt, reply::object)?;
+            hypothesis = wording::sentences(&opinion.hypothesis, 300).unwrap_or(hypothesis);
+            let evidence = self.evidence(
+                opinion.path.as_deref().unwrap_or(&finding.path),
+                opinion.quote.as_deref().unwrap_or_default(),
+            );
+            if opinion.conclusion != Conclusion::Inconclusive && evidence.is_some() {
+                return Ok(Some(Diagnosis { hypothesis, evidence, conclusion: opinion.conclusion }));
+            }
+            names.splice(0..0, opinion.need.into_iter().flatten().take(3));
+            task.push_str(&format!(
+                "\nAn earlier try found no evidence, quoted exactly, for or against this: {hypothesis}"
+            ));
+        }
+        Ok(Some(Diagnosis { hypothesis, evidence: None, conclusion: Conclusion::Inconclusive }))
+    }
+
+    fn evidence(&self, named: &str, quotation: &str) -> Option<String> {
+        let path = edits::existing(self.files, named)?;
+        let text = self.read(&path)?;
+        let line = reply::line_quoted(&text, quotation)?;
+        Some(format!("{path}:{line}: {}", text::clip(text.lines().nth(line as usize - 1)?.trim(), 160)))
+    }
+}

@@ -1,0 +1,162 @@
+//! The model's audit, for what rules cannot see. A finding counts only if it quotes the code.
+
+use std::cell::RefCell;
+
+use anyhow::Result;
+use serde::Deserialize;
+use strum::VariantArray;
+
+use super::dossier::{Dossier, Place};
+use super::{Counsel, edits, reply};
+use crate::audit::{self, Role, Selection};
+use crate::domain::{Dimension, Finding, Problem, Severity, Warning, text};
+use crate::ecosystem;
+use crate::propose::wording;
+
+const MOST_REQUESTS: usize = 3;
+const MOST_PER_REQUEST: usize = 8;
+
+const AUDITOR: &str = r#"You audit code for defects that pattern rules cannot see. Report only what the code shown proves and its maintainer would want to know. An empty list is a good answer.
+Reply with JSON alone:
+{"findings": [{"dimension": "security", "severity": "high, medium or low", "path": "the file", "quote": "the lines at fault, copied exactly", "message": "one sentence"}]}"#;
+
+/// Code that meets the outside world is read first.
+const EXPOSED: [&str; 14] = [
+    "request",
+    "route",
+    "handler",
+    "auth",
+    "session",
+    "permission",
+    "token",
+    "query",
+    "exec",
+    "socket",
+    "http",
+    "open(",
+    "lock",
+    "retry",
+];
+
+#[derive(Deserialize)]
+struct Claim {
+    dimension: Dimension,
+    severity: Severity,
+    path: String,
+    quote: String,
+    message: String,
+}
+
+fn concerns(dimension: Dimension) -> &'static str {
+    match dimension {
+        Dimension::Performance => "work repeated for each item, queries in loops, growth without bound",
+        Dimension::Security => "missing access control, untrusted input that reaches something dangerous",
+        Dimension::Architecture => "a layer that reaches past its neighbour, state shared across modules",
+        Dimension::Reliability => "races, partial writes, edge cases that give a wrong result",
+        Dimension::Observability => "failures and outside calls that leave no log or trace",
+        Dimension::Maintainability => "logic kept in two places, names or comments that mislead",
+    }
+}
+
+impl Counsel<'_> {
+    /// Findings beside those `known`, and a warning if the model could not finish.
+    pub fn inspect(&self, selection: &Selection, known: &[Finding]) -> Result<(Vec<Finding>, Vec<Warning>)> {
+        let dimensions =
+            if self.config.dimensions.is_empty() { Dimension::VARIANTS } else { &self.config.dimensions };
+        let listed: String =
+            dimensions.iter().map(|dimension| format!("\n- {dimension}: {}", concerns(*dimension))).collect();
+        let task = format!("Audit the code for:{listed}");
+        let exposure = |path: &str| {
+            let text = self
+                .read(path)
+                .filter(|text| Role::of(path, text) == Role::Product && !text.trim().is_empty())?
+                .to_lowercase();
+            Some((EXPOSED.iter().filter(|sign| text.contains(**sign)).count(), text.len()))
+        };
+        let candidates = self.sources().filter(|path| {
+            selection.contains(path) && !ecosystem::is_benchmark_path(path) && !ecosystem::is_test_path(path)
+        });
+        let mut ranked: Vec<_> =
+            candidates.filter_map(|path| Some((std::cmp::Reverse(exposure(path)?), path))).collect();
+        ranked.sort_unstable();
+        let mut unread: Vec<&str> = ranked.into_iter().map(|(_, path)| path).collect();
+        let (all, mut findings) = (unread.len(), Vec::<Finding>::new());
+
+        for _ in 0..MOST_REQUESTS {
+            if unread.is_empty() {
+                break;
+            }
+            let left = RefCell::new(Vec::new());
+            let prompt = |room: usize| {
+                let mut dossier = Dossier::new(self, room, &task);
+                dossier.code("The code", 1.0, unread.iter().map(|path| Place::file(*path)));
+                left.replace(unread.iter().copied().filter(|path| !dossier.has_shown(path)).collect());
+                dossier.finish()
+            };
+            let claims: Vec<Claim> = match self.ask(AUDITOR, prompt, |reply| reply::list(reply, "findings")) {
+                Ok(claims) => claims,
+                Err(error) if Problem::is_interruption(&error) => return Err(error),
+                Err(error) => {
+                    return Ok((
+                        findings,
+                        vec![Warning::new(
+                            "W002",
+                            format!("the model's audit failed, and the rules' went on: {error:#}"),
+                        )],
+                    ));
+                }
+            };
+            let claims = claims.into_iter().filter(|claim| dimensions.contains(&claim.dimension));
+            for finding in claims
+                .filter_map(|claim| self.grounded(claim))
+                .filter(|finding| unread.contains(&finding.path.as_str()))
+                .take(MOST_PER_REQUEST)
+            {
+                let is_same = |other: &Finding| {
+                    other.fingerprint == finding.fingerprint
+                        || (other.path == finding.path && other.line == finding.line)
+                };
+                if !known.iter().chain(&findings).any(is_same) {
+                    findings.push(finding);
+                }
+            }
+            unread = left.into_inner();
+        }
+        tracing::info!(
+            "the model read {} of {} and reports {}",
+            all - unread.len(),
+            text::count(all, "file"),
+            text::count(findings.len(), "finding")
+        );
+        Ok((findings, Vec::new()))
+    }
+
+    fn grounded(&self, claim: Claim) -> Option<Finding> {
+        let path = edits::existing(self.files, &claim.path)?;
+        let text = self.read(&path)?;
+        let line = reply::line_quoted(&text, &claim.quote)?;
+        let quoted = text.lines().nth(line as usize - 1)?.trim();
+        if text.lines().take(line as usize).skip((line as usize).saturating_sub(2)).any(audit::is_suppression)
+        {
+            return None;
+        }
+        let rule = format!("{}{}", Finding::BY_MODEL, claim.dimension);
+        Some(Finding {
+            // The line and not the quotation, whose extent differs from run to run.
+            fingerprint: text::fingerprint([rule.clone(), quoted.split_whitespace().collect()]),
+            message: format!(
+                "{} The line: `{}`",
+                wording::sentences(&claim.message, 300)?,
+                text::clip(&quoted.replace('`', "'"), 120)
+            ),
+            // A model's word alone raises no alarm.
+            severity: claim.severity.min(Severity::High),
+            dimension: claim.dimension,
+            rule,
+            path,
+            line,
+            fixable: false,
+            fix: None,
+        })
+    }
+}

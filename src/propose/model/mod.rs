@@ -1,0 +1,237 @@
+//! The `model` proposer, and the model's other work: reviews, an audit, diagnoses and a first benchmark.
+
+mod benchmark;
+mod briefing;
+mod counsel;
+mod diagnosis;
+mod dossier;
+mod edits;
+mod inspection;
+mod reply;
+mod review;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde::Deserialize;
+
+pub use benchmark::DraftedBenchmark;
+pub use briefing::{RULES, goal_in_words, plan_in_words};
+pub use counsel::Counsel;
+pub use diagnosis::{Conclusion, Diagnosis};
+
+use super::{Brief, Desk, Draft, Edit, Plan, Proposer, wording};
+use crate::domain::{Aim, AttemptOutcome, Finding, Goal, ProposerKind, Safety, text};
+use crate::model::Model;
+use crate::workspace::Files;
+use dossier::Dossier;
+
+/// How often it sets out afresh on one finding or module. Each try also gets its repairs.
+const MOST_TRIES: usize = 2;
+const MOST_FINDINGS: usize = 5;
+
+const PLANNER: &str = r#"You plan rival changes to a repository. A referee will test and measure each.
+Give each plan one testable hypothesis and its own family of approach, such as algorithm, data-structure, caching, batching or allocation. Repeat no earlier attempt. With nothing worth trying, give an empty list.
+Reply with JSON alone:
+{"plans": [{"name": "a few words", "family": "caching", "hypothesis": "one sentence", "paths": ["the files to change"]}]}"#;
+
+pub struct ByModel(pub Arc<Model>);
+
+#[derive(Deserialize)]
+struct Idea {
+    #[serde(default)]
+    name: String,
+    #[serde(default)]
+    family: String,
+    hypothesis: String,
+    #[serde(default)]
+    paths: Vec<String>,
+}
+
+impl Proposer for ByModel {
+    fn kind(&self) -> ProposerKind {
+        ProposerKind::Model
+    }
+
+    fn fits(&self, _: &Goal) -> bool {
+        true
+    }
+
+    fn plan(&self, desk: &Desk<'_>, brief: &Brief<'_>, most: usize) -> Result<Vec<Plan>> {
+        let requested = |idea: &String| Plan {
+            requested: true,
+            ..Plan::new(ProposerKind::Model, text::clip(idea, 60), "idea", idea)
+        };
+        let mut plans: Vec<Plan> = brief.ideas.iter().map(requested).collect();
+        match &brief.goal.aim {
+            Aim::Benchmark { .. } if plans.len() >= most => {}
+            Aim::Benchmark { .. } => match self.rivals(desk, brief, most - plans.len()) {
+                Ok(rivals) => plans.extend(rivals),
+                Err(error) if plans.is_empty() => return Err(error),
+                Err(error) => tracing::warn!("the model has no plans beside yours: {error:#}"),
+            },
+            Aim::Findings { .. } => plans.extend(for_findings(desk, brief)),
+            Aim::Coupling { path } | Aim::Clarity { path } | Aim::Coverage { path }
+                if plans.is_empty() && !desk.config.forbid_models.covers(path) =>
+            {
+                let family =
+                    if matches!(brief.goal.aim, Aim::Coverage { .. }) { "new tests" } else { "refactoring" };
+                plans.extend(next_try(brief, &wording::plain_title(brief.goal), family));
+            }
+            _ => {}
+        }
+        Ok(plans)
+    }
+
+    fn write(&self, desk: &Desk<'_>, brief: &Brief<'_>, plan: &Plan) -> Result<Draft> {
+        self.edit(desk, brief, plan, None)
+    }
+
+    fn repair(
+        &self,
+        desk: &Desk<'_>,
+        brief: &Brief<'_>,
+        plan: &Plan,
+        refused: &Draft,
+        failure: &str,
+    ) -> Result<Option<Draft>> {
+        let Draft::Edit(refused) = refused else { return Ok(None) };
+        self.edit(desk, brief, plan, Some((refused, failure))).map(Some)
+    }
+}
+
+impl ByModel {
+    fn rivals(&self, desk: &Desk<'_>, brief: &Brief<'_>, most: usize) -> Result<Vec<Plan>> {
+        let counsel = Counsel::at(&self.0, desk);
+        let task = format!(
+            "{}\n\n{RULES}\n\nGive up to {}, the most promising first.",
+            goal_in_words(brief),
+            text::count(most, "plan")
+        );
+        let prompt = |room| briefing::about(Dossier::new(&counsel, room, &task), desk, brief, &[]).finish();
+        let ideas: Vec<Idea> = counsel.ask(PLANNER, prompt, |reply| reply::list(reply, "plans"))?;
+        let mut plans: Vec<Plan> = Vec::new();
+        for idea in ideas.into_iter().take(most) {
+            let family =
+                wording::title(&idea.family).map_or_else(|| "rewrite".into(), |family| text::slug(&family));
+            let mut name = wording::title(&idea.name).unwrap_or_else(|| family.clone());
+            if brief.has_tried(ProposerKind::Model, &name) || plans.iter().any(|plan| plan.name == name) {
+                name = format!("{name} (round {}, plan {})", brief.round, plans.len() + 1);
+            }
+            let hypothesis = wording::sentences(&idea.hypothesis, 400).unwrap_or_else(|| name.clone());
+            let paths = idea.paths.iter().filter_map(|path| edits::existing(desk.files, path)).collect();
+            // Its own words go back to it whole. Only what people read is cleared of figures.
+            let recipe = text::clip(&idea.hypothesis, 1000).into();
+            plans.push(Plan { paths, recipe, ..Plan::new(ProposerKind::Model, name, family, hypothesis) });
+        }
+        Ok(plans)
+    }
+
+    /// A first draft, or with `refusal` more edits on top of a refused one.
+    fn edit(
+        &self,
+        desk: &Desk<'_>,
+        brief: &Brief<'_>,
+        plan: &Plan,
+        refusal: Option<(&Edit, &str)>,
+    ) -> Result<Draft> {
+        let tree = refusal.map_or(desk.tree, |(refused, _)| &refused.tree);
+        let files: &Files = &desk.repo.files(tree)?;
+        let counsel = Counsel::at(&self.0, &Desk { files, ..*desk });
+        let touched: Vec<String> = desk.repo.patch_between(desk.tree, tree)?.into_keys().collect();
+        let diff = desk.repo.unified_diff(desk.tree, tree)?;
+        let findings: Vec<Finding> = brief
+            .findings
+            .iter()
+            .filter(|finding| {
+                plan.requested
+                    || plan.recipe.as_array().into_iter().flatten().any(|print| *print == finding.fingerprint)
+            })
+            .cloned()
+            .collect();
+        let brief = &Brief { findings: &findings, ..brief.clone() };
+
+        let mend = if refusal.is_some() {
+            "\n\nYour patch was refused. The code shown already has it: give further edits that mend it."
+        } else {
+            ""
+        };
+        let task = format!("{}\n\n{}\n\n{RULES}{mend}", goal_in_words(brief), plan_in_words(plan));
+        let prompt = |room| {
+            let mut dossier = Dossier::new(&counsel, room, &task);
+            if let Some((_, failure)) = refusal {
+                dossier.text("Why your patch was refused", 0.2, [counsel.output(failure)]);
+                dossier.text("Your patch", 0.2, [dossier::fenced(&diff)]);
+            }
+            briefing::about(dossier, &Desk { files, ..*desk }, brief, &[&touched[..], &plan.paths].concat())
+                .finish()
+        };
+        let may_edit =
+            |path: &str| desk.may_edit(brief.goal, path) && !desk.config.forbid_models.covers(path);
+        let (patch, said) = counsel.ask(&edits::instructions(), prompt, |reply| {
+            Ok((edits::apply(reply, files, &may_edit)?, reply.to_owned()))
+        })?;
+
+        let earlier = refusal.map(|(refused, _)| refused);
+        let title = reply::labelled(&said, "title")
+            .and_then(wording::title)
+            .or_else(|| earlier.map(|edit| edit.title.clone()));
+        let why = reply::labelled(&said, "why")
+            .and_then(|why| wording::sentences(why, 400))
+            .or_else(|| earlier.map(|edit| edit.why.clone()));
+        Ok(Draft::Edit(Edit {
+            tree: desk.repo.patched(tree, &patch)?,
+            title: title.unwrap_or_else(|| wording::plain_title(brief.goal)),
+            why: why.unwrap_or_else(|| wording::plain_why(patch.keys())),
+            safety: Safety::Risky,
+        }))
+    }
+}
+
+/// A plan for each rule and file, of the findings that no rule has fixed.
+fn for_findings(desk: &Desk<'_>, brief: &Brief<'_>) -> Vec<Plan> {
+    // The repository has said no to this one, whoever writes the fix.
+    let is_hopeless = |finding: &Finding| {
+        let mut refusals = brief.attempts.iter().filter(|attempt| {
+            attempt.outcome == AttemptOutcome::Rejected && attempt.proposer == ProposerKind::Rules
+        });
+        refusals.any(|attempt| attempt.gate.is_none() && attempt.fingerprints.contains(&finding.fingerprint))
+    };
+    let is_secret = |finding: &Finding| {
+        desk.files.text(&finding.path).is_none_or(|text| {
+            text.lines().nth(finding.line.saturating_sub(1) as usize).is_some_and(crate::audit::holds_secret)
+        })
+    };
+    let mut groups: BTreeMap<(&str, &str), Vec<&Finding>> = BTreeMap::new();
+    for finding in brief.findings.iter().filter(|finding| {
+        !desk.config.forbid_models.covers(&finding.path) && !is_hopeless(finding) && !is_secret(finding)
+    }) {
+        groups.entry((&finding.rule, &finding.path)).or_default().push(finding);
+    }
+    let mut groups: Vec<_> = groups.into_iter().collect();
+    groups.sort_by_key(|(_, findings)| std::cmp::Reverse(findings[0].severity));
+    let plan = |((rule, path), findings): ((&str, &str), Vec<&Finding>)| {
+        let recipe =
+            findings.iter().take(MOST_FINDINGS).map(|finding| finding.fingerprint.as_str()).collect();
+        Some(Plan {
+            paths: vec![path.to_owned()],
+            recipe,
+            ..next_try(brief, &format!("fix {rule} in {path}"), rule)?
+        })
+    };
+    groups.into_iter().filter_map(plan).collect()
+}
+
+/// A plan that needs no planning, unless it has had its tries.
+fn next_try(brief: &Brief<'_>, subject: &str, family: &str) -> Option<Plan> {
+    let names = [subject.to_owned()]
+        .into_iter()
+        .chain((2..=MOST_TRIES).map(|number| format!("{subject} (try {number})")));
+    let (earlier, name) = names.enumerate().find(|(_, name)| !brief.has_tried(ProposerKind::Model, name))?;
+    let hypothesis = match earlier {
+        0 => format!("the smallest edit that will {subject} breaks no test"),
+        _ => "an approach unlike the earlier attempts' avoids what they were refused for".to_owned(),
+    };
+    Some(Plan::new(ProposerKind::Model, name, family, hypothesis))
+}

@@ -1,0 +1,112 @@
+//! Reads what a model said, whatever it said around it.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+const MOST_STARTS: usize = 200;
+/// A shorter quotation could be found anywhere.
+const LEAST_QUOTED: usize = 8;
+
+static LAST_COMMA: LazyLock<Regex> = LazyLock::new(|| Regex::new(r",\s*([\]}])").expect("a valid pattern"));
+
+/// Every JSON object or array that starts anywhere in the reply, outermost first.
+fn documents(reply: &str) -> impl Iterator<Item = Value> {
+    let first = |text: &str| serde_json::Deserializer::from_str(text).into_iter::<Value>().next()?.ok();
+    reply.match_indices(['{', '[']).take(MOST_STARTS).filter_map(move |(at, _)| {
+        first(&reply[at..]).or_else(|| first(&LAST_COMMA.replace_all(&reply[at..], "$1")))
+    })
+}
+
+pub fn object<T: DeserializeOwned>(reply: &str) -> Result<T, String> {
+    let mut objects = documents(reply).filter(Value::is_object);
+    objects
+        .find_map(|document| serde_json::from_value(document).ok())
+        .ok_or_else(|| "it holds no JSON of the form asked for".into())
+}
+
+/// The list under `key`, a bare list, or a lone item. Items of the wrong form are left out.
+pub fn list<T: DeserializeOwned>(reply: &str, key: &str) -> Result<Vec<T>, String> {
+    let read = |document: Value| {
+        let is_meant =
+            document.get(key).is_some() || reply.trim_matches(['`', 'j', 's', 'o', 'n', ' ', '\n']) == "[]";
+        let all = match document.get(key).unwrap_or(&document) {
+            Value::Array(items) => items.clone(),
+            item => vec![item.clone()],
+        };
+        let usable: Vec<T> =
+            all.iter().filter_map(|item| serde_json::from_value(item.clone()).ok()).collect();
+        (!usable.is_empty() || (all.is_empty() && is_meant)).then_some(usable)
+    };
+    documents(reply)
+        .find_map(read)
+        .ok_or_else(|| format!("it holds no JSON with a list of `{key}` in the form asked for"))
+}
+
+/// The rest of the line that starts like `Title:`.
+pub fn labelled<'a>(reply: &'a str, label: &str) -> Option<&'a str> {
+    let prose = reply.lines().take_while(|line| !line.starts_with("<<<<<"));
+    prose
+        .filter_map(|line| line.split_once(':'))
+        .find(|(name, _)| name.trim_matches(['*', '#', ' ']).eq_ignore_ascii_case(label))
+        .map(|(_, rest)| rest.trim_start_matches(['*', ' ']).trim())
+}
+
+/// The line, counted from 1, on which a quotation starts. Spacing does not count.
+pub fn line_quoted(text: &str, quotation: &str) -> Option<u32> {
+    let squeezed = |text: &str| text.split_whitespace().collect::<String>();
+    let wanted = Some(squeezed(quotation)).filter(|wanted| wanted.len() >= LEAST_QUOTED)?;
+    let mut before = squeezed(text).find(&wanted)?;
+    (1..).zip(text.lines()).find_map(|(number, line)| match before.checked_sub(squeezed(line).len()) {
+        Some(rest) => {
+            before = rest;
+            None
+        }
+        None => Some(number),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[derive(Debug, PartialEq, serde::Deserialize)]
+    struct Item {
+        a: u8,
+    }
+
+    #[test]
+    fn finds_json_among_other_words() {
+        for reply in [
+            "Use x[0] or []:\n```json\n{\"plans\": [{\"a\": 1}, {\"b\": 2},]}\n```\nDone {",
+            "[{\"a\": 1}]",
+            "{\"a\": 1}",
+            "{\"plans\": [{\"a\": 1}, {\"a\"",
+        ] {
+            assert_eq!(list(reply, "plans"), Ok(vec![Item { a: 1 }]), "{reply}");
+        }
+        assert_eq!(list::<Item>("{\"plans\": []}", "plans"), Ok(Vec::new()));
+        assert!(list::<Item>("no idea []", "plans").is_err());
+    }
+
+    #[test]
+    fn places_a_quotation() {
+        let text = "def f():\n\n    return  run(a,\n        b)\n";
+        assert_eq!(line_quoted(text, "return run(a, b)"), Some(3));
+        assert_eq!((line_quoted(text, "return run(b)"), line_quoted(text, "def")), (None, None));
+    }
+
+    proptest! {
+        #![proptest_config(crate::domain::seeded())]
+
+        #[test]
+        fn an_item_is_found_after_any_noise(noise in "[ -~é\n]{0,40}") {
+            let reply = format!("{noise}\n{{\"plans\": [{{\"a\": 7}}]}}");
+            prop_assert_eq!(list(&reply, "plans"), Ok(vec![Item { a: 7 }]));
+        }
+    }
+}

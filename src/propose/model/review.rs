@@ -1,0 +1,142 @@
+//! A second opinion on plans before they are paid for, and on patches that have passed the gates.
+//! It can only refuse: no gate is ever passed on its word.
+
+use anyhow::Result;
+use serde::Deserialize;
+
+use super::dossier::{Dossier, Place, fenced};
+use super::{Counsel, briefing, goal_in_words, reply};
+use crate::domain::{Problem, text};
+use crate::propose::{Brief, Desk, Edit, Plan, wording};
+
+const OF_PLANS: &str = r#"You review plans before anybody writes them, in two roles.
+As the architect, advise in a sentence how a plan could be more testable, newer or better sized.
+As the critic, veto a plan only if it must edit tests or benchmarks, leaves the scope, changes behaviour, goes against a lesson or was tried before.
+Reply with JSON alone:
+{"reviews": [{"plan": 1, "advice": "a sentence, or empty", "veto": "the reason, or empty"}]}"#;
+
+const OF_A_PATCH: &str = r#"You review a patch that has passed its tests, as the repository's maintainer would.
+Object only to a real defect: an input that it now gets wrong, a special case for the benchmark or the tests, unbounded memory, a security hole, an unrelated change, or a description that is untrue. Taste is no defect.
+Reply with JSON alone, with an empty list if there is none:
+{"objections": [{"quote": "one added or removed line, copied exactly", "reason": "one sentence"}]}"#;
+
+#[derive(Deserialize)]
+struct Review {
+    plan: usize,
+    advice: Option<String>,
+    veto: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Objection {
+    quote: String,
+    reason: String,
+}
+
+impl Counsel<'_> {
+    /// Adds the architect's advice to the model's own plans, and takes out those that the critic vetoes, each with its reason.
+    pub fn review_plans(
+        &self,
+        desk: &Desk<'_>,
+        brief: &Brief<'_>,
+        plans: &mut Vec<Plan>,
+    ) -> Result<Vec<(Plan, String)>> {
+        let is_open = |plan: &Plan| !plan.requested && plan.recipe.is_string();
+        let listed: Vec<String> = (1..)
+            .zip(plans.iter())
+            .filter(|(_, plan)| is_open(plan))
+            .map(|(number, plan)| {
+                format!("{number}. {} ({}): {}", plan.name, plan.paths.join(", "), plan.hypothesis)
+            })
+            .collect();
+        if listed.is_empty() {
+            return Ok(Vec::new());
+        }
+        let task =
+            format!("The goal: {}\n\nReview these plans:\n{}", goal_in_words(brief), listed.join("\n"));
+        let prompt =
+            |room: usize| briefing::about(Dossier::new(self, room / 2, &task), desk, brief, &[]).finish();
+        let reviews: Vec<Review> =
+            or_none("the plans", self.ask(OF_PLANS, prompt, |reply| reply::list(reply, "reviews")))?;
+        let mut vetoed = Vec::new();
+        for (number, mut plan) in (1..).zip(std::mem::take(plans)) {
+            let review = reviews.iter().find(|review| review.plan == number && is_open(&plan));
+            plan.advice
+                .extend(review.and_then(|review| said(&review.advice)).map(|advice| text::clip(advice, 400)));
+            match review.and_then(|review| said(&review.veto)) {
+                Some(veto) => vetoed.push((
+                    plan,
+                    wording::sentences(veto, 300).unwrap_or_else(|| "the model advises against it".into()),
+                )),
+                None => plans.push(plan),
+            }
+        }
+        Ok(vetoed)
+    }
+
+    /// A defect in the patch, and the changed line that shows it. An objection that quotes no such line does not count.
+    pub fn review_patch(
+        &self,
+        desk: &Desk<'_>,
+        brief: &Brief<'_>,
+        edit: &Edit,
+    ) -> Result<Option<(String, String)>> {
+        let changes = desk.repo.changes(desk.tree, &edit.tree)?;
+        if changes.iter().any(|change| !self.may_see(&change.path)) {
+            return Ok(None);
+        }
+        let diff = crate::audit::without_secrets(&desk.repo.unified_diff(desk.tree, &edit.tree)?).to_string();
+        let task = format!(
+            "The goal: {}\n\nReview the patch. It is described as: {}. {}",
+            goal_in_words(brief),
+            edit.title,
+            edit.why
+        );
+        let prompt = |room: usize| {
+            let mut dossier = Dossier::new(self, room, &task);
+            dossier.text("The patch", 0.7, [fenced(&diff)]);
+            dossier.code(
+                "The code before it",
+                0.6,
+                changes.iter().flat_map(|change| {
+                    change.hunks.iter().map(|hunk| Place::at(&change.path, hunk.removed.start))
+                }),
+            );
+            dossier.finish()
+        };
+        let objections: Vec<Objection> =
+            or_none("a patch", self.ask(OF_A_PATCH, prompt, |reply| reply::list(reply, "objections")))?;
+        let side = |sign: char| {
+            diff.lines().filter_map(|line| line.strip_prefix(sign)).collect::<Vec<_>>().join("\n")
+        };
+        let changed = format!("{}\n{}", side('+'), side('-'));
+        let upheld = objections.into_iter().find(|objection| {
+            reply::line_quoted(&changed, objection.quote.trim_start_matches(['+', '-'])).is_some()
+        });
+        Ok(upheld.map(|Objection { quote, reason }| {
+            (
+                wording::sentences(&reason, 300).unwrap_or_else(|| "it may be wrong".into()),
+                format!("{quote}\n{reason}"),
+            )
+        }))
+    }
+}
+
+fn said(field: &Option<String>) -> Option<&str> {
+    let is_nothing = |text: &str| {
+        ["", "none", "no", "empty", "null", "n/a", "false", "no veto"]
+            .contains(&text.trim_matches(['.', ' ']).to_lowercase().as_str())
+    };
+    field.as_deref().filter(|text| !is_nothing(text))
+}
+
+/// A review that cannot be had holds nothing up.
+fn or_none<T>(subject: &str, review: Result<Vec<T>>) -> Result<Vec<T>> {
+    review.or_else(|error| {
+        if Problem::is_interruption(&error) {
+            return Err(error);
+        }
+        tracing::warn!("the model did not review {subject}: {error:#}");
+        Ok(Vec::new())
+    })
+}
