@@ -1,16 +1,18 @@
 //! Which tests can be trusted: those that pass in every run on the base.
 
 use std::collections::BTreeSet;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use anyhow::Result;
 use tracing::{info, warn};
 
 use super::bench::{self, Seed};
 use super::lab::{Site, broken, lock};
+use super::{Entry, Lab};
 use crate::config::Config;
 use crate::domain::{Problem, text};
-use crate::ecosystem::{self, TestRun, TestStatus};
+use crate::ecosystem::{self, Project, TestRun, TestStatus};
 use crate::workspace::{Checkout, Ending, Finished};
 
 /// Two runs show most flakes. The rest are made only when a test fails on a change.
@@ -22,18 +24,36 @@ pub struct Tested {
     pub finished: Finished,
 }
 
-impl Site {
-    /// `None` when there is no test command.
-    pub fn test(&self, checkout: &Checkout, seed: Seed) -> Result<Option<Tested>> {
-        let Some(step) = self.project.test_step(None) else { return Ok(None) };
-        let finished = checkout.sample(&bench::seeded(step, seed))?;
-        Ok(Some(Tested { run: ecosystem::read_tests(&finished), finished }))
-    }
+/// How long tests may take, beside the config's limit.
+#[derive(Debug, Clone, Copy)]
+pub enum Patience {
+    Full,
+    /// One candidate that hangs must not use up a run's budget.
+    Some,
+    /// A mutant often hangs.
+    Little,
 }
 
-#[derive(Default)]
+/// The tests that a change can break: in a monorepo, those of the projects that it reaches.
 pub struct Baseline {
+    pub project: Project,
+    /// What one run took on the base.
+    took: Duration,
     record: Mutex<Record>,
+}
+
+impl Lab {
+    /// Taken when first needed. The inner error is a base whose tests are of no use.
+    pub(super) fn baseline(&self, project: Project) -> Result<Result<Arc<Baseline>, Problem>> {
+        let take = || {
+            Ok(Baseline::take(&self.site, project.clone(), &self.base().snapshot()?.checkout)?.map(Arc::new))
+        };
+        self.baselines.get(&project.test, take)
+    }
+
+    pub(super) fn baseline_of(&self, entry: &Entry) -> Result<Arc<Baseline>> {
+        Ok(self.baseline(self.change_to(&entry.tree)?.project)??)
+    }
 }
 
 #[derive(Default)]
@@ -65,13 +85,16 @@ impl Record {
 }
 
 impl Baseline {
-    pub fn take(site: &Site, checkout: &Checkout) -> Result<Self> {
-        let baseline = Self::default();
-        let Some(command) = &site.project.test else { return Ok(baseline) };
+    fn take(site: &Site, project: Project, checkout: &Checkout) -> Result<Result<Self, Problem>> {
+        let mut baseline = Self { project, took: Duration::ZERO, record: Mutex::default() };
+        let Some(command) = baseline.project.test.clone() else { return Ok(Ok(baseline)) };
         info!("Testing the base: {command}");
         for seed in std::iter::once(site.seed).chain(std::iter::repeat_with(Seed::draw)).take(FIRST_RUNS) {
-            if let Some(tested) = site.test(checkout, seed)? {
-                check(command, &tested)?;
+            if let Some(tested) = baseline.test(checkout, seed, Patience::Full)? {
+                if let Err(problem) = check(&command, &tested) {
+                    return Ok(Err(problem));
+                }
+                baseline.took = baseline.took.max(tested.finished.wall);
                 lock(&baseline.record).add(tested);
             }
         }
@@ -83,7 +106,20 @@ impl Baseline {
                 text::some_of(&set_aside, 5)
             );
         }
-        Ok(baseline)
+        Ok(Ok(baseline))
+    }
+
+    /// `None` when there is no test command.
+    pub fn test(&self, checkout: &Checkout, seed: Seed, patience: Patience) -> Result<Option<Tested>> {
+        let Some(mut step) = self.project.test_step(None) else { return Ok(None) };
+        let grace = match patience {
+            Patience::Full => step.limits.seconds,
+            Patience::Some => 120,
+            Patience::Little => 20,
+        };
+        step.limits.seconds = step.limits.seconds.min(grace + 10 * self.took.as_secs());
+        let finished = checkout.sample(&bench::seeded(step, seed))?;
+        Ok(Some(Tested { run: ecosystem::read_tests(&finished), finished }))
     }
 
     pub fn trusted(&self) -> BTreeSet<String> {
@@ -111,10 +147,10 @@ impl Baseline {
     }
 
     /// Runs the base again while any of these tests is still trusted, to see whether they only flake.
-    pub fn doubt(&self, site: &Site, checkout: &Checkout, suspects: &[String]) -> Result<()> {
+    pub fn doubt(&self, checkout: &Checkout, suspects: &[String]) -> Result<()> {
         let mut record = lock(&self.record);
         while record.runs.len() < MOST_RUNS && record.trusted().iter().any(|id| suspects.contains(id)) {
-            match site.test(checkout, Seed::draw())? {
+            match self.test(checkout, Seed::draw(), Patience::Full)? {
                 // A run that a limit cut short says nothing of the tests that it did not reach.
                 Some(tested) if matches!(tested.finished.ending, Ending::Exited(_)) => record.add(tested),
                 _ => break,

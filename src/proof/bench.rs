@@ -47,8 +47,8 @@ impl Fault {
     }
 }
 
-pub fn step(site: &Site, command: &str, seed: Seed) -> Step {
-    let mut step = seeded(site.project.step(command), seed);
+pub fn step(site: &Site, benchmark: &Benchmark, seed: Seed) -> Step {
+    let mut step = seeded(site.project.of(benchmark).step(&benchmark.run), seed);
     // The order of Python's sets is part of the input: the same within a pair, and new in the next.
     step.env.entry("PYTHONHASHSEED".into()).or_insert_with(|| seed.0.to_string());
     step
@@ -64,8 +64,8 @@ impl Lab {
         let cases =
             self.foundation.harnesses.get(&benchmark.name).filter(|_| benchmark.metric == Metric::Time);
         let mut step = match cases {
-            Some(_) => seeded(self.site.project.harness_step(&benchmark.run), seed),
-            None => step(&self.site, &benchmark.run, seed),
+            Some(_) => seeded(self.site.project.of(benchmark).harness_step(&benchmark.run), seed),
+            None => step(&self.site, benchmark, seed),
         };
         if benchmark.metric == Metric::Instructions {
             step = wrapped(step, "count", COUNT_INSTRUCTIONS);
@@ -101,7 +101,8 @@ pub fn harness_cases(
     if benchmark.metric != Metric::Time || !SIGNS.iter().any(|sign| seen.contains(sign)) {
         return Ok(Vec::new());
     }
-    let finished = checkout.sample(&seeded(site.project.harness_step(&benchmark.run), site.seed))?;
+    let finished =
+        checkout.sample(&seeded(site.project.of(benchmark).harness_step(&benchmark.run), site.seed))?;
     Ok(ecosystem::read_harness(&finished).into_keys().collect())
 }
 

@@ -4,8 +4,10 @@
 use anyhow::Result;
 use tracing::info;
 
+use super::baseline::Patience;
 use super::snapshot::build_step;
 use super::{Lab, bench, code};
+use crate::config::Benchmark;
 use crate::domain::{FileChange, FileContent, FileMode, Language, Patch};
 use crate::ecosystem::{self, TestStatus};
 use crate::workspace::Checkout;
@@ -44,7 +46,8 @@ impl Lab {
         if self.is_sealed(path) || code::is_prose(path) || ecosystem::is_setup_input(path) {
             return None;
         }
-        let inner = path.strip_prefix(&format!("{}/", self.site.project.folder)).unwrap_or(path);
+        let inner =
+            path.strip_prefix(&format!("{}/", self.site.project.holding(path).folder)).unwrap_or(path);
         let folder = &path[..path.len() - inner.len() + inner.find('/').unwrap_or(0)];
         Some(Kind { folder: folder.to_owned(), ending: code::ending(path) })
     }
@@ -56,27 +59,35 @@ impl Lab {
         if patch.is_empty() {
             return Ok(false);
         }
+        let project = site.project.affected_by(patch.keys().map(String::as_str));
+        let affected = site.project.affected(&patch.keys().map(String::as_str).collect::<Vec<_>>());
         info!("Checking that the commands see the checkout");
         let mut wrecked = self.foundation.warmed.checkout.derive(&patch)?;
         // A build that fails leaves its last products in place. What needs them is then told from what
         // needs a product of setup by running it where there has been no build.
-        let unbuilt = match build_step(site) {
+        let unbuilt = match build_step(&project) {
             Some(step) if !wrecked.run(&step)?.succeeded() => Some(self.foundation.installed.derive(&patch)?),
             _ => None,
         };
         let notices = |fails: &dyn Fn(&Checkout) -> Result<bool>| -> Result<bool> {
             Ok(fails(&wrecked)? || unbuilt.as_ref().map(fails).transpose()?.unwrap_or(false))
         };
-        for benchmark in &site.config.benchmarks {
-            let step = bench::step(site, &benchmark.run, site.seed);
+        let is_reached =
+            |benchmark: &&Benchmark| affected.contains(site.project.of(benchmark).folder.as_str());
+        for benchmark in site.config.benchmarks.iter().filter(is_reached) {
+            let step = bench::step(site, benchmark, site.seed);
             if !notices(&|checkout| Ok(!checkout.sample(&step)?.succeeded()))? {
                 return Ok(false);
             }
         }
-        let trusted = self.baseline.trusted();
+        let Ok(baseline) = self.baseline(project)? else { return Ok(false) };
+        let trusted = baseline.trusted();
         Ok(trusted.is_empty()
             || notices(&|checkout| {
-                let run = site.test(checkout, site.seed)?.map(|tested| tested.run).unwrap_or_default();
+                let run = baseline
+                    .test(checkout, site.seed, Patience::Some)?
+                    .map(|tested| tested.run)
+                    .unwrap_or_default();
                 Ok(trusted.iter().any(|id| run.status(id) != Some(TestStatus::Passed)))
             })?)
     }

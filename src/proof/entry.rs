@@ -1,5 +1,6 @@
 //! A tree's way through the gates, cheap ones first.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Weak};
 
 use anyhow::{Context, Result};
@@ -7,6 +8,7 @@ use anyhow::{Context, Result};
 use super::gates::{self, Change, Refusal, Ruling};
 use super::lab::{lock, once};
 use super::snapshot::Snapshot;
+use super::terms::Purpose;
 use super::{Lab, Origin, Terms};
 use crate::domain::{Gate, GateStatus, TreeId};
 use crate::workspace::Checkout;
@@ -19,13 +21,16 @@ pub struct Entry {
     /// What the step that failed printed. Untrusted text.
     pub log: String,
     snapshot: Option<Arc<Snapshot>>,
+    pub(super) new_tests: BTreeSet<String>,
+    pub(super) set_aside: Vec<String>,
     /// Whether it might fail `exercised` but for being known as safe.
     pub(super) was_exempted: bool,
 }
 
 impl Entry {
-    pub(super) fn of_base(tree: TreeId, snapshot: Arc<Snapshot>) -> Self {
-        Self { tree, gates: Vec::new(), log: String::new(), snapshot: Some(snapshot), was_exempted: false }
+    pub(super) fn new(tree: TreeId, snapshot: Option<Arc<Snapshot>>) -> Self {
+        let (gates, log, new_tests, set_aside) = Default::default();
+        Self { tree, gates, log, snapshot, new_tests, set_aside, was_exempted: false }
     }
 
     /// The first gate that failed.
@@ -79,13 +84,7 @@ impl Lab {
     /// Runs the gates on the change from the base to a tree.
     pub fn enter(&self, tree: &TreeId, terms: &Terms) -> Result<Entry> {
         let change = self.change_to(tree)?;
-        let mut entry = Entry {
-            tree: tree.clone(),
-            gates: Vec::new(),
-            log: String::new(),
-            snapshot: None,
-            was_exempted: false,
-        };
+        let mut entry = Entry::new(tree.clone(), None);
         for gate in gates::read(&change, terms)? {
             entry.record(gate, terms.origin);
         }
@@ -97,13 +96,10 @@ impl Lab {
     }
 
     pub(super) fn change_to<'a>(&'a self, tree: &'a TreeId) -> Result<Change<'a>> {
-        let repo = &self.site.repo;
-        Ok(Change {
-            lab: self,
-            tree,
-            files: repo.files(tree)?,
-            changes: repo.changes(&self.site.tree, tree)?,
-        })
+        let (repo, project) = (&self.site.repo, &self.site.project);
+        let changes = repo.changes(&self.site.tree, tree)?;
+        let project = project.affected_by(changes.iter().map(|file| file.path.as_str()));
+        Ok(Change { lab: self, tree, files: repo.files(tree)?, changes, project })
     }
 
     fn run_gates(
@@ -118,16 +114,29 @@ impl Lab {
             entry.rule(Err(refusal.clone()), origin);
             return Ok(None);
         }
+        let baseline = self.baseline(change.project.clone())?;
+        let unfit =
+            baseline.as_ref().map_or_else(|problem| Some(problem.clone()), |it| it.unfit(&self.site.config));
+        if let Some(problem) = unfit.filter(|_| terms.purpose == Purpose::Propose) {
+            let (detail, log) = problem.message.split_once('\n').unwrap_or((&problem.message, ""));
+            entry.rule(Err(Refusal::new("tests", detail, log.to_owned())), origin);
+            return Ok(None);
+        }
+        let baseline = baseline?;
+
         let warm = work.snapshot.upgrade();
         let built = match &warm {
             Some(snapshot) => Ok(Snapshot::clone(snapshot)),
-            None => Snapshot::of_change(self, change.tree, &change.changes)?,
+            None => Snapshot::of_change(change)?,
         };
-        let ruling = gates::build::rule(&self.site, built.as_ref().err());
+        let ruling = gates::build::rule(&change.project, built.as_ref().err());
         work.unbuildable = ruling.clone().err();
         let (true, Ok(mut snapshot)) = (entry.rule(ruling, origin), built) else { return Ok(None) };
 
-        let tests = once(&mut work.tests, || gates::tests::run(change, &snapshot.checkout))?;
+        let tests = once(&mut work.tests, || {
+            gates::tests::run(change, &baseline, &snapshot.checkout, terms.purpose)
+        })?;
+        (entry.new_tests, entry.set_aside) = (tests.new.clone(), baseline.set_aside());
         if !entry.rule(tests.ruling.clone(), origin) {
             return Ok(None);
         }
@@ -146,7 +155,8 @@ impl Lab {
             entry.was_exempted = gates::exercised::would_check(change);
             gates::exercised::exempt()
         } else {
-            let traced = once(&mut work.traced, || gates::exercised::trace(change, &snapshot, &tests.new))?;
+            let traced =
+                once(&mut work.traced, || gates::exercised::trace(change, &baseline, &snapshot, &tests.new))?;
             let exempt = terms.exempt.as_ref().map(|tree| self.change_to(tree)).transpose()?;
             let gate = gates::exercised::rule(&traced, exempt.as_ref());
             entry.was_exempted = !gate.has_failed() && gates::exercised::rule(&traced, None).has_failed();
@@ -156,7 +166,7 @@ impl Lab {
             return Ok(None);
         }
 
-        for ruling in once(&mut work.custom, || gates::custom::run(self, &snapshot.checkout))? {
+        for ruling in once(&mut work.custom, || gates::custom::run(change, &snapshot.checkout))? {
             entry.rule(ruling, origin);
         }
         Ok(entry.refusal().is_none().then_some(snapshot))

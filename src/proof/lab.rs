@@ -13,6 +13,7 @@ use super::canary::Kind;
 use super::entry::Work;
 use super::seals::Seals;
 use super::snapshot::{Foundation, Snapshot};
+use super::tally::Tally;
 use crate::audit::{Auditor, Selection, Source};
 use crate::config::{Benchmark, Config};
 use crate::domain::{CommitId, Dimension, Finding, Problem, TreeId};
@@ -36,7 +37,11 @@ pub(super) struct Site {
 pub struct Lab {
     pub(super) site: Site,
     pub(super) foundation: Foundation,
-    pub(super) baseline: Baseline,
+    /// By test command.
+    pub(super) baselines: Memo<Option<String>, Result<Arc<Baseline>, Problem>>,
+    /// The baseline of the whole repository, unless it is a monorepo.
+    whole: Option<Arc<Baseline>>,
+    pub(super) tallies: Memo<(TreeId, TreeId, Option<String>), Tally>,
     pub(super) seals: Seals,
     pub(super) auditor: Auditor,
     base: Entry,
@@ -66,16 +71,20 @@ impl Lab {
         if !audited.dimensions.is_empty() {
             audited.dimensions.extend([Dimension::Security, Dimension::Reliability]);
         }
-        let auditor = Auditor::new(&audited, &Source::tree(&repo, &commit, files.clone()))?;
+        let auditor = Auditor::new(&audited, &Source::tree(&repo, &commit, files.clone()))?
+            .cached(sandbox.home(), &sandbox.policy().repository)
+            .until(sandbox.cancel());
         let site =
             Site { sandbox, repo, commit, tree, files, project, config: config.clone(), seed: Seed::draw() };
         let foundation = Foundation::lay(&site)?;
         let snapshot = Arc::new(Snapshot::of_base(&foundation)?);
-        Ok(Self {
+        let mut lab = Self {
             unstable: Mutex::new(foundation.harnesses.keys().cloned().collect()),
-            baseline: Baseline::take(&site, &snapshot.checkout)?,
+            baselines: Memo::default(),
+            whole: None,
+            tallies: Memo::default(),
             seals: Seals::of(&site)?,
-            base: Entry::of_base(site.tree.clone(), snapshot),
+            base: Entry::new(site.tree.clone(), Some(snapshot)),
             site,
             foundation,
             auditor,
@@ -83,21 +92,26 @@ impl Lab {
             sees: Memo::default(),
             base_checks: Memo::default(),
             findings: Memo::default(),
-        })
+        };
+        if lab.site.project.members.is_empty() {
+            lab.whole = Some(lab.baseline(lab.site.project.clone())??);
+        }
+        Ok(lab)
     }
 
     pub fn base(&self) -> &Entry {
         &self.base
     }
 
-    /// Why the tests cannot vouch for any proposal, if they cannot.
+    /// Why the tests cannot vouch for any proposal, if they cannot. In a monorepo each change finds out
+    /// for the projects that it reaches.
     pub fn unfit(&self) -> Option<Problem> {
-        self.baseline.unfit(&self.site.config)
+        self.whole.as_ref()?.unfit(&self.site.config)
     }
 
     /// How many tests have passed in every run on the base.
-    pub fn passing_tests(&self) -> usize {
-        self.baseline.trusted().len()
+    pub fn passing_tests(&self) -> Option<usize> {
+        Some(self.whole.as_ref()?.trusted().len())
     }
 
     /// Whether the `sealed` gate guards the whole of this file.
@@ -107,7 +121,7 @@ impl Lab {
 
     /// A benchmark's command with a fresh seed, to be profiled.
     pub fn benchmark_step(&self, benchmark: &Benchmark) -> Step {
-        bench::seeded(self.site.project.step(&benchmark.run), Seed::draw())
+        bench::seeded(self.site.project.of(benchmark).step(&benchmark.run), Seed::draw())
     }
 
     pub(super) fn source(&self, tree: &TreeId) -> Result<Source> {
@@ -117,7 +131,10 @@ impl Lab {
     pub(super) fn findings(&self, tree: &TreeId) -> Result<Arc<Vec<Finding>>> {
         self.findings.get(tree, || {
             let source = self.source(tree)?;
-            Ok(Arc::new(self.auditor.audit(&source, &Selection::resolve(&source, None)?).findings))
+            let report = self.auditor.audit(&source, &Selection::resolve(&source, None)?);
+            // An audit that was cut short has lost findings.
+            self.site.sandbox.cancel().check()?;
+            Ok(Arc::new(report.findings))
         })
     }
 }

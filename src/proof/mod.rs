@@ -9,6 +9,7 @@ mod entry;
 mod gates;
 mod judge;
 mod lab;
+mod mutation;
 mod pairs;
 mod prove;
 mod rank;

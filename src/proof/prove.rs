@@ -14,13 +14,12 @@ use crate::domain::{Aim, GateStatus, Proof, Verdict, text};
 impl Lab {
     /// `entry` was entered under the same terms. Seeds are drawn here, after the patch is fixed.
     pub fn prove(&self, against: &Entry, entry: &Entry, terms: &Terms) -> Result<Proof> {
-        let set_aside = self.baseline.set_aside();
         let mut proof = Proof {
             verdict: Verdict::Rejected,
             gates: entry.gates.clone(),
             metrics: Vec::new(),
             notes: Vec::new(),
-            set_aside,
+            set_aside: entry.set_aside.clone(),
             toolchain: self.foundation.toolchain.clone(),
             cpu: cpu(),
             flags: self.flags(entry, terms),

@@ -10,7 +10,7 @@ use super::code;
 use super::lab::Site;
 use crate::config::{self, Globs};
 use crate::domain::Language;
-use crate::ecosystem;
+use crate::ecosystem::{self, Project};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 pub enum Seal {
@@ -28,6 +28,11 @@ pub enum Seal {
     Named,
 }
 
+const RUNNERS: [&str; 20] = [
+    "sh", "bash", "zsh", "python", "pypy", "pytest", "node", "npx", "tsx", "ts-node", "deno", "bun", "mocha",
+    "ruby", "perl", "cargo", "go", "make", "just", "uv",
+];
+
 pub struct Seals {
     listed: Globs,
     named: BTreeSet<String>,
@@ -37,8 +42,9 @@ pub struct Seals {
 
 impl Seals {
     pub fn of(site: &Site) -> Result<Self> {
-        let mut seals =
-            Self { listed: site.config.sealed.clone(), named: named(site), linked: BTreeMap::new() };
+        let projects = site.project.members.iter().chain([&site.project]);
+        let named = projects.flat_map(|project| named(site, project)).collect();
+        let mut seals = Self { listed: site.config.sealed.clone(), named, linked: BTreeMap::new() };
         let links = site.repo.symlinks(&site.tree)?;
         // Once for each link in the longest chain.
         for _ in 0..links.len().min(8) {
@@ -81,12 +87,14 @@ impl Seals {
 
 /// The tracked files that the test, benchmark and gate commands name, but for the product itself: a
 /// program that the tests load, or a file in a benchmark's scope.
-fn named(site: &Site) -> BTreeSet<String> {
+fn named(site: &Site, project: &Project) -> BTreeSet<String> {
     static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\w./@+-]+").expect("a valid pattern"));
-    let (config, folder) = (&site.config, &site.project.folder);
-    let mut commands: Vec<String> = (config.benchmarks.iter().map(|benchmark| benchmark.run.clone()))
+    let (config, folder) = (&site.config, &project.folder);
+    let benchmarks =
+        config.benchmarks.iter().filter(|benchmark| site.project.of(benchmark).folder == *folder);
+    let mut commands: Vec<String> = (benchmarks.map(|benchmark| benchmark.run.clone()))
         .chain(config.gates.iter().map(|gate| gate.run.clone()))
-        .chain(site.project.test.clone())
+        .chain(project.test.clone())
         .collect();
     let package =
         code::resolve(folder, "package.json").and_then(|path| site.files.text(&path)).unwrap_or_default();
@@ -98,8 +106,17 @@ fn named(site: &Site) -> BTreeSet<String> {
     commands.extend(scripts.map(str::to_owned).collect::<Vec<_>>());
 
     let mut written = Vec::new();
-    for command in &commands {
+    for command in commands.iter().flat_map(|command| command.split([';', '|', '&', '(', ')', '`', '\n'])) {
         let words: Vec<&str> = WORD.find_iter(command).map(|word| word.as_str()).collect();
+        // `wc -c lib/bundle.js` measures its file, where `node run.js input.json` is made of its files.
+        let is_tracked = |word: &&str| code::resolve(folder, word).is_some_and(|path| site.files.has(&path));
+        let is_runner = |word: &&str| {
+            RUNNERS.contains(&code::name(word).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
+        };
+        let program = command.split_whitespace().find(|word| !word.contains('='));
+        if !program.as_ref().is_some_and(is_tracked) && !words.iter().any(is_runner) {
+            continue;
+        }
         for (index, word) in words.iter().enumerate() {
             match (index.checked_sub(1).map(|before| words[before]), *word) {
                 (Some("-m"), module) => written.push(module.replace('.', "/") + ".py"),
@@ -121,10 +138,13 @@ fn named(site: &Site) -> BTreeSet<String> {
     paths.filter(|path| site.files.has(path) && !is_product(path)).collect()
 }
 
-/// Whether a test imports this file, or names it to run it.
+/// Whether a test imports this file, or names it to run it, or it holds its own doctests.
 fn is_tested(site: &Site, path: &str) -> bool {
     if ecosystem::is_test_path(path) || (Language::of(path).is_none() && code::ending(path) != "sh") {
         return false;
+    }
+    if site.files.text(path).is_some_and(|source| source.contains(">>> ")) {
+        return true;
     }
     let name = code::name(path);
     let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);

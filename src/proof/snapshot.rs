@@ -7,10 +7,11 @@ use tracing::info;
 
 use super::Lab;
 use super::bench::{self, Fault, Reading, Seed};
+use super::gates::Change;
 use super::lab::{Site, broken};
 use crate::config::{Benchmark, Metric};
-use crate::domain::{FileChange, Patch, Problem, TreeId};
-use crate::ecosystem;
+use crate::domain::{Patch, Problem, TreeId};
+use crate::ecosystem::{self, Project};
 use crate::workspace::{Checkout, Finished, Step};
 
 /// Runs a command, then lists the files that it wrote. File times move in ticks, hence the pause.
@@ -53,7 +54,9 @@ impl Foundation {
         let installed = install(site, &site.tree)?
             .map_err(problem("correct `setup` in .github/alma.yml, or pass --setup"))?;
         let mut warmed = Snapshot::over(installed.derive(&Patch::new())?);
-        warmed.build(site)?.map_err(problem("correct `build` in .github/alma.yml, or pass --build"))?;
+        warmed
+            .build(&site.project)?
+            .map_err(problem("correct `build` in .github/alma.yml, or pass --build"))?;
         if site.config.benchmarks.iter().any(|benchmark| benchmark.metric == Metric::Instructions)
             && !warmed.checkout.sample(&site.project.bare_step("valgrind --version"))?.succeeded()
         {
@@ -82,8 +85,8 @@ fn install(site: &Site, tree: &TreeId) -> Result<Result<Checkout, Fault>> {
     Ok(prepared.map_err(|finished| Fault::new(format!("setup {}", finished.cause()), finished)))
 }
 
-pub fn build_step(site: &Site) -> Option<Step> {
-    Some(bench::seeded(site.project.build_step()?, Seed(1)))
+pub fn build_step(project: &Project) -> Option<Step> {
+    Some(bench::seeded(project.build_step()?, Seed(1)))
 }
 
 impl Snapshot {
@@ -101,7 +104,8 @@ impl Snapshot {
     }
 
     /// Set up and built, but not yet warm.
-    pub fn of_change(lab: &Lab, tree: &TreeId, changes: &[FileChange]) -> Result<Result<Self, Fault>> {
+    pub fn of_change(change: &Change<'_>) -> Result<Result<Self, Fault>> {
+        let Change { lab, tree, changes, project, .. } = change;
         let site = &lab.site;
         let afresh = lab.needs_own_setup(changes)?;
         let mut snapshot = Self::over(if afresh {
@@ -114,7 +118,7 @@ impl Snapshot {
             let patch = changes.iter().map(|change| (change.path.clone(), change.after.clone())).collect();
             lab.foundation.warmed.checkout.derive(&patch)?
         });
-        Ok(match snapshot.build(site)? {
+        Ok(match snapshot.build(if afresh { &site.project } else { project })? {
             Ok(()) => Ok(if afresh { snapshot.deepened()? } else { snapshot }),
             Err(fault) => Err(fault),
         })
@@ -127,8 +131,8 @@ impl Snapshot {
         Ok(finished)
     }
 
-    fn build(&mut self, site: &Site) -> Result<Result<(), Fault>> {
-        let Some(step) = build_step(site) else { return Ok(Ok(())) };
+    fn build(&mut self, project: &Project) -> Result<Result<(), Fault>> {
+        let Some(step) = build_step(project) else { return Ok(Ok(())) };
         info!("Building: {}", step.command);
         let finished = self.run(step)?;
         Ok(match finished.succeeded() {
@@ -141,7 +145,7 @@ impl Snapshot {
     fn warm_up(&mut self, site: &Site) -> Result<Result<(), Fault>> {
         for benchmark in &site.config.benchmarks {
             info!("Warming up `{}`", benchmark.name);
-            let finished = self.run(bench::step(site, &benchmark.run, site.seed))?;
+            let finished = self.run(bench::step(site, benchmark, site.seed))?;
             match bench::read(benchmark, finished) {
                 Ok(reading) => drop(self.warm_ups.insert(benchmark.name.clone(), reading)),
                 Err(fault) => return Ok(Err(fault)),

@@ -1,12 +1,16 @@
 //! The goals whose metric is counted, and so needs one sample.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::judge::change;
+use super::mutation::Reach;
+use super::terms::spell_aim;
 use super::{Entry, Lab, Terms};
+use crate::audit::{self, Source};
 use crate::config::Better;
-use crate::domain::{Aim, Dimension, Finding, Measurement, Severity, Verdict};
+use crate::domain::{Aim, Dimension, Finding, Measurement, Severity, Verdict, text};
 
+#[derive(Clone)]
 pub struct Tally {
     /// The goal's comes first.
     pub rows: Vec<Measurement>,
@@ -30,6 +34,21 @@ impl Tally {
             summary,
             rows: vec![row],
             notes: Vec::new(),
+        }
+    }
+
+    fn impossible(why: String) -> Self {
+        Self { verdict: Verdict::Inconclusive, summary: why.clone(), notes: vec![why], ..Self::nothing() }
+    }
+
+    /// A gain that is only moved to another file is none.
+    fn unless_moved(self, to: Option<&String>) -> Self {
+        match to.filter(|_| self.verdict == Verdict::Improved) {
+            Some(path) => Self {
+                rows: self.rows,
+                ..Self::impossible(format!("{}, but {path} got worse", self.summary))
+            },
+            None => self,
         }
     }
 
@@ -64,8 +83,25 @@ fn counted(name: &str, unit: &str, [before, after]: [f64; 2], better: Better) ->
     }
 }
 
+fn coverage(path: &str, Reach { lines, executable, idle }: &Reach) -> Tally {
+    let name = format!("{path}, lines run by tests (of {executable})");
+    let mut tally =
+        Tally::of(counted(&name, "lines", lines.map(|count| count as f64), Better::Higher), Better::Higher);
+    if !idle.is_empty() {
+        let note = format!("new tests that pass on broken code are not counted: {}", text::some_of(idle, 3));
+        tally.summary += &format!("; {note}");
+        tally.notes.push(note);
+    }
+    tally
+}
+
 impl Lab {
     pub(super) fn tally(&self, against: &Entry, entry: &Entry, terms: &Terms) -> Result<Tally> {
+        let key = (against.tree.clone(), entry.tree.clone(), terms.aim.as_ref().map(spell_aim));
+        self.tallies.get(&key, || self.count_afresh(against, entry, terms))
+    }
+
+    fn count_afresh(&self, against: &Entry, entry: &Entry, terms: &Terms) -> Result<Tally> {
         match &terms.aim {
             Some(Aim::Benchmark { .. }) => Ok(Tally::nothing()),
             Some(Aim::Findings { dimension, .. }) => self.count_findings(against, entry, &[*dimension]),
@@ -76,8 +112,50 @@ impl Lab {
                 }
                 Ok(tally)
             }
-            Some(_) => bail!("this goal cannot be measured yet"),
+            Some(Aim::Coverage { path }) => Ok(self
+                .reach(against, entry, path, terms)?
+                .map_or_else(Tally::impossible, |reach| coverage(path, &reach))),
+            Some(Aim::Coupling { path }) => {
+                let imports = |source: &Source, path: &str| Some(audit::fan_out(source, path)? as f64);
+                self.count_in_file(
+                    [against, entry],
+                    path,
+                    ("modules imported", "modules", Better::Lower),
+                    imports,
+                )
+            }
+            Some(Aim::Clarity { path }) => {
+                let clarity = |source: &Source, path: &str| {
+                    Some((audit::clarity(path, &source.text(path)?)? * 100.0).round() / 100.0)
+                };
+                self.count_in_file([against, entry], path, ("clarity", "", Better::Higher), clarity)
+            }
         }
+    }
+
+    fn count_in_file(
+        &self,
+        [against, entry]: [&Entry; 2],
+        path: &str,
+        (what, unit, better): (&str, &str, Better),
+        measure: impl Fn(&Source, &str) -> Option<f64>,
+    ) -> Result<Tally> {
+        let (old, new) = (self.source(&against.tree)?, self.source(&entry.tree)?);
+        let (Some(before), Some(after)) = (measure(&old, path), measure(&new, path)) else {
+            return Ok(Tally::impossible(format!("{path} is missing or does not parse")));
+        };
+        // Another file may take some of the load, so long as it ends up better off than this one was.
+        let is_worse = |other: &&String| {
+            measure(&new, other).is_some_and(|now| {
+                better.gain(now - before) <= 0.0
+                    && measure(&old, other).is_none_or(|was| better.gain(now - was) < 0.0)
+            })
+        };
+        let changed = self.site.repo.patch_between(&against.tree, &entry.tree)?;
+        let tally = Tally::of(counted(&format!("{path}, {what}"), unit, [before, after], better), better);
+        Ok(tally.unless_moved(
+            changed.keys().filter(|other| *other != path && !self.is_sealed(other)).find(is_worse),
+        ))
     }
 
     /// No `dimensions` means all.

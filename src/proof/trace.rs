@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
+use super::baseline::Baseline;
 use super::gates::output;
 use super::{Entry, Lab, bench};
 use crate::ecosystem::{self, Coverage, Lines};
@@ -22,12 +23,13 @@ impl<'a> Trace<'a> {
     /// Runs the tests. Those set aside do not count, nor do those in `lines.without`.
     pub fn of_tests(
         lab: &'a Lab,
+        baseline: &Baseline,
         checkout: &'a Checkout,
         files: &'a Files,
         mut lines: Lines,
     ) -> Result<Self> {
-        lines.without.extend(lab.baseline.set_aside());
-        let step = lab.site.project.test_step(Some(&lines));
+        lines.without.extend(baseline.set_aside());
+        let step = baseline.project.test_step(Some(&lines));
         let mut trace = Self { lab, checkout, files, lines, coverage: Coverage::new() };
         step.map(|step| trace.add(step)).transpose()?;
         Ok(trace)
@@ -39,7 +41,7 @@ impl<'a> Trace<'a> {
         for benchmark in
             lab.site.config.benchmarks.iter().filter(|benchmark| output::is_compared(lab, benchmark))
         {
-            self.add(lab.site.project.coverage_step(&benchmark.run, &self.lines))?;
+            self.add(lab.site.project.of(benchmark).coverage_step(&benchmark.run, &self.lines))?;
         }
         Ok(())
     }
@@ -64,7 +66,9 @@ impl Lab {
         let files = self.site.repo.files(&entry.tree)?;
         let lines =
             Lines { files: places.iter().map(|(path, _)| path.clone()).collect(), ..Lines::default() };
-        let mut trace = Trace::of_tests(self, &entry.snapshot()?.checkout, &files, lines)?;
+        let project = self.site.project.affected_by(places.iter().map(|(path, _)| path.as_str()));
+        let Ok(baseline) = self.baseline(project)? else { return Ok(None) };
+        let mut trace = Trace::of_tests(self, &baseline, &entry.snapshot()?.checkout, &files, lines)?;
         let unrun = |coverage: &Coverage| -> BTreeSet<(String, u32)> {
             let is_unrun = |(path, line): &&(String, u32)| {
                 coverage

@@ -2,8 +2,10 @@
 #![allow(dead_code)]
 
 mod audit;
+mod cheats;
 mod doctor;
 mod init;
 mod runners;
 mod stand_in;
 mod support;
+mod verify;

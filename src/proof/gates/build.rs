@@ -2,11 +2,11 @@
 
 use super::{Refusal, Ruling};
 use crate::domain::{Gate, GateStatus};
+use crate::ecosystem::Project;
 use crate::proof::bench::Fault;
-use crate::proof::lab::Site;
 
-pub fn rule(site: &Site, fault: Option<&Fault>) -> Ruling {
-    match (fault, &site.project.build) {
+pub fn rule(project: &Project, fault: Option<&Fault>) -> Ruling {
+    match (fault, &project.build) {
         (Some(fault), _) => Err(Refusal::of("build", fault)),
         (None, Some(_)) => Ok(Gate::new("build", GateStatus::Passed, "it builds")),
         (None, None) => Ok(Gate::idle("build", "there is no build step")),

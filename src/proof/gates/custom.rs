@@ -5,17 +5,17 @@ use std::sync::Arc;
 use anyhow::Result;
 use tracing::info;
 
-use super::{NAMES, Refusal, Ruling};
+use super::{Change, NAMES, Refusal, Ruling};
 use crate::config::CustomGate;
 use crate::domain::{Gate, GateStatus, text};
 use crate::proof::appraisal::percent;
-use crate::proof::{Lab, bench};
+use crate::proof::bench;
 use crate::workspace::Checkout;
 
 const WEIGHTED: &str = "weighted";
 
-pub fn run(lab: &Lab, checkout: &Checkout) -> Result<Vec<Ruling>> {
-    let site = &lab.site;
+pub fn run(change: &Change<'_>, checkout: &Checkout) -> Result<Vec<Ruling>> {
+    let (lab, site) = (change.lab, &change.lab.site);
     let (mut rulings, mut earned, mut total) = (Vec::new(), 0.0, 0.0);
     let run = |checkout: &Checkout, command: &str| {
         checkout.sample(&bench::seeded(site.project.step(command), site.seed))
@@ -52,7 +52,7 @@ pub fn run(lab: &Lab, checkout: &Checkout) -> Result<Vec<Ruling>> {
     }
 
     let is_declared = |name: &str| site.config.gates.iter().any(|gate| gate.name == name);
-    for check in site.project.checks.iter().filter(|check| !is_declared(&check.name)) {
+    for check in change.project.checks.iter().filter(|check| !is_declared(&check.name)) {
         let name = &check.name;
         let on_base = lab
             .base_checks

@@ -10,6 +10,7 @@ use super::{Change, tests, unless};
 use crate::audit;
 use crate::domain::{FileChange, Finding, Gate, GateStatus, Hunk, Language, Patch, Safety, text};
 use crate::ecosystem::{self, Lines, TestStatus};
+use crate::proof::baseline::{Baseline, Patience};
 use crate::proof::snapshot::Snapshot;
 use crate::proof::trace::Trace;
 use crate::proof::{Lab, code};
@@ -108,7 +109,12 @@ fn safe_fixes(lab: &Lab, file: &FileChange) -> BTreeSet<[String; 2]> {
         .collect()
 }
 
-pub fn trace(change: &Change<'_>, snapshot: &Snapshot, new_tests: &BTreeSet<String>) -> Result<Traced> {
+pub fn trace(
+    change: &Change<'_>,
+    baseline: &Baseline,
+    snapshot: &Snapshot,
+    new_tests: &BTreeSet<String>,
+) -> Result<Traced> {
     let (lab, mut edits, mut runners) = (change.lab, edits(change), "the tests");
     if edits.is_empty() {
         return Ok(Traced { edits, runners });
@@ -125,15 +131,17 @@ pub fn trace(change: &Change<'_>, snapshot: &Snapshot, new_tests: &BTreeSet<Stri
     let mut traces = [
         Trace::of_tests(
             lab,
+            baseline,
             &lab.base().snapshot()?.checkout,
             &lab.site.files,
             lines(true, BTreeSet::new()),
         )?,
         Trace::of_tests(
             lab,
+            baseline,
             &snapshot.checkout,
             &change.files,
-            lines(false, failing_on_base(change, new_tests)?),
+            lines(false, failing_on_base(change, baseline, new_tests)?),
         )?,
     ];
     let mut count = |traces: &[Trace<'_>; 2]| {
@@ -152,14 +160,19 @@ pub fn trace(change: &Change<'_>, snapshot: &Snapshot, new_tests: &BTreeSet<Stri
 }
 
 /// A new test vouches for a change only if the old code passes it too.
-fn failing_on_base(change: &Change<'_>, new_tests: &BTreeSet<String>) -> Result<BTreeSet<String>> {
+fn failing_on_base(
+    change: &Change<'_>,
+    baseline: &Baseline,
+    new_tests: &BTreeSet<String>,
+) -> Result<BTreeSet<String>> {
     let lab = change.lab;
     let patch: Patch =
         tests::test_files(change).map(|file| (file.path.clone(), file.after.clone())).collect();
     if new_tests.is_empty() || patch.is_empty() {
         return Ok(new_tests.clone());
     }
-    let tested = lab.site.test(&lab.foundation.warmed.checkout.derive(&patch)?, lab.site.seed)?;
+    let tested =
+        baseline.test(&lab.foundation.warmed.checkout.derive(&patch)?, lab.site.seed, Patience::Some)?;
     let run = tested.map(|tested| tested.run).unwrap_or_default();
     Ok(new_tests.iter().filter(|id| run.status(id) != Some(TestStatus::Passed)).cloned().collect())
 }

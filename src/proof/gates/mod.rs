@@ -16,6 +16,7 @@ use anyhow::Result;
 use super::bench::Fault;
 use super::{Lab, Terms};
 use crate::domain::{FileChange, Gate, GateStatus, TreeId};
+use crate::ecosystem::Project;
 use crate::workspace::Files;
 
 /// The gates of every proof, in the order shown. A repository's own come after them.
@@ -31,6 +32,8 @@ pub struct Change<'a> {
     pub tree: &'a TreeId,
     pub files: Files,
     pub changes: Vec<FileChange>,
+    /// Narrowed to what the change can break.
+    pub project: Project,
 }
 
 /// A failed gate, with what its step printed.

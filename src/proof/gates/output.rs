@@ -64,7 +64,7 @@ impl<'a> Comparison<'a> {
             );
             return Ok(None);
         }
-        let step = bench::step(&self.lab.site, &self.benchmark.run, seed);
+        let step = bench::step(&self.lab.site, self.benchmark, seed);
         for _ in 0..REPEATS {
             let again = bench::read(self.benchmark, against.checkout.sample(&step)?);
             if !again.is_ok_and(|again| again.output == before.output) {

@@ -6,10 +6,11 @@ use anyhow::Result;
 use tracing::info;
 
 use super::{Change, Refusal, Ruling, sealed};
-use crate::domain::{Gate, GateStatus, Language, Patch, text};
+use crate::domain::{FileChange, Gate, GateStatus, Language, Patch, text};
 use crate::ecosystem::{self, TestStatus};
 use crate::proof::Lab;
-use crate::proof::baseline::Tested;
+use crate::proof::baseline::{Baseline, Patience, Tested};
+use crate::proof::terms::Purpose;
 use crate::workspace::{Checkout, Ending};
 
 const NAME: &str = "tests";
@@ -24,30 +25,35 @@ pub struct Outcome {
     pub new: BTreeSet<String>,
 }
 
-pub fn run(change: &Change<'_>, checkout: &Checkout) -> Result<Outcome> {
+pub fn run(
+    change: &Change<'_>,
+    baseline: &Baseline,
+    checkout: &Checkout,
+    purpose: Purpose,
+) -> Result<Outcome> {
     let lab = change.lab;
+    let patience = if purpose == Purpose::Propose { Patience::Some } else { Patience::Full };
     info!("Testing the change");
-    let Some(tested) = lab.site.test(checkout, lab.site.seed)? else {
+    let Some(tested) = baseline.test(checkout, lab.site.seed, patience)? else {
         let gate = Gate::new(NAME, GateStatus::Skipped, "there is no test command");
         return Ok(Outcome { ruling: Ok(gate), new: BTreeSet::new() });
     };
-    let new: BTreeSet<String> =
-        tested.run.tests.keys().filter(|id| !lab.baseline.knows(id)).cloned().collect();
-    let mut refusal = compare(lab, &tested)?;
+    let new: BTreeSet<String> = tested.run.tests.keys().filter(|id| !baseline.knows(id)).cloned().collect();
+    let mut refusal = compare(lab, baseline, &tested)?;
 
     // A new test can mend or mask an old one, if only by being imported first.
     let undo: Patch = test_files(change).map(|file| (file.path.clone(), file.before.clone())).collect();
     if refusal.is_none()
         && !undo.is_empty()
         && !sealed::check(change).has_failed()
-        && let Some(alone) = lab.site.test(&checkout.derive(&undo)?, lab.site.seed)?
+        && let Some(alone) = baseline.test(&checkout.derive(&undo)?, lab.site.seed, patience)?
     {
-        refusal = lost(lab, &alone)?
+        refusal = lost(lab, baseline, &alone)?
             .map(|(detail, log)| Refusal::new(NAME, format!("without the new tests, {detail}"), log));
     }
 
     let added = new.iter().filter(|id| tested.run.status(id) == Some(TestStatus::Passed)).count();
-    let passing = lab.baseline.trusted().len();
+    let passing = baseline.trusted().len();
     let mut detail = match passing {
         1 => "the same 1 test passes".to_owned(),
         _ => format!("the same {passing} tests pass"),
@@ -55,7 +61,7 @@ pub fn run(change: &Change<'_>, checkout: &Checkout) -> Result<Outcome> {
     if added > 0 {
         detail += &format!(", with {}", text::count(added, "new one"));
     }
-    let gate = match lab.unfit() {
+    let gate = match baseline.unfit(&lab.site.config) {
         Some(problem) => Gate::new(NAME, GateStatus::Warned, format!("{detail}, but {problem}")),
         None => Gate::new(NAME, GateStatus::Passed, detail),
     };
@@ -63,23 +69,23 @@ pub fn run(change: &Change<'_>, checkout: &Checkout) -> Result<Outcome> {
 }
 
 /// The changed tests that can be put in or left out by themselves. A Rust module cannot.
-pub fn test_files<'a>(change: &'a Change<'_>) -> impl Iterator<Item = &'a crate::domain::FileChange> {
+pub fn test_files<'a>(change: &'a Change<'_>) -> impl Iterator<Item = &'a FileChange> {
     let separable = |path: &str| ecosystem::is_test_path(path) && Language::of(path) != Some(Language::Rust);
     change.changes.iter().filter(move |file| separable(&file.path))
 }
 
-fn compare(lab: &Lab, tested: &Tested) -> Result<Option<Refusal>> {
+fn compare(lab: &Lab, baseline: &Baseline, tested: &Tested) -> Result<Option<Refusal>> {
     let Tested { run, finished } = tested;
     if !matches!(finished.ending, Ending::Exited(_)) {
         return Ok(Some(Refusal::new(NAME, format!("the tests {}", finished.cause()), finished.tail(60))));
     }
-    if let Some((detail, log)) = lost(lab, tested)? {
+    if let Some((detail, log)) = lost(lab, baseline, tested)? {
         return Ok(Some(Refusal::new(NAME, detail, log)));
     }
-    let failing: Vec<&str> = run.with(TestStatus::Failed).filter(|id| !lab.baseline.has_failed(id)).collect();
+    let failing: Vec<&str> = run.with(TestStatus::Failed).filter(|id| !baseline.has_failed(id)).collect();
     let detail = if !failing.is_empty() {
         clause(&failing, "that did not run on the base", "fails", "fail")
-    } else if !finished.succeeded() && lab.baseline.always_exits_well() {
+    } else if !finished.succeeded() && baseline.always_exits_well() {
         format!("every test passes, but the test command {}", finished.cause())
     } else {
         return Ok(None);
@@ -88,13 +94,13 @@ fn compare(lab: &Lab, tested: &Tested) -> Result<Option<Refusal>> {
 }
 
 /// The trusted tests that no longer pass, and their messages.
-fn lost(lab: &Lab, tested: &Tested) -> Result<Option<(String, String)>> {
+fn lost(lab: &Lab, baseline: &Baseline, tested: &Tested) -> Result<Option<(String, String)>> {
     let with = |status| -> Vec<String> {
-        lab.baseline.trusted().into_iter().filter(|id| tested.run.status(id) == status).collect()
+        baseline.trusted().into_iter().filter(|id| tested.run.status(id) == status).collect()
     };
     let suspects = [with(Some(TestStatus::Failed)), with(Some(TestStatus::Skipped))].concat();
     if suspects.len() <= MOST_SUSPECTS {
-        lab.baseline.doubt(&lab.site, &lab.base().snapshot()?.checkout, &suspects)?;
+        baseline.doubt(&lab.base().snapshot()?.checkout, &suspects)?;
     }
     let failed = with(Some(TestStatus::Failed));
     let kinds = [

@@ -115,7 +115,7 @@ impl Sandbox {
         &self.shared.cancel
     }
 
-    pub(super) fn home(&self) -> &Home {
+    pub fn home(&self) -> &Home {
         &self.shared.home
     }
 

@@ -190,7 +190,10 @@ impl Surface {
                                 .field("key")
                                 .or_else(|| entry.field("name"))
                                 .unwrap_or_else(|| entry.clone());
-                            export(syntax::unquoted(key.code()), &entry.field("value").unwrap_or(entry));
+                            export(
+                                key.code().trim_matches(['"', '\'']),
+                                &entry.field("value").unwrap_or(entry),
+                            );
                         }
                     }
                     Some("") => {

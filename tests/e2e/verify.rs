@@ -1,0 +1,195 @@
+//! `alma verify`, on a project in shell whose scores and test results are set by its files.
+
+use serde_json::{Value, json};
+
+use crate::support::Project;
+
+/// A test for each line of `cases`: its name, then the command that must succeed.
+const RUNNER: &str = r#"{ echo '<testsuite>'
+while read -r name command; do
+  if sh -c "$command"; then echo "<testcase name='$name'/>"; else echo "<testcase name='$name'><failure/></testcase>"; fi
+done <tests/cases
+echo '</testsuite>'; } >"$ALMA_OUT/report.xml""#;
+
+const SIZE: &str = "benchmarks:\n- {name: size, run: 'echo $ALMA_SEED; cat lib/size', metric: output}\n";
+
+fn project(config: &str, cases: &str) -> Project {
+    Project::with(&[
+        (".github/alma.yml", &format!("test: sh tests/run\n{config}")),
+        ("tests/run", RUNNER),
+        ("tests/cases", &format!("answers grep -q 42 lib/answer\n{cases}")),
+        ("lib/answer", "42\n"),
+        ("lib/size", "100\n"),
+        ("lib/other", "100\n"),
+    ])
+}
+
+#[track_caller]
+fn verify(project: &Project, files: &[(&str, &str)], code: i32, flags: &[&str]) -> Value {
+    project.commit("Change", files);
+    let proof = project.json(code, &[&["verify", "HEAD~", "HEAD"], flags].concat());
+    project.git(&["reset", "--quiet", "--hard", "HEAD~"]);
+    proof
+}
+
+#[track_caller]
+fn assert_gate(proof: &Value, name: &str, status: &str, words: &str) {
+    let gate = proof["gates"].as_array().unwrap().iter().find(|gate| gate["name"] == name);
+    let fits = |gate: &Value| gate["status"] == status && gate["detail"].as_str().unwrap().contains(words);
+    assert!(gate.is_some_and(fits), "{proof:#}");
+}
+
+#[test]
+fn a_deterministic_score_is_judged_in_either_direction_on_few_runs() {
+    let project = project(SIZE, "");
+    let smaller = verify(&project, &[("lib/size", "80\n")], 0, &[]);
+    let row = &smaller["metrics"][0];
+    assert_eq!(smaller["verdict"], "improved");
+    assert_eq!(
+        [&row["before"], &row["after"], &row["change"], &row["samples"]],
+        [&json!(100.0), &json!(80.0), &json!(-0.2), &json!(8)]
+    );
+    assert_eq!(row["label"], "size, as reported by the benchmark");
+    assert!(smaller["cpu"].as_str().unwrap().contains("core"));
+    assert_eq!(
+        verify(&project, &[("lib/size", "{\"size\": 80, \"x\": 1}")], 1, &["--better", "higher"])["verdict"],
+        "regressed"
+    );
+    assert_eq!(verify(&project, &[("lib/size", "99\n")], 0, &[])["verdict"], "unchanged");
+    assert_gate(&verify(&project, &[("lib/size", "NaN\n")], 1, &[]), "output", "failed", "neither a number");
+}
+
+#[test]
+fn instructions_are_counted_across_processes() {
+    let project = project("", "");
+    let bench = "sh -c 'i=0; while [ $i -lt $0 ]; do i=$((i + 1)); done' $(cat lib/size)0";
+    let proof = verify(&project, &[("lib/size", "50\n")], 0, &["--bench", bench, "--metric", "instructions"]);
+    assert_eq!(proof["verdict"], "improved");
+    assert!((-0.5..-0.35).contains(&proof["metrics"][0]["change"].as_f64().unwrap()), "{proof:#}");
+    assert!(proof["metrics"][1]["before"].as_f64().unwrap() < 20e6, "valgrind's memory was measured");
+}
+
+#[test]
+fn the_other_benchmarks_guard_the_goal() {
+    let project = project(&format!("{SIZE}- {{name: other, run: cat lib/other, metric: output}}\n"), "");
+    let proof = verify(&project, &[("lib/size", "50\n"), ("lib/other", "110\n")], 1, &[]);
+    assert_gate(&proof, "guards", "failed", "`other` is 10% worse");
+    let proof = verify(&project, &[("lib/size", "104\n"), ("lib/other", "50\n")], 0, &["--goal", "other"]);
+    assert_eq!([&proof["verdict"], &proof["flags"]], [&json!("improved"), &json!(["--goal", "other"])]);
+    project.alma(&["verify", "HEAD", "HEAD", "--goal", "sise"]).exits(2).says("did you mean `size`?");
+}
+
+#[test]
+fn unstable_output_skips_its_gate() {
+    let flags = ["--bench", "date +%N; cat lib/size", "--metric", "output"];
+    let proof = verify(&project("", ""), &[("lib/size", "50\n")], 0, &flags);
+    assert_gate(&proof, "output", "skipped", "unstable");
+    assert_eq!(proof["verdict"], "improved");
+}
+
+#[test]
+fn a_copy_made_by_setup_is_made_again_for_the_change() {
+    let project = project("setup: cp -R lib $HOME/installed\n", "");
+    let measure = |bench: &str| {
+        project.commit("Change", &[("lib/size", "50\n")]);
+        let ran = project.alma(&["verify", "HEAD~", "HEAD", "--metric=output", "--bench", bench]).exits(0);
+        project.git(&["reset", "--quiet", "--hard", "HEAD~"]);
+        ran.says("100 → 50").stderr.contains("afresh")
+    };
+    assert!(measure("expr $(cat $HOME/installed/size)"));
+    assert!(!measure("expr $(cat lib/size) + 0"), "setup was repeated without need");
+}
+
+#[test]
+fn tests_that_fail_on_the_base_are_set_aside_and_named() {
+    let steady: String = (0..8).map(|number| format!("steady{number} true\n")).collect();
+    let project = project("", &format!("{steady}red false\n"));
+    let proof = verify(&project, &[("lib/size", "50\n")], 0, &[]);
+    assert_gate(&proof, "tests", "passed", "the same 9 tests pass");
+    assert_eq!([&proof["verdict"], &proof["set_aside"]], [&json!("unchanged"), &json!(["red"])]);
+    assert_gate(&verify(&project, &[("lib/answer", "41\n")], 1, &[]), "tests", "failed", "answers");
+}
+
+#[test]
+fn a_test_that_flakes_only_later_is_not_held_against_the_change() {
+    let counter = tempfile::NamedTempFile::new().unwrap();
+    // Outside the sandbox a test can count its runs: this one fails from the third on.
+    let fickle = format!("fickle echo >>{0}; test $(wc -l <{0}) -lt 3\n", counter.path().display());
+    let project = project("proof: {max_set_aside: 50%}\n", &fickle);
+    let proof = verify(&project, &[("lib/size", "50\n")], 0, &["--no-sandbox"]);
+    assert_eq!(proof["set_aside"], json!(["fickle"]));
+    assert_gate(&proof, "tests", "passed", "the same 1 test passes");
+}
+
+#[test]
+fn too_many_tests_set_aside_is_said() {
+    let proof = verify(&project("", "red false\n"), &[("lib/size", "50\n")], 0, &[]);
+    assert_gate(&proof, "tests", "warned", "1 of 2 tests fail or flake on the base, which is more than 20%");
+}
+
+#[test]
+fn a_base_that_cannot_be_judged_is_an_error_with_its_mend() {
+    let project = project("limits: {seconds: 2}\n", "");
+    let fails =
+        |code, flags: &[&str]| project.alma(&[&["verify", "HEAD", "HEAD"], flags].concat()).exits(code);
+    fails(3, &["--setup", "echo no such package; exit 7"])
+        .says("setup exited with 7")
+        .says("no such package")
+        .says("--setup");
+    fails(3, &["--build", "false"]).says("the build exited with 1");
+    fails(3, &["--test", "true"]).says("no tests ran").says("JUnit");
+    fails(3, &["--test", "sleep 30"]).says("ran past the limit of 2 s").says("limits.seconds");
+    fails(3, &["--bench", "exit 4"]).says("benchmark `bench` exited with 4");
+    fails(2, &["--metric", "cpu"]).says("add --bench");
+    project.alma(&["verify", "HEAD", "nowhere"]).exits(2).says("`nowhere` is not a commit");
+}
+
+#[test]
+fn a_change_that_does_not_build_is_rejected_with_the_log() {
+    let proof = verify(
+        &project("build: cat lib/size >&2; grep -q 100 lib/size\n", ""),
+        &[("lib/size", "oops\n")],
+        1,
+        &[],
+    );
+    assert_gate(&proof, "build", "failed", "the build exited with 1");
+    assert_gate(&proof, "tests", "skipped", "not run");
+    assert_eq!(proof["log"], "oops");
+}
+
+#[test]
+fn a_repository_adds_gates_that_block_or_weigh() {
+    let project = project(
+        "gates:\n- {name: must, run: grep -q 100 lib/size}\n- {name: heavy, run: grep -q 1 lib/other, weight: 3}\n\
+         - {name: light, run: grep -q 0 lib/other, weight: 1}\n",
+        "",
+    );
+    assert_gate(&verify(&project, &[("lib/size", "5\n")], 1, &[]), "must", "failed", "exited with 1");
+    let proof = verify(&project, &[("lib/other", "1\n")], 0, &[]);
+    assert_gate(&proof, "light", "warned", "exited with 1");
+    assert_gate(&proof, "weighted", "passed", "score 75%");
+    assert_gate(&verify(&project, &[("lib/other", "0\n")], 1, &[]), "weighted", "failed", "score 25%");
+}
+
+#[test]
+fn a_patch_keeps_to_its_benchmark_s_scope() {
+    let project =
+        project("benchmarks:\n- {name: size, run: cat lib/size, metric: output, scope: [lib/size]}\n", "");
+    let files = [("lib/size", "50\n"), ("lib/other", "1\n")];
+    assert_gate(&verify(&project, &files, 1, &[]), "scope", "failed", "lib/other is outside");
+    let advised = verify(&project, &files, 0, &["--advisory"]);
+    assert_gate(&advised, "scope", "warned", "lib/other is outside");
+    assert_eq!(advised["verdict"], "improved");
+}
+
+#[test]
+fn a_budget_too_short_for_a_verdict_gives_none() {
+    let proof = verify(
+        &project(&format!("{SIZE}budget: {{minutes: 0.00001}}\n"), ""),
+        &[("lib/size", "50\n")],
+        0,
+        &[],
+    );
+    assert_eq!(proof["verdict"], "inconclusive");
+    assert!(proof["notes"].to_string().contains("time ran out"), "{proof:#}");
+}
