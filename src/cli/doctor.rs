@@ -22,6 +22,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
     };
     let policy = Policy {
         repository: repo.as_ref().map(Repo::key).unwrap_or_default(),
+        origin: None,
         isolation: Isolation::Bubblewrap,
         egress: Egress::Host,
         caching: Caching::Throwaway,

@@ -81,6 +81,7 @@ impl ProjectFlags {
     pub fn policy(&self, repo: &Repo) -> Policy {
         Policy {
             repository: repo.key(),
+            origin: None,
             isolation: if self.no_sandbox { Isolation::None } else { Isolation::Bubblewrap },
             egress: Egress::Host,
             caching: Caching::Lasting,

@@ -7,27 +7,18 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::draft::{Draft, Drafter};
+use super::flags::ProjectFlags;
 use super::{Context, Exit};
-use crate::config::{self, Benchmark, Config, Home};
+use crate::config::{self, Config, Home};
 use crate::domain::{Problem, text};
 use crate::ecosystem::{self, TestStatus};
 use crate::engine::{Rehearsal, rehearse};
-use crate::workspace::{Caching, Egress, Isolation, Policy, Sandbox};
+use crate::workspace::Sandbox;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Use this setup command instead of the detected one
-    #[arg(long, value_name = "CMD")]
-    setup: Option<String>,
-    /// Use this build command instead of the detected one
-    #[arg(long, value_name = "CMD")]
-    build: Option<String>,
-    /// Use this test command instead of the detected one
-    #[arg(long, value_name = "CMD")]
-    test: Option<String>,
-    /// Use this benchmark instead of those that are found
-    #[arg(long, value_name = "CMD")]
-    bench: Option<String>,
+    #[command(flatten)]
+    flags: ProjectFlags,
     /// Make the test suite's own run time a goal
     #[arg(long)]
     time_tests: bool,
@@ -43,9 +34,6 @@ pub struct Arguments {
     /// Replace an existing config
     #[arg(long)]
     force: bool,
-    /// Run the commands outside the sandbox
-    #[arg(long)]
-    no_sandbox: bool,
 }
 
 #[derive(Serialize)]
@@ -78,22 +66,19 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
         .draft_benchmark
         .then(|| Drafter::new(arguments.model.as_deref(), &repo, &base, existing.map(|path| root.join(path))))
         .transpose()?;
-    let mut config =
-        Config { setup: arguments.setup, build: arguments.build, test: arguments.test, ..Config::default() };
+    let given = arguments.flags.config.as_deref().map(Config::read).transpose()?;
+    let mut config = arguments.flags.over(given.unwrap_or_default())?;
     let detected = ecosystem::detect(&files, &config);
-    config.benchmarks = match arguments.bench {
-        Some(command) => vec![Benchmark::new("bench", command)],
-        None => ecosystem::find_benchmarks(&files, &detected),
-    };
+    if config.benchmarks.is_empty() {
+        config.benchmarks = ecosystem::find_benchmarks(&files, &detected);
+    }
     if arguments.time_tests {
         let none = || Problem::input("no test command was found to time").help("name one with --test");
         config.benchmarks.push(ecosystem::suite_benchmark(detected.test.as_ref().ok_or_else(none)?));
     }
     let project = ecosystem::detect(&files, &config);
 
-    let isolation = if arguments.no_sandbox { Isolation::None } else { Isolation::Bubblewrap };
-    let policy =
-        Policy { repository: repo.key(), isolation, egress: Egress::Host, caching: Caching::Lasting };
+    let policy = arguments.flags.policy(&repo);
     let sandbox = Sandbox::start(&Home::from_env()?, policy, context.cancel.clone())?;
     let rehearsal = rehearse(&sandbox, &repo, &base, &project, &config.benchmarks)?;
 

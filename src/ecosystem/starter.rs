@@ -66,10 +66,16 @@ fn section(project: &Project, benchmarks: &[Benchmark]) -> Vec<String> {
 
 fn listed(benchmarks: &[Benchmark]) -> Vec<String> {
     let entry = |benchmark: &Benchmark| {
-        [format!("  - name: {}", scalar(&benchmark.name)), format!("    run: {}", scalar(&benchmark.run))]
+        let usual = Benchmark::new(&benchmark.name, &benchmark.run);
+        [
+            Some(format!("  - name: {}", scalar(&benchmark.name))),
+            Some(format!("    run: {}", scalar(&benchmark.run))),
+            (benchmark.metric != usual.metric).then(|| format!("    metric: {}", benchmark.metric)),
+            (benchmark.better != usual.better).then(|| format!("    better: {}", benchmark.better)),
+        ]
     };
     let header = (!benchmarks.is_empty()).then(|| "benchmarks:".to_owned());
-    header.into_iter().chain(benchmarks.iter().flat_map(entry)).collect()
+    header.into_iter().chain(benchmarks.iter().flat_map(entry).flatten()).collect()
 }
 
 /// Plain where YAML reads it back the same, and quoted elsewhere.

@@ -74,6 +74,7 @@ impl Lab {
         let auditor = Auditor::new(&audited, &Source::tree(&repo, &commit, files.clone()))?
             .cached(sandbox.home(), &sandbox.policy().repository)
             .until(sandbox.cancel());
+        files.check_projects(config)?;
         let site =
             Site { sandbox, repo, commit, tree, files, project, config: config.clone(), seed: Seed::draw() };
         let foundation = Foundation::lay(&site)?;

@@ -7,11 +7,12 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Result, bail, ensure};
 
-use super::sandbox::{Caching, Finished, Job, Sandbox, Snapshots, Stack, Step, Transfer};
+use super::pristine::Pristine;
+use super::sandbox::{Caching, Finished, Job, Sandbox, Snapshots, Stack, Step, Transfer, anonymous};
 use super::scratch::{Folder, copy_tree};
 use super::setups::Setups;
 use super::{Files, Repo};
-use crate::domain::{CommitId, FileMode, Patch, TreeId};
+use crate::domain::{CommitId, FileMode, Patch, TreeId, text};
 
 /// Cloning is cheap, and a clone never sees what is later written to the other.
 #[derive(Clone)]
@@ -25,7 +26,7 @@ pub struct Checkout {
 /// Holds `repo/` and `home/`.
 pub(super) enum Layer {
     Temporary(Folder),
-    /// A finished setup that other runs may be reading too.
+    /// A pristine checkout or a finished setup that other runs may be reading too.
     Kept {
         path: PathBuf,
         _in_use: File,
@@ -51,31 +52,56 @@ impl Sandbox {
         tree: &TreeId,
         setup: Option<&Step>,
     ) -> Result<Result<Checkout, Finished>> {
-        let setups = if repo.tree_of(base)? == *tree { Setups::of(self, base, setup)? } else { None };
+        let is_base = repo.tree_of(base)? == *tree;
+        let pristine = if is_base { Pristine::at(self, repo, base, tree)? } else { None };
+        let (below, stamp) = pristine.map(|Pristine { layer, stamp }| (layer, stamp)).unzip();
+        let generation = stamp.as_ref().map(|stamp| stamp.generation);
+        let setups = if is_base { Setups::of(self, base, generation, setup)? } else { None };
         if let Some(kept) = setups.as_ref().and_then(Setups::find) {
-            return Ok(Ok(self.stacked(kept)));
+            return Ok(Ok(self.stacked(below, kept)));
         }
-        let lasting = setups.filter(|_| self.policy().caching == Caching::Lasting);
+        let mut lasting = setups.filter(|_| self.policy().caching == Caching::Lasting);
         let folder = self.empty_layer()?;
-        repo.export(base, tree, &folder.path().join("repo"))?;
+        let missing = match stamp {
+            Some(stamp) => stamp.missing,
+            None => repo.export(base, tree, &folder.path().join("repo"))?,
+        };
+        let stack = Stack { below: below.iter().map(Layer::path).collect(), top: folder.path() };
+        let origin = self.policy().origin.as_ref().map(|origin| origin.url.clone());
+        let origin = origin.or_else(|| Some(anonymous(&repo.remote_url()?)));
+        for (paths, step) in
+            missing.steps(origin.as_deref(), setup.map(|step| step.limits).unwrap_or_default())
+        {
+            let (fetched, _) = self.launch(&stack, &Job::of(&step))?;
+            if !fetched.succeeded() {
+                // The tests may not need them. If they do, the next run tries again.
+                lasting = None;
+                let mend = fetched
+                    .mend()
+                    .unwrap_or_else(|| "a private host needs a credential in ALMA_SOURCES_FILE".into());
+                tracing::warn!("could not fetch {}: {}; {mend}", text::some_of(&paths, 3), fetched.tail(3));
+            }
+        }
         if let Some(step) = setup {
             let downloads = lasting.as_ref().map(Setups::downloads).transpose()?;
-            let stack = Stack { below: Vec::new(), top: folder.path() };
             let (finished, _) =
                 self.launch(&stack, &Job { downloads: downloads.as_deref(), ..Job::of(step) })?;
             if !finished.succeeded() {
                 return Ok(Err(finished));
             }
         }
-        Ok(Ok(self.stacked(match lasting {
-            Some(setups) => setups.keep(folder),
-            None => Layer::Temporary(folder),
-        })))
+        Ok(Ok(self.stacked(
+            below,
+            match lasting {
+                Some(setups) => setups.keep(folder),
+                None => Layer::Temporary(folder),
+            },
+        )))
     }
 
     /// Runs a step on no repository at all, to try the sandbox or ask a tool for its version.
     pub fn run_alone(&self, step: &Step) -> Result<Finished> {
-        self.stacked(Layer::Temporary(self.empty_layer()?)).sample(step)
+        self.stacked(None, Layer::Temporary(self.empty_layer()?)).sample(step)
     }
 
     fn empty_layer(&self) -> Result<Folder> {
@@ -85,13 +111,17 @@ impl Sandbox {
         Ok(folder)
     }
 
-    fn stacked(&self, layer: Layer) -> Checkout {
+    fn stacked(&self, below: Option<Layer>, layer: Layer) -> Checkout {
         let changed = fs::metadata(layer.path()).and_then(|metadata| metadata.modified());
         let last_write = match layer {
             Layer::Kept { .. } => changed.unwrap_or_else(|_| SystemTime::now()),
             Layer::Temporary(_) => SystemTime::now(),
         };
-        Checkout { layers: vec![Arc::new(layer)], last_write, sandbox: self.clone() }
+        Checkout {
+            layers: below.into_iter().chain([layer]).map(Arc::new).collect(),
+            last_write,
+            sandbox: self.clone(),
+        }
     }
 }
 

@@ -9,7 +9,9 @@ use super::Repo;
 use super::repo::oid;
 use super::trees::{content, mode_of};
 use crate::config::{self, Config};
-use crate::domain::{CommitId, FileContent, FileMode, TreeId, text};
+use crate::domain::{CommitId, FileContent, FileMode, Problem, TreeId, text};
+
+const MOST_ENTRIES: usize = 500_000;
 
 /// Symlinks and submodules are left out, so nothing outside the tree is ever read.
 #[derive(Clone)]
@@ -45,15 +47,26 @@ impl Repo {
     }
 
     pub fn files(&self, tree: &TreeId) -> Result<Files> {
-        let mut entries = BTreeMap::new();
-        self.git().find_tree(oid(&tree.0)?)?.walk(TreeWalkMode::PreOrder, |folder, entry| {
+        let (mut entries, mut seen) = (BTreeMap::new(), 0);
+        let walked = self.git().find_tree(oid(&tree.0)?)?.walk(TreeWalkMode::PreOrder, |folder, entry| {
+            seen += 1;
+            if seen > MOST_ENTRIES {
+                return TreeWalkResult::Abort;
+            }
             let regular = entry.kind() == Some(git2::ObjectType::Blob)
                 && mode_of(entry.filemode()) != FileMode::Symlink;
             if let (true, Ok(name)) = (regular, std::str::from_utf8(entry.name_bytes())) {
                 entries.insert(format!("{folder}{name}"), (entry.id(), entry.filemode()));
             }
             TreeWalkResult::Ok
-        })?;
+        });
+        if seen > MOST_ENTRIES {
+            let message = "the repository has more than 500,000 files and folders, which is alma's limit";
+            return Err(Problem::input(message)
+                .help("run alma on a repository that holds only a part of it")
+                .into());
+        }
+        walked?;
         Ok(Files { repo: self.clone(), entries })
     }
 }
@@ -71,6 +84,24 @@ impl Files {
             .range(start.clone()..)
             .map(|(path, _)| path.as_str())
             .take_while(move |path| path.starts_with(&start))
+    }
+
+    /// Refuses a project, or a dependency of one, whose folder is not in this tree.
+    pub fn check_projects(&self, config: &Config) -> Result<(), Problem> {
+        let mut named =
+            config.projects.iter().flat_map(|project| project.depends_on.iter().chain([&project.path]));
+        let Some(missing) = named.find(|folder| self.paths_under(folder).next().is_none()) else {
+            return Ok(());
+        };
+        let nearest = text::nearest(missing, self.paths().filter_map(|path| Some(path.rsplit_once('/')?.0)));
+        Err(Problem::input(format!(
+            "the config names the project `{missing}`, and no such folder is committed"
+        ))
+        .code("E002")
+        .help(
+            nearest
+                .map_or("remove it from `projects`".into(), |nearest| format!("did you mean `{nearest}`?")),
+        ))
     }
 
     pub fn has(&self, path: &str) -> bool {

@@ -4,6 +4,8 @@ mod checkout;
 mod export;
 mod files;
 mod history;
+mod parts;
+mod pristine;
 mod remote;
 mod renames;
 mod repo;
@@ -17,8 +19,8 @@ pub use files::Files;
 pub use remote::Remote;
 pub use repo::Repo;
 pub use sandbox::{
-    Caching, Egress, Ending, Finished, Isolation, Limit, Network, Passage, Policy, Route, Sandbox, Snapshots,
-    Step, supervisor,
+    Caching, Egress, Ending, Finished, Isolation, Limit, Network, Origin, Passage, Policy, Route, Sandbox,
+    Snapshots, Step, supervisor,
 };
 pub use scratch::{clear_stale_checkouts, remove_tree, size_of, stale_checkouts};
 pub use trees::is_inside_tree;

@@ -24,7 +24,13 @@ pub(super) struct Setups<'a> {
 
 impl<'a> Setups<'a> {
     /// `None` without the sandbox, where a checkout's path differs from run to run.
-    pub fn of(sandbox: &'a Sandbox, base: &CommitId, setup: Option<&Step>) -> Result<Option<Self>> {
+    /// `generation` names the pristine checkout that the setup is a layer on, if it is one.
+    pub fn of(
+        sandbox: &'a Sandbox,
+        base: &CommitId,
+        generation: Option<u64>,
+        setup: Option<&Step>,
+    ) -> Result<Option<Self>> {
         if sandbox.policy().isolation == Isolation::None {
             return Ok(None);
         }
@@ -33,6 +39,7 @@ impl<'a> Setups<'a> {
         let key = text::fingerprint([
             env!("CARGO_PKG_VERSION"),
             &base.0,
+            &format!("{generation:?}"),
             &step.unwrap_or_default(),
             sandbox.toolchain_stamp(),
         ]);

@@ -14,6 +14,10 @@ use super::stack::Recipe;
 use super::{Stack, checks};
 use crate::config::Config;
 
+/// Parts of the names of tools that are listed beside the tests' needs, and that no test needs.
+const NOT_FOR_TESTS: [&str; 10] =
+    ["runner", "flake", "pep8", "black", "mypy", "lint", "watch", "codecov", "coveralls", "sphinx"];
+
 const TEST_LISTS: [&str; 4] = ["test", "tests", "testing", "unittest"];
 
 /// Packages that tests import under their own name, and often leave undeclared.
@@ -141,7 +145,9 @@ fn test_needs(folder: Folder<'_>, declared: &Declared, suite: &Suite) -> Needs {
     let for_tests = |name: &str| TEST_LISTS.contains(&name);
     let mut needs = Needs::default();
     let mut covered = declared.runtime.clone();
-    for (name, list) in declared.extras.iter().filter(|(name, _)| for_tests(name)) {
+    let tox_extras = ini(&folder.text("tox.ini")).remove("testenv.extras").unwrap_or_default();
+    let in_tox = |name: &str| tox_extras.split([',', '\n']).any(|extra| extra.trim() == name);
+    for (name, list) in declared.extras.iter().filter(|(name, _)| for_tests(name) || in_tox(name)) {
         needs.extras.push(name.clone());
         covered.extend(list.clone());
     }
@@ -167,20 +173,17 @@ fn test_needs(folder: Folder<'_>, declared: &Declared, suite: &Suite) -> Needs {
         let module = name.trim_start_matches("python-").trim_start_matches("py");
         suite.imports.contains(name) || suite.imports.contains(module)
     };
-    let is_plugin = |name: &String| {
-        name.starts_with("pytest-")
-            && !["runner", "flake", "pep8", "black", "mypy", "lint", "watch"]
-                .iter()
-                .any(|word| name.contains(word))
-    };
-    let listed = others.into_iter().chain(tox_requirements(folder)).map(|line| requirements::name(&line));
+    let listed = others.into_iter().map(|line| requirements::name(&line));
+    let from_tox = tox_requirements(folder).into_iter().map(|line| requirements::name(&line));
     let plugins = PLUGINS
         .iter()
         .filter(|(sign, _)| suite.settings.contains(sign))
         .map(|(_, plugin)| (*plugin).to_owned());
     let wanted: BTreeSet<String> = listed
         .chain(TEST_LIBRARIES.map(str::to_owned).into_iter().filter(used))
-        .filter(|name| used(name) || is_plugin(name))
+        .filter(|name| used(name) || name.starts_with("pytest-"))
+        .chain(from_tox)
+        .filter(|name| !NOT_FOR_TESTS.iter().any(|word| name.contains(word)))
         .chain(plugins)
         .collect();
     needs.packages.extend(wanted.difference(&covered).cloned());

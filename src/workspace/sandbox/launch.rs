@@ -64,7 +64,9 @@ impl Sandbox {
         let made = |name: &str| fs::create_dir(folder.path().join(name)).map(|()| folder.path().join(name));
         let egress = (step.network == Network::Setup).then(|| shared.policy.egress.clone());
         let has_way_out = egress.is_some() || !step.routes.is_empty();
-        let proxy = has_way_out.then(|| Proxy::open(egress, step.routes.clone())).transpose()?;
+        let proxy = has_way_out
+            .then(|| Proxy::open(egress, step.routes.clone(), shared.sources.clone()))
+            .transpose()?;
         let host = Places {
             tree: if stack.below.is_empty() { stack.top.to_owned() } else { made("merged")? },
             inputs: made("in")?,
@@ -86,7 +88,7 @@ impl Sandbox {
         if !stack.below.is_empty() {
             linux::mount_overlay(&mut command, &stack.below, stack.top, &made("work")?, &host.tree)?;
         }
-        let order = self.order(job, &host, &seen)?;
+        let order = self.order(job, &host, &seen, proxy.as_ref())?;
         let moved = shared.bubblewrap.is_none().then(|| fs::rename(stack.top, &seen.tree)).transpose()?;
         let written =
             [if moved.is_some() { &seen.tree } else { stack.top }, folder.path()].map(Path::to_owned);
@@ -146,7 +148,7 @@ impl Sandbox {
     }
 
     /// Writes the step's input files, and says what the supervisor is to do.
-    fn order(&self, job: &Job<'_>, host: &Places, seen: &Places) -> Result<Order> {
+    fn order(&self, job: &Job<'_>, host: &Places, seen: &Places, proxy: Option<&Proxy>) -> Result<Order> {
         let step = job.step;
         let shown = |path: &Path| path.display().to_string();
         let mut env = self.shared.toolchains.env.clone();
@@ -170,7 +172,9 @@ impl Sandbox {
         let mut transfer = job.transfer.clone();
         if step.network == Network::Setup {
             let registries = Registries::of_host(&seen.inputs.join("certificates.pem"));
-            write_input(&host.inputs, "certificates.pem", registries.certificates.as_bytes())?;
+            let certificates = registries.certificates + &proxy.map(Proxy::certificate).unwrap_or_default();
+            write_input(&host.inputs, "certificates.pem", certificates.as_bytes())?;
+            env.extend(self.shared.sources.git_settings());
             env.extend(registries.env);
             env.extend(
                 ["PIP_CACHE_DIR", "UV_CACHE_DIR", "npm_config_cache"]

@@ -3,6 +3,7 @@
 //! [`launch`] starts bubblewrap, whose first process is alma's [`supervisor`]. That runs the command,
 //! times it, ends all that it started, and answers over a socket that the command cannot reach.
 
+mod authority;
 mod bubblewrap;
 mod cgroup;
 mod launch;
@@ -13,6 +14,7 @@ mod proxy;
 mod registries;
 mod route;
 mod session;
+mod sources;
 mod step;
 pub mod supervisor;
 mod toolchains;
@@ -24,7 +26,8 @@ use std::sync::{Arc, Mutex};
 use anyhow::Result;
 
 pub(super) use launch::{Job, Stack};
-pub use policy::{Caching, Egress, Isolation, Policy};
+pub use policy::{Caching, Egress, Isolation, Origin, Policy};
+pub(super) use registries::anonymous;
 pub use route::{Passage, Route};
 pub use step::{Ending, Finished, Limit, Network, Step};
 pub(super) use transfer::Transfer;
@@ -54,6 +57,7 @@ struct Shared {
     home: Home,
     policy: Policy,
     cancel: Cancel,
+    sources: sources::Sources,
     toolchains: Toolchains,
     /// `None` only under `--no-sandbox`.
     bubblewrap: Option<Bubblewrap>,
@@ -76,6 +80,7 @@ impl Sandbox {
             bubblewrap.is_none() || std::env::var("ALMA_SNAPSHOTS").is_ok_and(|kind| kind == "copies");
         let shared = Arc::new(Shared {
             home: home.clone(),
+            sources: sources::Sources::granted(&policy)?,
             policy,
             cancel,
             toolchains,

@@ -1,12 +1,27 @@
 //! What a door allows a repository's commands. A repository cannot change any of it.
 
+use secrecy::SecretString;
+
 #[derive(Debug, Clone)]
 pub struct Policy {
     /// Names the repository in the store and under `ALMA_HOME`.
     pub repository: String,
+    /// `None` for a repository on this machine.
+    pub origin: Option<Origin>,
     pub isolation: Isolation,
     pub egress: Egress,
     pub caching: Caching,
+}
+
+/// Where a mirror comes from.
+#[derive(Debug, Clone)]
+pub struct Origin {
+    /// `owner/name`, by which the operator grants private sources.
+    pub name: String,
+    /// Its clone address.
+    pub url: String,
+    /// Used for its LFS files alone, and only outside the sandbox.
+    pub token: SecretString,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -15,6 +15,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use tempfile::TempDir;
 use url::Url;
 
+use super::authority::Authority;
+use super::sources::Sources;
 use super::{Egress, Route};
 
 const MOST_CONNECTIONS: usize = 256;
@@ -32,14 +34,22 @@ struct State {
     /// With none, only the routes can be reached.
     egress: Option<Egress>,
     routes: Vec<Route>,
+    sources: Sources,
+    authority: Authority,
     blocked: Mutex<BTreeSet<String>>,
     closed: AtomicBool,
 }
 
 impl Proxy {
-    pub fn open(egress: Option<Egress>, routes: Vec<Route>) -> Result<Self> {
-        let state =
-            Arc::new(State { egress, routes, blocked: Mutex::default(), closed: AtomicBool::new(false) });
+    pub fn open(egress: Option<Egress>, routes: Vec<Route>, sources: Sources) -> Result<Self> {
+        let state = Arc::new(State {
+            egress,
+            routes,
+            sources,
+            authority: Authority::new()?,
+            blocked: Mutex::default(),
+            closed: AtomicBool::new(false),
+        });
         let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
         let proxy = Self {
             folder: tempfile::Builder::new().prefix("alma-").permissions(private).tempdir()?,
@@ -55,13 +65,7 @@ impl Proxy {
                 let state = Arc::clone(&state);
                 thread::spawn(move || {
                     if let Err(error) = state.serve(&client) {
-                        let body = format!("alma's proxy: {error:#}\n");
-                        let status = if error.is::<Blocked>() { "403 Forbidden" } else { "502 Bad Gateway" };
-                        let _ = write!(
-                            &client,
-                            "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}",
-                            body.len()
-                        );
+                        refuse(&error, &client);
                     }
                 });
             }
@@ -71,6 +75,11 @@ impl Proxy {
 
     pub fn socket(&self) -> PathBuf {
         self.folder.path().join("proxy")
+    }
+
+    /// What a step must trust to reach the private sources.
+    pub fn certificate(&self) -> String {
+        self.state.authority.certificate()
     }
 
     pub fn blocked(&self) -> Vec<String> {
@@ -111,7 +120,7 @@ impl State {
                 .ok_or_else(|| Blocked(target.to_owned()))
                 .map_err(anyhow::Error::msg)?;
             ensure!(route.is_open(), Blocked("a request past the budget".into()));
-            return route.relay(url, &request, client);
+            return route.relay(url, &request, &mut client);
         }
         let Some(egress) = &self.egress else { bail!(Blocked(target.to_owned())) };
         let tunnel = method == "CONNECT";
@@ -119,13 +128,17 @@ impl State {
         let (host, port) =
             url.host_str().zip(url.port_or_known_default()).context("the request names no host")?;
 
+        if self.sources.share_origin_with(&url) {
+            if !tunnel {
+                return self.serve_source(egress, &url, &request, &mut client);
+            }
+            client.write_all(b"HTTP/1.1 200 Connection established\r\n\r\n")?;
+            return self.open_tunnel(egress, &url, client);
+        }
+
         // The addresses that were checked are the ones dialled, so a name cannot change in between.
         let resolved = (host.trim_matches(['[', ']']), port).to_socket_addrs().map(Vec::from_iter);
-        if !allows(egress, host, port, resolved.as_deref().unwrap_or_default()) {
-            let name = format!("{host}:{port}");
-            self.blocked.lock().unwrap_or_else(PoisonError::into_inner).insert(name.clone());
-            bail!(Blocked(name));
-        }
+        self.admit(egress, host, port, resolved.as_deref().unwrap_or_default())?;
         let upstream = upstream(&url);
         let mut server = match &upstream {
             Some(upstream) => dial(&upstream.socket_addrs(|| None)?)?,
@@ -151,10 +164,62 @@ impl State {
         join(client, &server);
         Ok(())
     }
+
+    fn admit(&self, egress: &Egress, host: &str, port: u16, addresses: &[SocketAddr]) -> Result<()> {
+        if !allows(egress, host, port, addresses) {
+            let name = format!("{host}:{port}");
+            self.blocked.lock().unwrap_or_else(PoisonError::into_inner).insert(name.clone());
+            bail!(Blocked(name));
+        }
+        Ok(())
+    }
+
+    /// Answers as the source's host, to read the one request inside.
+    fn open_tunnel(&self, egress: &Egress, origin: &Url, client: &UnixStream) -> Result<()> {
+        let mut secure = self.authority.answer_as(origin.host_str().unwrap_or_default(), client)?;
+        let head = read_head(&mut secure)?;
+        let mut headers = [httparse::EMPTY_HEADER; 128];
+        let mut request = httparse::Request::new(&mut headers);
+        request.parse(&head)?;
+        let path = request.path.filter(|path| path.starts_with('/')).context("not an HTTP request")?;
+        let url = Url::parse(&format!("{}{path}", origin.origin().ascii_serialization()))?;
+        if let Err(error) = self.serve_source(egress, &url, &request, &mut secure) {
+            refuse(&error, &mut secure);
+        }
+        secure.conn.send_close_notify();
+        Ok(secure.flush()?)
+    }
+
+    /// Any other request to a source's host is treated like one to any host, and gets no credential.
+    fn serve_source(
+        &self,
+        egress: &Egress,
+        url: &Url,
+        request: &httparse::Request<'_, '_>,
+        client: &mut (impl Read + Write),
+    ) -> Result<()> {
+        if let Some(route) = self.sources.find(request.method.unwrap_or_default(), url) {
+            return route.relay(url.clone(), request, client);
+        }
+        let (host, port) =
+            url.host_str().zip(url.port_or_known_default()).context("the request names no host")?;
+        self.admit(egress, host, port, &url.socket_addrs(|| None).unwrap_or_default())?;
+        super::sources::route(url.clone(), None).relay(url.clone(), request, client)
+    }
+}
+
+fn refuse(error: &anyhow::Error, mut client: impl Write) {
+    let body = format!("alma's proxy: {error:#}\n");
+    let status = if error.is::<Blocked>() { "403 Forbidden" } else { "502 Bad Gateway" };
+    let _ = write!(
+        client,
+        "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}",
+        body.len()
+    );
 }
 
 /// Reads byte by byte, so that nothing of the body is taken.
-fn read_head(mut client: &UnixStream) -> Result<Vec<u8>> {
+fn read_head(mut client: impl Read) -> Result<Vec<u8>> {
     let (mut head, mut byte) = (Vec::new(), [0]);
     while !head.ends_with(b"\r\n\r\n") {
         ensure!(head.len() < MOST_HEAD_BYTES, "the request's headers are too long");

@@ -172,7 +172,7 @@ fn settings(ini: &str) -> Vec<(String, String)> {
 }
 
 /// A list of addresses without the user, password or query of any.
-fn anonymous(addresses: &str) -> String {
+pub fn anonymous(addresses: &str) -> String {
     let clean = |word: &str| {
         let (label, address) = word
             .split_once('=')

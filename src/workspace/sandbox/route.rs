@@ -1,7 +1,6 @@
 //! An address inside the sandbox that leads to one outside, with a credential that the sandbox never holds.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::os::unix::net::UnixStream;
 use std::sync::mpsc::{Sender, channel};
 use std::time::Duration;
 
@@ -90,9 +89,13 @@ impl Route {
         &self,
         url: Url,
         request: &httparse::Request<'_, '_>,
-        client: &UnixStream,
+        client: &mut (impl Read + Write),
     ) -> Result<()> {
         let body = read_body(request, client)?;
+        if url.path().ends_with("/objects/batch") {
+            let batch: serde_json::Value = serde_json::from_slice(&body)?;
+            ensure!(batch["operation"] == "download", "LFS files can only be downloaded");
+        }
         let (path, request_bytes) = (url.path().to_owned(), body.len());
         // A redirect would carry the credential to another host.
         let http = Client::builder().redirect(reqwest::redirect::Policy::none()).timeout(PATIENCE);
@@ -125,12 +128,13 @@ impl Route {
         Ok(())
     }
 
-    fn answer(&self, mut response: Response, mut client: &UnixStream, kept: &mut Vec<u8>) -> Result<()> {
+    fn answer(&self, mut response: Response, client: &mut impl Write, kept: &mut Vec<u8>) -> Result<()> {
         let mut head = format!("HTTP/1.1 {}\r\nConnection: close\r\n", response.status());
         for (name, value) in response.headers().iter().filter(|(name, _)| is_passed_on(name.as_str())) {
             head.push_str(&format!("{name}: {}\r\n", self.hidden_in(value.as_bytes())));
         }
-        if !response.status().is_success() {
+        // Some LFS servers hand the credential back, for the client to use on the files.
+        if !response.status().is_success() || response.url().path().ends_with("/objects/batch") {
             response.take(1 << 20).read_to_end(kept)?;
             let body = self.hidden_in(kept);
             return Ok(write!(client, "{head}Content-Length: {}\r\n\r\n{body}", body.len())?);
@@ -165,7 +169,7 @@ fn is_passed_on(header: &str) -> bool {
     !NOT_PASSED_ON.iter().any(|name| name.eq_ignore_ascii_case(header))
 }
 
-fn read_body(request: &httparse::Request<'_, '_>, mut client: &UnixStream) -> Result<Vec<u8>> {
+fn read_body<S: Read + Write>(request: &httparse::Request<'_, '_>, client: &mut S) -> Result<Vec<u8>> {
     let header = |name: &str| {
         request
             .headers
@@ -177,7 +181,7 @@ fn read_body(request: &httparse::Request<'_, '_>, mut client: &UnixStream) -> Re
         client.write_all(b"HTTP/1.1 100 Continue\r\n\r\n")?;
     }
     let (mut reader, mut body) = (BufReader::new(client), Vec::new());
-    let mut read = |reader: &mut BufReader<&UnixStream>, length: u64| {
+    let mut read = |reader: &mut BufReader<&mut S>, length: u64| {
         ensure!(length <= MOST_BODY_BYTES - body.len() as u64, "the request is larger than 64 MB");
         ensure!(reader.take(length).read_to_end(&mut body)? as u64 == length, "the request ends early");
         Ok(())

@@ -122,7 +122,7 @@ impl Finished {
             )),
             Ending::ServiceNotReady { .. } => Some("check `run` and `ready` under `services`".into()),
             _ if !self.blocked.is_empty() => Some(format!(
-                "{} could not be reached; the operator allows a public host in ALMA_ALLOW_HOSTS and a private one in ALMA_GRANT_HOSTS",
+                "{} could not be reached; the operator allows a public host in ALMA_ALLOW_HOSTS and a private one in ALMA_GRANT_HOSTS, or with a credential in ALMA_SOURCES_FILE",
                 text::some_of(&self.blocked, 5)
             )),
             _ => None,

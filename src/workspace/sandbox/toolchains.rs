@@ -79,7 +79,8 @@ impl Toolchains {
 
         let mut secrets: Vec<PathBuf> =
             view.prefixes.iter().flat_map(|prefix| [prefix.join("etc"), prefix.join("pip.conf")]).collect();
-        secrets.extend(variable("ALMA_PRIVATE_KEY_FILE").and_then(|file| fs::canonicalize(file).ok()));
+        let named = ["ALMA_PRIVATE_KEY_FILE", super::sources::FILE_VARIABLE].into_iter().filter_map(variable);
+        secrets.extend(named.flat_map(fs::canonicalize));
         secrets.extend(
             view.private
                 .iter()
