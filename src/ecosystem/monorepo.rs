@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::folder::{Folder, quote, within};
 use super::members::{self, Names};
-use super::{Check, Project, Stack, is_setup_input};
+use super::{Check, Project, Stack, is_setup_input, is_test_path};
 use crate::config::{Benchmark, Config};
 use crate::domain::Language;
 use crate::workspace::Files;
@@ -49,14 +49,29 @@ pub fn detect(files: &Files, config: &Config) -> Project {
     }
 
     let paths = || std::iter::once("").chain(folders.iter().map(String::as_str));
+    let has_tests =
+        |path| folder(path).paths().any(|file| is_test_path(file) && Language::of(file).is_some());
+    let is_root_crate = folder("").document("Cargo.toml")["package"].is_object();
+    let has_own_tests = config.of_project("").test.is_some() || has_tests("");
+    // With no tests of its own, the root's command is only needed for members that have none.
+    let left_to_root: Vec<&str> = paths()
+        .zip(&all)
+        .filter(|(path, member)| member.test.is_none() && has_tests(path))
+        .map(|(path, _)| path)
+        .collect();
+    if !is_root_crate && !has_own_tests && left_to_root.is_empty() {
+        all[0].test = None;
+    }
     let names: Vec<Names> = paths().map(|path| Names::of(folder(path))).collect();
     let known = names.iter().flat_map(|names| names.own.clone()).collect();
     for ((member, path), own) in all.iter_mut().zip(paths()).zip(&names) {
         let used = &own.used | &Names::imported(folder(path), &known);
-        // Tests at the root can reach any member, unless they are one crate's.
+        // Commands at the root can reach any member, unless they are one crate's.
         let uses_all =
-            path.is_empty() && (config.test.is_some() || !own.own.iter().any(|name| name.0 == Stack::Rust));
-        let others = paths().zip(&names).filter(|(_, other)| uses_all || !other.own.is_disjoint(&used));
+            if is_root_crate { config.test.is_some() } else { has_own_tests || left_to_root.is_empty() };
+        let reaches = |other: &str| path.is_empty() && (uses_all || left_to_root.contains(&other));
+        let others =
+            paths().zip(&names).filter(|(folder, other)| reaches(folder) || !other.own.is_disjoint(&used));
         let declared = config
             .projects
             .iter()
