@@ -17,6 +17,7 @@ mod propose;
 mod report;
 mod runtime;
 mod store;
+mod tournament;
 mod workspace;
 
 pub use cli::main;

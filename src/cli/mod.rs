@@ -7,6 +7,8 @@ mod draft;
 mod flags;
 mod init;
 mod log;
+mod run;
+mod status;
 mod verify;
 
 use std::path::PathBuf;
@@ -39,6 +41,12 @@ worded_enum! {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run one full cycle, and leave a branch alma/<slug> for each proposal
+    Run(Box<run::Arguments>),
+    /// Show this repository's runs, or one of them
+    Status { run: Option<String> },
+    /// Stop this repository's runs, or one of them; `run -c` goes on from there
+    Stop { run: Option<String> },
     /// Report findings and health, without running the repository's code
     Audit(audit::Arguments),
     /// Detect the project, try its commands, and write .github/alma.yml
@@ -54,6 +62,8 @@ enum Exit {
     Done,
     /// A refuted change, or a finding that the caller asked to fail on.
     Found,
+    /// A signal stopped it, and it has said how far it got.
+    Interrupted,
 }
 
 /// Runs the `alma` command with the process's arguments.
@@ -66,6 +76,7 @@ pub fn main() -> ExitCode {
     match dispatch(cli) {
         Ok(Exit::Done) => ExitCode::SUCCESS,
         Ok(Exit::Found) => ExitCode::from(1),
+        Ok(Exit::Interrupted) => ExitCode::from(130),
         Err(error) => {
             let problem = Problem::of(&error);
             context::report(&problem, format);
@@ -82,6 +93,9 @@ fn dispatch(cli: Cli) -> Result<Exit> {
     log::start();
     let context = Context::new(cli.folder, cli.format)?;
     match cli.command {
+        Command::Run(arguments) => arguments.execute(&context),
+        Command::Status { run } => status::status(&context, run.as_deref()),
+        Command::Stop { run } => status::stop(&context, run.as_deref()),
         Command::Init(arguments) => init::run(&context, arguments),
         Command::Audit(arguments) => audit::run(&context, arguments),
         Command::Verify(arguments) => verify::run(&context, arguments),

@@ -57,6 +57,8 @@ pub struct Config {
     pub dimensions: Vec<Dimension>,
     /// The least severity that is fixed.
     pub fix_threshold: Severity,
+    /// The most findings that one pull request fixes.
+    pub max_fixes: usize,
     pub audit: Audit,
     /// When the App runs unasked: five fields as in a crontab, in UTC.
     pub schedule: Option<String>,
@@ -89,6 +91,7 @@ impl Default for Config {
             dimensions: Vec::new(),
             fix_threshold: Severity::Medium,
             audit: Audit::default(),
+            max_fixes: 12,
             schedule: None,
             max_open_prs: 3,
             pull_requests: PullRequests::default(),

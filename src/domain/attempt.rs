@@ -52,6 +52,43 @@ pub struct Attempt {
     pub at: DateTime<Utc>,
 }
 
+impl Attempt {
+    /// An attempt in the first round, with no goal, patch or measurement yet.
+    pub fn new(proposer: ProposerKind, name: String, outcome: AttemptOutcome, reason: String) -> Self {
+        Self {
+            round: 1,
+            proposer,
+            name,
+            outcome,
+            reason,
+            goal: String::new(),
+            task: String::new(),
+            family: String::new(),
+            hypothesis: String::new(),
+            gate: None,
+            gain: None,
+            standing: None,
+            fingerprints: Vec::new(),
+            tree: None,
+            diff: String::new(),
+            usage: Usage::default(),
+            seconds: 0.0,
+            at: Utc::now(),
+        }
+    }
+
+    pub fn has_won(&self) -> bool {
+        self.outcome == AttemptOutcome::Won
+    }
+}
+
+impl ProposerKind {
+    /// Whether it spends a model's tokens.
+    pub fn is_paid(self) -> bool {
+        matches!(self, Self::Model | Self::Agent)
+    }
+}
+
 /// What a model was paid.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {

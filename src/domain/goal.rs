@@ -32,3 +32,16 @@ pub enum Aim {
     /// Have tests run more of a module.
     Coverage { path: String },
 }
+
+impl Goal {
+    /// As in [`super::Attempt::task`].
+    pub fn kind(&self) -> String {
+        match &self.aim {
+            Aim::Benchmark { .. } => "benchmark".into(),
+            Aim::Findings { dimension, .. } => dimension.to_string(),
+            Aim::Coupling { .. } => "coupling".into(),
+            Aim::Clarity { .. } => "clarity".into(),
+            Aim::Coverage { .. } => "coverage".into(),
+        }
+    }
+}

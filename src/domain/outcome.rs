@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Attempt, CommitId, Finding, Goal, Health, Proof, ProposerKind, Usage, Warning, worded_enum};
+use super::{
+    Attempt, CommitId, Finding, Goal, Health, Proof, ProposerKind, Safety, Usage, Warning, worded_enum,
+};
 
 worded_enum! {
     pub enum RunStatus { Proposed, Nothing, Stopped, Failed }
@@ -29,6 +31,25 @@ pub struct Outcome {
     pub notes: Vec<String>,
     pub warnings: Vec<Warning>,
     pub usage: Usage,
+}
+
+impl Outcome {
+    pub fn begun(id: String, folder: PathBuf, base: CommitId) -> Self {
+        Self {
+            id,
+            status: RunStatus::Nothing,
+            stop_reason: StopReason::Exhausted,
+            folder,
+            base,
+            proposals: Vec::new(),
+            attempts: Vec::new(),
+            findings: Vec::new(),
+            health: Health::default(),
+            notes: Vec::new(),
+            warnings: Vec::new(),
+            usage: Usage::default(),
+        }
+    }
 }
 
 /// A proved branch, ready to become a pull request.
@@ -64,6 +85,7 @@ pub struct Change {
     pub place: Option<String>,
     pub proposer: ProposerKind,
     pub family: String,
+    pub safety: Safety,
     /// What a refusal remembers: the fingerprints of the findings fixed, or of the edit itself.
     pub fingerprints: Vec<String>,
 }

@@ -32,6 +32,11 @@ impl Gate {
         Self { idle: true, ..Self::new(name, GateStatus::Skipped, detail) }
     }
 
+    /// Why it failed, with its name.
+    pub fn refusal(&self) -> String {
+        format!("the `{}` gate failed: {}", self.name, self.detail)
+    }
+
     pub fn has_failed(&self) -> bool {
         self.status == GateStatus::Failed
     }

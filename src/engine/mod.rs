@@ -1,12 +1,49 @@
 //! The stages of a run, in order.
 
+mod cycle;
 mod drafting;
 pub mod healing;
+mod intent;
+mod plan;
+mod proposers;
+mod publish;
+mod record;
 mod rehearsal;
 mod request;
+mod rework;
+mod session;
+mod supervise;
 mod verify;
 
 pub use drafting::draft_benchmark;
+
 pub use rehearsal::{Rehearsal, rehearse};
 pub use request::{Request, Resume, Settled};
+pub use rework::{Rework, rework};
+pub use session::is_alive;
 pub use verify::{Verification, verify};
+
+use anyhow::Result;
+
+use crate::config::Home;
+use crate::domain::Outcome;
+use crate::store::Store;
+
+/// Where runs keep their state.
+#[derive(Clone)]
+pub struct Host {
+    pub home: Home,
+    pub store: Store,
+}
+
+impl Host {
+    pub fn from_env() -> Result<Self> {
+        let home = Home::from_env()?;
+        Ok(Self { store: Store::open(&home)?, home })
+    }
+}
+
+/// One full cycle. A stop request is no error: it gives an outcome that is `stopped`, and can be resumed.
+pub fn run(host: &Host, request: Request) -> Result<Outcome> {
+    session::attend(host, request, cycle::run)
+}

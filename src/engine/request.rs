@@ -14,6 +14,8 @@ pub struct Request {
     pub base_name: String,
     /// The config at `base`, with any flags laid over it. Its `dimensions` choose the audit.
     pub config: Config,
+    /// Those flags as words, for the command that repeats a proof.
+    pub flags: Vec<String>,
     pub policy: Policy,
     /// A path, `HEAD`, `staged`, a keyword, or `A..B` for what changed. `None` is everything.
     pub target: Option<String>,
@@ -70,6 +72,7 @@ impl Request {
             config,
             policy,
             cancel,
+            flags: Vec::new(),
             target: None,
             benchmarks_only: false,
             proposers: Vec::new(),

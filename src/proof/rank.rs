@@ -13,7 +13,7 @@ use super::{Entry, Lab, Terms};
 use crate::config::Benchmark;
 use crate::domain::{Gate, Verdict, text};
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Standing {
     /// Its index among the rivals.
     pub rival: usize,
@@ -22,7 +22,7 @@ pub struct Standing {
     pub fate: Fate,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub enum Fate {
     /// At most one leads. It has yet to be proved.
     Leads,

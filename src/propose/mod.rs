@@ -16,7 +16,7 @@ pub use brief::{Brief, Desk, Meter};
 pub use draft::{Draft, Edit, Plan};
 pub use model::{ByModel, Conclusion, Counsel, Diagnosis, DraftedBenchmark};
 pub use patch::{Patches, SuppliedPatch};
-pub use rules::Rules;
+pub use rules::{Rules, hot_function};
 pub use tuner::{Tuner, check_constants};
 
 use crate::domain::{Goal, ProposerKind};

@@ -7,7 +7,9 @@ use diffy::patch_set::{self, FileOperation, FilePatch, ParseOptions, PatchSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Brief, Desk, Draft, Edit, Plan, Proposer};
-use crate::domain::{Aim, FileContent, FileMode, Goal, Patch, Problem, ProposerKind, Safety, TreeId, text};
+use crate::domain::{
+    Aim, AttemptOutcome, FileContent, FileMode, Goal, Patch, Problem, ProposerKind, Safety, TreeId, text,
+};
 use crate::workspace::{Files, Repo};
 
 const MOST_BYTES: u64 = 16 << 20;
@@ -85,19 +87,19 @@ impl Patches {
     }
 
     /// The patches that none of these goals could use, each with the reason.
-    pub fn left_out(&self, goals: &[Goal]) -> Vec<(String, String)> {
+    pub fn left_out(&self, goals: &[Goal]) -> Vec<(String, AttemptOutcome, String)> {
         let is_entered =
             |name: &str| goals.iter().flat_map(|goal| self.entered(goal)).any(|patch| patch.name == name);
-        let why = |patch: &SuppliedPatch| match &patch.applied {
-            Ok(_) => "nothing measures it: it touches no finding, and there is no benchmark; pass --bench"
-                .to_owned(),
-            Err(fault) => format!("{fault}; {MEND}"),
+        let answer = |patch: &SuppliedPatch| match &patch.applied {
+            Ok(_) => (
+                patch.name.clone(),
+                AttemptOutcome::Lost,
+                "nothing measures it: it fixes no finding, and there is no benchmark; pass --bench"
+                    .to_owned(),
+            ),
+            Err(fault) => (patch.name.clone(), AttemptOutcome::Failed, format!("{fault}; {MEND}")),
         };
-        self.0
-            .iter()
-            .filter(|patch| !is_entered(&patch.name))
-            .map(|patch| (patch.name.clone(), why(patch)))
-            .collect()
+        self.0.iter().filter(|patch| !is_entered(&patch.name)).map(answer).collect()
     }
 }
 

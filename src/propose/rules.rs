@@ -72,23 +72,15 @@ fn fixes(brief: &Brief<'_>) -> Result<Option<Plan>> {
 
 /// One plan for each rule, over its sites in hot code; then the ones that gained too little alone, together.
 fn rewrites(desk: &Desk<'_>, brief: &Brief<'_>) -> Result<Vec<Plan>> {
-    let hot: Vec<&HotFunction> =
-        brief.profile.iter().filter(|function| function.cumulative >= LEAST_SHARE).collect();
-    let paths: BTreeSet<&str> = hot
-        .iter()
-        .map(|function| function.path.as_str())
-        .filter(|path| desk.may_edit(brief.goal, path))
-        .collect();
+    let hot = brief.profile.iter().filter(|function| function.cumulative >= LEAST_SHARE);
+    let paths: BTreeSet<&str> =
+        hot.map(|function| function.path.as_str()).filter(|path| desk.may_edit(brief.goal, path)).collect();
     let mut by_rule: BTreeMap<String, Vec<(&HotFunction, Finding)>> = BTreeMap::new();
     for (path, text) in paths.into_iter().filter_map(|path| Some((path, desk.files.text(path)?))) {
         for finding in
             desk.auditor.rewrites_in(path, &text).into_iter().filter(|finding| !is_refused(brief, finding))
         {
-            let around = hot.iter().filter(|function| {
-                function.path == path
-                    && (function.first_line..=function.last_line.unwrap_or(u32::MAX)).contains(&finding.line)
-            });
-            if let Some(innermost) = around.max_by_key(|function| function.first_line) {
+            if let Some(innermost) = hot_function(brief.profile, &finding) {
                 by_rule.entry(finding.rule.clone()).or_default().push((innermost, finding));
             }
         }
@@ -127,6 +119,20 @@ fn rewrites(desk: &Desk<'_>, brief: &Brief<'_>) -> Result<Vec<Plan>> {
         plans.push(plan_of(TOGETHER.into(), "rewrites", hypothesis, &too_small.concat())?);
     }
     Ok(plans)
+}
+
+/// The innermost function around a finding, if enough of the time goes there.
+pub fn hot_function<'a>(profile: &'a [HotFunction], finding: &Finding) -> Option<&'a HotFunction> {
+    let holds = |function: &&HotFunction| {
+        function.path == finding.path
+            && (function.first_line..=function.last_line.unwrap_or(u32::MAX)).contains(&finding.line)
+    };
+    // Module-level code spans the file, and so would claim every cold function too.
+    let named = profile.iter().filter(|function| !function.name.starts_with("(top level"));
+    named
+        .filter(holds)
+        .max_by_key(|function| function.first_line)
+        .filter(|function| function.cumulative >= LEAST_SHARE)
 }
 
 /// A function's own time counts for most, but a rewrite can also spare the library calls that it makes.

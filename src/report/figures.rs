@@ -1,6 +1,6 @@
 //! Numbers as people read them.
 
-use crate::domain::{Measurement, Verdict};
+use crate::domain::{Measurement, Proof, Usage, Verdict};
 
 /// "1.92 s", "48 MB", "3".
 pub fn amount(value: f64, unit: &str) -> String {
@@ -66,6 +66,22 @@ pub fn change(metric: &Measurement) -> (String, String) {
         Verdict::Inconclusive if low <= 0.0 && high >= 0.0 => ("no clear change".into(), interval),
         _ => (format!("{}%", signed(metric.change)), interval),
     }
+}
+
+/// The goal's result in one clause: "format, time 1.92 s → 1.31 s, −32% (−34 to −29)".
+pub fn headline(proof: &Proof) -> String {
+    let Some(metric) = proof.metrics.first() else { return "nothing was measured".into() };
+    let [before, after] = [metric.before, metric.after].map(|value| amount(value, &metric.unit));
+    let (change, interval) = change(metric);
+    format!("{} {before} → {after}, {change}{interval}", metric.label)
+}
+
+/// What models were paid, if anything.
+pub fn spending(usage: &Usage) -> Option<String> {
+    let cost = if usage.cost > 0.0 { format!(", ${:.4}", usage.cost) } else { String::new() };
+    (usage.tokens() > 0).then(|| {
+        format!("Models used {} tokens in and {} out{cost}.", usage.input_tokens, usage.output_tokens)
+    })
 }
 
 #[cfg(test)]

@@ -89,7 +89,11 @@ pub fn table(proof: &Proof) -> String {
 /// What was checked, what failed, and what could not be checked: a paragraph each.
 pub fn checks(proof: &Proof) -> String {
     let details = |status| {
-        proof.gates.iter().filter(move |gate| gate.status == status).map(|gate| gate.detail.as_str())
+        proof
+            .gates
+            .iter()
+            .filter(move |gate| gate.status == status && !gate.idle)
+            .map(|gate| gate.detail.as_str())
     };
     let paragraph = |label: &str, clauses: Vec<&str>| {
         let clauses: Vec<String> = clauses

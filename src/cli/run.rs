@@ -1,0 +1,137 @@
+//! `alma run`
+
+use std::io::{IsTerminal, Write};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::flags::ProjectFlags;
+use super::{Context, Exit, log};
+use crate::config::{self, Config};
+use crate::domain::{CommitId, Finding, Problem, ProposerKind, text};
+use crate::engine::{self, Host, Request, Resume};
+use crate::report::summary;
+use crate::workspace::Repo;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A path, HEAD, staged or a keyword. It only selects files
+    target: Option<String>,
+    /// Every file (the default)
+    #[arg(long, conflicts_with = "target")]
+    all: bool,
+    #[command(flatten)]
+    project: ProjectFlags,
+    /// Enter this patch in the tournament
+    #[arg(long = "patch", value_name = "FILE")]
+    patches: Vec<PathBuf>,
+    /// Enter this coding agent; it gets ALMA_BRIEF and edits the checkout
+    #[arg(long = "agent", value_name = "CMD")]
+    agents: Vec<String>,
+    /// The model, in place of ALMA_MODEL
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+    /// rules, fixers, tuner, patch, model, agent. The default is all that are available
+    #[arg(long, value_name = "a,b", value_delimiter = ',')]
+    proposers: Vec<ProposerKind>,
+    /// The most rounds for each task
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1000))]
+    rounds: Option<u32>,
+    /// Have a model or an agent try this first
+    #[arg(long = "idea", value_name = "TEXT")]
+    ideas: Vec<String>,
+    /// Import findings
+    #[arg(long, value_name = "FILE")]
+    sarif: Vec<PathBuf>,
+    /// Audit and report, but change nothing
+    #[arg(long)]
+    skip_fix: bool,
+    /// Do not look for fixed patterns elsewhere
+    #[arg(long)]
+    skip_generalize: bool,
+    /// Do not ask before each fix
+    #[arg(short = 'y', long)]
+    yes: bool,
+    /// Resume the latest run, or -c=RUN, with the flags that it was started with
+    #[arg(short = 'c', long = "continue", value_name = "RUN", num_args = 0..=1, require_equals = true, default_missing_value = "")]
+    resume: Option<String>,
+}
+
+impl Arguments {
+    pub(super) fn execute(self, context: &Context) -> Result<Exit> {
+        let request = self.request(context)?;
+        let outcome = engine::run(&Host::from_env()?, request)?;
+        context.show(&outcome, || summary::of_run(&outcome))?;
+        Ok(if context.cancel.is_requested() { Exit::Interrupted } else { Exit::Done })
+    }
+
+    fn request(&self, context: &Context) -> Result<Request> {
+        let repo = context.repo()?;
+        let base = repo.resolve("HEAD")?;
+        let mut config = self.config(&repo, &base)?;
+        config.budget.rounds = self.rounds.unwrap_or(config.budget.rounds);
+        let uncommitted = repo.uncommitted()?;
+        if !uncommitted.is_empty() {
+            tracing::warn!(
+                "alma works from the commit {}; uncommitted changes are not in it: {}",
+                base.short(),
+                text::some_of(&uncommitted, 3)
+            );
+        }
+        let asks = !self.yes && std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
+        // From where the user stands, and failing that from -C, as git reads it.
+        let found = |file: &PathBuf| {
+            Some(context.folder.join(file))
+                .filter(|inner| !file.exists() && inner.exists())
+                .unwrap_or_else(|| file.clone())
+        };
+        let policy = self.project.policy(&repo);
+        Ok(Request {
+            target: self.target.clone().map(|target| super::audit::from_root(&context.folder, &repo, target)),
+            flags: self.project.words(),
+            benchmarks_only: self.project.benchmarks_only(),
+            proposers: self.proposers.clone(),
+            patches: self.patches.iter().map(found).collect(),
+            agents: self.agents.clone(),
+            model: self.model.clone(),
+            ideas: self.ideas.clone(),
+            sarif: self.sarif.iter().map(found).collect(),
+            skip_fix: self.skip_fix,
+            skip_generalize: self.skip_generalize,
+            approve: asks.then_some(ask),
+            resume: self
+                .resume
+                .clone()
+                .map(|id| if id.is_empty() { Resume::Latest } else { Resume::Run(id) }),
+            ..Request::new(repo, base, config, policy, context.cancel.clone())
+        })
+    }
+
+    /// Right after `alma init` the config is on disk, and not yet in a commit.
+    fn config(&self, repo: &Repo, base: &CommitId) -> Result<Config> {
+        let on_disk = repo
+            .workdir()
+            .and_then(|root| config::PATHS.iter().map(|path| root.join(path)).find(|file| file.is_file()));
+        match on_disk {
+            Some(file) if self.project.config.is_none() && repo.config_at(base)?.is_none() => {
+                tracing::info!("using {}, which is not committed yet", config::PATHS[0]);
+                Ok(self.project.over(Config::read(&file)?)?)
+            }
+            _ => self.project.config(repo, base),
+        }
+    }
+}
+
+fn ask(finding: &Finding) -> bool {
+    log::clear();
+    let action = finding.fix.as_ref().map_or("fix it", |fix| &fix.title);
+    let question = format!(
+        "{}:{}: {} ({})\n  Try to {action}? [Y/n] ",
+        finding.path, finding.line, finding.message, finding.severity
+    );
+    let _ = write!(std::io::stderr(), "{}", text::printable(&question));
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer).is_ok_and(|read| read > 0)
+        && !answer.trim().to_lowercase().starts_with('n')
+}

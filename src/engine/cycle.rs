@@ -1,0 +1,141 @@
+//! One cycle: intake, audit, plan, and for each goal a tournament and a proposal.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::session::Run;
+use super::{plan, proposers, publish, supervise};
+use crate::audit::{Auditor, Report, Selection, Source};
+use crate::domain::{Attempt, AttemptOutcome, Goal, Outcome, ProposerKind, StopReason, text};
+use crate::ecosystem;
+use crate::proof::Lab;
+use crate::propose::Patches;
+use crate::tournament::{Arena, LazyLab};
+use crate::workspace::Sandbox;
+
+/// The rest of the time is kept for the final proof.
+const SHARE_FOR_ROUNDS: f64 = 0.85;
+
+pub fn run(run: &Run<'_>, outcome: &mut Outcome) -> Result<()> {
+    let (intent, journal) = (&run.intent, &run.journal);
+    let source = Source::at(&run.request.repo, &intent.base)?;
+    let selection = Selection::resolve(&source, intent.target.as_deref())?;
+    run.in_arena(&source, |arena| {
+        let unfit = if intent.skip_fix { None } else { intake(arena)? };
+        let report: Report = journal.once("audit", || {
+            let report = arena.auditor.audit(&source, &selection);
+            journal.announce(format!(
+                "audited {}: {}",
+                text::count(report.files, "file"),
+                text::count(report.findings.len(), "finding")
+            ));
+            Ok(report)
+        })?;
+        (outcome.findings, outcome.health, outcome.warnings) =
+            (report.findings.clone(), report.health.clone(), report.warnings.clone());
+        if intent.skip_fix || unfit.is_some() {
+            outcome.notes.extend(unfit);
+            return Ok(());
+        }
+
+        let agenda = journal.once("plan", || plan::agenda(run, arena, &report, &selection))?;
+        outcome.notes.extend(agenda.notes);
+        record_unused_patches(run, &agenda.goals)?;
+        for goal in &agenda.goals {
+            if outcome.proposals.len() >= run.request.most_proposals {
+                outcome.notes.push(format!(
+                    "{} waits for a later run: no more pull requests may be opened now.",
+                    goal.slug
+                ));
+                continue;
+            }
+            pursue(run, arena, goal, outcome)?;
+        }
+        Ok(())
+    })
+}
+
+/// Sets up the base and takes the baseline. Says why nothing can be proposed, if that is so.
+pub fn intake(arena: &Arena<'_>) -> Result<Option<String>> {
+    arena.journal.once("intake", || {
+        let lab = arena.lab.get()?;
+        let commands =
+            [("Setup", &arena.project.setup), ("Build", &arena.project.build), ("Test", &arena.project.test)];
+        let mut baseline: Vec<String> = commands
+            .iter()
+            .filter_map(|(step, command)| Some(format!("{step}: `{}`", command.as_ref()?)))
+            .collect();
+        baseline.extend(
+            lab.passing_tests().map(|tests| format!("Passing on the base: {}.", text::count(tests, "test"))),
+        );
+        arena.journal.once("baseline", || Ok(baseline))?;
+        let unfit = lab.unfit();
+        Ok(unfit.map(|problem| {
+            format!(
+                "Nothing can be proved: {}.{}",
+                problem.message,
+                problem.help.map(|help| format!(" To mend it, {help}.")).unwrap_or_default()
+            )
+        }))
+    })
+}
+
+fn pursue(run: &Run<'_>, arena: &Arena<'_>, goal: &Goal, outcome: &mut Outcome) -> Result<()> {
+    let settled = supervise::settle(arena, goal)?;
+    if outcome.proposals.is_empty() || settled.stop == StopReason::Budget {
+        outcome.stop_reason = settled.stop;
+    }
+    outcome.notes.extend(settled.notes.iter().cloned());
+    if !settled.wins.is_empty() {
+        publish::propose(run, arena, goal, &settled, outcome)?;
+    }
+    Ok(())
+}
+
+/// A supplied patch is always answered, also when no goal had a use for it.
+fn record_unused_patches(run: &Run<'_>, goals: &[Goal]) -> Result<()> {
+    for (name, outcome, reason) in Patches(run.intent.patches.clone()).left_out(goals) {
+        tracing::info!("  {name} {outcome}: {reason}");
+        run.journal
+            .record(&format!("unused/{name}"), &Attempt::new(ProposerKind::Patch, name, outcome, reason))?;
+    }
+    Ok(())
+}
+
+impl Run<'_> {
+    /// Lends what tournaments need. Every checkout is gone when this returns.
+    pub fn in_arena<T>(&self, source: &Source, work: impl FnOnce(&Arena<'_>) -> Result<T>) -> Result<T> {
+        let Self { host, request, intent, journal, cancel } = self;
+        let (repo, base, config) = (&request.repo, &intent.base, &intent.config);
+        let deadline =
+            Instant::now() + Duration::from_secs_f64(config.budget.minutes * 60.0 * SHARE_FOR_ROUNDS);
+        let project = &ecosystem::detect(&repo.files(&repo.tree_of(base)?)?, config);
+        let auditor = &Auditor::new(config, source)?;
+        let proposers = &proposers::available(self, project)?;
+        let sandbox = (host.home.clone(), request.policy.clone(), cancel.clone());
+        let subject = (repo.clone(), base.clone(), project.clone(), config.clone());
+        let lab = &LazyLab::new(move || {
+            let ((home, policy, cancel), (repo, base, project, config)) = (sandbox.clone(), subject.clone());
+            Lab::open(Sandbox::start(&home, policy, cancel)?, repo, base, project, &config)
+        });
+        let settled: &BTreeSet<String> =
+            &request.settled.declined.union(&request.settled.pending).cloned().collect();
+        work(&Arena {
+            home: &host.home,
+            repo,
+            base,
+            project,
+            config,
+            auditor,
+            lab,
+            proposers,
+            ideas: &intent.ideas,
+            settled,
+            journal,
+            cancel,
+            deadline,
+        })
+    }
+}

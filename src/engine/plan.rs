@@ -1,0 +1,206 @@
+//! The supervisor's plan: which goals are worked, in which tasks, by which proposers.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::session::Run;
+use crate::audit::{Report, Selection};
+use crate::config::{Benchmark, Globs};
+use crate::domain::{Aim, Dimension, Finding, Goal, ProposerKind, Severity, Squad, text};
+use crate::tournament::{Arena, Task};
+
+const MOST_GOALS: usize = 3;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Agenda {
+    pub goals: Vec<Goal>,
+    /// What was held back, and why.
+    pub notes: Vec<String>,
+}
+
+/// The goals with the most impact for their effort.
+pub fn agenda(run: &Run<'_>, arena: &Arena<'_>, report: &Report, selection: &Selection) -> Result<Agenda> {
+    let (intent, config) = (&run.intent, arena.config);
+    let mut agenda = Agenda::default();
+    let wants = |dimension| config.dimensions.is_empty() || config.dimensions.contains(&dimension);
+    // Benchmarks still guard a run that is about something else.
+    let times = wants(Dimension::Performance)
+        || intent.flags.iter().any(|flag| flag == "--bench")
+        || !intent.patches.is_empty();
+    let mut goals: Vec<Goal> = config
+        .benchmarks
+        .iter()
+        .filter(|_| times)
+        .map(|benchmark| benchmark_goal(benchmark, selection))
+        .collect();
+    if !intent.benchmarks_only {
+        let lab = arena.lab.get()?;
+        let due = report
+            .findings
+            .iter()
+            .filter(|finding| finding.severity >= config.fix_threshold && !lab.is_sealed(&finding.path));
+        let (settled, open): (Vec<&Finding>, _) =
+            due.partition(|finding| arena.settled.contains(&finding.fingerprint));
+        if !settled.is_empty() {
+            agenda.notes.push(format!(
+                "Left alone, as declined or in an open pull request: {}.",
+                text::count(settled.len(), "finding")
+            ));
+        }
+        goals.extend(finding_goals(arena, open));
+    }
+
+    goals.retain(|goal| arena.proposers.iter().any(|proposer| proposer.fits(goal)));
+    for goal in goals.extract_if(.., |goal| run.request.settled.pending_goals.contains(&goal.slug)) {
+        agenda.notes.push(format!("{} already has an open pull request.", goal.slug));
+    }
+    goals.sort_by(|a, b| (b.impact / b.effort).total_cmp(&(a.impact / a.effort)));
+    for goal in goals.drain(MOST_GOALS.min(goals.len())..) {
+        agenda.notes.push(format!("{} waits for a later run: three goals rank above it.", goal.slug));
+    }
+    if let Some(approve) = run.request.approve {
+        ask(&mut goals, approve);
+    }
+    if !intent.ideas.is_empty() && !arena.proposers.iter().any(|proposer| proposer.kind().is_paid()) {
+        agenda.notes.push("An idea needs a model or an agent to write it, and this run has neither.".into());
+    }
+    Ok(Agenda { goals, ..agenda })
+}
+
+fn benchmark_goal(benchmark: &Benchmark, selection: &Selection) -> Goal {
+    let scope = match selection {
+        Selection::All => benchmark.scope.patterns().to_vec(),
+        Selection::Paths(paths) => {
+            let within: Vec<&String> = paths
+                .iter()
+                .filter(|path| benchmark.scope.is_empty() || benchmark.scope.matches(path))
+                .collect();
+            if within.is_empty() {
+                benchmark.scope.patterns().to_vec()
+            } else {
+                within.into_iter().map(|path| Globs::literal(path)).collect()
+            }
+        }
+    };
+    let aim = Aim::Benchmark { name: benchmark.name.clone() };
+    // Its owner wrote it down, which ranks it with a high finding.
+    Goal {
+        slug: text::slug(&benchmark.name),
+        project: String::new(),
+        squad: Squad::Performance,
+        aim,
+        scope,
+        impact: 8.0,
+        effort: 2.0,
+    }
+}
+
+/// One goal for each dimension, small enough to review.
+fn finding_goals(arena: &Arena<'_>, open: Vec<&Finding>) -> Vec<Goal> {
+    let can_write = arena
+        .proposers
+        .iter()
+        .any(|proposer| !matches!(proposer.kind(), ProposerKind::Rules | ProposerKind::Tuner));
+    let mut by_dimension: BTreeMap<Dimension, Vec<Finding>> = BTreeMap::new();
+    for finding in open.into_iter().filter(|finding| finding.fix.is_some() || can_write) {
+        by_dimension.entry(finding.dimension).or_default().push(finding.clone());
+    }
+    let goal = |(dimension, mut findings): (Dimension, Vec<Finding>)| {
+        findings.sort_by_key(|finding| (finding.fix.is_none(), std::cmp::Reverse(finding.severity)));
+        findings.truncate(arena.config.max_fixes);
+        findings_goal(dimension, findings)
+    };
+    by_dimension.into_iter().map(goal).collect()
+}
+
+pub fn findings_goal(dimension: Dimension, findings: Vec<Finding>) -> Goal {
+    let weight = |finding: &Finding| match finding.severity {
+        Severity::Critical => 16.0,
+        Severity::High => 8.0,
+        Severity::Medium => 3.0,
+        Severity::Low => 1.0,
+    };
+    // A finding with no ready fix may come to nothing.
+    let impact =
+        findings.iter().map(|finding| weight(finding) * if finding.fix.is_some() { 1.0 } else { 0.25 }).sum();
+    let effort =
+        1.0 + findings.iter().map(|finding| if finding.fix.is_some() { 0.2 } else { 1.0 }).sum::<f64>();
+    let paths: BTreeSet<String> = findings.iter().map(|finding| Globs::literal(&finding.path)).collect();
+    let squad = match dimension {
+        Dimension::Performance => Squad::Performance,
+        Dimension::Architecture => Squad::Architecture,
+        _ => Squad::Quality,
+    };
+    let aim = Aim::Findings { dimension, findings };
+    Goal {
+        slug: dimension.to_string(),
+        project: String::new(),
+        squad,
+        aim,
+        scope: paths.into_iter().collect(),
+        impact,
+        effort,
+    }
+}
+
+fn ask(goals: &mut Vec<Goal>, approve: fn(&Finding) -> bool) {
+    goals.retain_mut(|goal| match &mut goal.aim {
+        Aim::Findings { findings, .. } => {
+            findings.retain(|finding| finding.fix.is_none() || approve(finding));
+            !findings.is_empty()
+        }
+        _ => true,
+    });
+}
+
+/// Splits a goal. Findings go by severity, each tier after the graver ones; within a tier, those with
+/// a rule's fix make one task, and the others one for each file. Any other goal is one task.
+pub fn tasks(arena: &Arena<'_>, goal: &Goal) -> Vec<Task> {
+    let task =
+        |id: String, goal: Goal, after: Vec<String>| Task { id, route: route(arena, &goal), goal, after };
+    let Aim::Findings { dimension, findings } = &goal.aim else {
+        return vec![task(goal.slug.clone(), goal.clone(), Vec::new())];
+    };
+    let mut parts: BTreeMap<_, Vec<Finding>> = BTreeMap::new();
+    for finding in findings {
+        let file = finding.fix.is_none().then_some(&finding.path);
+        parts.entry((std::cmp::Reverse(finding.severity), file)).or_default().push(finding.clone());
+    }
+    let mut tasks: Vec<(Severity, Task)> = Vec::new();
+    for ((std::cmp::Reverse(severity), file), findings) in parts {
+        let shares_file = |earlier: &Task| match &earlier.goal.aim {
+            Aim::Findings { findings, .. } => findings.iter().any(|finding| Some(&finding.path) == file),
+            _ => false,
+        };
+        let after = tasks
+            .iter()
+            .filter(|(tier, earlier)| *tier > severity || shares_file(earlier))
+            .map(|(_, earlier)| earlier.id.clone())
+            .collect();
+        let id =
+            format!("{} ({severity}{})", goal.slug, file.map(|file| format!(", {file}")).unwrap_or_default());
+        tasks.push((
+            severity,
+            task(id, Goal { aim: Aim::Findings { dimension: *dimension, findings }, ..goal.clone() }, after),
+        ));
+    }
+    tasks.into_iter().map(|(_, task)| task).filter(|task| !task.route.is_empty()).collect()
+}
+
+/// For a benchmark everyone competes. For anything else one success is enough, so what is free goes first.
+fn route(arena: &Arena<'_>, goal: &Goal) -> Vec<Vec<ProposerKind>> {
+    let able: Vec<ProposerKind> = arena
+        .proposers
+        .iter()
+        .filter(|proposer| proposer.fits(goal))
+        .map(|proposer| proposer.kind())
+        .collect();
+    let (paid, free): (Vec<_>, Vec<_>) = able.iter().partition(|kind| kind.is_paid());
+    let levels = match goal.aim {
+        Aim::Benchmark { .. } => vec![able],
+        _ => [free].into_iter().chain(paid.into_iter().map(|kind| vec![kind])).collect(),
+    };
+    levels.into_iter().filter(|level| !level.is_empty()).collect()
+}

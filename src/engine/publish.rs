@@ -1,0 +1,128 @@
+//! Turns a goal's wins into a branch, proves it once more as a whole, and words the pull request.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::session::Run;
+use super::supervise::Gains;
+use crate::domain::{Change, GateStatus, Goal, Outcome, Proof, Proposal, Safety, Verdict};
+use crate::proof::Terms;
+use crate::report::figures;
+use crate::report::pull_request::{self, Convention};
+use crate::tournament::{Arena, Win};
+
+/// The least time for the final proof, however late the rounds ended.
+const LEAST_TIME: Duration = Duration::from_secs(120);
+const SUBJECTS_READ: usize = 30;
+
+/// Adds the proposal to the outcome, or a note on why there is none.
+pub fn propose(
+    run: &Run<'_>,
+    arena: &Arena<'_>,
+    goal: &Goal,
+    gains: &Gains,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    let (proposal, notes): (Option<Proposal>, Vec<String>) =
+        run.journal.once(&format!("{}/proposal", goal.slug), || {
+            let mut notes = Vec::new();
+            let (wins, proof) = match &gains.proof {
+                Some(proof) => (gains.wins.clone(), proof.clone()),
+                None => {
+                    let _keeps_its_build = &gains.champion;
+                    let wins = earning(arena, goal, gains.wins.clone(), &mut notes)?;
+                    run.journal.announce(format!("{}: proving the branch against the base", goal.slug));
+                    let proof = prove(arena, goal, &[], &wins)?;
+                    (wins, proof)
+                }
+            };
+            if proof.verdict != Verdict::Improved {
+                let why =
+                    proof.failed_gate().map_or_else(|| figures::headline(&proof), |gate| gate.refusal());
+                notes.push(format!(
+                    "{} is not proposed: its final proof was {} ({why}).",
+                    goal.slug, proof.verdict
+                ));
+                return Ok((None, notes));
+            }
+            Ok((Some(proposal(run, goal, &wins, proof)?), notes))
+        })?;
+    outcome.notes.extend(notes);
+    if let Some(mut proposal) = proposal {
+        proposal.branch = arena.repo.place_branch(&proposal.branch, &proposal.head)?;
+        outcome.proposals.push(proposal);
+    }
+    Ok(())
+}
+
+fn prove(arena: &Arena<'_>, goal: &Goal, against: &[Win], wins: &[Win]) -> Result<Proof> {
+    let (against, entry) = (arena.entry(goal, against)?, arena.entry(goal, wins)?);
+    let reserve = Duration::from_secs_f64(arena.config.budget.minutes * 60.0 * 0.15).max(LEAST_TIME);
+    let terms = Terms { deadline: arena.deadline.max(Instant::now()) + reserve, ..arena.terms(goal, wins)? };
+    arena.lab.get()?.prove(&against, &entry, &terms)
+}
+
+/// Drops each win that later ones have made pointless. The last was confirmed on top of all the others.
+fn earning(arena: &Arena<'_>, goal: &Goal, mut wins: Vec<Win>, notes: &mut Vec<String>) -> Result<Vec<Win>> {
+    let Some(benchmark) = arena.benchmark(goal) else { return Ok(wins) };
+    let base = arena.repo.tree_of(arena.base)?;
+    for index in (0..wins.len().saturating_sub(1)).rev() {
+        let title = wins[index].title.clone();
+        let others = wins.iter().enumerate().filter(|(other, _)| *other != index).map(|(_, win)| win.clone());
+        let (without, conflicting) = Win::replay(arena.repo, &base, others)?;
+        if !conflicting.is_empty() {
+            continue;
+        }
+        let earns = arena.journal.once(&format!("{}/earns/{index}", goal.slug), || {
+            let rest = arena.entry(goal, &without)?;
+            if rest.refusal().is_some() || Instant::now() >= arena.deadline {
+                return Ok(true);
+            }
+            arena.journal.announce(format!("{}: checking that \"{title}\" still earns its place", goal.slug));
+            let proof = prove(arena, goal, &without, &wins)?;
+            let measured = proof.metrics.iter().find(|metric| metric.name == benchmark.name);
+            Ok(measured.is_none_or(|metric| benchmark.better.gain(metric.change) >= benchmark.min_gain.0))
+        })?;
+        if !earns {
+            notes.push(format!(
+                "\"{title}\" won its round, but was dropped: after later wins it gains nothing."
+            ));
+            wins = without;
+        }
+    }
+    Ok(wins)
+}
+
+fn proposal(run: &Run<'_>, goal: &Goal, wins: &[Win], proof: Proof) -> Result<Proposal> {
+    let (repo, base) = (&run.request.repo, &run.intent.base);
+    let convention = Convention::of(&repo.subjects(base, SUBJECTS_READ)?);
+    let mut changes: Vec<Change> = Vec::new();
+    for win in wins.iter().cloned() {
+        let parent = changes.last().map_or(base, |last| &last.commit);
+        let commit = repo.commit(
+            parent,
+            &win.after,
+            &pull_request::commit_message(convention, goal, &win.title, &win.why),
+        )?;
+        let Win { title, why, place, proposer, family, safety, fingerprints, .. } = win;
+        changes.push(Change { commit, title, why, place, proposer, family, safety, fingerprints });
+    }
+    let unseen = proof.gate("exercised").is_some_and(|gate| gate.status == GateStatus::Skipped && !gate.idle);
+    let mut proposal = Proposal {
+        branch: format!("alma/{}", goal.slug),
+        title: String::new(),
+        body: String::new(),
+        url: None,
+        draft: unseen && wins.iter().any(|win| win.safety == Safety::Risky),
+        goal: goal.clone(),
+        base: base.clone(),
+        head: changes.last().map_or(base, |last| &last.commit).clone(),
+        changes,
+        proof,
+    };
+    let flags = [run.intent.flags.as_slice(), &proposal.proof.flags].concat();
+    proposal.title = pull_request::title(convention, &proposal);
+    proposal.body = pull_request::body(&proposal, &run.host.store.attempts_of_run(&run.journal.run)?, &flags);
+    Ok(proposal)
+}

@@ -1,0 +1,67 @@
+//! Chooses a round's plans: the user's first, then each proposer's in turn, no two of one family.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::round::Field;
+use super::{review, stop};
+use crate::domain::{Attempt, AttemptOutcome, Problem, ProposerKind};
+use crate::propose::Plan;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Lineup {
+    pub plans: Vec<Plan>,
+    /// Plans that the critic vetoed, and proposers that could not plan.
+    pub refused: Vec<Attempt>,
+}
+
+pub fn choose(field: &Field<'_>) -> Result<Lineup> {
+    let mut lineup = Lineup::default();
+    for level in &field.task.route {
+        let offers =
+            level.iter().map(|kind| offer(field, *kind, &mut lineup.refused)).collect::<Result<Vec<_>>>()?;
+        for mut plan in in_turn(offers) {
+            let is_full = lineup.plans.len() >= field.arena.config.budget.candidates;
+            if !plan.requested && (is_full || lineup.plans.iter().any(|chosen| chosen.family == plan.family))
+            {
+                continue;
+            }
+            match review::veto(&field.desk, &field.brief, &plan) {
+                Some(veto) => lineup.refused.push(field.attempt(
+                    &plan,
+                    AttemptOutcome::Rejected,
+                    format!("the critic vetoed it: {veto}"),
+                )),
+                None => {
+                    plan.advice.extend(review::advice(&field.brief, &plan));
+                    lineup.plans.push(plan);
+                }
+            }
+        }
+        if !lineup.plans.is_empty() {
+            break;
+        }
+    }
+    Ok(lineup)
+}
+
+fn offer(field: &Field<'_>, kind: ProposerKind, refused: &mut Vec<Attempt>) -> Result<Vec<Plan>> {
+    let unable = stop::is_benched(field.brief.attempts, kind)
+        || (kind.is_paid() && field.desk.meter.is_spent(field.arena.config));
+    let Some(proposer) = field.arena.proposer(kind).filter(|_| !unable) else { return Ok(Vec::new()) };
+    proposer.plan(&field.desk, &field.brief, field.arena.config.budget.candidates).or_else(|error| {
+        if Problem::is_interruption(&error) {
+            return Err(error);
+        }
+        let plan = Plan::new(kind, format!("{kind}'s plans for round {}", field.brief.round), "planning", "");
+        refused.push(field.attempt(&plan, AttemptOutcome::Failed, format!("{error:#}")));
+        Ok(Vec::new())
+    })
+}
+
+fn in_turn(offers: Vec<Vec<Plan>>) -> Vec<Plan> {
+    let mut ranked: Vec<(usize, Plan)> =
+        offers.into_iter().flat_map(|plans| plans.into_iter().enumerate()).collect();
+    ranked.sort_by_key(|(rank, plan)| if plan.requested { 0 } else { rank + 1 });
+    ranked.into_iter().map(|(_, plan)| plan).collect()
+}

@@ -1,0 +1,137 @@
+//! Rounds in which rival patches compete for one task, each round building on the last winner.
+
+mod candidate;
+mod contest;
+mod journal;
+mod lineup;
+mod parallel;
+mod review;
+mod revision;
+mod round;
+mod screen;
+mod standing;
+mod stop;
+
+use std::collections::BTreeSet;
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::Instant;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+pub use journal::Journal;
+pub use parallel::in_parallel;
+pub use standing::{Standing, Win};
+
+use crate::audit::Auditor;
+use crate::config::{Benchmark, Config, Home};
+use crate::domain::{Aim, Cancel, CommitId, Goal, ProposerKind, StopReason, TreeId};
+use crate::ecosystem::Project;
+use crate::proof::Lab;
+use crate::propose::Proposer;
+use crate::report::figures;
+use crate::workspace::Repo;
+
+/// What every tournament of one project shares.
+pub struct Arena<'a> {
+    pub home: &'a Home,
+    pub repo: &'a Repo,
+    pub base: &'a CommitId,
+    pub project: &'a Project,
+    pub config: &'a Config,
+    pub auditor: &'a Auditor,
+    pub lab: &'a LazyLab,
+    pub proposers: &'a [Box<dyn Proposer>],
+    pub ideas: &'a [String],
+    /// Fingerprints that were refused, or that wait in an open pull request.
+    pub settled: &'a BTreeSet<String>,
+    pub journal: &'a Journal,
+    pub cancel: &'a Cancel,
+    /// No round starts after this.
+    pub deadline: Instant,
+}
+
+/// A part of a goal that one tournament can settle.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Task {
+    pub id: String,
+    pub goal: Goal,
+    /// The tasks whose wins it builds on.
+    pub after: Vec<String>,
+    /// The proposers of one level compete. The next level is asked only when this one has nothing left.
+    pub route: Vec<Vec<ProposerKind>>,
+}
+
+impl Arena<'_> {
+    /// Plays rounds on top of `earlier` until there is a reason to stop.
+    pub fn hold(&self, task: &Task, earlier: &[Win]) -> Result<(Standing, StopReason)> {
+        let mut standing = Standing::on(self.repo.tree_of(self.base)?, earlier);
+        if let Some(benchmark) = self.benchmark(&task.goal) {
+            let (value, doubts): (f64, Vec<String>) =
+                self.journal.once(&format!("{}/appraisal", task.id), || {
+                    let appraisal = self
+                        .lab
+                        .get()?
+                        .appraise(benchmark, self.deadline.saturating_duration_since(Instant::now()))?;
+                    let value = figures::amount(appraisal.value, appraisal.unit);
+                    let least = appraisal.detectable.map(|gain| {
+                        format!(
+                            "; a gain of {}% would show",
+                            figures::percent(gain.max(benchmark.min_gain.0))
+                        )
+                    });
+                    tracing::info!(
+                        "`{}` is {value} on the base, with {}% noise{}",
+                        benchmark.name,
+                        figures::percent(appraisal.noise),
+                        least.unwrap_or_default()
+                    );
+                    Ok((appraisal.value, appraisal.notes))
+                })?;
+            standing.start = Some(value);
+            standing.notes.extend(doubts.iter().map(|doubt| format!("The benchmark: {doubt}.")));
+        }
+        loop {
+            self.cancel.check()?;
+            let place = format!("{}/{:03}", task.id, standing.rounds + 1);
+            match self.journal.once(&place, || round::play(self, task, &standing, &place))? {
+                Err(reason) => return Ok((standing, reason)),
+                Ok(round) => {
+                    for (index, attempt) in round.attempts.iter().enumerate() {
+                        self.journal.record(&format!("{place}/{index:03}"), attempt)?;
+                    }
+                    standing.add(round);
+                }
+            }
+        }
+    }
+
+    pub fn benchmark(&self, goal: &Goal) -> Option<&Benchmark> {
+        let Aim::Benchmark { name } = &goal.aim else { return None };
+        self.config.benchmarks.iter().find(|benchmark| benchmark.name == *name)
+    }
+
+    fn proposer(&self, kind: ProposerKind) -> Option<&dyn Proposer> {
+        self.proposers.iter().map(AsRef::as_ref).find(|proposer| proposer.kind() == kind)
+    }
+}
+
+/// Opens the lab when it is first needed, so that a resumed run with nothing left to prove builds nothing.
+pub struct LazyLab {
+    open: Mutex<Box<dyn Fn() -> Result<Lab> + Send>>,
+    lab: OnceLock<Lab>,
+}
+
+impl LazyLab {
+    pub fn new(open: impl Fn() -> Result<Lab> + Send + 'static) -> Self {
+        Self { open: Mutex::new(Box::new(open)), lab: OnceLock::new() }
+    }
+
+    pub fn get(&self) -> Result<&Lab> {
+        let open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
+        match self.lab.get() {
+            Some(lab) => Ok(lab),
+            None => open().map(|lab| self.lab.get_or_init(|| lab)),
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! Changes to a branch that already exists, where a person and not a rival sets the task.
+
+use anyhow::Result;
+
+use super::round::Setting;
+use super::standing::{Standing, Win};
+use super::{Arena, Task, screen};
+use crate::domain::{AttemptOutcome, Goal, Problem, ProposerKind, TreeId};
+use crate::propose::Draft;
+
+impl Arena<'_> {
+    /// A rule's fix that conflicts with a newer base, made again from that base's own findings.
+    pub fn refix(&self, win: &Win, start: &TreeId) -> Result<Option<Win>> {
+        if win.proposer != ProposerKind::Rules {
+            return Ok(None);
+        }
+        let (files, mut fixes) = (self.repo.files(start)?, Vec::new());
+        for path in self.repo.patch_between(&win.before, &win.after)?.keys() {
+            let text = files.text(path).unwrap_or_default();
+            let found =
+                [self.auditor.findings_in(path, &text), self.auditor.rewrites_in(path, &text)].concat();
+            fixes.extend(found.into_iter().filter(|finding| win.fingerprints.contains(&finding.fingerprint)));
+        }
+        let after = Draft::Fixes(fixes).tree(self.repo, start, &files)?;
+        Ok((after != *start).then(|| Win { before: start.clone(), after, ..win.clone() }))
+    }
+
+    /// The wins with one more that does as a maintainer wishes, or why that could not be done.
+    pub fn revise(&self, goal: &Goal, wins: Vec<Win>, wish: &str) -> Result<Result<Vec<Win>, String>> {
+        let writers: Vec<_> = self.proposers.iter().filter(|proposer| proposer.kind().is_paid()).collect();
+        if writers.is_empty() {
+            let problem = Problem::input("a revision needs a model or an agent, and there is neither");
+            return Err(problem
+                .help("push to the branch yourself, or remove one change with `/improve drop N`")
+                .into());
+        }
+        let task = Task { id: "revision".into(), goal: goal.clone(), after: Vec::new(), route: Vec::new() };
+        let standing = Standing::on(self.repo.tree_of(self.base)?, &wins);
+        let setting = match Setting::of(self, &task, &standing)? {
+            Ok(setting) => setting,
+            Err(gate) => return Ok(Err(format!("It cannot be revised as it stands: {}.", gate.refusal()))),
+        };
+        let wishes = [wish.to_owned()];
+        let field = setting.field(self, &task, &standing, &wishes)?;
+        let mut last_reason = "no proposer had a plan for it".to_owned();
+        for writer in writers {
+            let plans = writer.plan(&field.desk, &field.brief, 1)?;
+            let Some(plan) = plans.into_iter().find(|plan| plan.requested) else { continue };
+            let place = format!("revision/{}", writer.kind());
+            let screened = screen::screen(&field, &plan, &place)?;
+            for (index, attempt) in screened.refused.iter().enumerate() {
+                self.journal.record(&format!("{place}/{index}"), attempt)?;
+                last_reason.clone_from(&attempt.reason);
+            }
+            if let Some(contender) = screened.contender {
+                self.journal.record(
+                    &place,
+                    &field.settle(&contender, AttemptOutcome::Won, "it passes the gates".into())?,
+                )?;
+                return Ok(Ok([wins, contender.wins].concat()));
+            }
+        }
+        Ok(Err(format!("The revision was not made: {last_reason}.")))
+    }
+}

@@ -1,0 +1,233 @@
+//! Takes one plan as far as it gets alone: written, checked by the critic, and through the gates.
+
+use std::time::Instant;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::round::Field;
+use super::standing::{Win, with_diffs};
+use crate::audit;
+use crate::domain::{Attempt, AttemptOutcome, Finding, Problem, Safety, Usage};
+use crate::proof::Entry;
+use crate::propose::{Desk, Draft, Meter, Plan};
+
+const MOST_REPAIRS: usize = 2;
+
+/// A candidate that has passed the gates.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Contender {
+    pub plan: Plan,
+    /// The commits that it would add.
+    pub wins: Vec<Win>,
+    pub usage: Usage,
+    pub seconds: f64,
+    /// Keeps its build for the ranking.
+    #[serde(skip)]
+    pub entry: Option<Entry>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Screened {
+    #[serde(with = "with_diffs")]
+    pub refused: Vec<Attempt>,
+    pub contender: Option<Contender>,
+}
+
+pub fn screen(field: &Field<'_>, plan: &Plan, place: &str) -> Result<Screened> {
+    field.arena.journal.once(place, || {
+        let mut screened = Screened::default();
+        let mut refusal: Option<(Draft, String)> = None;
+        for repair in 0..=MOST_REPAIRS {
+            let started = Instant::now();
+            let (written, usage) = field
+                .arena
+                .journal
+                .once(&format!("{place}/draft/{repair}"), || write(field, plan, refusal.as_ref()))?;
+            let name =
+                if repair == 0 { plan.name.clone() } else { format!("{}, repair {repair}", plan.name) };
+            let mut trial =
+                Trial { field, plan: Plan { name, ..plan.clone() }, usage, started, screened: &mut screened };
+            refusal = match written {
+                Ok(Some(Draft::Fixes(fixes))) => trial.fixes(fixes).map(|()| None)?,
+                Ok(Some(draft)) => trial.whole(&draft)?.map(|failure| (draft, failure)),
+                Ok(None) => None,
+                Err(fault) => trial.refuse(&[], AttemptOutcome::Failed, None, fault).map(|()| None)?,
+            };
+            if refusal.is_none() || field.desk.meter.is_spent(field.arena.config) {
+                break;
+            }
+        }
+        Ok(screened)
+    })
+}
+
+/// A first draft or a repair, or why the proposer has none.
+fn write(
+    field: &Field<'_>,
+    plan: &Plan,
+    refusal: Option<&(Draft, String)>,
+) -> Result<(Result<Option<Draft>, String>, Usage)> {
+    let meter = Meter::within(field.desk.meter);
+    let desk = Desk { meter: &meter, ..field.desk };
+    let written = match (field.arena.proposer(plan.proposer), refusal) {
+        (Some(proposer), None) => proposer.write(&desk, &field.brief, plan).map(Some),
+        (Some(proposer), Some((draft, failure))) => {
+            proposer.repair(&desk, &field.brief, plan, draft, failure)
+        }
+        (None, _) => Err(anyhow::anyhow!("the {} proposer is no longer available", plan.proposer)),
+    };
+    match written {
+        Err(error) if Problem::is_interruption(&error) => Err(error),
+        written => Ok((written.map_err(|error| format!("{error:#}")), meter.used())),
+    }
+}
+
+struct Trial<'a> {
+    field: &'a Field<'a>,
+    plan: Plan,
+    usage: Usage,
+    started: Instant,
+    screened: &'a mut Screened,
+}
+
+impl Trial<'_> {
+    /// Judges a draft that stands or falls whole. Returns what a repair would need to know.
+    fn whole(&mut self, draft: &Draft) -> Result<Option<String>> {
+        let wins = self.field.wins(&self.plan, draft)?;
+        let Some(last) = wins.last() else {
+            return self
+                .refuse(&wins, AttemptOutcome::Failed, None, "it changed nothing".into())
+                .map(|()| None);
+        };
+        let repeats =
+            self.field.brief.attempts.iter().find(|attempt| attempt.tree.as_ref() == Some(&last.after));
+        let veto = match repeats {
+            Some(earlier) => {
+                Some(format!("it is the same patch as {} in round {}", earlier.name, earlier.round))
+            }
+            None => last
+                .fingerprints
+                .iter()
+                .any(|print| self.field.arena.settled.contains(print))
+                .then(|| SETTLED.to_owned()),
+        };
+        if let Some(veto) = veto {
+            return self
+                .refuse(&wins, AttemptOutcome::Rejected, None, format!("the critic vetoed it: {veto}"))
+                .map(|()| None);
+        }
+        let entry = self.field.enter(&wins)?;
+        let Some(gate) = entry.refusal() else {
+            self.accept(wins, Some(entry));
+            return Ok(None);
+        };
+        self.refuse(&wins, AttemptOutcome::Rejected, Some(&gate.name), gate.refusal())?;
+        Ok(Some(audit::without_secrets(&format!("{}\n{}", gate.refusal(), entry.log))))
+    }
+
+    /// Judges a batch of fixes, and keeps those that are not at fault.
+    fn fixes(&mut self, fixes: Vec<Finding>) -> Result<()> {
+        let field = self.field;
+        let is_risky =
+            |finding: &&Finding| finding.fix.as_ref().is_some_and(|fix| fix.safety == Safety::Risky);
+        let line = |finding: &Finding| (finding.path.clone(), finding.line);
+        let risky: Vec<(String, u32)> = fixes.iter().filter(is_risky).map(line).collect();
+        let unrun = if risky.is_empty() { None } else { field.lab.unrun(field.champion, &risky)? }
+            .unwrap_or_default();
+        let mut open = Vec::new();
+        for finding in fixes {
+            if field.arena.settled.contains(&finding.fingerprint) {
+                self.refuse_fix(&finding, None, format!("the critic vetoed it: {SETTLED}"))?;
+            } else if is_risky(&&finding) && unrun.contains(&line(&finding)) {
+                self.refuse_fix(
+                    &finding,
+                    Some("exercised"),
+                    "no test runs this line, so the fix stays a suggestion".into(),
+                )?;
+            } else {
+                open.push(finding);
+            }
+        }
+        let mut kept = Vec::new();
+        let passed = self.bisect(&mut kept, &open)?;
+        let wins = field.wins(&self.plan, &Draft::Fixes(kept.clone()))?;
+        if !self.screened.refused.is_empty() {
+            self.plan.name = Draft::name_of(&kept);
+        }
+        match (wins.is_empty(), self.screened.refused.is_empty()) {
+            (false, _) => self.accept(wins, passed),
+            (true, true) => self.refuse(&[], AttemptOutcome::Failed, None, "it changed nothing".into())?,
+            (true, false) => {}
+        }
+        Ok(())
+    }
+
+    /// Adds to `kept` each of `untried` that passes together with it. Returns the last entry that passed.
+    fn bisect(&mut self, kept: &mut Vec<Finding>, untried: &[Finding]) -> Result<Option<Entry>> {
+        if untried.is_empty() {
+            return Ok(None);
+        }
+        let together = [kept.as_slice(), untried].concat();
+        let entry = self.field.enter(&self.field.wins(&self.plan, &Draft::Fixes(together.clone()))?)?;
+        let Some(gate) = entry.refusal() else {
+            *kept = together;
+            return Ok(Some(entry));
+        };
+        if untried.len() > 1 && Instant::now() < self.field.arena.deadline {
+            let (first, second) = untried.split_at(untried.len() / 2);
+            let passed = self.bisect(kept, first)?;
+            return Ok(self.bisect(kept, second)?.or(passed));
+        }
+        let doubt = if untried.len() > 1 { ", and no time was left to find the fix at fault" } else { "" };
+        for finding in untried {
+            self.refuse_fix(finding, Some(&gate.name), format!("{}{doubt}", gate.refusal()))?;
+        }
+        Ok(None)
+    }
+
+    fn accept(&mut self, wins: Vec<Win>, entry: Option<Entry>) {
+        self.screened.contender = Some(Contender { entry, ..self.candidate(wins) });
+    }
+
+    fn candidate(&self, wins: Vec<Win>) -> Contender {
+        Contender {
+            plan: self.plan.clone(),
+            wins,
+            usage: self.usage,
+            seconds: self.started.elapsed().as_secs_f64(),
+            entry: None,
+        }
+    }
+
+    fn refuse(
+        &mut self,
+        wins: &[Win],
+        outcome: AttemptOutcome,
+        gate: Option<&str>,
+        reason: String,
+    ) -> Result<()> {
+        let attempt = self.field.settle(&self.candidate(wins.to_vec()), outcome, reason)?;
+        self.screened.refused.push(Attempt { gate: gate.map(str::to_owned), ..attempt });
+        Ok(())
+    }
+
+    fn refuse_fix(&mut self, finding: &Finding, gate: Option<&str>, reason: String) -> Result<()> {
+        let alone = vec![finding.clone()];
+        let plan = Plan { name: Draft::name_of(&alone), family: finding.rule.clone(), ..self.plan.clone() };
+        let wins = self.field.wins(&plan, &Draft::Fixes(alone))?;
+        let attempt = self.field.settle(
+            &Contender { plan, ..self.candidate(wins) },
+            AttemptOutcome::Rejected,
+            reason,
+        )?;
+        self.screened.refused.push(Attempt {
+            gate: gate.map(str::to_owned),
+            fingerprints: vec![finding.fingerprint.clone()],
+            ..attempt
+        });
+        Ok(())
+    }
+}
+
+const SETTLED: &str = "this change was declined before, or waits in an open pull request";

@@ -1,0 +1,37 @@
+//! When a tournament ends.
+
+use crate::config::{Benchmark, Better, Budget, Target};
+use crate::domain::{Attempt, AttemptOutcome, ProposerKind, StopReason};
+
+/// Rounds in a row without a win.
+const PLATEAU: u32 = 3;
+/// Rounds in a row in which nothing usable came of any attempt.
+const FAILURES: u32 = 2;
+
+pub fn has_reached(benchmark: &Benchmark, gain: f64, value: Option<f64>) -> bool {
+    match (benchmark.target, value, benchmark.better) {
+        (Some(Target::Gain(target)), ..) => gain >= target.0,
+        (Some(Target::Value(target)), Some(value), Better::Lower) => value <= target,
+        (Some(Target::Value(target)), Some(value), Better::Higher) => value >= target,
+        _ => false,
+    }
+}
+
+/// Why no further round should be played, judging by the rounds so far.
+pub fn reason(attempts: &[Attempt], rounds: u32, budget: &Budget) -> Option<StopReason> {
+    let last = |count: u32| attempts.iter().filter(move |attempt| attempt.round + count > rounds);
+    if rounds >= PLATEAU && last(PLATEAU).all(|attempt| attempt.outcome == AttemptOutcome::Failed) {
+        Some(StopReason::Failures)
+    } else if rounds >= PLATEAU && !last(PLATEAU).any(Attempt::has_won) {
+        Some(StopReason::Plateau)
+    } else {
+        (rounds >= budget.rounds).then_some(StopReason::Rounds)
+    }
+}
+
+/// Whether a proposer has failed so often in a row that the task should go to another.
+pub fn is_benched(attempts: &[Attempt], proposer: ProposerKind) -> bool {
+    let own: Vec<&Attempt> = attempts.iter().filter(|attempt| attempt.proposer == proposer).collect();
+    let failed = |round: &&[&Attempt]| round.iter().all(|attempt| attempt.outcome == AttemptOutcome::Failed);
+    own.chunk_by(|a, b| a.round == b.round).rev().take_while(failed).count() >= FAILURES as usize
+}
