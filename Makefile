@@ -21,3 +21,13 @@ bench-audit:
 	cargo build --locked --release
 	python3 bench/audit.py speed
 	python3 bench/audit.py fixes
+.PHONY: bench-webhooks chaos
+
+bench-webhooks:
+	@scripts/install-tools bench-webhooks
+	cargo build --locked --release
+	bench/webhooks.py target/release/alma
+
+chaos:
+	@scripts/install-tools test
+	cargo test --locked --test e2e app::chaos -- --ignored --nocapture

@@ -3,7 +3,9 @@
 //! The product is the `alma` command. This library exposes only its entry point.
 #![allow(dead_code, unused_imports)]
 
+mod app;
 mod audit;
+mod bot;
 mod cli;
 mod config;
 mod domain;

@@ -9,6 +9,7 @@ mod init;
 mod log;
 mod run;
 mod status;
+mod serve;
 mod verify;
 
 use std::path::PathBuf;
@@ -47,6 +48,10 @@ enum Command {
     Status { run: Option<String> },
     /// Stop this repository's runs, or one of them; `run -c` goes on from there
     Stop { run: Option<String> },
+    /// Run the GitHub App: answer its webhooks, and work on them
+    Serve(serve::Arguments),
+    /// Work on the App's queue, without answering webhooks
+    Worker(serve::Arguments),
     /// Report findings and health, without running the repository's code
     Audit(audit::Arguments),
     /// Detect the project, try its commands, and write .github/alma.yml
@@ -97,6 +102,8 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Status { run } => status::status(&context, run.as_deref()),
         Command::Stop { run } => status::stop(&context, run.as_deref()),
         Command::Init(arguments) => init::run(&context, arguments),
+        Command::Serve(arguments) => serve::run(&context, crate::app::Role::Server, &arguments),
+        Command::Worker(arguments) => serve::run(&context, crate::app::Role::Worker, &arguments),
         Command::Audit(arguments) => audit::run(&context, arguments),
         Command::Verify(arguments) => verify::run(&context, arguments),
         Command::Doctor(arguments) => doctor::run(&context, arguments),

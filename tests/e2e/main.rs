@@ -4,6 +4,7 @@
 mod audit;
 mod cheats;
 mod doctor;
+mod app;
 mod init;
 mod projects;
 mod runners;

@@ -1,5 +1,8 @@
 //! A throwaway repository, and the `alma` command run in it.
 
+pub mod postgres;
+pub mod server;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -11,6 +14,21 @@ pub const ALMA: &str = env!("CARGO_BIN_EXE_alma");
 
 pub fn fixture(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(path)
+}
+
+/// `alma` with this `ALMA_HOME`, and none of the caller's credentials.
+pub fn alma_at(home: &Path) -> Command {
+    let mut command = Command::new(ALMA);
+    for (name, _) in std::env::vars() {
+        if ["ALMA_", "ANTHROPIC_", "OPENAI_", "GITHUB_", "DATABASE_URL"]
+            .iter()
+            .any(|ours| name.starts_with(ours))
+        {
+            command.env_remove(name);
+        }
+    }
+    command.env("ALMA_HOME", home);
+    command
 }
 
 pub struct Project {
@@ -83,16 +101,8 @@ impl Project {
 
     /// `alma`, with its own state and none of the caller's credentials.
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(ALMA);
-        for (name, _) in std::env::vars() {
-            if ["ALMA_", "ANTHROPIC_", "OPENAI_", "GITHUB_", "DATABASE_URL"]
-                .iter()
-                .any(|ours| name.starts_with(ours))
-            {
-                command.env_remove(name);
-            }
-        }
-        command.args(arguments).current_dir(self.path()).env("ALMA_HOME", self.home());
+        let mut command = alma_at(&self.home());
+        command.args(arguments).current_dir(self.path());
         command
     }
 

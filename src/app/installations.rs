@@ -1,0 +1,44 @@
+//! Follows installing, suspension, removal, renames and transfers, by asking GitHub how things stand now.
+
+use anyhow::Result;
+
+use super::key;
+use super::shift::Shift;
+use super::task::Task;
+use crate::github::Installation;
+use crate::store::Fact;
+
+impl Shift<'_> {
+    pub fn follow_installation(&self) -> Result<()> {
+        let (store, settings, id) = (&self.app.host.store, &self.app.settings, self.job.installation);
+        let mut known = store.all_installed()?;
+        known.retain(|installed| installed.installation == id);
+        let mut covered = match settings.github.installation(id, &self.halt)? {
+            Installation::Active(repositories) => repositories,
+            Installation::Removed => Vec::new(),
+            Installation::Suspended => {
+                return known.iter().try_for_each(|installed| {
+                    store.suspend(installed.id)?;
+                    store.stop_jobs(installed.id).map(drop)
+                });
+            }
+        };
+        covered.retain(|repository| !repository.archived && settings.allows(&repository.owner.login));
+        for repository in &covered {
+            if !store.install(repository.id, id, &repository.full_name, &repository.html_url)?.greeted {
+                let greeting = self.follow_up(&format!("greeting-{}", repository.id));
+                store.enqueue(&[Task::Greeting.job(greeting, id, repository.id)])?;
+                store.remember(repository.id, Fact::Greeted)?;
+            }
+        }
+        for gone in
+            known.iter().filter(|installed| covered.iter().all(|repository| repository.id != installed.id))
+        {
+            tracing::info!("{} was removed, and all that is kept of it is being deleted", gone.name);
+            store.stop_jobs(gone.id)?;
+            // Each worker's sweep deletes the folder once no run holds it.
+            store.uninstall(gone.id, &key(gone.id))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,56 @@
+//! The GitHub App: a receiver that stores webhooks as jobs, and workers that do them.
+
+mod clock;
+mod commands;
+mod dashboard;
+mod disk;
+mod installations;
+mod intake;
+mod metrics;
+mod runs;
+mod server;
+mod settings;
+mod shift;
+mod task;
+mod worker;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+pub use settings::Settings;
+
+use crate::domain::Cancel;
+use crate::engine::Host;
+
+/// What every thread of one process shares.
+pub struct App {
+    pub host: Host,
+    pub settings: Settings,
+    /// Requested by a signal.
+    shutdown: Cancel,
+    bell: worker::Bell,
+}
+
+/// Names a repository in the store and under `ALMA_HOME`.
+pub fn key(repository: i64) -> String {
+    format!("github:{repository}")
+}
+
+/// Whether a process answers webhooks as well as working.
+pub enum Role {
+    Server,
+    Worker,
+}
+
+/// Returns once `shutdown` is requested and all work is finished or back in the queue.
+pub fn run(host: Host, role: Role, workers: usize, shutdown: Cancel) -> Result<()> {
+    let settings = Settings::from_env(&host.home)?;
+    let receiver = matches!(role, Role::Server).then(server::Receiver::bind).transpose()?;
+    let app = Arc::new(App { host, settings, shutdown, bell: worker::Bell::default() });
+    std::thread::scope(|scope| {
+        worker::start(scope, &app, workers);
+        let served = receiver.map_or(Ok(()), |receiver| receiver.serve(&app));
+        served.inspect_err(|_| app.shutdown.request())
+    })
+}

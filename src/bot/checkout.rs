@@ -1,0 +1,147 @@
+//! A repository on GitHub together with alma's local copy of it.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::os::unix::fs::MetadataExt;
+
+use anyhow::Result;
+
+use super::{Asking, Ledger, Publisher};
+use crate::config::Config;
+use crate::domain::{Cancel, CommitId, Problem, text};
+use crate::engine::{Host, Request, Resume};
+use crate::github::GitHub;
+use crate::workspace::{Caching, Policy, Remote, Repo};
+
+pub struct Bot<'a> {
+    pub host: &'a Host,
+    pub github: &'a GitHub,
+    /// The operator's agent commands.
+    pub agents: Vec<String>,
+    /// Fingerprints declined without a pull request.
+    pub ignored: BTreeSet<String>,
+    pub(super) repo: Repo,
+    pub(super) policy: Policy,
+    pub(super) cancel: Cancel,
+    /// Tells this copy from another machine's, which lacks the commits that runs made here.
+    copy: String,
+    /// Keeps other workers, and the sweep of the disk, out of the repository's folder.
+    _lock: File,
+}
+
+/// The branch to improve, as it is now.
+#[derive(Clone)]
+pub struct Base {
+    pub name: String,
+    pub commit: CommitId,
+    /// Always the default branch's.
+    pub config: Config,
+    pub has_config: bool,
+}
+
+impl<'a> Bot<'a> {
+    pub fn new(host: &'a Host, github: &'a GitHub, policy: Policy, cancel: Cancel) -> Result<Self> {
+        let (lock, mirror) = loop {
+            let mirror = host.home.part(&policy.repository, "mirror")?;
+            let lock = File::open(host.home.repository(&policy.repository))?;
+            lock.lock()?;
+            // A sweep may have deleted it while this waited.
+            if lock.metadata()?.nlink() > 0 {
+                break (lock, mirror);
+            }
+        };
+        let repo = Repo::mirror(&mirror)?;
+        let name_file = mirror.join("alma-copy");
+        let copy = fs::read_to_string(&name_file).unwrap_or_else(|_| hex::encode(rand::random::<[u8; 8]>()));
+        // Written every time: its date says when the repository was last used.
+        fs::write(name_file, &copy)?;
+        Ok(Self {
+            host,
+            github,
+            agents: Vec::new(),
+            ignored: BTreeSet::new(),
+            repo,
+            policy,
+            cancel,
+            copy,
+            _lock: lock,
+        })
+    }
+
+    /// `None` while the repository has no commits.
+    pub fn base(&self) -> Result<Option<Base>> {
+        let name = self.github.repository.default_branch.clone();
+        let Some(commit) = self.fetch(&format!("heads/{name}"))? else { return Ok(None) };
+        let config = self.repo.config_at(&commit)?;
+        let base = Base { name, commit, has_config: config.is_some(), config: config.unwrap_or_default() };
+        match base.config.pull_requests.base.clone() {
+            Some(other) => self.base_on(&other, &base).map(Some),
+            None => Ok(Some(base)),
+        }
+    }
+
+    pub(super) fn base_on(&self, branch: &str, base: &Base) -> Result<Base> {
+        if branch == base.name {
+            return Ok(base.clone());
+        }
+        let commit = self.fetch(&format!("heads/{branch}"))?.ok_or_else(|| {
+            Problem::input(format!("there is no branch `{branch}`"))
+                .help("correct `pull_requests.base` in the config")
+        })?;
+        Ok(Base { name: branch.to_owned(), commit, ..base.clone() })
+    }
+
+    pub(super) fn fetch(&self, name: &str) -> Result<Option<CommitId>> {
+        let remote = Remote {
+            url: &self.github.repository.clone_url,
+            token: self.github.token()?,
+            cancel: &self.cancel,
+        };
+        self.repo.fetch(&remote, name)
+    }
+
+    /// Also brings the store's copy up to date.
+    pub fn ledger(&self) -> Result<Ledger> {
+        let ledger = Ledger::read(self.github)?;
+        ledger.record(self.github, &self.host.store, &self.policy.repository)?;
+        Ok(ledger)
+    }
+
+    /// A full cycle. `origin` names the command or job, so that its retry resumes the same run.
+    pub fn request(&self, base: &Base, ledger: &Ledger, origin: &str) -> Request {
+        let on_default = base.name == self.github.repository.default_branch;
+        let caching = if on_default { self.policy.caching } else { Caching::Throwaway };
+        let policy = Policy { caching, ..self.policy.clone() };
+        let mut settled = ledger.settled();
+        settled.declined.extend(self.ignored.iter().cloned());
+        Request {
+            base_name: base.name.clone(),
+            agents: self.agents.clone(),
+            resume: Some(Resume::OrStart(text::fingerprint([origin, &base.commit.0, &self.copy]))),
+            settled,
+            ..Request::new(
+                self.repo.clone(),
+                base.commit.clone(),
+                base.config.clone(),
+                policy,
+                self.cancel.clone(),
+            )
+        }
+    }
+
+    /// The target for what changed since a commit. `None`, which is everything, if that commit is gone.
+    pub fn changed_since(&self, earlier: &CommitId, base: &Base) -> Option<String> {
+        self.repo.common_ancestor(earlier, &base.commit).map(|fork| format!("{fork}..{}", base.commit))
+    }
+
+    pub(super) fn publisher<'b>(&'b self, base: &'b Base, origin: &'b str, asking: Asking) -> Publisher<'b> {
+        Publisher {
+            github: self.github,
+            repo: &self.repo,
+            config: &base.config,
+            base_name: &base.name,
+            origin,
+            asking,
+        }
+    }
+}

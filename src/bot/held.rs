@@ -1,0 +1,121 @@
+//! When a proved proposal must wait, and the form that it waits in.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use anyhow::Result;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, Serialize};
+
+use super::Ledger;
+use crate::config::{Config, Mode};
+use crate::domain::{Aim, Dimension, FileContent, FileMode, Finding, Patch, Proposal, Severity, text};
+use crate::workspace::Repo;
+
+/// How far a maintainer asked for what is about to be opened.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Asking {
+    Unasked,
+    Asked,
+    /// Grave security fixes may be shown in public.
+    ForSecurity,
+    /// For this very proposal, whatever the limits.
+    Approved,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Hold {
+    Secret,
+    Dashboard,
+    Weekly,
+    Full,
+}
+
+impl fmt::Display for Hold {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Secret => "this repository is public",
+            Self::Dashboard => "dashboard mode",
+            Self::Weekly => "the weekly limit is reached",
+            Self::Full => "the limit of open pull requests is reached",
+        })
+    }
+}
+
+/// How many more pull requests may be opened now, or why none may.
+pub fn room(ledger: &Ledger, config: &Config, asking: Asking) -> Result<usize, Hold> {
+    let left =
+        |most: u32, used: usize, hold| (most as usize).checked_sub(used).filter(|left| *left > 0).ok_or(hold);
+    let open = left(config.max_open_prs, ledger.open().count(), Hold::Full);
+    match asking {
+        Asking::Approved => Ok(1),
+        Asking::Asked | Asking::ForSecurity => open,
+        Asking::Unasked if config.pull_requests.mode == Mode::Dashboard => Err(Hold::Dashboard),
+        Asking::Unasked => {
+            Ok(open?.min(left(config.pull_requests.per_week, ledger.unasked_this_week(), Hold::Weekly)?))
+        }
+    }
+}
+
+/// Whether a public repository must not hear of it unasked.
+pub fn is_secret(finding: &Finding) -> bool {
+    finding.dimension == Dimension::Security && finding.severity >= Severity::High
+}
+
+pub fn fixes_secret(proposal: &Proposal) -> bool {
+    matches!(&proposal.goal.aim, Aim::Findings { findings, .. } if findings.iter().any(is_secret))
+}
+
+/// A proposal with its patches, so that any worker can open it later. Stored: a later release must still read it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Held {
+    pub hold: Hold,
+    pub run: String,
+    pub proposal: Proposal,
+    commits: Vec<HeldCommit>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct HeldCommit {
+    message: String,
+    /// Contents are in base64.
+    files: BTreeMap<String, Option<(FileMode, String)>>,
+}
+
+impl Held {
+    pub(super) fn new(repo: &Repo, run: &str, proposal: &Proposal, hold: Hold) -> Result<Self> {
+        let (mut parent, mut commits) = (&proposal.base, Vec::new());
+        for change in &proposal.changes {
+            let patch = repo.patch_between(&repo.tree_of(parent)?, &repo.tree_of(&change.commit)?)?;
+            let encoded = |content: FileContent| (content.mode, BASE64_STANDARD.encode(content.bytes));
+            let files = patch.into_iter().map(|(path, content)| (path, content.map(encoded))).collect();
+            commits.push(HeldCommit { message: repo.message(&change.commit)?, files });
+            parent = &change.commit;
+        }
+        Ok(Self { hold, run: run.to_owned(), proposal: proposal.clone(), commits })
+    }
+
+    /// What `/improve approve` and `/improve ignore` take.
+    pub fn id(&self) -> String {
+        text::fingerprint(self.proposal.fingerprints())[..8].to_owned()
+    }
+
+    /// Makes its commits anew in this copy of the repository.
+    pub(super) fn restore(&self, repo: &Repo) -> Result<Proposal> {
+        let mut proposal = self.proposal.clone();
+        let mut head = proposal.base.clone();
+        for (change, commit) in proposal.changes.iter_mut().zip(&self.commits) {
+            let mut patch = Patch::new();
+            for (path, file) in &commit.files {
+                let decoded = |(mode, encoded): &(FileMode, String)| {
+                    BASE64_STANDARD.decode(encoded).map(|bytes| FileContent { mode: *mode, bytes })
+                };
+                patch.insert(path.clone(), file.as_ref().map(decoded).transpose()?);
+            }
+            head = repo.commit(&head, &repo.patched(&repo.tree_of(&head)?, &patch)?, &commit.message)?;
+            change.commit = head.clone();
+        }
+        Ok(super::publisher::with_head(proposal, head))
+    }
+}

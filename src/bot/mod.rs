@@ -1,0 +1,26 @@
+//! alma's conduct on GitHub, shared by the App, the Action and `alma run --pr`.
+//!
+//! Everything here can be repeated after a crash: it looks before it writes, and needs no database to know
+//! what it has done.
+
+mod checkout;
+mod command;
+mod cycle;
+mod held;
+mod ledger;
+mod marker;
+mod onboarding;
+mod order;
+mod publisher;
+mod referee;
+pub mod reply;
+mod rework;
+pub mod upkeep;
+
+pub use checkout::{Base, Bot};
+pub use command::Command;
+pub use cycle::Answer;
+pub use held::{Asking, Held, Hold, fixes_secret, is_secret, room};
+pub use ledger::Ledger;
+pub use order::Order;
+pub use publisher::Publisher;

@@ -1,0 +1,91 @@
+//! The first pull request: the detected config, and a first audit. None of the repository's code runs for it.
+
+use anyhow::Result;
+use strum::VariantArray;
+
+use super::ledger::ONBOARDING;
+use super::marker::Marker;
+use super::{Asking, Base, Bot, is_secret};
+use crate::audit::{Auditor, Report, Selection, Source};
+use crate::config::PATHS;
+use crate::domain::{FileContent, Finding, Patch, Severity, text};
+use crate::ecosystem::{self, Project};
+use crate::github::NewPull;
+use crate::report::markdown;
+use crate::report::pull_request::Convention;
+
+const SCHEDULE: &str = "# A look at everything, on Mondays at 09:00 UTC.\nschedule: \"0 9 * * 1\"\n";
+
+impl Bot<'_> {
+    pub fn audit(&self, base: &Base) -> Result<Report> {
+        let source = Source::at(&self.repo, &base.commit)?;
+        Ok(Auditor::new(&base.config, &source)?.audit(&source, &Selection::resolve(&source, None)?))
+    }
+
+    pub fn onboard(&self, base: &Base, report: &Report) -> Result<()> {
+        let tree = self.repo.tree_of(&base.commit)?;
+        let files = self.repo.files(&tree)?;
+        let project = ecosystem::detect(&files, &base.config);
+        let config = format!("{}\n\n{SCHEDULE}", ecosystem::starter_config(&files).trim_end());
+        let patch = Patch::from([(PATHS[0].to_owned(), Some(FileContent::plain(config)))]);
+        let title = Convention::of(&self.repo.subjects(&base.commit, 30)?).subject("chore", "configure alma");
+        let commit = self.repo.commit(&base.commit, &self.repo.patched(&tree, &patch)?, &title)?;
+        let publisher = self.publisher(base, ONBOARDING, Asking::Unasked);
+        let head = publisher.upload(&commit, &base.commit, &base.commit)?;
+        let words = body(&project, report, self.github.repository.private);
+        let opened = publisher.open_from("configure", &head, |branch, tip| {
+            let body = Marker { goal: ONBOARDING.into(), head: Some(tip.clone()), ..Marker::default() }
+                .stamp(&words);
+            self.github.open_pull(&NewPull {
+                title: &title,
+                body: &body,
+                head: branch,
+                base: &base.name,
+                draft: false,
+            })
+        });
+        opened.map(drop)
+    }
+}
+
+fn body(project: &Project, report: &Report, private: bool) -> String {
+    let tests = match project.test {
+        Some(_) => "The commands in the file were detected, not yet run: please check them.",
+        None => {
+            "**No tests were found.** alma proposes nothing without a passing test, so add a `test:` command."
+        }
+    };
+    let shown: Vec<&Finding> =
+        report.findings.iter().filter(|finding| private || !is_secret(finding)).collect();
+    let tally = Severity::VARIANTS.iter().rev().filter_map(|severity| {
+        let count = shown.iter().filter(|finding| finding.severity == *severity).count();
+        (count > 0).then(|| format!("{count} {severity}"))
+    });
+    let found =
+        if shown.is_empty() { "nothing to list".into() } else { tally.collect::<Vec<_>>().join(", ") };
+    let health =
+        report.health.overall.map(|overall| format!(" Health is {overall:.2} of 1.")).unwrap_or_default();
+    let row = |finding: &&Finding| {
+        let place = markdown::cell(&format!("{}:{}", finding.path, finding.line));
+        format!(
+            "\n| {} | {place} | {} |",
+            finding.severity,
+            markdown::cell(&text::clip(&finding.message, 160))
+        )
+    };
+    let rows: String = shown.iter().take(5).map(row).collect();
+    let table =
+        if rows.is_empty() { rows } else { format!("\n\n| Severity | Where | What |\n|---|---|---|{rows}") };
+    // Said whether or not there are any, or it would give them away.
+    let discretion = if private {
+        ""
+    } else {
+        "\n\nThis repository is public, so grave security findings, if any, are only on alma's private pages."
+    };
+    format!(
+        "Merge this to let alma look at each push and once a week, and open a pull request when it can prove a gain: \
+         at most one a week unasked, and three open. Until then it acts only on `/improve` comments.\n\n{tests}\n\n\
+         A first audit of {}: {found}.{health}{table}{discretion}\n\nClose this and alma stays silent unless asked.",
+        text::count(report.files, "file")
+    )
+}

@@ -1,0 +1,90 @@
+//! `/improve verify`: proves or refutes anybody's pull request.
+
+use anyhow::Result;
+
+use super::marker::{self, Marker};
+use super::{Base, Bot, Order};
+use crate::domain::{CommitId, Problem, Proof, Verdict};
+use crate::engine::{self, Verification};
+use crate::github::{CheckRun, Conclusion, Denied};
+use crate::proof::Origin;
+use crate::report::markdown;
+use crate::workspace::{Caching, Policy};
+
+impl Bot<'_> {
+    /// `head` is the commit that was pinned when the order was admitted. No other is run.
+    pub(super) fn referee(&self, base: &Base, order: &Order, head: Option<&str>) -> Result<String> {
+        let gone =
+            || Problem::input("the commit to verify is no longer in this pull request").help("ask again");
+        let pull = self.github.pull(order.issue)?.ok_or_else(gone)?;
+        let base = self.base_on(&pull.base.branch, base)?;
+        self.fetch(&format!("pull/{}/head", pull.number))?;
+        let head = CommitId(head.ok_or_else(gone)?.to_owned());
+        let fork = self.repo.common_ancestor(&head, &base.commit).ok_or_else(gone)?;
+        let is_own = self.github.is_alma(pull.user.as_ref());
+        let own = Marker::read(&pull.body).filter(|_| is_own);
+        let verification = Verification {
+            repo: self.repo.clone(),
+            base: fork.clone(),
+            head: head.clone(),
+            // Never the pull request's, nor that of an old commit that it chose to start from.
+            config: base.config,
+            policy: Policy { caching: Caching::Throwaway, ..self.policy.clone() },
+            aim: own.as_ref().and_then(Marker::plan).map(|plan| plan.goal.aim),
+            origin: if own.is_some_and(|marker| marker.owns(&head)) {
+                Origin::Person
+            } else {
+                Origin::Advised
+            },
+            cancel: self.cancel.clone(),
+        };
+        let proof = engine::verify(&self.host.home, verification)?;
+        let words = report(&proof, &fork, &head);
+        let (conclusion, title) = (conclusion(proof.verdict), proof.verdict.to_string());
+        match self.github.post_check(&CheckRun {
+            key: &order.id,
+            head: &head,
+            conclusion,
+            title: &title,
+            summary: &words,
+        }) {
+            Err(error) if error.is::<Denied>() => tracing::warn!("{error}"),
+            posted => posted?,
+        }
+        if is_own {
+            self.replace_stale_table(pull.number, &head, &words)?;
+        }
+        Ok(words)
+    }
+
+    fn replace_stale_table(&self, number: i64, head: &CommitId, words: &str) -> Result<()> {
+        let Some(pull) = self.github.pull(number)?.filter(|pull| pull.head.sha == *head) else {
+            return Ok(());
+        };
+        let Some(marker) = Marker::read(&pull.body).filter(|marker| !marker.owns(head)) else {
+            return Ok(());
+        };
+        let notice =
+            format!("Proved again at {head}.\n\n{words}\n\nWhat follows is about an earlier head.\n\n---");
+        self.github.edit_pull(number, None, &marker.stamp(&marker::with_notice(&pull.body, Some(&notice))))
+    }
+}
+
+fn conclusion(verdict: Verdict) -> Conclusion {
+    match verdict {
+        Verdict::Improved | Verdict::Unchanged => Conclusion::Success,
+        Verdict::Inconclusive => Conclusion::Neutral,
+        Verdict::Regressed | Verdict::Rejected => Conclusion::Failure,
+    }
+}
+
+fn report(proof: &Proof, base: &CommitId, head: &CommitId) -> String {
+    let (base, head) = (base.short(), head.short());
+    let parts = [
+        format!("Verdict on {head}: **{}**.", proof.verdict),
+        markdown::table(proof),
+        markdown::checks(proof),
+        format!("Repeat it: `alma verify {base} {head}`"),
+    ];
+    parts.iter().map(|part| part.trim()).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}

@@ -1,0 +1,33 @@
+//! alma's comments. Each has a hidden key, so that nothing is ever said twice.
+
+use anyhow::Result;
+
+use crate::domain::{Problem, text};
+use crate::github::{Comment, GitHub, MOST_TEXT};
+use crate::report::markdown;
+
+pub(super) const TAG: &str = "<!-- alma:reply v1 ";
+
+/// Posts the comment unless one with this key is there already.
+pub fn say_once(github: &GitHub, issue: i64, key: &str, words: &str) -> Result<Comment> {
+    github.comment(issue, &body(key, words), &tag(key))
+}
+
+/// Posts the comment, or rewrites the one with this key.
+pub fn say(github: &GitHub, issue: i64, key: &str, words: &str) -> Result<()> {
+    let (comment, body) = (say_once(github, issue, key, words)?, body(key, words));
+    if comment.body == body { Ok(()) } else { github.edit_comment(comment.id, &body) }
+}
+
+/// A problem as Markdown. Its words may come from the repository.
+pub fn explained(problem: &Problem) -> String {
+    markdown::block("text", &text::clip(&problem.explain(), 4000))
+}
+
+fn tag(key: &str) -> String {
+    format!("{TAG}{key} -->")
+}
+
+fn body(key: &str, words: &str) -> String {
+    format!("{}\n\n{}", text::clip(words.trim(), MOST_TEXT), tag(key))
+}

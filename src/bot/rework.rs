@@ -1,0 +1,172 @@
+//! Changes an open pull request of alma's, and proves it again.
+
+use anyhow::Result;
+
+use super::cycle::with_notes;
+use super::marker::{Ending, Marker};
+use super::{Answer, Asking, Base, Bot, Ledger, Order, reply, upkeep};
+use crate::domain::{Outcome, Problem, ProblemKind, Proposal, RunStatus, StopReason, text};
+use crate::engine::{self, Rework};
+use crate::github::Pull;
+
+const NOT_ALMAS: &str = "This branch holds a commit that alma did not make, and alma never overwrites one. \
+    Change it yourself, then comment `/improve verify`.";
+
+/// An open pull request whose branch holds only alma's commits.
+struct Own {
+    pull: Pull,
+    marker: Marker,
+}
+
+impl Bot<'_> {
+    pub(super) fn rework(&self, base: &Base, order: &Order, rework: Rework) -> Result<Answer> {
+        let ledger = self.ledger()?;
+        let (Some(entry), Some(pull)) = (ledger.entry(order.issue), self.github.pull(order.issue)?) else {
+            return Ok("That command works on a pull request that alma proposed.".to_owned().into());
+        };
+        let marker = entry.marker.clone();
+        let words = match (pull.is_open(), marker.changed_for == order.id) {
+            (true, true) => updated(&pull.head.sha),
+            (false, true) => "Closed: nothing that can be proved is left of it.".into(),
+            (false, false) => "This pull request is closed. Reopen it first.".into(),
+            (true, false) if !marker.owns(&pull.head.sha) => NOT_ALMAS.into(),
+            (true, false) => {
+                let base = self.base_on(&pull.base.branch, base)?;
+                return self.prove_again(&base, &ledger, Own { pull, marker }, &order.id, rework);
+            }
+        };
+        Ok(words.into())
+    }
+
+    /// After the base has moved: rebases each pull request that no longer merges, and closes one whose gain is gone.
+    pub fn mend_conflicts(&self, base: &Base) -> Result<()> {
+        let ledger = self.ledger()?;
+        for entry in ledger.open() {
+            let (number, marker) = (entry.issue.number, entry.marker.clone());
+            let is_alone =
+                |pull: &Pull| pull.is_open() && pull.base.branch == base.name && marker.owns(&pull.head.sha);
+            let Some(pull) = self.github.pull(number)?.filter(is_alone) else { continue };
+            if self.still_applies(&pull, &marker, base)? {
+                continue;
+            }
+            let origin = format!("conflict-{}", text::fingerprint([&pull.head.sha.0]));
+            match self.prove_again(base, &ledger, Own { pull, marker }, &origin, Rework::Rebase) {
+                Err(error)
+                    if error
+                        .downcast_ref::<Problem>()
+                        .is_some_and(|p| p.kind != ProblemKind::Interrupted) =>
+                {
+                    let words = format!(
+                        "This conflicts with its base, and could not be proved again.\n\n{}",
+                        reply::explained(&Problem::of(&error))
+                    );
+                    reply::say_once(self.github, number, &origin, &words)?;
+                }
+                mended => drop(mended?),
+            }
+        }
+        Ok(())
+    }
+
+    fn still_applies(&self, pull: &Pull, marker: &Marker, base: &Base) -> Result<bool> {
+        if marker.next_head.is_some() {
+            // An earlier try stopped half way.
+            return Ok(false);
+        }
+        let head = self.fetch(&format!("pull/{}/head", pull.number))?;
+        let Some((fork, head)) =
+            head.and_then(|head| Some((self.repo.common_ancestor(&head, &base.commit)?, head)))
+        else {
+            return Ok(true);
+        };
+        let onto = self.repo.tree_of(&base.commit)?;
+        let merged = self.repo.replayed(&self.repo.tree_of(&fork)?, &self.repo.tree_of(&head)?, &onto)?;
+        Ok(fork == head || merged.is_some_and(|merged| merged != onto))
+    }
+
+    fn prove_again(
+        &self,
+        base: &Base,
+        ledger: &Ledger,
+        mut own: Own,
+        origin: &str,
+        rework: Rework,
+    ) -> Result<Answer> {
+        let plan = own.marker.plan().ok_or_else(|| {
+            Problem::input("this pull request's marker does not say how it was made")
+                .help("change the branch by hand")
+        })?;
+        if let Rework::Drop(number) = rework {
+            let Some(dropped) = plan.changes.get(number - 1) else {
+                return Ok(format!(
+                    "There is no fix {number}: this has {}.",
+                    text::count(plan.changes.len(), "fix")
+                )
+                .into());
+            };
+            if plan.changes.len() == 1 {
+                return Ok(upkeep::decline(self.github, own.pull.number)?.into());
+            }
+            own.marker.dropped.extend(dropped.fingerprints.iter().cloned());
+        }
+        self.fetch(&format!("pull/{}/head", own.pull.number))?;
+        let mut request = self.request(base, ledger, origin);
+        request.settled.pending.retain(|print| !own.marker.fingerprints.contains(print));
+        request.settled.pending_goals.remove(&own.marker.goal);
+        let keeps_old = matches!(rework, Rework::Revise(_));
+        let outcome = engine::rework(self.host, request, &plan.goal, &plan.changes, rework)?;
+        self.cancel.check()?;
+        let words = match outcome.proposals.first() {
+            Some(proposal) => self.replace(base, own, origin, &outcome.id, proposal)?,
+            None if keeps_old || !is_complete(&outcome) => {
+                with_notes("Left as it is: no new version could be proved.", &outcome)
+            }
+            None => self.withdraw(own, origin, &outcome)?,
+        };
+        Ok(Answer { words, outcome: Some(outcome), held: Vec::new() })
+    }
+
+    /// The marker names the new head before the branch moves, so a crash between the two leaves no doubt whose it is.
+    fn replace(&self, base: &Base, own: Own, origin: &str, run: &str, proposal: &Proposal) -> Result<String> {
+        let uploaded = self.publisher(base, origin, Asking::Asked).upload_proposal(proposal)?;
+        let Some(pull) = self.unchanged(&own.pull)? else { return Ok(NOT_ALMAS.into()) };
+        let (head, next_head) = (Some(pull.head.sha.clone()), Some(uploaded.head.clone()));
+        let announced =
+            Marker { head, next_head, ..Marker::read(&pull.body).unwrap_or_else(|| own.marker.clone()) };
+        self.github.edit_pull(pull.number, None, &announced.stamp(&pull.body))?;
+        if !self.github.move_branch(&pull.head.branch, &pull.head.sha, &uploaded.head)? {
+            return Ok(NOT_ALMAS.into());
+        }
+        let marker = Marker { changed_for: origin.to_owned(), run: run.to_owned(), ..own.marker }
+            .describing(&uploaded);
+        self.github.edit_pull(pull.number, Some(&uploaded.title), &marker.stamp(&uploaded.body))?;
+        if uploaded.draft && !pull.draft {
+            self.github.make_draft(&pull)?;
+        }
+        Ok(updated(&uploaded.head))
+    }
+
+    fn withdraw(&self, own: Own, origin: &str, outcome: &Outcome) -> Result<String> {
+        let Some(pull) = self.unchanged(&own.pull)? else { return Ok(NOT_ALMAS.into()) };
+        let words = with_notes("Closed: on the current base, its gain can no longer be proved.", outcome);
+        reply::say(self.github, pull.number, origin, &words)?;
+        let marker = Marker { changed_for: origin.to_owned(), ending: Some(Ending::Withdrawn), ..own.marker };
+        self.github.close_pull(pull.number, &marker.stamp(&pull.body))?;
+        Ok(words)
+    }
+
+    /// The pull request as it is now, unless somebody pushed to it or closed it during the run.
+    fn unchanged(&self, before: &Pull) -> Result<Option<Pull>> {
+        Ok(self.github.pull(before.number)?.filter(|now| now.is_open() && now.head.sha == before.head.sha))
+    }
+}
+
+/// Only a run that did all its work is evidence that a gain is gone.
+fn is_complete(outcome: &Outcome) -> bool {
+    outcome.status == RunStatus::Nothing
+        && !matches!(outcome.stop_reason, StopReason::Budget | StopReason::User)
+}
+
+fn updated(head: &crate::domain::CommitId) -> String {
+    format!("Updated to {} and proved again. The description has the new table.", head.short())
+}

@@ -1,0 +1,111 @@
+//! Keeps alma's pull requests truthful as people and CI act on them.
+
+use anyhow::Result;
+
+use super::ledger::Entry;
+use super::marker::{self, Ending, Marker};
+use super::{Base, Bot, Ledger, reply};
+use crate::domain::CommitId;
+use crate::github::GitHub;
+use crate::report::markdown;
+use crate::store::PullState;
+
+const DECLINED: &str = "alma will not propose this again. If it was closed by mistake, reopen it.";
+
+/// Closes a pull request on a person's word, which counts as their refusal.
+pub(super) fn decline(github: &GitHub, number: i64) -> Result<String> {
+    let ledger = Ledger::read(github)?;
+    let Some(entry) = ledger.entry(number).filter(|entry| !entry.issue.is_merged()) else {
+        return Ok("Name a proposal from the dashboard, as `/improve ignore ID`, or say this on one of alma's pull requests.".into());
+    };
+    let marker = Marker { ending: Some(Ending::Ignored), ..entry.marker.clone() };
+    github.close_pull(number, &marker.stamp(&entry.issue.body))?;
+    Ok(DECLINED.into())
+}
+
+/// Answers a closing, a reopening or a new head.
+pub fn follow(github: &GitHub, ledger: &Ledger, number: i64) -> Result<()> {
+    let Some(entry) = ledger.entry(number) else { return Ok(()) };
+    if entry.state == PullState::Refused && entry.marker.ending.is_none() {
+        return reply::say_once(github, number, "declined", DECLINED).map(drop);
+    }
+    let Some(pull) = github.pull(number)?.filter(|pull| pull.is_open()) else { return Ok(()) };
+    let Some(marker) = Marker::read(&pull.body) else { return Ok(()) };
+    let head = &pull.head.sha;
+    let body = match marker::notice(&pull.body) {
+        Some(_) if marker.owns(head) => marker::with_notice(&pull.body, None),
+        Some(notice) if notice.contains(&head.0) => pull.body.clone(),
+        None if marker.owns(head) => pull.body.clone(),
+        _ => {
+            let stale = format!(
+                "**The table below is stale:** it did not measure {head}. Comment `/improve verify` to prove this head."
+            );
+            marker::with_notice(&pull.body, Some(&stale))
+        }
+    };
+    if body != pull.body || marker.ending.is_some() {
+        github.edit_pull(number, None, &Marker { ending: None, ..marker }.stamp(&body))?;
+    }
+    Ok(())
+}
+
+/// The repository's own CI failed on a branch of alma's.
+pub fn own_up(github: &GitHub, branch: &str, commit: &CommitId, check: &str) -> Result<()> {
+    let Some(pull) = github.open_pull_from(branch)?.filter(|pull| pull.head.sha == *commit) else {
+        return Ok(());
+    };
+    if !github.is_alma(pull.user.as_ref()) || Marker::read(&pull.body).is_none() {
+        return Ok(());
+    }
+    let drafted = pull.draft || github.make_draft(&pull)?;
+    let state = if drafted { "so this is now a draft" } else { "so do not merge this as it is" };
+    let words = format!(
+        "This repository's check \"{}\" failed on {}, {state}.",
+        markdown::escape(check),
+        commit.short()
+    );
+    reply::say_once(github, pull.number, &format!("checks-{commit}"), &words).map(drop)
+}
+
+impl Bot<'_> {
+    /// Marks each merged pull request that the base's recent history reverts, so that it counts as declined.
+    pub fn notice_reverts(&self, base: &Base) -> Result<()> {
+        let mut reverts = self.repo.authored(&base.commit, 500)?;
+        reverts.retain(|(_, message)| message.to_lowercase().contains("revert"));
+        for entry in self.ledger()?.proposals.iter().filter(|entry| entry.state == PullState::Merged) {
+            let opened_at = entry.issue.created_at.timestamp();
+            let mut later = reverts.iter().filter(|(at, _)| *at >= opened_at).peekable();
+            if later.peek().is_none() {
+                continue;
+            }
+            let merge = self.github.pull(entry.issue.number)?.and_then(|pull| pull.merge_commit_sha);
+            let names = names(entry, merge, &self.github.repository.full_name);
+            if later.any(|(_, message)| is_revert(message, &names)) {
+                let marker = Marker { ending: Some(Ending::Reverted), ..entry.marker.clone() };
+                self.github.edit_pull(entry.issue.number, None, &marker.stamp(&entry.issue.body))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// How git and GitHub begin a line of a revert of this pull request, however it was merged.
+fn names(entry: &Entry, merge: Option<CommitId>, repository: &str) -> Vec<String> {
+    let changes = entry.marker.plan().map(|plan| plan.changes).unwrap_or_default();
+    let commits = changes.iter().map(|change| change.commit.clone()).chain(merge);
+    let (number, title) = (entry.issue.number, &entry.issue.title);
+    let phrases = [
+        format!("Reverts {repository}#{number}"),
+        format!("Revert \"{title}\""),
+        format!("Revert \"{title} (#{number})\""),
+    ];
+    commits.map(|commit| format!("This reverts commit {commit}")).chain(phrases).collect()
+}
+
+fn is_revert(message: &str, names: &[String]) -> bool {
+    let is_whole = |rest: &str| !rest.starts_with(|c: char| c.is_ascii_alphanumeric());
+    let message = message.to_lowercase();
+    message.lines().any(|line| {
+        names.iter().any(|name| line.trim().strip_prefix(&name.to_lowercase()).is_some_and(is_whole))
+    })
+}
