@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::shift::Visit;
 use crate::bot::{Ledger, reply};
 use crate::domain::{Health, text};
-use crate::github::MOST_TEXT;
+use crate::github::{CheckRun, Conclusion, Denied, MOST_TEXT};
 use crate::report::markdown::escape;
 use crate::store::{Decision, DecisionState, PullState};
 
@@ -24,7 +24,11 @@ impl Visit<'_> {
         let body = format!("{}\n\n{TAG}", text::clip(&self.dashboard(&ledger)?, MOST_TEXT));
         let issue = match ledger.issues.into_iter().find(|issue| issue.body.contains(TAG)) {
             Some(issue) => issue,
-            None => self.github.open_issue("alma dashboard", &body, TAG)?,
+            None => match self.github.open_issue("alma dashboard", &body, TAG) {
+                // The repository has turned issues off.
+                Err(error) if Denied::status_of(&error) == Some(410) => return self.fail_check(fault),
+                opened => opened?,
+            },
         };
         if issue.body != body {
             self.github.edit_issue(issue.number, &body)?;
@@ -40,6 +44,13 @@ impl Visit<'_> {
             )?;
         }
         Ok(())
+    }
+
+    fn fail_check(&self, fault: &str) -> Result<()> {
+        let tip = self.github.branch_tip(&self.github.repository.default_branch)?;
+        let Some(head) = tip.as_ref().filter(|_| !fault.is_empty()) else { return Ok(()) };
+        let (conclusion, title) = (Conclusion::Failure, "The config is broken");
+        self.github.post_check(&CheckRun { key: "config", head, conclusion, title, summary: fault })
     }
 
     fn dashboard(&self, ledger: &Ledger) -> Result<String> {

@@ -37,7 +37,7 @@ impl Settings {
             },
             agents: variable::text("ALMA_AGENT").into_iter().collect(),
             lease: Duration::from_secs(variable::number("ALMA_LEASE_SECONDS", 60, 2..=3600)?),
-            quiet: Duration::from_secs(variable::number("ALMA_QUIET_SECONDS", 60, 0..=86_400)?),
+            quiet: Duration::from_secs(variable::number("ALMA_QUIET_SECONDS", 20, 0..=86_400)?),
             disk_bytes: variable::number("ALMA_DISK_MB", 20_000, 1..=1 << 40)? << 20,
         })
     }

@@ -6,6 +6,7 @@
 mod checkout;
 mod command;
 mod cycle;
+mod destination;
 mod held;
 mod ledger;
 mod marker;
@@ -20,6 +21,7 @@ pub mod upkeep;
 pub use checkout::{Base, Bot};
 pub use command::Command;
 pub use cycle::Answer;
+pub use destination::Destination;
 pub use held::{Asking, Held, Hold, fixes_secret, is_secret, room};
 pub use ledger::Ledger;
 pub use order::Order;

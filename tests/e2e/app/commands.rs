@@ -84,7 +84,7 @@ fn verify_referees_a_fork_only_at_the_commit_asked_for() {
 
 #[test]
 fn a_fork_s_setup_leaves_nothing_behind() {
-    let scene = Scene::new("setup: sh setup.sh\ntest: python3 -S -m unittest\n");
+    let scene = Scene::new("setup: sh setup.sh\ntest: python3 -m unittest\n");
     scene.ask("/improve pause");
     scene.push(&[("setup.sh", "true\n"), ("requirements.txt", "")]);
     let fork = scene.repo.fork("bob");

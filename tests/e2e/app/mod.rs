@@ -1,6 +1,7 @@
 //! The App, as conversations with the stand-in.
 
 mod chaos;
+mod cli;
 mod commands;
 mod failures;
 mod lifecycle;
@@ -12,7 +13,7 @@ use standin::{GitHub, Repo, Thread};
 
 use crate::support::server::{Launch, Server};
 
-const CONFIG: &str = "setup: ''\ntest: python3 -S -m unittest\n";
+const CONFIG: &str = "setup: ''\ntest: python3 -m unittest\n";
 
 /// One fixable security finding, of high severity.
 const FETCH: &str =
@@ -44,7 +45,7 @@ const SOURCES: [(&str, &str); 4] =
     [("fetch.py", FETCH), ("parse.py", PARSE), ("basket.py", BASKET), ("test_shop.py", TESTS)];
 
 /// A config whose tests outlast any test here.
-const ENDLESS: &str = "setup: ''\ntest: sleep 600; python3 -S -m unittest\n";
+const ENDLESS: &str = "setup: ''\ntest: sleep 600; python3 -m unittest\n";
 
 fn shop(github: &GitHub, name: &str, config: &str) -> Repo {
     github.repository_with(name, &[&SOURCES[..], &[(".github/alma.yml", config)]].concat())

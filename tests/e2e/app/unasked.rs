@@ -111,4 +111,9 @@ fn a_broken_config_is_reported_once() {
     says(&scene.ask("/improve"), "did you mean `benchmarks`?");
     scene.push(&[(".github/alma.yml", CONFIG)]);
     assert!(!dashboard.read().body.contains("broken"));
+
+    let without_issues = shop(&scene.github, "alice/other", "benchmark: []\n");
+    scene.github.fail("POST /issues", standin::Fault::Before(410), 9);
+    scene.installation.add(&without_issues);
+    says(&without_issues.await_check(&without_issues.head("main").unwrap()).summary, "unknown key");
 }
