@@ -11,7 +11,7 @@ use crate::config::Config;
 use crate::domain::{Cancel, CommitId, Problem, text};
 use crate::engine::{Host, Request, Resume};
 use crate::github::GitHub;
-use crate::workspace::{Caching, Policy, Remote, Repo};
+use crate::workspace::{Caching, Origin, Policy, Remote, Repo};
 
 pub struct Bot<'a> {
     pub host: &'a Host,
@@ -41,6 +41,8 @@ pub struct Base {
 
 impl<'a> Bot<'a> {
     pub fn new(host: &'a Host, github: &'a GitHub, policy: Policy, cancel: Cancel) -> Result<Self> {
+        let (name, url) = (github.repository.full_name.clone(), github.repository.clone_url.clone());
+        let policy = Policy { origin: Some(Origin { name, url, token: github.token()? }), ..policy };
         let (lock, mirror) = loop {
             let mirror = host.home.part(&policy.repository, "mirror")?;
             let lock = File::open(host.home.repository(&policy.repository))?;

@@ -76,7 +76,8 @@ impl Ledger {
     }
 
     pub fn unasked_this_week(&self) -> usize {
-        let since = Utc::now() - TimeDelta::days(7);
+        // A little short of a week, or a weekly schedule would always find last week's still counting.
+        let since = Utc::now() - TimeDelta::days(7) + TimeDelta::hours(12);
         self.proposals.iter().filter(|entry| entry.marker.unasked && entry.issue.created_at > since).count()
     }
 

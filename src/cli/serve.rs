@@ -21,6 +21,6 @@ pub fn run(context: &Context, role: Role, arguments: &Arguments) -> Result<Exit>
             .help("ask for 1 or more")
             .into());
     }
-    app::run(Host::open()?, role, arguments.workers.into(), context.cancel.clone())?;
+    app::run(Host::from_env()?, role, arguments.workers.into(), context.cancel.clone())?;
     Ok(Exit::Done)
 }
