@@ -16,7 +16,8 @@ impl Visit<'_> {
     fn bot(&self) -> Result<Bot<'_>> {
         let app = self.shift.app;
         let (isolation, egress) = (Isolation::Bubblewrap, app.settings.egress.clone());
-        let policy = Policy { repository: self.key(), origin: None, isolation, egress, caching: Caching::Lasting };
+        let policy =
+            Policy { repository: self.key(), origin: None, isolation, egress, caching: Caching::Lasting };
         let mut bot = Bot::new(&app.host, &self.github, policy, self.shift.cancel.clone())?;
         bot.agents = app.settings.agents.clone();
         bot.ignored = self

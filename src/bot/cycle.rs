@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::command::HELP;
 use super::{Asking, Base, Bot, Command, Held, Hold, Order, is_secret, room, upkeep};
 use crate::domain::{Dimension, Outcome, Problem, RunStatus, text};
-use crate::engine::{self, Request, Rework};
+use crate::engine::{self, Earlier, Request, Rework};
 use crate::github::GitHub;
 use crate::report::markdown;
 
@@ -104,8 +104,8 @@ impl Bot<'_> {
         let proposal = held.restore(&self.repo)?;
         if proposal.base != base.commit {
             let request = self.request(&base, &self.ledger()?, origin);
-            let outcome =
-                engine::rework(self.host, request, &proposal.goal, &proposal.changes, Rework::Rebase)?;
+            let earlier = Earlier { goal: proposal.goal, base: proposal.base, changes: proposal.changes };
+            let outcome = engine::rework(self.host, request, &earlier, &Rework::Rebase)?;
             return self.deliver(&base, origin, Asking::Approved, outcome);
         }
         self.publisher(&base, origin, Asking::Approved).publish(&held.run, &mut [proposal])?;

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Asking, Ledger, Publisher};
 use crate::config::{Config, variable};
-use crate::domain::{Cancel, Outcome, Problem};
+use crate::domain::{Outcome, Problem};
 use crate::engine::Request;
 use crate::github::{Client, GitHub};
 use crate::store::Store;
@@ -20,16 +20,19 @@ pub struct Destination {
 
 impl Destination {
     /// Fails before the run if its pull request could not be opened, and tells the request what is settled.
-    pub fn prepare(request: &mut Request, store: &Store, cancel: &Cancel) -> Result<Self> {
+    pub fn prepare(request: &mut Request, store: &Store) -> Result<Self> {
         let token = variable::text("GITHUB_TOKEN").ok_or_else(|| {
-            Problem::input("--pr needs GITHUB_TOKEN").help("set it to a token that may write contents and pull requests")
+            Problem::input("--pr needs GITHUB_TOKEN")
+                .help("set it to a token that may write contents and pull requests")
         })?;
         let (repo, config) = (request.repo.clone(), request.config.clone());
-        let name = repo.remote_url().as_deref().and_then(name_in).or_else(|| variable::text("GITHUB_REPOSITORY"));
+        let name =
+            repo.remote_url().as_deref().and_then(name_in).or_else(|| variable::text("GITHUB_REPOSITORY"));
         let name = name.ok_or_else(|| {
-            Problem::input("this repository has no remote on GitHub").help("add one, or set GITHUB_REPOSITORY to OWNER/NAME")
+            Problem::input("this repository has no remote on GitHub")
+                .help("add one, or set GITHUB_REPOSITORY to OWNER/NAME")
         })?;
-        let github = GitHub::open(Client::with_token(token.into(), cancel.clone())?, &name)?;
+        let github = GitHub::open(Client::with_token(token.into(), request.cancel.clone())?, &name)?;
         let named = config.pull_requests.base.clone().or_else(|| repo.current_branch());
         let base_name = named.unwrap_or_else(|| github.repository.default_branch.clone());
         if !github.is_on_branch(&request.base, &base_name)? {
@@ -46,9 +49,12 @@ impl Destination {
     pub fn publish(&self, store: &Store, outcome: &mut Outcome) -> Result<()> {
         let Self { github, repo, config, base_name, key } = self;
         // Whoever passes --pr has asked for all of it.
-        let publisher = Publisher { github, repo, config, base_name, origin: &outcome.id, asking: Asking::ForSecurity };
+        let publisher =
+            Publisher { github, repo, config, base_name, origin: &outcome.id, asking: Asking::ForSecurity };
         let held = publisher.publish(&outcome.id, &mut outcome.proposals)?;
-        outcome.notes.extend(held.iter().map(|held| format!("{} was not opened: {}.", held.proposal.branch, held.hold)));
+        outcome.notes.extend(
+            held.iter().map(|held| format!("{} was not opened: {}.", held.proposal.branch, held.hold)),
+        );
         Ledger::read(github)?.record(github, store, key)
     }
 }
@@ -71,7 +77,11 @@ mod tests {
 
     #[test]
     fn reads_every_form_of_address() {
-        for address in ["https://x:y@host:8443/Acme/shop.js.git/", "git@host:Acme/shop.js.git", "ssh://git@host/Acme/shop.js"] {
+        for address in [
+            "https://x:y@host:8443/Acme/shop.js.git/",
+            "git@host:Acme/shop.js.git",
+            "ssh://git@host/Acme/shop.js",
+        ] {
             assert_eq!(name_in(address).as_deref(), Some("Acme/shop.js"));
         }
         for address in ["/srv/git/shop.git", "file:///srv/git/shop", "https://host/shop", ""] {

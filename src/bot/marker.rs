@@ -6,7 +6,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::domain::{Aim, Change, CommitId, Goal, Proposal, text};
+use crate::domain::{Aim, CommitId, Proposal, text};
+use crate::engine::Earlier;
 use crate::github::MOST_TEXT;
 
 const OPENING: &str = "<!-- alma:pull v";
@@ -31,7 +32,7 @@ pub struct Marker {
     /// A head that alma is about to push.
     pub next_head: Option<CommitId>,
     pub ending: Option<Ending>,
-    /// A [`Plan`]. Read apart, so that a plan that no longer parses loses no refusal.
+    /// An [`Earlier`]. Read apart, so that a plan that no longer parses loses no refusal.
     pub(super) plan: Value,
 }
 
@@ -43,14 +44,6 @@ pub enum Ending {
     /// alma closed it on a person's word.
     Ignored,
     Reverted,
-}
-
-/// Enough to rework the pull request without a database.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Plan {
-    pub goal: Goal,
-    pub base: CommitId,
-    pub changes: Vec<Change>,
 }
 
 impl Marker {
@@ -69,15 +62,18 @@ impl Marker {
             findings.retain(|finding| fingerprints.contains(&finding.fingerprint));
             findings.iter_mut().for_each(|finding| finding.fix = None);
         }
-        let plan =
-            serde_json::json!(Plan { goal, base: proposal.base.clone(), changes: proposal.changes.clone() });
+        let plan = serde_json::json!(Earlier {
+            goal,
+            base: proposal.base.clone(),
+            changes: proposal.changes.clone()
+        });
         let plan = if plan.to_string().len() < MOST_TEXT / 3 { plan } else { Value::Null };
         let (goal, head) = (proposal.goal.slug.clone(), Some(proposal.head.clone()));
         Self { goal, fingerprints, head, next_head: None, plan, ..self }
     }
 
-    pub fn plan(&self) -> Option<Plan> {
-        Plan::deserialize(&self.plan).ok()
+    pub fn plan(&self) -> Option<Earlier> {
+        Earlier::deserialize(&self.plan).ok()
     }
 
     /// Whether alma put this commit on the branch.

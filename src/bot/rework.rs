@@ -113,12 +113,11 @@ impl Bot<'_> {
         let mut request = self.request(base, ledger, origin);
         request.settled.pending.retain(|print| !own.marker.fingerprints.contains(print));
         request.settled.pending_goals.remove(&own.marker.goal);
-        let keeps_old = matches!(rework, Rework::Revise(_));
-        let outcome = engine::rework(self.host, request, &plan.goal, &plan.changes, rework)?;
+        let outcome = engine::rework(self.host, request, &plan, &rework)?;
         self.cancel.check()?;
         let words = match outcome.proposals.first() {
             Some(proposal) => self.replace(base, own, origin, &outcome.id, proposal)?,
-            None if keeps_old || !is_complete(&outcome) => {
+            None if matches!(rework, Rework::Revise(_)) || !is_complete(&outcome) => {
                 with_notes("Left as it is: no new version could be proved.", &outcome)
             }
             None => self.withdraw(own, origin, &outcome)?,

@@ -8,8 +8,8 @@ mod flags;
 mod init;
 mod log;
 mod run;
-mod status;
 mod serve;
+mod status;
 mod verify;
 
 use std::path::PathBuf;

@@ -8,6 +8,7 @@ use clap::Args;
 
 use super::flags::ProjectFlags;
 use super::{Context, Exit, log};
+use crate::bot::Destination;
 use crate::config::{self, Config};
 use crate::domain::{CommitId, Finding, Problem, ProposerKind, text};
 use crate::engine::{self, Host, Request, Resume};
@@ -56,12 +57,19 @@ pub struct Arguments {
     /// Resume the latest run, or -c=RUN, with the flags that it was started with
     #[arg(short = 'c', long = "continue", value_name = "RUN", num_args = 0..=1, require_equals = true, default_missing_value = "")]
     resume: Option<String>,
+    /// Also open a pull request for each proposal, with GITHUB_TOKEN
+    #[arg(long)]
+    pr: bool,
 }
 
 impl Arguments {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
-        let request = self.request(context)?;
-        let outcome = engine::run(&Host::from_env()?, request)?;
+        let (mut request, host) = (self.request(context)?, Host::from_env()?);
+        let destination = self.pr.then(|| Destination::prepare(&mut request, &host.store)).transpose()?;
+        let mut outcome = engine::run(&host, request)?;
+        if let Some(destination) = destination.filter(|_| !context.cancel.is_requested()) {
+            destination.publish(&host.store, &mut outcome)?;
+        }
         context.show(&outcome, || summary::of_run(&outcome))?;
         Ok(if context.cancel.is_requested() { Exit::Interrupted } else { Exit::Done })
     }

@@ -19,7 +19,7 @@ pub use drafting::draft_benchmark;
 
 pub use rehearsal::{Rehearsal, rehearse};
 pub use request::{Request, Resume, Settled};
-pub use rework::{Rework, rework};
+pub use rework::{Earlier, Rework, rework};
 pub use session::is_alive;
 pub use verify::{Verification, verify};
 

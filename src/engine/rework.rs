@@ -1,12 +1,13 @@
 //! Makes an earlier proposal again: on a newer base, without one of its changes, or revised.
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use super::session::{self, Run};
 use super::supervise::Gains;
 use super::{Host, Request, cycle, publish};
 use crate::audit::Source;
-use crate::domain::{Outcome, Problem, Proposal, StopReason, text};
+use crate::domain::{Change, CommitId, Goal, Outcome, Problem, StopReason, text};
 use crate::tournament::{Arena, Win};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -18,10 +19,17 @@ pub enum Rework {
     Revise(String),
 }
 
-/// Puts `earlier`'s changes on `request.base` and proves them again. Only its `goal`, `base` and
-/// `changes` are read, and their commits must be in `request.repo`. When the outcome has no proposal,
-/// its notes say why.
-pub fn rework(host: &Host, request: Request, earlier: &Proposal, rework: &Rework) -> Result<Outcome> {
+/// What a proposal was made of. Kept in pull requests' markers: a later release must still read it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Earlier {
+    pub goal: Goal,
+    pub base: CommitId,
+    pub changes: Vec<Change>,
+}
+
+/// Puts `earlier`'s changes on `request.base` and proves them again. Their commits must be in
+/// `request.repo`. When the outcome has no proposal, its notes say why.
+pub fn rework(host: &Host, request: Request, earlier: &Earlier, rework: &Rework) -> Result<Outcome> {
     let count = earlier.changes.len();
     if let Rework::Drop(number) = rework
         && !(1..=count).contains(number)
@@ -49,7 +57,7 @@ pub fn rework(host: &Host, request: Request, earlier: &Proposal, rework: &Rework
 fn remade(
     run: &Run<'_>,
     arena: &Arena<'_>,
-    earlier: &Proposal,
+    earlier: &Earlier,
     rework: &Rework,
 ) -> Result<Result<Vec<Win>, String>> {
     let repo = arena.repo;

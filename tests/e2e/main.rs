@@ -1,10 +1,10 @@
 //! Tests that drive the built `alma` command. One binary, so that it is linked once.
 #![allow(dead_code)]
 
+mod app;
 mod audit;
 mod cheats;
 mod doctor;
-mod app;
 mod init;
 mod projects;
 mod runners;

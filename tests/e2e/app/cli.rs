@@ -9,13 +9,23 @@ fn clone_of(github: &GitHub, repo: &Repo) -> Project {
     let project = Project::empty();
     let folder = repo.git(&["rev-parse", "--absolute-git-dir"]);
     project.git(&["pull", "--quiet", &folder, "main"]);
-    project.git(&["remote", "add", "origin", &format!("{}/{}.git", github.url(), repo.full_name().to_uppercase())]);
+    project.git(&[
+        "remote",
+        "add",
+        "origin",
+        &format!("{}/{}.git", github.url(), repo.full_name().to_uppercase()),
+    ]);
     project
 }
 
 fn run(project: &Project, github: &GitHub, token: &str) -> Ran {
     let mut command = project.command(&["run", "--pr", "--dimensions", "security", "--format", "json"]);
-    Ran::of(command.env("GITHUB_API_URL", github.api_url()).env("GITHUB_TOKEN", token).env("ALMA_WRITE_GAP_MS", "0"))
+    Ran::of(
+        command
+            .env("GITHUB_API_URL", github.api_url())
+            .env("GITHUB_TOKEN", token)
+            .env("ALMA_WRITE_GAP_MS", "0"),
+    )
 }
 
 #[test]
@@ -43,7 +53,10 @@ fn keeps_the_branch_when_a_workflow_may_not_open_pull_requests() {
     let repo = shop(&github, "alice/shop", CONFIG);
     let (project, token) = (clone_of(&github, &repo), repo.actions_token(Access::Write));
     repo.enforce(Rule::NoPullsFromActions);
-    run(&project, &github, &token).exits(3).says("/compare/main...alma/").says("Allow GitHub Actions to create");
+    run(&project, &github, &token)
+        .exits(3)
+        .says("/compare/main...alma/")
+        .says("Allow GitHub Actions to create");
     repo.lift(Rule::NoPullsFromActions);
     run(&project, &github, &token).exits(0);
     assert_eq!((repo.pulls().len(), repo.branches().len()), (1, 2));
