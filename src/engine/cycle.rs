@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::session::Run;
-use super::{plan, proposers, publish, supervise};
+use super::{opinions, plan, proposers, publish, supervise};
 use crate::audit::{Auditor, Report, Selection, Source};
 use crate::domain::{Attempt, AttemptOutcome, Goal, Outcome, ProposerKind, StopReason, text};
 use crate::ecosystem;
@@ -24,7 +24,7 @@ pub fn run(run: &Run<'_>, outcome: &mut Outcome) -> Result<()> {
     let selection = Selection::resolve(&source, intent.target.as_deref())?;
     run.in_arena(&source, |arena| {
         let unfit = if intent.skip_fix { None } else { intake(arena)? };
-        let report: Report = journal.once("audit", || {
+        let mut report: Report = journal.once("audit", || {
             let report = arena.auditor.audit(&source, &selection);
             journal.announce(format!(
                 "audited {}: {}",
@@ -33,6 +33,9 @@ pub fn run(run: &Run<'_>, outcome: &mut Outcome) -> Result<()> {
             ));
             Ok(report)
         })?;
+        if !intent.benchmarks_only {
+            opinions::inspect(arena, &selection, &mut report)?;
+        }
         (outcome.findings, outcome.health, outcome.warnings) =
             (report.findings.clone(), report.health.clone(), report.warnings.clone());
         if intent.skip_fix || unfit.is_some() {
@@ -53,6 +56,7 @@ pub fn run(run: &Run<'_>, outcome: &mut Outcome) -> Result<()> {
             }
             pursue(run, arena, goal, outcome)?;
         }
+        outcome.warnings.extend(opinions::outage(arena));
         Ok(())
     })
 }
@@ -113,7 +117,8 @@ impl Run<'_> {
             Instant::now() + Duration::from_secs_f64(config.budget.minutes * 60.0 * SHARE_FOR_ROUNDS);
         let project = &ecosystem::detect(&repo.files(&repo.tree_of(base)?)?, config);
         let auditor = &Auditor::new(config, source)?;
-        let proposers = &proposers::available(self, project)?;
+        let model = proposers::model(self)?;
+        let proposers = &proposers::available(self, project, model.clone())?;
         let sandbox = (host.home.clone(), request.policy.clone(), cancel.clone());
         let subject = (repo.clone(), base.clone(), project.clone(), config.clone());
         let lab = &LazyLab::new(move || {
@@ -131,6 +136,7 @@ impl Run<'_> {
             auditor,
             lab,
             proposers,
+            model: model.as_deref(),
             ideas: &intent.ideas,
             settled,
             journal,

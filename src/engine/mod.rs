@@ -4,6 +4,7 @@ mod cycle;
 mod drafting;
 pub mod healing;
 mod intent;
+mod opinions;
 mod plan;
 mod proposers;
 mod publish;

@@ -1,15 +1,28 @@
 //! Which proposers a run has.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 
 use super::session::Run;
 use crate::domain::{Problem, ProposerKind};
 use crate::ecosystem::Project;
-use crate::propose::{Patches, Proposer, Rules};
+use crate::model::{Endpoint, Model};
+use crate::propose::{Agents, ByModel, Patches, Proposer, Rules, Tuner, check_constants};
+use crate::workspace::Files;
 
-pub fn available(run: &Run<'_>, _project: &Project) -> Result<Vec<Box<dyn Proposer>>> {
+pub fn available(
+    run: &Run<'_>,
+    _project: &Project,
+    model: Option<Arc<Model>>,
+) -> Result<Vec<Box<dyn Proposer>>> {
     let intent = &run.intent;
     let mut proposers: Vec<Box<dyn Proposer>> = vec![Box::new(Rules)];
+    let files = run.request.repo.files(&run.request.repo.tree_of(&intent.base)?)?;
+    check_constants(&intent.config, &files)?;
+    proposers.push(Box::new(Tuner));
+    proposers.extend(model.map(|model| Box::new(ByModel(model)) as _));
+    proposers.extend(agents(run, &files)?.map(|agents| Box::new(agents) as _));
     if !intent.patches.is_empty() {
         proposers.push(Box::new(Patches(intent.patches.clone())));
     }
@@ -29,6 +42,9 @@ pub fn available(run: &Run<'_>, _project: &Project) -> Result<Vec<Box<dyn Propos
     if let Some(missing) = intent.proposers.first().filter(|_| proposers.is_empty()) {
         let help = match missing {
             ProposerKind::Patch => "pass --patch FILE",
+            paid if paid.is_paid() && files.paths().any(|path| intent.config.forbid_models.covers(path)) => {
+                "see `forbid_models` in the repository's config"
+            }
             ProposerKind::Agent => "pass --agent CMD",
             ProposerKind::Model => "set ALMA_MODEL, or pass --model NAME",
             _ => "leave out --proposers",
@@ -38,4 +54,50 @@ pub fn available(run: &Run<'_>, _project: &Project) -> Result<Vec<Box<dyn Propos
             .into());
     }
     Ok(proposers)
+}
+
+/// The operator's model, unless the repository forbids it or the run leaves its proposer out.
+pub fn model(run: &Run<'_>) -> Result<Option<Arc<Model>>> {
+    let intent = &run.intent;
+    if !intent.proposers.is_empty() && !intent.proposers.contains(&ProposerKind::Model) {
+        return Ok(None);
+    }
+    let Some(model) = Model::from_env(intent.model.as_deref())? else { return Ok(None) };
+    if intent.config.forbid_models.is_whole() {
+        tracing::warn!("the model is left out: this repository sets `forbid_models`");
+        return Ok(None);
+    }
+    check_price(run, model.endpoint())?;
+    Ok(Some(Arc::new(model)))
+}
+
+/// The commands come from the command line or the operator's `ALMA_AGENT`, never from a repository.
+fn agents(run: &Run<'_>, files: &Files) -> Result<Option<Agents>> {
+    let (intent, forbidden) = (&run.intent, &run.intent.config.forbid_models);
+    let standing = std::env::var("ALMA_AGENT").ok().filter(|_| intent.agents.is_empty());
+    let mut commands: Vec<String> = intent.agents.iter().cloned().chain(standing).collect();
+    commands.retain(|command| !command.trim().is_empty());
+    if commands.is_empty() {
+        return Ok(None);
+    }
+    let model = Model::name_from_env(intent.model.as_deref());
+    let endpoint = Endpoint::from_env(model.as_deref())?;
+    // An agent can read all of a checkout, its `.git` and its build too.
+    if forbidden.is_whole() || (endpoint.is_some() && files.paths().any(|path| forbidden.covers(path))) {
+        tracing::warn!(
+            "agents are left out: `forbid_models` keeps files from models, and an agent could read them"
+        );
+        return Ok(None);
+    }
+    endpoint.iter().try_for_each(|endpoint| check_price(run, endpoint))?;
+    Ok(Some(Agents { commands, endpoint, model }))
+}
+
+/// A budget that cannot be counted would never be reached.
+fn check_price(run: &Run<'_>, endpoint: &Endpoint) -> Result<(), Problem> {
+    if run.intent.config.budget.dollars.is_none() || endpoint.has_price() {
+        return Ok(());
+    }
+    Err(Problem::input("`budget.dollars` is set, but the model has no price")
+        .help("set ALMA_MODEL_PRICE to the dollars for a million tokens in and out, like `3,15`, or `0,0`"))
 }

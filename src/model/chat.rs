@@ -75,6 +75,10 @@ impl Model {
         &self.name
     }
 
+    pub fn endpoint(&self) -> &Endpoint {
+        &self.transport.endpoint
+    }
+
     /// Why the endpoint is no longer asked, once that is so.
     pub fn given_up(&self) -> Option<Problem> {
         self.transport.given_up()

@@ -13,6 +13,7 @@ mod mutation;
 mod pairs;
 mod prove;
 mod rank;
+mod reproduction;
 mod seals;
 mod snapshot;
 mod tally;

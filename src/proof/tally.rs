@@ -52,6 +52,18 @@ impl Tally {
         }
     }
 
+    /// New tests that fail without the change decide when no rule sees a difference.
+    fn with_reproductions(mut self, count: usize) -> Self {
+        let row = counted("new tests that fail", "tests", [count as f64, 0.0], Better::Lower);
+        match (count, self.verdict) {
+            (0, Verdict::Unchanged) => self.summary += ", and no new test fails without the change",
+            (0, _) => {}
+            (_, Verdict::Unchanged) => return Self::of(row, Better::Lower),
+            _ => self.rows.push(row),
+        }
+        self
+    }
+
     fn nothing() -> Self {
         Self {
             rows: Vec::new(),
@@ -104,7 +116,16 @@ impl Lab {
     fn count_afresh(&self, against: &Entry, entry: &Entry, terms: &Terms) -> Result<Tally> {
         match &terms.aim {
             Some(Aim::Benchmark { .. }) => Ok(Tally::nothing()),
-            Some(Aim::Findings { dimension, .. }) => self.count_findings(against, entry, &[*dimension]),
+            Some(Aim::Findings { dimension, findings }) => {
+                let tally = self.count_findings(against, entry, &[*dimension])?;
+                // `alma verify` is told no findings.
+                let may_be_unseen = findings.is_empty() || findings.iter().any(Finding::is_by_model);
+                Ok(if may_be_unseen {
+                    tally.with_reproductions(self.reproductions(against, entry)?)
+                } else {
+                    tally
+                })
+            }
             None => {
                 let mut tally = self.count_findings(against, entry, &self.site.config.dimensions)?;
                 if tally.rows.iter().all(|row| row.verdict == Verdict::Unchanged) {

@@ -29,6 +29,11 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// A recipe that is a list of fingerprints names the only findings that the plan sets out to fix.
+    pub fn is_for(&self, finding: &Finding) -> bool {
+        self.recipe.as_array().is_none_or(|listed| listed.iter().any(|print| *print == finding.fingerprint))
+    }
+
     pub fn new(
         proposer: ProposerKind,
         name: impl Into<String>,

@@ -73,7 +73,8 @@ impl Field<'_> {
                             .auditor
                             .findings_in(&finding.path, &edited.text(&finding.path).unwrap_or_default())
                     };
-                    edited.id(&finding.path) != files.id(&finding.path)
+                    (!finding.is_by_model() || plan.is_for(finding))
+                        && edited.id(&finding.path) != files.id(&finding.path)
                         && now().iter().all(|found| found.fingerprint != finding.fingerprint)
                 };
                 fingerprints.extend(

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::round::Field;
 use super::{review, stop};
 use crate::domain::{Attempt, AttemptOutcome, Problem, ProposerKind};
-use crate::propose::Plan;
+use crate::propose::{Counsel, Plan};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Lineup {
@@ -36,6 +36,17 @@ pub fn choose(field: &Field<'_>) -> Result<Lineup> {
                     plan.advice.extend(review::advice(&field.brief, &plan));
                     lineup.plans.push(plan);
                 }
+            }
+        }
+        if let Some(model) = field.arena.model {
+            for (plan, veto) in
+                Counsel::at(model, &field.desk).review_plans(&field.desk, &field.brief, &mut lineup.plans)?
+            {
+                lineup.refused.push(field.attempt(
+                    &plan,
+                    AttemptOutcome::Rejected,
+                    format!("the critic vetoed it: {veto}"),
+                ));
             }
         }
         if !lineup.plans.is_empty() {

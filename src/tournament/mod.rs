@@ -27,6 +27,7 @@ use crate::audit::Auditor;
 use crate::config::{Benchmark, Config, Home};
 use crate::domain::{Aim, Cancel, CommitId, Goal, ProposerKind, StopReason, TreeId};
 use crate::ecosystem::Project;
+use crate::model::Model;
 use crate::proof::Lab;
 use crate::propose::Proposer;
 use crate::report::figures;
@@ -42,6 +43,8 @@ pub struct Arena<'a> {
     pub auditor: &'a Auditor,
     pub lab: &'a LazyLab,
     pub proposers: &'a [Box<dyn Proposer>],
+    /// Audits and reviews, when it is among the proposers.
+    pub model: Option<&'a Model>,
     pub ideas: &'a [String],
     /// Fingerprints that were refused, or that wait in an open pull request.
     pub settled: &'a BTreeSet<String>,

@@ -10,7 +10,7 @@ use super::standing::{Win, with_diffs};
 use crate::audit;
 use crate::domain::{Attempt, AttemptOutcome, Finding, Problem, Safety, Usage};
 use crate::proof::Entry;
-use crate::propose::{Desk, Draft, Meter, Plan};
+use crate::propose::{Counsel, Desk, Draft, Meter, Plan};
 
 const MOST_REPAIRS: usize = 2;
 
@@ -119,11 +119,29 @@ impl Trial<'_> {
         }
         let entry = self.field.enter(&wins)?;
         let Some(gate) = entry.refusal() else {
+            if let Some((objection, detail)) = self.objection(draft)? {
+                let reason = format!("the model's review objects: {objection}");
+                self.refuse(&wins, AttemptOutcome::Rejected, Some("review"), reason)?;
+                return Ok(Some(format!("A reviewer objects to this line:\n{detail}")));
+            }
             self.accept(wins, Some(entry));
             return Ok(None);
         };
         self.refuse(&wins, AttemptOutcome::Rejected, Some(&gate.name), gate.refusal())?;
         Ok(Some(audit::without_secrets(&format!("{}\n{}", gate.refusal(), entry.log))))
+    }
+
+    /// What the model finds wrong with a model's or an agent's patch.
+    fn objection(&mut self, draft: &Draft) -> Result<Option<(String, String)>> {
+        let reviewer = self.field.arena.model.filter(|_| self.plan.proposer.is_paid());
+        let (Some(model), Draft::Edit(edit)) = (reviewer, draft) else { return Ok(None) };
+        let (objection, usage) = self.field.arena.journal.once(&format!("review/{}", edit.tree), || {
+            let meter = Meter::within(self.field.desk.meter);
+            let desk = Desk { meter: &meter, ..self.field.desk };
+            Ok((Counsel::at(model, &desk).review_patch(&desk, &self.field.brief, edit)?, meter.used()))
+        })?;
+        self.usage += usage;
+        Ok(objection)
     }
 
     /// Judges a batch of fixes, and keeps those that are not at fault.

@@ -1,14 +1,17 @@
 //! Tests that drive the built `alma` command. One binary, so that it is linked once.
 #![allow(dead_code)]
 
+mod agent;
 mod app;
 mod audit;
 mod cheats;
 mod doctor;
 mod init;
+mod model;
 mod projects;
 mod runners;
 mod sources;
 mod stand_in;
 mod support;
+mod tuner;
 mod verify;

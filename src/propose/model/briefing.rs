@@ -162,7 +162,7 @@ pub fn about<'a>(
         .take(3)
         .map(bare)
         .chain(enclosing)
-        .chain(module.map(|path| stem(path).to_owned()))
+        .chain(module.into_iter().chain(first.iter().map(String::as_str)).map(|path| stem(path).to_owned()))
         .collect();
     let (callers, mut tests) = counsel.uses(&names.iter().map(String::as_str).collect::<Vec<_>>());
     if tests.is_empty() {

@@ -101,7 +101,10 @@ impl Counsel<'_> {
                         findings,
                         vec![Warning::new(
                             "W002",
-                            format!("the model's audit failed, and the rules' went on: {error:#}"),
+                            format!(
+                                "the model's audit failed, and the rules' went on: {error:#}{}",
+                                Problem::of(&error).help.map(|help| format!("; {help}")).unwrap_or_default()
+                            ),
                         )],
                     ));
                 }

@@ -141,15 +141,8 @@ impl ByModel {
         let counsel = Counsel::at(&self.0, &Desk { files, ..*desk });
         let touched: Vec<String> = desk.repo.patch_between(desk.tree, tree)?.into_keys().collect();
         let diff = desk.repo.unified_diff(desk.tree, tree)?;
-        let findings: Vec<Finding> = brief
-            .findings
-            .iter()
-            .filter(|finding| {
-                plan.requested
-                    || plan.recipe.as_array().into_iter().flatten().any(|print| *print == finding.fingerprint)
-            })
-            .cloned()
-            .collect();
+        let findings: Vec<Finding> =
+            brief.findings.iter().filter(|finding| plan.is_for(finding)).cloned().collect();
         let brief = &Brief { findings: &findings, ..brief.clone() };
 
         let mend = if refusal.is_some() {
@@ -203,21 +196,27 @@ fn for_findings(desk: &Desk<'_>, brief: &Brief<'_>) -> Vec<Plan> {
             text.lines().nth(finding.line.saturating_sub(1) as usize).is_some_and(crate::audit::holds_secret)
         })
     };
-    let mut groups: BTreeMap<(&str, &str), Vec<&Finding>> = BTreeMap::new();
+    let mut groups: BTreeMap<(&str, String), Vec<&Finding>> = BTreeMap::new();
     for finding in brief.findings.iter().filter(|finding| {
         !desk.config.forbid_models.covers(&finding.path) && !is_hopeless(finding) && !is_secret(finding)
     }) {
-        groups.entry((&finding.rule, &finding.path)).or_default().push(finding);
+        // Each of the model's own needs its own test.
+        let place = if finding.is_by_model() {
+            format!("{}:{}", finding.path, finding.line)
+        } else {
+            finding.path.clone()
+        };
+        groups.entry((&finding.rule, place)).or_default().push(finding);
     }
     let mut groups: Vec<_> = groups.into_iter().collect();
     groups.sort_by_key(|(_, findings)| std::cmp::Reverse(findings[0].severity));
-    let plan = |((rule, path), findings): ((&str, &str), Vec<&Finding>)| {
+    let plan = |((rule, place), findings): ((&str, String), Vec<&Finding>)| {
         let recipe =
             findings.iter().take(MOST_FINDINGS).map(|finding| finding.fingerprint.as_str()).collect();
         Some(Plan {
-            paths: vec![path.to_owned()],
+            paths: vec![findings[0].path.clone()],
             recipe,
-            ..next_try(brief, &format!("fix {rule} in {path}"), rule)?
+            ..next_try(brief, &format!("fix {rule} in {place}"), rule)?
         })
     };
     groups.into_iter().filter_map(plan).collect()

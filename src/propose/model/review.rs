@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::dossier::{Dossier, Place, fenced};
 use super::{Counsel, briefing, goal_in_words, reply};
-use crate::domain::{Problem, text};
+use crate::domain::{Problem, ProposerKind, text};
 use crate::propose::{Brief, Desk, Edit, Plan, wording};
 
 const OF_PLANS: &str = r#"You review plans before anybody writes them, in two roles.
@@ -41,7 +41,7 @@ impl Counsel<'_> {
         brief: &Brief<'_>,
         plans: &mut Vec<Plan>,
     ) -> Result<Vec<(Plan, String)>> {
-        let is_open = |plan: &Plan| !plan.requested && plan.recipe.is_string();
+        let is_open = |plan: &Plan| plan.proposer == ProposerKind::Model && plan.recipe.is_string();
         let listed: Vec<String> = (1..)
             .zip(plans.iter())
             .filter(|(_, plan)| is_open(plan))

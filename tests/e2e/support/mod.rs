@@ -1,5 +1,6 @@
 //! A throwaway repository, and the `alma` command run in it.
 
+pub mod endpoint;
 pub mod postgres;
 pub mod server;
 

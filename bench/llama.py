@@ -1,0 +1,86 @@
+"""Runs alma against llama.cpp with a model far too small for the job, and checks that it survives the replies."""
+
+import argparse
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from collections import Counter
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+# The second claims more room than the server has, so that alma must find the limit itself.
+RUNS = [("openai", "3000", ["--dimensions=performance,security"]), ("anthropic", "12000", ["--idea=use a set"])]
+
+
+def run(*command: str | Path, folder: Path = ROOT) -> None:
+    subprocess.run(command, cwd=folder, check=True)
+
+
+def install(work: Path) -> None:
+    if not (work / "llama").exists():
+        run("micromamba", "create", "-yq", "-p", work / "llama", "-c", "conda-forge", "llama.cpp=*=cpu*")
+    if not (work / "model.gguf").exists():
+        run(sys.executable, "-m", "venv", work / "venv")
+        run(work / "venv/bin/pip", "install", "--quiet", "gguf", "huggingface_hub", "ml_dtypes", "safetensors")
+        run(work / "venv/bin/python", ROOT / "bench/to_gguf.py", work / "model.partial")
+        (work / "model.partial").rename(work / "model.gguf")
+
+
+def wait_until_ready(server: subprocess.Popen[bytes], url: str) -> None:
+    while server.poll() is None:
+        try:
+            urllib.request.urlopen(f"{url}/health").close()
+            return
+        except OSError:
+            time.sleep(0.5)
+    sys.exit("llama-server did not start; see server.log")
+
+
+def trial(alma: Path, work: Path, variables: dict[str, str], flags: list[str]) -> None:
+    folder = work / "repository"
+    shutil.rmtree(folder, ignore_errors=True)
+    shutil.copytree(ROOT / "fixtures/duplicates", folder)
+    run("git", "init", "--quiet", folder=folder)
+    run("git", "add", "--all", folder=folder)
+    run("git", "-c", "user.name=bench", "-c", "user.email=bench@example.com", "commit", "-qm", "Start", folder=folder)
+    inherited = {name: value for name, value in os.environ.items() if not name.endswith("_API_KEY")}
+    command = [str(alma), "run", "--proposers=model", "--format=json", *flags]
+    ran = subprocess.run(command, cwd=folder, env=inherited | variables, check=True, stdout=subprocess.PIPE)
+    outcome = json.loads(ran.stdout)
+    if not (outcome["attempts"] and outcome["usage"]["output_tokens"]):
+        sys.exit("the model was never heard from")
+    results = Counter(attempt["outcome"] for attempt in outcome["attempts"])
+    print(variables["ALMA_MODEL_API"], outcome["status"], dict(results), outcome["usage"], flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--alma", type=Path, default=ROOT / "target/release/alma")
+    parser.add_argument("--work", type=Path, default=ROOT / "target/bench/llama")
+    arguments = parser.parse_args()
+    work = arguments.work.resolve()
+    work.mkdir(parents=True, exist_ok=True)
+    install(work)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    url = f"http://127.0.0.1:{port}"
+    options = f"--host 127.0.0.1 --port {port} --ctx-size 1536 --parallel 1 --threads 1 --seed 1".split()
+    command = [str(work / "llama/bin/llama-server"), "--model", str(work / "model.gguf"), *options]
+    with (work / "server.log").open("w") as log, subprocess.Popen(command, stdout=log, stderr=log) as server:
+        try:
+            wait_until_ready(server, url)
+            shared = {"ALMA_HOME": str(work / "home"), "ALMA_MODEL": "smollm2", "ALMA_MODEL_URL": url}
+            for api, context, flags in RUNS:
+                variables = shared | {"ALMA_MODEL_API": api, "ALMA_MODEL_CONTEXT": context}
+                trial(arguments.alma.resolve(), work, variables, flags)
+        finally:
+            server.terminate()
+
+
+if __name__ == "__main__":
+    main()
