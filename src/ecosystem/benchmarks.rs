@@ -52,7 +52,7 @@ fn python(folder: Folder<'_>) -> Vec<Benchmark> {
         .filter(|path| path.ends_with(".py") && (is_test_path(path) || is_benchmark_path(path)));
     let benchmark = |path: &str| {
         let source = folder.text(path);
-        let is_script = split(path).0.matches('/').count() == 0
+        let is_script = !split(path).0.contains('/') && !source.contains("pyperf")
             && !is_test_path(path)
             && !stem(path).starts_with('_')
             && (source.contains("__main__") || source.lines().any(|line| line.starts_with("print(")));
@@ -68,6 +68,11 @@ fn python(folder: Folder<'_>) -> Vec<Benchmark> {
 
 fn node(folder: Folder<'_>) -> Vec<Benchmark> {
     let package = folder.document("package.json");
+    // These repeat their cases for a fixed time and write no report, so their run time says nothing.
+    let harnesses = ["benchmark", "benny", "tinybench", "mitata", "nanobench", "cronometro"];
+    if harnesses.iter().any(|name| !package["devDependencies"][name].is_null()) {
+        return Vec::new();
+    }
     let manager = node::manager(folder, &package);
     let scripts =
         entries(&package["scripts"]).filter(|(name, _)| name.starts_with("bench") || *name == "perf");

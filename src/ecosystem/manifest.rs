@@ -143,6 +143,7 @@ pub fn install_scripts(path: &str, text: &str) -> BTreeMap<String, String> {
 
 /// Every declared dependency, for running, building or testing: its name, and the version or source asked for.
 pub fn dependencies(path: &str, text: &str) -> BTreeMap<String, String> {
+    let text = text.trim_start_matches('\u{feff}');
     let keys: &[&str] = match split(path).1 {
         "package.json" => {
             &["dependencies.*", "devDependencies.*", "peerDependencies.*", "optionalDependencies.*"]
@@ -174,4 +175,49 @@ pub fn dependencies(path: &str, text: &str) -> BTreeMap<String, String> {
             ))
         })
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const MANIFESTS: [(&str, &str, &str); 7] = [
+        ("pyproject.toml", "[project]\ndependencies = ['A_b>=1']\n[dependency-groups]\ndev = ['c[x]']\n", "a-b c"),
+        ("setup.cfg", "[options]\ninstall_requires =\n  a\n  b ; os_name == 'nt'\n[options.extras_require]\nx = c\n", "a b c"),
+        ("setup.py", "setup(install_requires=[\n 'a', # 'no'\n], extras_require={'x': [\"b[y]\"]}, classifiers=['no'])\n", "a b"),
+        ("requirements/dev.txt", "# no\na==1 \\\n --hash=sha256:0\ngit+https://b.test/b\n", "a git+https://b.test/b"),
+        ("web/package.json", "{\"dependencies\": {\"a\": \"1\"},\n\"devDependencies\": {\"@b/c\": \"2\"}}", "@b/c a"),
+        ("Cargo.toml", "[dependencies]\na = '1'\n[target.'cfg(unix)'.dev-dependencies]\nb = { path = 'b' }\n", "a b"),
+        ("go.mod", "module m\nrequire a v1.0.0\nrequire (\n\tb v2.0.0 // indirect\n)\n", "a b"),
+    ];
+
+    #[test]
+    fn reads_dependencies_however_the_file_is_saved() {
+        for (path, text, expected) in MANIFESTS {
+            for saved in [text.to_owned(), format!("\u{feff}\r\n{}", text.replace('\n', "\r\n\r\n"))] {
+                assert_eq!(Vec::from_iter(dependencies(path, &saved).into_keys()).join(" "), expected, "{saved}");
+            }
+        }
+    }
+
+    #[test]
+    fn only_the_keys_for_tests_are_settings() {
+        let settings = |path, text| Vec::from_iter(test_settings(path, text).into_keys());
+        assert_eq!(settings("pyproject.toml", "[project]\nname = 'a'\n[tool.pytest.ini_options]\naddopts = '-k a'"), ["tool.pytest"]);
+        assert_eq!(settings("a/setup.cfg", "[metadata]\nname = a\n[tool:pytest]\nAddOpts: -k a"), ["tool:pytest.addopts"]);
+        assert_eq!(settings("Cargo.toml", "[lib]\ntest = false\n[profile.release]\nlto = true"), ["lib.test"]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::domain::seeded())]
+
+        #[test]
+        fn damage_after_the_end_loses_at_most_the_whole_file(which in 0..MANIFESTS.len(), noise in "[ -~é\n\t]{0,16}") {
+            let (path, text, _) = MANIFESTS[which];
+            let (clean, damaged) = (dependencies(path, text), dependencies(path, &format!("{text}\n{noise}")));
+            prop_assert!(damaged.is_empty() || clean.keys().all(|name| damaged.contains_key(name)));
+        }
+    }
 }

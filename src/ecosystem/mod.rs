@@ -23,6 +23,7 @@ mod rust;
 mod stack;
 mod starter;
 mod syntax;
+mod tap;
 mod territory;
 mod toolchain;
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{go, junit, node, rust};
+use super::{go, junit, node, rust, tap};
 use crate::domain::text;
 use crate::workspace::Finished;
 
@@ -85,6 +85,7 @@ pub fn read_tests(finished: &Finished) -> TestRun {
     node::jest::read(finished, &mut run);
     rust::libtest::read(finished, &mut run);
     go::gotest::read(finished, &mut run);
+    reports(finished, "", ".tap").for_each(|(_, report)| tap::read(&report, &mut run));
     junit::read(finished, &mut run);
     run
 }
@@ -107,4 +108,45 @@ pub(super) fn records<T: DeserializeOwned>(finished: &Finished, folder: &str) ->
     let parse =
         |report: &str| report.lines().filter_map(|line| serde_json::from_str(line).ok()).collect::<Vec<T>>();
     reports(finished, folder, ".ndjson").flat_map(|(_, report)| parse(&report)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::workspace::Ending;
+
+    fn finished(reports: &[(&str, &str)]) -> Finished {
+        Finished {
+            ending: Ending::Exited(0),
+            stdout: b"test a ... ok\n--- PASS: TestA (0.00s)\nok 1 - a\n5 passed\n".to_vec(),
+            stderr: Vec::new(),
+            wall: Default::default(),
+            cpu: Default::default(),
+            peak_memory: 0,
+            reports: reports.iter().map(|(path, text)| (path.to_string(), text.as_bytes().to_vec())).collect(),
+            blocked: Vec::new(),
+        }
+    }
+
+    #[test]
+    fn printing_makes_no_test_pass() {
+        assert_eq!(read_tests(&finished(&[])), TestRun::default());
+    }
+
+    proptest! {
+        #![proptest_config(crate::domain::seeded())]
+
+        #[test]
+        fn nothing_written_beside_a_failure_covers_it(
+            noise in r#"(\{"id":"a","status":"passed"\}\n|ok 1 - a\n|<testcase name="a"/>|\u{16}--- PASS: a\n|ok a\n|[ -~é\n]){0,12}"#,
+            ending in "ndjson|tap|xml|gotest|libtest|jest\\.json",
+        ) {
+            let failure = "{\"id\":\"a\",\"status\":\"failed\"}\n";
+            let (before, after) = (format!("tests/a.{ending}"), format!("tests/z.{ending}"));
+            let run = read_tests(&finished(&[(&before, &noise), ("tests/m.ndjson", failure), (&after, &noise)]));
+            prop_assert_eq!(run.status("a"), Some(TestStatus::Failed));
+        }
+    }
 }

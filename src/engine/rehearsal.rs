@@ -13,6 +13,8 @@ use crate::workspace::{Checkout, Files, Finished, Repo, Sandbox, Step};
 
 /// A command that takes longer is not run a second time for its coverage or profile.
 const QUICK: Duration = Duration::from_secs(30);
+/// A proof needs a dozen runs or more.
+const MOST_BENCHMARK_SECONDS: u64 = 120;
 const MOST_COVERED_FILES: usize = 2000;
 
 #[derive(Default, Serialize)]
@@ -115,6 +117,7 @@ fn try_benchmark(
 ) -> Result<TriedBenchmark> {
     let run = |mut step: Step| {
         step.env.insert("ALMA_SEED".into(), "1".into());
+        step.limits.seconds = step.limits.seconds.min(MOST_BENCHMARK_SECONDS);
         checkout.sample(&step)
     };
     let finished = run(project.harness_step(command))?;

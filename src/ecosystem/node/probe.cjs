@@ -1,6 +1,6 @@
 // Loaded at the start of every Node process of a watched command.
 "use strict";
-const { realpathSync } = require("fs");
+const { appendFileSync, realpathSync } = require("fs");
 const Module = require("module");
 const { join } = require("path");
 const { isMainThread } = require("worker_threads");
@@ -59,6 +59,7 @@ function watchTape() {
 /** @param {string} main */
 function watchRunner(main) {
   const json = join(OUT, "tests", `${process.pid}.jest.json`);
+  const tap = join(OUT, "tests", `${process.pid}.tap`);
   if (/\/(jest|jest-cli)\/bin\/jest\.js$|\/react-scripts\/scripts\/test\.js$/.test(main)) {
     const covering = lines ? ["--coverage=false", ...leaveOut("--testNamePattern")] : [];
     const clashing = lines ? /^--(json|outputFile|bail|coverage$)/ : /^--(json|outputFile|bail)/;
@@ -70,6 +71,17 @@ function watchRunner(main) {
   } else if (/\/mocha\/bin\/_?mocha(\.c?js)?$/.test(main)) {
     const options = ["--reporter", join(__dirname, "mocha.cjs"), ...leaveOut("--grep")];
     setOptions(/^(--reporter$|--reporter=|-R$|--bail$|-b$)/, options);
+  } else if (/\/tap\/(bin\/run\.js|dist\/esm\/run\.mjs)$/.test(main)) {
+    const covering = lines ? ["--no-coverage"] : [];
+    setOptions(/^(--output-file=|--bail$|-b$)/, [`--output-file=${tap}`, ...covering]);
+  } else if (/\/ava\/(entrypoints\/cli\.m?js|cli\.js)$/.test(main)) {
+    // With --tap, what the tests print goes to stderr.
+    setOptions(/^--(tap|fail-fast|verbose)$/, ["--tap"]);
+    const write = process.stdout.write.bind(process.stdout);
+    process.stdout.write = (chunk, ...rest) => (appendFileSync(tap, chunk), write(chunk, ...rest));
+  } else if (/\/nyc\/bin\/nyc\.js$/.test(main)) {
+    // Its counters would move every line.
+    if (lines) process.argv.splice(2, 0, "--instrument=false");
   } else {
     watchTape();
   }

@@ -1,0 +1,52 @@
+//! The Test Anything Protocol, as node-tap and AVA write it.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::results::{TestRun, TestStatus};
+
+static POINT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^(ok|not ok)\b *\d* *-? *(.*?)(?: # (.*))?$").expect("a valid pattern")
+});
+
+/// A subtest counts as one test. The assertions inside it have no names of their own.
+pub fn read(report: &str, run: &mut TestRun) {
+    let mut open = BTreeMap::new();
+    for line in report.lines() {
+        let (content, depth) = (line.trim(), line.len() - line.trim_start().len());
+        if let Some(name) = content.strip_prefix("# Subtest: ") {
+            open.split_off(&depth);
+            open.insert(depth, name);
+        } else if let Some(point) = POINT.captures(content).filter(|_| depth % 4 == 0) {
+            let closes = open.split_off(&depth).contains_key(&depth);
+            let note = point.get(3).map_or(String::new(), |note| note.as_str().to_ascii_lowercase());
+            let status = match &point[1] {
+                _ if note.starts_with("skip") || note.starts_with("todo") => TestStatus::Skipped,
+                "ok" => TestStatus::Passed,
+                _ => TestStatus::Failed,
+            };
+            if closes || depth == 0 {
+                run.record(&open.values().copied().chain([&point[2]]).collect::<Vec<_>>().join(" > "), status, "");
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_subtests_and_not_their_assertions() {
+        let mut run = TestRun::default();
+        read(
+            "TAP version 13\r\n# Subtest: a.js\r\n    # Subtest: adds\r\n        ok 1 - equal\r\n    ok 1 - adds # time=2ms\r\n    \
+            # Subtest: parts\r\n        not ok 1 - equal\r\n    not ok 2 - parts\r\nnot ok 1 - a.js\r\nok 2 - later # SKIP\r\n",
+            &mut run,
+        );
+        let seen: Vec<String> = run.tests.iter().map(|(id, result)| format!("{id} {}", result.status)).collect();
+        assert_eq!(seen, ["a.js failed", "a.js > adds passed", "a.js > parts failed", "later skipped"]);
+    }
+}
