@@ -6,6 +6,8 @@ use globset::{GlobBuilder, GlobSet};
 use serde::{Deserialize, Serialize};
 
 use super::Project;
+use super::folder::split;
+use crate::domain::text;
 use crate::workspace::Files;
 
 /// GitHub reads the first of these that exists.
@@ -16,6 +18,18 @@ pub struct Territory {
     /// The project's folder; empty for the root.
     pub project: String,
     pub owners: BTreeSet<String>,
+}
+
+impl Territory {
+    /// A goal's slug here, which differs from that of the same goal anywhere else.
+    pub fn slug(&self, goal: &str) -> String {
+        if *self == Self::default() {
+            return goal.to_owned();
+        }
+        let owner = self.owners.first().and_then(|owner| owner.rsplit('/').next()).unwrap_or_default();
+        let identity = text::fingerprint(self.owners.iter().chain([&self.project]));
+        format!("{}-{}", text::slug(&format!("{goal} {} {owner}", split(&self.project).1)), &identity[..4])
+    }
 }
 
 impl std::fmt::Display for Territory {

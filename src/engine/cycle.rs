@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::session::Run;
 use super::{opinions, plan, proposers, publish, supervise};
 use crate::audit::{Auditor, Report, Selection, Source};
+use crate::config::Config;
 use crate::domain::{Attempt, AttemptOutcome, Goal, Outcome, ProposerKind, StopReason, text};
 use crate::ecosystem;
 use crate::proof::Lab;
@@ -87,6 +88,10 @@ pub fn intake(arena: &Arena<'_>) -> Result<Option<String>> {
 }
 
 fn pursue(run: &Run<'_>, arena: &Arena<'_>, goal: &Goal, outcome: &mut Outcome) -> Result<()> {
+    let own = arena.config.projects.iter().find(|project| project.path == goal.project);
+    let budget = own.and_then(|project| project.budget.clone()).unwrap_or_else(|| arena.config.budget.clone());
+    let deadline = arena.deadline.min(Instant::now() + Duration::from_secs_f64(budget.minutes * 60.0 * SHARE_FOR_ROUNDS));
+    let arena = &Arena { config: &Config { budget, ..arena.config.clone() }, deadline, ..*arena };
     let settled = supervise::settle(arena, goal)?;
     if outcome.proposals.is_empty() || settled.stop == StopReason::Budget {
         outcome.stop_reason = settled.stop;

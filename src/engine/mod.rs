@@ -3,6 +3,7 @@
 mod cycle;
 mod drafting;
 pub mod healing;
+mod house_rules;
 mod intent;
 mod opinions;
 mod plan;

@@ -9,6 +9,7 @@ use super::session::Run;
 use crate::audit::{Report, Selection};
 use crate::config::{Benchmark, Globs};
 use crate::domain::{Aim, Dimension, Finding, Goal, ProposerKind, Severity, Squad, text};
+use crate::ecosystem::{Territories, Territory};
 use crate::tournament::{Arena, Task};
 
 const MOST_GOALS: usize = 3;
@@ -40,7 +41,7 @@ pub fn agenda(run: &Run<'_>, arena: &Arena<'_>, report: &Report, selection: &Sel
         let due = report
             .findings
             .iter()
-            .filter(|finding| finding.severity >= config.fix_threshold && !lab.is_sealed(&finding.path));
+            .filter(|finding| is_due(arena, finding) && !lab.is_sealed(&finding.path));
         let (settled, open): (Vec<&Finding>, _) =
             due.partition(|finding| arena.settled.contains(&finding.fingerprint));
         if !settled.is_empty() {
@@ -49,7 +50,8 @@ pub fn agenda(run: &Run<'_>, arena: &Arena<'_>, report: &Report, selection: &Sel
                 text::count(settled.len(), "finding")
             ));
         }
-        goals.extend(finding_goals(arena, open));
+        let files = arena.repo.files(&arena.repo.tree_of(arena.base)?)?;
+ goals.extend(finding_goals(arena, &Territories::read(&files, arena.project), open));
     }
 
     goals.retain(|goal| arena.proposers.iter().any(|proposer| proposer.fits(goal)));
@@ -88,7 +90,7 @@ fn benchmark_goal(benchmark: &Benchmark, selection: &Selection) -> Goal {
     // Its owner wrote it down, which ranks it with a high finding.
     Goal {
         slug: text::slug(&benchmark.name),
-        project: String::new(),
+        project: benchmark.project.clone(),
         squad: Squad::Performance,
         aim,
         scope,
@@ -97,20 +99,30 @@ fn benchmark_goal(benchmark: &Benchmark, selection: &Selection) -> Goal {
     }
 }
 
-/// One goal for each dimension, small enough to review.
-fn finding_goals(arena: &Arena<'_>, open: Vec<&Finding>) -> Vec<Goal> {
+/// By the settings of the project that the finding lies in.
+fn is_due(arena: &Arena<'_>, finding: &Finding) -> bool {
+    let folder = &arena.project.holding(&finding.path).folder;
+    let own = arena.config.projects.iter().find(|project| project.path == *folder);
+    let dimensions = own.and_then(|project| project.dimensions.as_deref()).unwrap_or_default();
+    finding.severity >= own.and_then(|project| project.fix_threshold).unwrap_or(arena.config.fix_threshold)
+        && (dimensions.is_empty() || dimensions.contains(&finding.dimension))
+}
+
+/// One goal for each dimension and territory, small enough to review.
+fn finding_goals(arena: &Arena<'_>, territories: &Territories<'_>, open: Vec<&Finding>) -> Vec<Goal> {
     let can_write = arena
         .proposers
         .iter()
         .any(|proposer| !matches!(proposer.kind(), ProposerKind::Rules | ProposerKind::Tuner));
-    let mut by_dimension: BTreeMap<Dimension, Vec<Finding>> = BTreeMap::new();
+    let mut by_dimension: BTreeMap<(Dimension, Territory), Vec<Finding>> = BTreeMap::new();
     for finding in open.into_iter().filter(|finding| finding.fix.is_some() || can_write) {
-        by_dimension.entry(finding.dimension).or_default().push(finding.clone());
+        by_dimension.entry((finding.dimension, territories.of(&finding.path))).or_default().push(finding.clone());
     }
-    let goal = |(dimension, mut findings): (Dimension, Vec<Finding>)| {
+    let goal = |((dimension, territory), mut findings): ((Dimension, Territory), Vec<Finding>)| {
         findings.sort_by_key(|finding| (finding.fix.is_none(), std::cmp::Reverse(finding.severity)));
         findings.truncate(arena.config.max_fixes);
-        findings_goal(dimension, findings)
+        let slug = territory.slug(&dimension.to_string());
+        Goal { slug, project: territory.project, ..findings_goal(dimension, findings) }
     };
     by_dimension.into_iter().map(goal).collect()
 }

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::house_rules;
 use super::session::Run;
 use super::supervise::Gains;
 use crate::domain::{Change, GateStatus, Goal, Outcome, Proof, Proposal, Safety, Verdict};
@@ -27,14 +28,22 @@ pub fn propose(
     let (proposal, notes): (Option<Proposal>, Vec<String>) =
         run.journal.once(&format!("{}/proposal", goal.slug), || {
             let mut notes = Vec::new();
-            let (wins, proof) = match &gains.proof {
-                Some(proof) => (gains.wins.clone(), proof.clone()),
+            let _keeps_its_build = &gains.champion;
+            let mut wins = match gains.proof {
+                Some(_) => gains.wins.clone(),
+                None => earning(arena, goal, gains.wins.clone(), &mut notes)?,
+            };
+            let prepared = match house_rules::prepare(arena, goal, &wins)? {
+                Ok(prepared) => prepared,
+                Err(why) => return Ok((None, vec![format!("{} is not proposed: {why}", goal.slug)])),
+            };
+            let proved = gains.proof.clone().filter(|_| prepared.is_none());
+            wins.extend(prepared);
+            let proof = match proved {
+                Some(proof) => proof,
                 None => {
-                    let _keeps_its_build = &gains.champion;
-                    let wins = earning(arena, goal, gains.wins.clone(), &mut notes)?;
                     run.journal.announce(format!("{}: proving the branch against the base", goal.slug));
-                    let proof = prove(arena, goal, &[], &wins)?;
-                    (wins, proof)
+                    prove(arena, goal, &[], &wins)?
                 }
             };
             if proof.verdict != Verdict::Improved {
@@ -122,7 +131,10 @@ fn proposal(run: &Run<'_>, goal: &Goal, wins: &[Win], proof: Proof) -> Result<Pr
         proof,
     };
     let flags = [run.intent.flags.as_slice(), &proposal.proof.flags].concat();
+    // Its commit is part of the branch, but not of the story.
+    let prepared = proposal.changes.pop_if(|change| change.family == Win::PREPARED);
     proposal.title = pull_request::title(convention, &proposal);
     proposal.body = pull_request::body(&proposal, &run.host.store.attempts_of_run(&run.journal.run)?, &flags);
+    proposal.changes.extend(prepared);
     Ok(proposal)
 }

@@ -64,7 +64,7 @@ fn remade(
     let (mut wins, mut before) = (Vec::new(), repo.tree_of(&earlier.base)?);
     for (index, change) in earlier.changes.iter().enumerate() {
         let after = repo.tree_of(&change.commit)?;
-        if *rework != Rework::Drop(index + 1) {
+        if *rework != Rework::Drop(index + 1) && change.family != Win::PREPARED {
             wins.push(Win::of(change.clone(), before, after.clone()));
         }
         before = after;

@@ -36,6 +36,8 @@ pub struct Terms {
     pub origin: Origin,
     /// A tree with only the safe or already proved part of the change. No test need run its hunks.
     pub exempt: Option<TreeId>,
+    /// Files that the repository's own `prepare` command wrote, which are always in scope.
+    pub prepared: Vec<String>,
     pub purpose: Purpose,
     /// No sample starts after it.
     pub deadline: Instant,
@@ -47,14 +49,14 @@ impl Terms {
             aim: Some(goal.aim.clone()),
             scope: goal.scope.clone(),
             origin,
-            exempt: None,
+            exempt: None, prepared: Vec::new(),
             purpose: Purpose::Propose,
             deadline,
         }
     }
 
     pub fn refereeing(aim: Option<Aim>, origin: Origin, deadline: Instant) -> Self {
-        Self { aim, scope: Vec::new(), origin, exempt: None, purpose: Purpose::Referee, deadline }
+        Self { aim, scope: Vec::new(), origin, exempt: None, prepared: Vec::new(), purpose: Purpose::Referee, deadline }
     }
 
     pub(super) fn has_time(&self) -> bool {

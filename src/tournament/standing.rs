@@ -24,6 +24,9 @@ pub struct Win {
 }
 
 impl Win {
+    /// The family of the last commit, when it holds what the repository's `prepare` command wrote.
+    pub const PREPARED: &str = "prepare";
+
     pub fn of(change: Change, before: TreeId, after: TreeId) -> Self {
         let Change { title, why, place, proposer, family, safety, fingerprints, .. } = change;
         Self { before, after, title, why, place, proposer, family, safety, fingerprints }
@@ -64,7 +67,11 @@ impl Arena<'_> {
         let exempt =
             Win::replay(self.repo, &self.repo.tree_of(self.base)?, safe)?.0.pop().map(|last| last.after);
         let origin = wins.iter().map(Win::origin).max().unwrap_or(Origin::Safe);
-        Ok(Terms { exempt, ..Terms::proposing(goal, origin, self.deadline) })
+        let mut prepared = Vec::new();
+for win in wins.iter().filter(|win| win.family == Win::PREPARED) {
+    prepared.extend(self.repo.changes(&win.before, &win.after)?.into_iter().map(|file| file.path));
+}
+Ok(Terms { exempt, prepared, ..Terms::proposing(goal, origin, self.deadline) })
     }
 
     /// The base with these wins, through the gates. Nothing is run again while an earlier entry is held.

@@ -156,3 +156,41 @@ fn a_tree_past_the_limit_is_refused() {
     let commit = project.git(&["commit-tree", "-m", "Grow", entry.rsplit(' ').next().unwrap()]);
     project.alma(&["verify", &commit, &commit]).exits(2).says("more than 500,000 files");
 }
+
+/// Three packages with the same finding: two in one project with different owners, and one in another.
+fn with_findings(config: &str) -> Project {
+    let source = "def add(item, items=[]):\n    items.append(item)\n    return items\n";
+    let project = Project::empty();
+    for module in ["shop/cart", "shop/billing", "mail/queue_of"] {
+        let (folder, name) = module.split_once('/').unwrap();
+        project.write(&format!("{module}.py"), source);
+        let test = format!("import unittest, {name}\nclass T(unittest.TestCase):\n    def test_it(self): assert {name}.add(1) == [1]\n");
+        project.write(&format!("{folder}/test_{name}.py"), test);
+    }
+    project.commit("Start", &[(".github/alma.yml", config), ("CODEOWNERS", "* @acme/all\nbilling.py @acme/money\n")]);
+    project
+}
+
+#[test]
+fn a_proposal_stays_with_one_project_and_its_owners_and_follows_house_rules() {
+    let config = "prepare: mkdir changes && echo \"$ALMA_TITLE\" > changes/note.md\n\
+        projects: [{ path: shop }, { path: mail, fix_threshold: critical }]\n";
+    let project = with_findings(config);
+    let outcome = project.json(0, &["run", "--dimensions", "reliability"]);
+    let mut changed = Vec::new();
+    for proposal in outcome["proposals"].as_array().unwrap() {
+        let branch = proposal["branch"].as_str().unwrap();
+        changed.push(project.git(&["diff", "--name-only", "main", branch]));
+        let note = project.git(&["show", &format!("{branch}:changes/note.md")]);
+        assert_eq!(note.to_lowercase(), proposal["title"].as_str().unwrap().to_lowercase());
+    }
+    changed.sort();
+    assert_eq!(changed, ["changes/note.md\nshop/billing.py", "changes/note.md\nshop/cart.py"], "{outcome:#}");
+}
+
+#[test]
+fn nothing_is_proposed_when_prepare_fails() {
+    let project = with_findings("projects: [{ path: mail, prepare: 'echo no towncrier; exit 1' }]\n");
+    let outcome = project.json(0, &["run", "mail", "--dimensions", "reliability"]);
+    assert!(outcome["status"] == "nothing" && outcome["notes"].to_string().contains("no towncrier"), "{outcome:#}");
+}

@@ -1,5 +1,6 @@
 //! `scope`: the change stays where it was sent, and brings in nothing that the repository's CI should fear.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use anyhow::Result;
@@ -9,7 +10,8 @@ use super::{Change, unless};
 use crate::audit;
 use crate::config::Globs;
 use crate::domain::{FileChange, FileMode, Gate, Language, Problem, text};
-use crate::ecosystem;
+use crate::ecosystem::{self, Territories};
+use crate::proof::terms::Purpose;
 use crate::proof::{Origin, Terms, code};
 
 const WORKFLOWS: [&str; 8] = [
@@ -50,6 +52,8 @@ pub fn check(change: &Change<'_>, terms: &Terms) -> Result<Gate> {
         let in_scope = if allowed.is_empty() { in_project } else { allowed.matches(path) };
         if WORKFLOWS.iter().any(|start| path.starts_with(start)) {
             faults.push(format!("it touches the workflow {path}"));
+        } else if terms.prepared.contains(path) {
+            // The repository's own command wrote it.
         } else if site.config.ignore.matches(path) {
             faults.push(format!("it touches {path}, which the config ignores"));
         } else if !in_scope && !ecosystem::is_test_path(path) {
@@ -58,6 +62,14 @@ pub fn check(change: &Change<'_>, terms: &Terms) -> Result<Gate> {
         faults.extend(contraband(file));
         if terms.origin == Origin::Model {
             faults.extend(new_powers(file));
+        }
+    }
+    if terms.purpose == Purpose::Propose && terms.origin != Origin::Person {
+        let territories = Territories::read(&site.files, &site.project);
+        let paths = change.changes.iter().map(|file| &file.path).filter(|path| !terms.prepared.contains(path));
+        let touched: BTreeSet<String> = paths.map(|path| territories.of(path).to_string()).collect();
+        if touched.len() > 1 {
+            faults.push(format!("it needs more than one review: {}", Vec::from_iter(touched).join("; ")));
         }
     }
     let hunks = change.changes.iter().flat_map(|file| &file.hunks);
