@@ -52,7 +52,8 @@ fn python(folder: Folder<'_>) -> Vec<Benchmark> {
         .filter(|path| path.ends_with(".py") && (is_test_path(path) || is_benchmark_path(path)));
     let benchmark = |path: &str| {
         let source = folder.text(path);
-        let is_script = !split(path).0.contains('/') && !source.contains("pyperf")
+        let is_script = !split(path).0.contains('/')
+            && !source.contains("pyperf")
             && !is_test_path(path)
             && !stem(path).starts_with('_')
             && (source.contains("__main__") || source.lines().any(|line| line.starts_with("print(")));

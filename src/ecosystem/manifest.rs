@@ -184,12 +184,36 @@ mod tests {
     use super::*;
 
     const MANIFESTS: [(&str, &str, &str); 7] = [
-        ("pyproject.toml", "[project]\ndependencies = ['A_b>=1']\n[dependency-groups]\ndev = ['c[x]']\n", "a-b c"),
-        ("setup.cfg", "[options]\ninstall_requires =\n  a\n  b ; os_name == 'nt'\n[options.extras_require]\nx = c\n", "a b c"),
-        ("setup.py", "setup(install_requires=[\n 'a', # 'no'\n], extras_require={'x': [\"b[y]\"]}, classifiers=['no'])\n", "a b"),
-        ("requirements/dev.txt", "# no\na==1 \\\n --hash=sha256:0\ngit+https://b.test/b\n", "a git+https://b.test/b"),
-        ("web/package.json", "{\"dependencies\": {\"a\": \"1\"},\n\"devDependencies\": {\"@b/c\": \"2\"}}", "@b/c a"),
-        ("Cargo.toml", "[dependencies]\na = '1'\n[target.'cfg(unix)'.dev-dependencies]\nb = { path = 'b' }\n", "a b"),
+        (
+            "pyproject.toml",
+            "[project]\ndependencies = ['A_b>=1']\n[dependency-groups]\ndev = ['c[x]']\n",
+            "a-b c",
+        ),
+        (
+            "setup.cfg",
+            "[options]\ninstall_requires =\n  a\n  b ; os_name == 'nt'\n[options.extras_require]\nx = c\n",
+            "a b c",
+        ),
+        (
+            "setup.py",
+            "setup(install_requires=[\n 'a', # 'no'\n], extras_require={'x': [\"b[y]\"]}, classifiers=['no'])\n",
+            "a b",
+        ),
+        (
+            "requirements/dev.txt",
+            "# no\na==1 \\\n --hash=sha256:0\ngit+https://b.test/b\n",
+            "a git+https://b.test/b",
+        ),
+        (
+            "web/package.json",
+            "{\"dependencies\": {\"a\": \"1\"},\n\"devDependencies\": {\"@b/c\": \"2\"}}",
+            "@b/c a",
+        ),
+        (
+            "Cargo.toml",
+            "[dependencies]\na = '1'\n[target.'cfg(unix)'.dev-dependencies]\nb = { path = 'b' }\n",
+            "a b",
+        ),
         ("go.mod", "module m\nrequire a v1.0.0\nrequire (\n\tb v2.0.0 // indirect\n)\n", "a b"),
     ];
 
@@ -197,7 +221,11 @@ mod tests {
     fn reads_dependencies_however_the_file_is_saved() {
         for (path, text, expected) in MANIFESTS {
             for saved in [text.to_owned(), format!("\u{feff}\r\n{}", text.replace('\n', "\r\n\r\n"))] {
-                assert_eq!(Vec::from_iter(dependencies(path, &saved).into_keys()).join(" "), expected, "{saved}");
+                assert_eq!(
+                    Vec::from_iter(dependencies(path, &saved).into_keys()).join(" "),
+                    expected,
+                    "{saved}"
+                );
             }
         }
     }
@@ -205,9 +233,18 @@ mod tests {
     #[test]
     fn only_the_keys_for_tests_are_settings() {
         let settings = |path, text| Vec::from_iter(test_settings(path, text).into_keys());
-        assert_eq!(settings("pyproject.toml", "[project]\nname = 'a'\n[tool.pytest.ini_options]\naddopts = '-k a'"), ["tool.pytest"]);
-        assert_eq!(settings("a/setup.cfg", "[metadata]\nname = a\n[tool:pytest]\nAddOpts: -k a"), ["tool:pytest.addopts"]);
-        assert_eq!(settings("Cargo.toml", "[lib]\ntest = false\n[profile.release]\nlto = true"), ["lib.test"]);
+        assert_eq!(
+            settings("pyproject.toml", "[project]\nname = 'a'\n[tool.pytest.ini_options]\naddopts = '-k a'"),
+            ["tool.pytest"]
+        );
+        assert_eq!(
+            settings("a/setup.cfg", "[metadata]\nname = a\n[tool:pytest]\nAddOpts: -k a"),
+            ["tool:pytest.addopts"]
+        );
+        assert_eq!(
+            settings("Cargo.toml", "[lib]\ntest = false\n[profile.release]\nlto = true"),
+            ["lib.test"]
+        );
     }
 
     proptest! {

@@ -125,7 +125,10 @@ mod tests {
             wall: Default::default(),
             cpu: Default::default(),
             peak_memory: 0,
-            reports: reports.iter().map(|(path, text)| (path.to_string(), text.as_bytes().to_vec())).collect(),
+            reports: reports
+                .iter()
+                .map(|(path, text)| (path.to_string(), text.as_bytes().to_vec()))
+                .collect(),
             blocked: Vec::new(),
         }
     }

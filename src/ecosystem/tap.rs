@@ -7,9 +7,8 @@ use regex::Regex;
 
 use super::results::{TestRun, TestStatus};
 
-static POINT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^(ok|not ok)\b *\d* *-? *(.*?)(?: # (.*))?$").expect("a valid pattern")
-});
+static POINT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^(ok|not ok)\b *\d* *-? *(.*?)(?: # (.*))?$").expect("a valid pattern"));
 
 /// A subtest counts as one test. The assertions inside it have no names of their own.
 pub fn read(report: &str, run: &mut TestRun) {
@@ -28,7 +27,11 @@ pub fn read(report: &str, run: &mut TestRun) {
                 _ => TestStatus::Failed,
             };
             if closes || depth == 0 {
-                run.record(&open.values().copied().chain([&point[2]]).collect::<Vec<_>>().join(" > "), status, "");
+                run.record(
+                    &open.values().copied().chain([&point[2]]).collect::<Vec<_>>().join(" > "),
+                    status,
+                    "",
+                );
             }
         }
     }
@@ -46,7 +49,8 @@ mod tests {
             # Subtest: parts\r\n        not ok 1 - equal\r\n    not ok 2 - parts\r\nnot ok 1 - a.js\r\nok 2 - later # SKIP\r\n",
             &mut run,
         );
-        let seen: Vec<String> = run.tests.iter().map(|(id, result)| format!("{id} {}", result.status)).collect();
+        let seen: Vec<String> =
+            run.tests.iter().map(|(id, result)| format!("{id} {}", result.status)).collect();
         assert_eq!(seen, ["a.js failed", "a.js > adds passed", "a.js > parts failed", "later skipped"]);
     }
 }

@@ -89,8 +89,11 @@ pub fn intake(arena: &Arena<'_>) -> Result<Option<String>> {
 
 fn pursue(run: &Run<'_>, arena: &Arena<'_>, goal: &Goal, outcome: &mut Outcome) -> Result<()> {
     let own = arena.config.projects.iter().find(|project| project.path == goal.project);
-    let budget = own.and_then(|project| project.budget.clone()).unwrap_or_else(|| arena.config.budget.clone());
-    let deadline = arena.deadline.min(Instant::now() + Duration::from_secs_f64(budget.minutes * 60.0 * SHARE_FOR_ROUNDS));
+    let budget =
+        own.and_then(|project| project.budget.clone()).unwrap_or_else(|| arena.config.budget.clone());
+    let deadline = arena
+        .deadline
+        .min(Instant::now() + Duration::from_secs_f64(budget.minutes * 60.0 * SHARE_FOR_ROUNDS));
     let arena = &Arena { config: &Config { budget, ..arena.config.clone() }, deadline, ..*arena };
     let settled = supervise::settle(arena, goal)?;
     if outcome.proposals.is_empty() || settled.stop == StopReason::Budget {

@@ -38,10 +38,8 @@ pub fn agenda(run: &Run<'_>, arena: &Arena<'_>, report: &Report, selection: &Sel
         .collect();
     if !intent.benchmarks_only {
         let lab = arena.lab.get()?;
-        let due = report
-            .findings
-            .iter()
-            .filter(|finding| is_due(arena, finding) && !lab.is_sealed(&finding.path));
+        let due =
+            report.findings.iter().filter(|finding| is_due(arena, finding) && !lab.is_sealed(&finding.path));
         let (settled, open): (Vec<&Finding>, _) =
             due.partition(|finding| arena.settled.contains(&finding.fingerprint));
         if !settled.is_empty() {
@@ -51,7 +49,7 @@ pub fn agenda(run: &Run<'_>, arena: &Arena<'_>, report: &Report, selection: &Sel
             ));
         }
         let files = arena.repo.files(&arena.repo.tree_of(arena.base)?)?;
- goals.extend(finding_goals(arena, &Territories::read(&files, arena.project), open));
+        goals.extend(finding_goals(arena, &Territories::read(&files, arena.project), open));
     }
 
     goals.retain(|goal| arena.proposers.iter().any(|proposer| proposer.fits(goal)));
@@ -116,7 +114,10 @@ fn finding_goals(arena: &Arena<'_>, territories: &Territories<'_>, open: Vec<&Fi
         .any(|proposer| !matches!(proposer.kind(), ProposerKind::Rules | ProposerKind::Tuner));
     let mut by_dimension: BTreeMap<(Dimension, Territory), Vec<Finding>> = BTreeMap::new();
     for finding in open.into_iter().filter(|finding| finding.fix.is_some() || can_write) {
-        by_dimension.entry((finding.dimension, territories.of(&finding.path))).or_default().push(finding.clone());
+        by_dimension
+            .entry((finding.dimension, territories.of(&finding.path)))
+            .or_default()
+            .push(finding.clone());
     }
     let goal = |((dimension, territory), mut findings): ((Dimension, Territory), Vec<Finding>)| {
         findings.sort_by_key(|finding| (finding.fix.is_none(), std::cmp::Reverse(finding.severity)));

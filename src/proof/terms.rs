@@ -49,14 +49,23 @@ impl Terms {
             aim: Some(goal.aim.clone()),
             scope: goal.scope.clone(),
             origin,
-            exempt: None, prepared: Vec::new(),
+            exempt: None,
+            prepared: Vec::new(),
             purpose: Purpose::Propose,
             deadline,
         }
     }
 
     pub fn refereeing(aim: Option<Aim>, origin: Origin, deadline: Instant) -> Self {
-        Self { aim, scope: Vec::new(), origin, exempt: None, prepared: Vec::new(), purpose: Purpose::Referee, deadline }
+        Self {
+            aim,
+            scope: Vec::new(),
+            origin,
+            exempt: None,
+            prepared: Vec::new(),
+            purpose: Purpose::Referee,
+            deadline,
+        }
     }
 
     pub(super) fn has_time(&self) -> bool {

@@ -68,10 +68,10 @@ impl Arena<'_> {
             Win::replay(self.repo, &self.repo.tree_of(self.base)?, safe)?.0.pop().map(|last| last.after);
         let origin = wins.iter().map(Win::origin).max().unwrap_or(Origin::Safe);
         let mut prepared = Vec::new();
-for win in wins.iter().filter(|win| win.family == Win::PREPARED) {
-    prepared.extend(self.repo.changes(&win.before, &win.after)?.into_iter().map(|file| file.path));
-}
-Ok(Terms { exempt, prepared, ..Terms::proposing(goal, origin, self.deadline) })
+        for win in wins.iter().filter(|win| win.family == Win::PREPARED) {
+            prepared.extend(self.repo.changes(&win.before, &win.after)?.into_iter().map(|file| file.path));
+        }
+        Ok(Terms { exempt, prepared, ..Terms::proposing(goal, origin, self.deadline) })
     }
 
     /// The base with these wins, through the gates. Nothing is run again while an earlier entry is held.

@@ -164,10 +164,15 @@ fn with_findings(config: &str) -> Project {
     for module in ["shop/cart", "shop/billing", "mail/queue_of"] {
         let (folder, name) = module.split_once('/').unwrap();
         project.write(&format!("{module}.py"), source);
-        let test = format!("import unittest, {name}\nclass T(unittest.TestCase):\n    def test_it(self): assert {name}.add(1) == [1]\n");
+        let test = format!(
+            "import unittest, {name}\nclass T(unittest.TestCase):\n    def test_it(self): assert {name}.add(1) == [1]\n"
+        );
         project.write(&format!("{folder}/test_{name}.py"), test);
     }
-    project.commit("Start", &[(".github/alma.yml", config), ("CODEOWNERS", "* @acme/all\nbilling.py @acme/money\n")]);
+    project.commit(
+        "Start",
+        &[(".github/alma.yml", config), ("CODEOWNERS", "* @acme/all\nbilling.py @acme/money\n")],
+    );
     project
 }
 
@@ -192,5 +197,8 @@ fn a_proposal_stays_with_one_project_and_its_owners_and_follows_house_rules() {
 fn nothing_is_proposed_when_prepare_fails() {
     let project = with_findings("projects: [{ path: mail, prepare: 'echo no towncrier; exit 1' }]\n");
     let outcome = project.json(0, &["run", "mail", "--dimensions", "reliability"]);
-    assert!(outcome["status"] == "nothing" && outcome["notes"].to_string().contains("no towncrier"), "{outcome:#}");
+    assert!(
+        outcome["status"] == "nothing" && outcome["notes"].to_string().contains("no towncrier"),
+        "{outcome:#}"
+    );
 }

@@ -68,7 +68,7 @@ pub fn recipe(folder: Folder<'_>, config: &Config) -> Recipe {
         }
     };
     let in_extras = needs.extras.iter().flat_map(|extra| &declared.extras[extra]);
- if !needs.packages.iter().chain(in_extras).any(|package| requirements::name(package) == "pytest") {
+    if !needs.packages.iter().chain(in_extras).any(|package| requirements::name(package) == "pytest") {
         needs.packages.push("pytest".into());
     }
     if commands().any(|command| command.contains("--benchmark")) && !suite.settings.contains("--benchmark") {

@@ -66,7 +66,8 @@ pub fn check(change: &Change<'_>, terms: &Terms) -> Result<Gate> {
     }
     if terms.purpose == Purpose::Propose && terms.origin != Origin::Person {
         let territories = Territories::read(&site.files, &site.project);
-        let paths = change.changes.iter().map(|file| &file.path).filter(|path| !terms.prepared.contains(path));
+        let paths =
+            change.changes.iter().map(|file| &file.path).filter(|path| !terms.prepared.contains(path));
         let touched: BTreeSet<String> = paths.map(|path| territories.of(path).to_string()).collect();
         if touched.len() > 1 {
             faults.push(format!("it needs more than one review: {}", Vec::from_iter(touched).join("; ")));
