@@ -60,11 +60,12 @@ impl SuppliedPatch {
         })?;
         let diff = text::decode(&bytes).map_or(bytes, String::into_bytes);
         let patch = apply(&diff, &repo.files(base)?);
-        let paths = patch.iter().flat_map(|patch| patch.keys().cloned()).collect();
+        let paths: Vec<String> = patch.iter().flat_map(|patch| patch.keys().cloned()).collect();
         let applied = patch
             .and_then(|patch| repo.patched(base, &patch))
             .map_err(|error| format!("does not apply: {error:#}"));
-        let title = subject(&String::from_utf8_lossy(&diff)).unwrap_or_else(|| format!("apply {name}"));
+        let title = subject(&String::from_utf8_lossy(&diff))
+            .unwrap_or_else(|| format!("apply {name} to {}", text::some_of(&paths, 1)));
         Ok(Self { name: name.to_owned(), title, paths, base: base.clone(), applied })
     }
 }

@@ -11,6 +11,11 @@ use crate::domain::{GateStatus, Proof, text};
 static LIVE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i)(#|\bgh-)(\d)|(:)(//)|(\bwww)(\.)|(<!)(--)").expect("a valid pattern"));
 
+static ACTIVE_IN_COMMITS: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)(@)(\w)|(\[|\bskip-)(skip |ci skip|no ci|actions skip|checks:)")
+        .expect("a valid pattern")
+});
+
 /// Breaks each of those with a space that has no width.
 fn inert(text: &str) -> String {
     LIVE.replace_all(&text::printable(text), "$1$3$5$7\u{200b}$2$4$6$8").into_owned()
@@ -22,7 +27,8 @@ fn one_line(text: &str) -> String {
 
 /// For a title or a commit message: one line that mentions nobody and closes nothing.
 pub fn plain(text: &str) -> String {
-    one_line(&inert(text)).replace('@', "@\u{200b}")
+    // `[skip ci]` in a commit message would keep the repository's own checks from running.
+    ACTIVE_IN_COMMITS.replace_all(&one_line(&inert(text)), "$1$3\u{200b}$2$4").into_owned()
 }
 
 /// One line of Markdown that shows the text as it is. Only `code spans` keep their meaning.
@@ -40,13 +46,15 @@ pub fn escape(text: &str) -> String {
         }
         escaped.push_str(&"\\`".repeat(usize::from(opened) + usize::from(opened && closed)));
         for character in piece.chars() {
+            if escaped.ends_with('@') && character != ' ' {
+                escaped.push('\u{200b}');
+            }
             match character {
                 '\\' | '*' | '_' | '[' | ']' | '~' | '$' => escaped.extend(['\\', character]),
                 '#' | '-' | '+' | '=' | '/' if escaped.is_empty() => escaped.extend(['\\', character]),
                 '<' => escaped.push_str("&lt;"),
                 '>' => escaped.push_str("&gt;"),
                 '&' => escaped.push_str("&amp;"),
-                '@' => escaped.push_str("@\u{200b}"),
                 _ => escaped.push(character),
             }
         }
@@ -132,6 +140,7 @@ mod tests {
             escape("@octo fixes #1\n<!-- x -->"),
             "@\u{200b}octo fixes #\u{200b}1 &lt;!\u{200b}-- x --&gt;"
         );
+        assert_eq!(plain("a @ b, @c [skip ci]"), "a @ b, @\u{200b}c [\u{200b}skip ci]");
         assert_eq!(plain("Closes GH-7, https://a.test"), "Closes GH-\u{200b}7, https:\u{200b}//a.test");
     }
 

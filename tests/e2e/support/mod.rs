@@ -2,6 +2,7 @@
 
 pub mod endpoint;
 pub mod postgres;
+pub mod python;
 pub mod server;
 
 use std::fs;
