@@ -31,3 +31,10 @@ bench-webhooks:
 chaos:
 	@scripts/install-tools test
 	cargo test --locked --test e2e app::chaos -- --ignored --nocapture
+
+.PHONY: bench-tournament
+
+bench-tournament:
+	@scripts/install-tools demo
+	cargo build --locked --release
+	for benchmark in sample round gains; do python3 bench/tournament.py $$benchmark || exit; done

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Result, bail, ensure};
 
@@ -153,7 +153,16 @@ impl Checkout {
 
     /// Runs a step from the snapshot, and throws away what it writes.
     pub fn sample(&self, step: &Step) -> Result<Finished> {
-        self.clone().run(step)
+        let started = Instant::now();
+        let finished = self.clone().run(step)?;
+        if step.alone {
+            tracing::debug!(
+                "a sample of {} µs, {} µs of it in the command",
+                started.elapsed().as_micros(),
+                finished.wall.as_micros()
+            );
+        }
+        Ok(finished)
     }
 
     /// Runs a step like [`Checkout::sample`], and reads its edits out as data: changes to `tracked`,

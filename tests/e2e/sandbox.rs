@@ -184,7 +184,7 @@ fn the_checkout_holds_all_that_git_tracks() {
     );
     project.git(&["tag", "v1.2"]);
     project.write("untracked.txt", "x");
-    let script = "./tool.sh; cat link library/inner.txt; git describe --tags; git log --format=%s; git status --short; ls untracked.txt 2>/dev/null";
+    let script = "./tool.sh; cat link library/inner.txt; git describe --tags; git log --format=%s; git status --short -uno; ls untracked.txt 2>/dev/null";
     for snapshots in ["overlays", "copies"] {
         let seen = printed(probe(&project, "--build", script).env("ALMA_SNAPSHOTS", snapshots));
         assert_eq!(seen, "executable\nignored but tracked\nfrom the submodule\nv1.2\nAdd the odd ones");

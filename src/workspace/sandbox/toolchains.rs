@@ -74,6 +74,11 @@ impl Toolchains {
                 path.push(folder);
             }
         }
+        if let Some((shims, real)) = behind_pyenv_shims(&env)
+            && let Some(place) = path.iter().position(|folder| *folder == shims)
+        {
+            path.insert(place, real);
+        }
         let joined = path.iter().map(|folder| folder.display().to_string()).collect::<Vec<_>>().join(":");
         env.insert("PATH".into(), joined);
 
@@ -113,6 +118,15 @@ impl Toolchains {
             .filter(|mount| !mount.ancestors().skip(1).any(|above| view.mounts.contains(above)));
         Self { mounts: outermost.cloned().collect(), hidden: outermost_of(&secrets), env, stamp }
     }
+}
+
+/// pyenv's shims, and the folder that they lead to. A shim would add tens of milliseconds to every sample.
+fn behind_pyenv_shims(env: &BTreeMap<String, String>) -> Option<(PathBuf, PathBuf)> {
+    let root = Path::new(env.get("PYENV_ROOT")?);
+    let chosen =
+        env.get("PYENV_VERSION").cloned().or_else(|| fs::read_to_string(root.join("version")).ok())?;
+    let real = root.join("versions").join(chosen.split([':', '\n', ' ']).next()?).join("bin");
+    real.is_dir().then_some((root.join("shims").canonicalize().ok()?, real))
 }
 
 fn outermost_of(paths: &[PathBuf]) -> Vec<PathBuf> {

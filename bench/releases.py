@@ -1,0 +1,59 @@
+"""What the benchmarks share: running a command, and a published release as a git repository."""
+
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def run(folder: Path, *command: str | Path, check: bool = True) -> str:
+    return subprocess.run(command, cwd=folder, check=check, stdout=subprocess.PIPE, text=True).stdout
+
+
+def commit(folder: Path, files: dict[str, str] | None = None, message: str = "Import the release") -> None:
+    """Writes the files and commits everything, in a new repository if there is none."""
+    for path, text in (files or {}).items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_text(text)
+    if not (folder / ".git").exists():
+        run(folder, "git", "init", "--quiet", "--initial-branch=main")
+    run(folder, "git", "add", "--all", "--force")
+    run(folder, "git", "-c", "user.name=bench", "-c", "user.email=bench@example.com", "commit", "-qm", message)
+
+
+def download(registry: str, name: str, version: str, into: Path) -> Path:
+    """Fetches a source release with its own package manager. Returns an archive, or for a crate a folder."""
+    if registry == "pip":
+        flags = ["--quiet", "--no-deps", "--no-binary", name]
+        run(into, sys.executable, "-m", "pip", "download", *flags, f"{name}=={version}")
+    elif registry == "npm":
+        run(into, "npm", "pack", "--silent", f"{name}@{version}")
+    else:
+        with tempfile.TemporaryDirectory() as user:
+            manifest = f'[package]\nname = "user"\nedition = "2021"\n[lib]\npath = "lib.rs"\n[dependencies]\n{name} = "={version}"\n'
+            Path(user, "Cargo.toml").write_text(manifest)
+            packages = json.loads(run(Path(user), "cargo", "metadata", "--quiet", "--format-version=1"))["packages"]
+        return next(Path(package["manifest_path"]).parent for package in packages if package["name"] == name)
+    return next(into.iterdir())
+
+
+def release(spec: str, work: Path, files: dict[str, str] | None = None) -> Path:
+    """A fresh repository of `pip:NAME@VERSION`, `npm:…` or `cargo:…`, with these files added."""
+    registry, package = spec.split(":")
+    name, version = package.rsplit("@", 1)
+    folder = work / name.replace("/", "-").lstrip("@")
+    kept = work / "downloads" / f"{registry}-{folder.name}-{version}"
+    kept.mkdir(parents=True, exist_ok=True)
+    source = next(kept.iterdir(), None) or download(registry, name, version, kept)
+    shutil.rmtree(folder, ignore_errors=True)
+    if source.is_dir():
+        shutil.copytree(source, folder)
+    else:
+        folder.mkdir()
+        run(folder, "tar", "xzf", source, "--strip-components=1", "--no-same-owner")
+    commit(folder, files)
+    return folder
