@@ -19,7 +19,6 @@ impl Visit<'_> {
         let policy =
             Policy { repository: self.key(), origin: None, isolation, egress, caching: Caching::Lasting };
         let mut bot = Bot::new(&app.host, &self.github, policy, self.shift.cancel.clone())?;
-        bot.agents = app.settings.agents.clone();
         bot.ignored = self
             .decisions(DecisionState::Ignored)?
             .into_iter()

@@ -14,7 +14,6 @@ pub struct Settings {
     /// Lowercase. Empty allows every account.
     accounts: Vec<String>,
     pub egress: Egress,
-    pub agents: Vec<String>,
     /// How long a silent worker keeps its job. Retries, polls and sweeps are timed from it.
     pub lease: Duration,
     /// How long after a push its run waits for more pushes.
@@ -35,7 +34,6 @@ impl Settings {
                 only: variable::list("ALMA_ALLOW_HOSTS"),
                 granted: variable::list("ALMA_GRANT_HOSTS"),
             },
-            agents: variable::text("ALMA_AGENT").into_iter().collect(),
             lease: Duration::from_secs(variable::number("ALMA_LEASE_SECONDS", 60, 2..=3600)?),
             quiet: Duration::from_secs(variable::number("ALMA_QUIET_SECONDS", 20, 0..=86_400)?),
             disk_bytes: variable::number("ALMA_DISK_MB", 20_000, 1..=1 << 40)? << 20,

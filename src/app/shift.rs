@@ -46,7 +46,8 @@ impl Shift<'_> {
 
     /// Says why the job ended unfinished, where whoever caused it will look.
     pub fn report(&self, problem: &Problem) -> Result<()> {
-        if matches!(self.task, Task::Event(_) | Task::Dashboard | Task::Recovery) {
+        let is_quick = matches!(self.task, Task::Event(_) | Task::Dashboard | Task::Recovery);
+        if is_quick || self.app.host.store.installed(self.job.repository)?.is_none() {
             return Ok(());
         }
         let Some(visit) = self.visit()? else { return Ok(()) };

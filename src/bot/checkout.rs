@@ -16,8 +16,6 @@ use crate::workspace::{Caching, Origin, Policy, Remote, Repo};
 pub struct Bot<'a> {
     pub host: &'a Host,
     pub github: &'a GitHub,
-    /// The operator's agent commands.
-    pub agents: Vec<String>,
     /// Fingerprints declined without a pull request.
     pub ignored: BTreeSet<String>,
     pub(super) repo: Repo,
@@ -57,17 +55,7 @@ impl<'a> Bot<'a> {
         let copy = fs::read_to_string(&name_file).unwrap_or_else(|_| hex::encode(rand::random::<[u8; 8]>()));
         // Written every time: its date says when the repository was last used.
         fs::write(name_file, &copy)?;
-        Ok(Self {
-            host,
-            github,
-            agents: Vec::new(),
-            ignored: BTreeSet::new(),
-            repo,
-            policy,
-            cancel,
-            copy,
-            _lock: lock,
-        })
+        Ok(Self { host, github, ignored: BTreeSet::new(), repo, policy, cancel, copy, _lock: lock })
     }
 
     /// `None` while the repository has no commits.
@@ -118,7 +106,6 @@ impl<'a> Bot<'a> {
         settled.declined.extend(self.ignored.iter().cloned());
         Request {
             base_name: base.name.clone(),
-            agents: self.agents.clone(),
             resume: Some(Resume::OrStart(text::fingerprint([origin, &base.commit.0, &self.copy]))),
             settled,
             ..Request::new(

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::command::HELP;
 use super::{Asking, Base, Bot, Command, Held, Hold, Order, is_secret, room, upkeep};
-use crate::domain::{Dimension, Outcome, Problem, RunStatus, text};
+use crate::domain::{Dimension, Outcome, Problem, ProposerKind, RunStatus, text};
 use crate::engine::{self, Earlier, Request, Rework};
 use crate::github::GitHub;
 use crate::report::markdown;
@@ -54,7 +54,11 @@ impl Bot<'_> {
                 })
             }
             Command::Idea(idea) => {
-                self.improve(&base()?, &order.id, Asking::Asked, |request| request.ideas.push(idea.clone()))
+                self.improve(&base()?, &order.id, Asking::Asked, |request| {
+                    request.ideas.push(idea.clone());
+                    // The other proposers would answer with changes that have nothing to do with it.
+                    request.proposers = vec![ProposerKind::Model, ProposerKind::Agent];
+                })
             }
             Command::Verify(head) => self.referee(&base()?, order, head.as_deref()).map(Answer::from),
             Command::Rebase => self.rework(&base()?, order, Rework::Rebase),

@@ -87,13 +87,13 @@ impl App {
 
     pub fn installation(&self, id: i64, halt: &Cancel) -> Result<Installation> {
         let found: Option<Value> = self.client(None, halt).find(&format!("/app/installations/{id}"))?;
+        // Tokens made earlier cover what the installation covered then.
+        locked(&self.0.tokens).retain(|scope, _| scope.installation != id);
         Ok(match found {
             None => Installation::Removed,
             Some(found) if !found["suspended_at"].is_null() => Installation::Suspended,
             Some(_) => {
                 let scope = Scope { installation: id, repository: None };
-                // A token made earlier may not cover a repository added since.
-                locked(&self.0.tokens).remove(&scope);
                 Installation::Active(repositories(&self.client(Some(scope), halt))?)
             }
         })

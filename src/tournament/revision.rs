@@ -1,11 +1,13 @@
 //! Changes to a branch that already exists, where a person and not a rival sets the task.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::round::Setting;
 use super::standing::{Standing, Win};
 use super::{Arena, Task, screen};
-use crate::domain::{AttemptOutcome, Goal, Problem, ProposerKind, TreeId};
+use crate::domain::{AttemptOutcome, Finding, Goal, Problem, ProposerKind, TreeId};
 use crate::propose::Draft;
 
 impl Arena<'_> {
@@ -14,15 +16,31 @@ impl Arena<'_> {
         if win.proposer != ProposerKind::Rules {
             return Ok(None);
         }
-        let (files, mut fixes) = (self.repo.files(start)?, Vec::new());
+        let (files, old_files, mut fixes) =
+            (self.repo.files(start)?, self.repo.files(&win.before)?, Vec::new());
         for path in self.repo.patch_between(&win.before, &win.after)?.keys() {
-            let text = files.text(path).unwrap_or_default();
-            let found =
-                [self.auditor.findings_in(path, &text), self.auditor.rewrites_in(path, &text)].concat();
-            fixes.extend(found.into_iter().filter(|finding| win.fingerprints.contains(&finding.fingerprint)));
+            let [old, found] = [&old_files, &files].map(|files| {
+                let text = files.text(path).unwrap_or_default();
+                [self.auditor.findings_in(path, &text), self.auditor.rewrites_in(path, &text)].concat()
+            });
+            let is_won = |finding: &Finding| win.fingerprints.contains(&finding.fingerprint);
+            let is_in = |list: &[Finding], finding: &Finding| {
+                list.iter().any(|other| other.fingerprint == finding.fingerprint)
+            };
+            // An edit to a finding's own line gives it a new fingerprint: one of its rule goes, and another comes.
+            let succeeds = |finding: &Finding| {
+                !is_in(&old, finding)
+                    && !self.settled.contains(&finding.fingerprint)
+                    && old
+                        .iter()
+                        .any(|gone| gone.rule == finding.rule && is_won(gone) && !is_in(&found, gone))
+            };
+            fixes.extend(found.iter().filter(|finding| is_won(finding) || succeeds(finding)).cloned());
         }
+        let fingerprints = fixes.iter().map(|finding| finding.fingerprint.clone()).collect::<BTreeSet<_>>();
+        let fingerprints = fingerprints.into_iter().collect();
         let after = Draft::Fixes(fixes).tree(self.repo, start, &files)?;
-        Ok((after != *start).then(|| Win { before: start.clone(), after, ..win.clone() }))
+        Ok((after != *start).then(|| Win { before: start.clone(), after, fingerprints, ..win.clone() }))
     }
 
     /// The wins with one more that does as a maintainer wishes, or why that could not be done.

@@ -57,10 +57,12 @@ fn a_schedule_fires_once_after_downtime_and_one_a_week_is_opened() {
     drop(server);
     launch.sql("UPDATE repositories SET scheduled_at = 1 WHERE scheduled_at > 0");
     let (_worker, server) = (launch.spawn(&["worker"]), launch.serve(&github, &[]));
-    repo.await_issue("Waiting for you");
+    repo.await_pull(1);
     server.settle();
     assert_eq!((repo.pulls().len(), launch.sql("SELECT COUNT(*) FROM runs").as_str()), (1, "1"));
-    says(&repo.await_issue("alma dashboard").read().body, "weekly limit");
+    launch.sql("UPDATE repositories SET scheduled_at = 2");
+    says(&repo.await_issue("Waiting for you").read().body, "weekly limit");
+    assert_eq!(repo.pulls().len(), 1);
 }
 
 #[test]
