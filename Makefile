@@ -38,3 +38,9 @@ bench-tournament:
 	@scripts/install-tools demo
 	cargo build --locked --release
 	for benchmark in sample round gains; do python3 bench/tournament.py $$benchmark || exit; done
+
+.PHONY: bench-large
+
+bench-large:
+	cargo build --locked --release
+	python3 bench/large.py

@@ -10,6 +10,7 @@ use ast_grep_language::SupportLang;
 use tree_sitter::{ParseOptions, ParseState, Parser};
 
 use crate::domain::Language;
+pub use crate::ecosystem::grammar;
 
 pub type Tree = AstGrep<StrDoc<SupportLang>>;
 pub type Node<'t> = ast_grep_core::Node<'t, StrDoc<SupportLang>>;
@@ -17,17 +18,6 @@ pub type Node<'t> = ast_grep_core::Node<'t, StrDoc<SupportLang>>;
 /// Error recovery on text that is not code can take minutes.
 const PATIENCE: Duration = Duration::from_secs(20);
 const DEEPEST: u16 = 500;
-
-pub fn grammar(language: Language) -> SupportLang {
-    match language {
-        Language::Python => SupportLang::Python,
-        Language::JavaScript => SupportLang::JavaScript,
-        Language::TypeScript => SupportLang::TypeScript,
-        Language::Tsx => SupportLang::Tsx,
-        Language::Rust => SupportLang::Rust,
-        Language::Go => SupportLang::Go,
-    }
-}
 
 /// The tree may hold error nodes; see [`is_sound`]. `None` when the parser gave up.
 pub fn parse(language: Language, text: &str) -> Option<Tree> {

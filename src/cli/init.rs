@@ -47,6 +47,12 @@ struct Report {
 }
 
 pub fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
+    if !arguments.dry_run && (arguments.flags.config.is_some() || !arguments.flags.dimensions.is_empty()) {
+        let message = "`alma init` writes only commands and benchmarks, and would lose the other settings";
+        return Err(Problem::input(message)
+            .help("add --dry-run to try them, or leave out --config and --dimensions")
+            .into());
+    }
     let repo = context.repo()?;
     let root = repo
         .workdir()
@@ -87,9 +93,16 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
     });
     let draft = drafter.map(|drafter| drafter.draft(&sandbox, &repo, &base, &config)).transpose()?;
     let offer = draft.as_ref().map(Draft::offer).unwrap_or_default();
+    // Left out, these would be detected again.
+    let commands = [("setup", &config.setup), ("build", &config.build), ("test", &config.test)];
+    let empty =
+        commands.into_iter().filter(|(_, command)| command.as_ref().is_some_and(|it| it.trim().is_empty()));
+    let switched_off: String = empty.map(|(key, _)| format!("{key}: \"\"\n")).collect();
     let report = Report {
         written: (!arguments.dry_run).then(|| existing.unwrap_or(config::PATHS[0])),
-        config: ecosystem::render_config(&ecosystem::detect(&files, &config), &config.benchmarks) + &offer,
+        config: ecosystem::render_config(&ecosystem::detect(&files, &config), &config.benchmarks)
+            + &switched_off
+            + &offer,
         draft,
         rehearsal,
     };

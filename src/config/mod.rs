@@ -49,6 +49,8 @@ pub struct Config {
     pub benchmarks: Vec<Benchmark>,
     /// Files that no patch may touch, beside the tests and benchmarks that alma finds itself.
     pub sealed: Globs,
+    /// Files among the tests that a patch may change all the same, such as slow fixtures.
+    pub unsealed: Globs,
     /// Files that alma neither audits nor changes.
     pub ignore: Globs,
     /// `true` keeps models and agents out. A list keeps those files from them.
@@ -86,6 +88,7 @@ impl Default for Config {
             prepare: None,
             benchmarks: Vec::new(),
             sealed: Globs::default(),
+            unsealed: Globs::default(),
             ignore: Globs::default(),
             forbid_models: ForbidModels::Wholly(false),
             dimensions: Vec::new(),

@@ -39,5 +39,6 @@ pub use project::Project;
 pub use results::{TestResult, TestRun, TestStatus, read_tests};
 pub use stack::Stack;
 pub use starter::{render_config, starter_config, suite_benchmark};
+pub use syntax::grammar;
 pub use territory::{Territories, Territory};
 pub use toolchain::read_toolchain;

@@ -31,7 +31,11 @@ pub fn render_config(project: &Project, benchmarks: &[Benchmark]) -> String {
             lines.extend(listed(&[suite_benchmark(test)]).iter().map(|line| format!("# {line}")));
         }
     }
-    let members: Vec<&Project> = project.members.iter().filter(|member| !member.folder.is_empty()).collect();
+    let members: Vec<&Project> = project
+        .members
+        .iter()
+        .filter(|member| !member.folder.is_empty() && !section(member, benchmarks).is_empty())
+        .collect();
     if !members.is_empty() {
         lines.extend(["", "projects:"].map(String::from));
     }

@@ -36,17 +36,20 @@ const INERT: [&str; 11] = [
     "line_continuation",
 ];
 
-fn parse(language: Language, source: &str) -> Option<Tree> {
-    let grammar = match language {
+pub fn grammar(language: Language) -> SupportLang {
+    match language {
         Language::Python => SupportLang::Python,
         Language::JavaScript => SupportLang::JavaScript,
         Language::TypeScript => SupportLang::TypeScript,
         Language::Tsx => SupportLang::Tsx,
         Language::Rust => SupportLang::Rust,
         Language::Go => SupportLang::Go,
-    };
+    }
+}
+
+fn parse(language: Language, source: &str) -> Option<Tree> {
     let mut parser = Parser::new();
-    parser.set_language(&grammar.get_ts_language()).ok()?;
+    parser.set_language(&grammar(language).get_ts_language()).ok()?;
     parser.parse(source, None)
 }
 

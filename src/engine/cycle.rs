@@ -124,7 +124,7 @@ impl Run<'_> {
         let deadline =
             Instant::now() + Duration::from_secs_f64(config.budget.minutes * 60.0 * SHARE_FOR_ROUNDS);
         let project = &ecosystem::detect(&repo.files(&repo.tree_of(base)?)?, config);
-        let auditor = &Auditor::new(config, source)?;
+        let auditor = &Auditor::new(config, source)?.cached(&host.home, &request.policy.repository);
         let model = proposers::model(self)?;
         let proposers = &proposers::available(self, project, model.clone())?;
         let sandbox = (host.home.clone(), request.policy.clone(), cancel.clone());

@@ -35,6 +35,7 @@ const RUNNERS: [&str; 20] = [
 
 pub struct Seals {
     listed: Globs,
+    unsealed: Globs,
     named: BTreeSet<String>,
     /// Where the sealed symlinks lead.
     linked: BTreeMap<String, Seal>,
@@ -44,7 +45,12 @@ impl Seals {
     pub fn of(site: &Site) -> Result<Self> {
         let projects = site.project.members.iter().chain([&site.project]);
         let named = projects.flat_map(|project| named(site, project)).collect();
-        let mut seals = Self { listed: site.config.sealed.clone(), named, linked: BTreeMap::new() };
+        let mut seals = Self {
+            listed: site.config.sealed.clone(),
+            unsealed: site.config.unsealed.clone(),
+            named,
+            linked: BTreeMap::new(),
+        };
         let links = site.repo.symlinks(&site.tree)?;
         // Once for each link in the longest chain.
         for _ in 0..links.len().min(8) {
@@ -68,6 +74,8 @@ impl Seals {
             Some(Seal::Config)
         } else if self.listed.matches(path) {
             Some(Seal::Listed)
+        } else if self.unsealed.matches(path) {
+            None
         } else if ecosystem::is_test_config(path) {
             Some(Seal::Hook)
         } else if ecosystem::is_test_path(path) {

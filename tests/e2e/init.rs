@@ -38,9 +38,10 @@ fn says_what_does_not_work() {
         .says("no such package")
         .says("--setup");
     assert!(!project.path().join(".github").exists());
-    let ran = project.alma(&["init", "--test", "echo 5 passed", "--bench", "exit 2"]).exits(0);
+    let ran = project.alma(&["init", "--setup", "", "--test", "echo 5 passed", "--bench", "exit 2"]).exits(0);
     ran.says("none passed").says("bench exited with 2, and is left out");
-    assert!(!project.read(".github/alma.yml").contains("exit 2"));
+    let config = project.read(".github/alma.yml");
+    assert!(!config.contains("exit 2") && config.contains("\nsetup: \"\"\n"), "{config}");
 }
 
 #[test]

@@ -202,3 +202,17 @@ fn nothing_is_proposed_when_prepare_fails() {
         "{outcome:#}"
     );
 }
+
+#[test]
+fn an_unsealed_fixture_may_change_while_the_same_tests_pass() {
+    let test = "import unittest, fixture\nclass T(unittest.TestCase):\n    def test_it(self): assert fixture.rows()\n";
+    let rows = |body: &str| format!("import unittest\ndef rows():\n    {body}\n");
+    let project = Project::with(&[
+        (".github/alma.yml", "unsealed: [tests/fixture.py]\n"),
+        ("tests/test_it.py", test),
+        ("tests/fixture.py", &rows("return list(range(9))")),
+    ]);
+    assert_eq!(verify(&project, 0, &[("tests/fixture.py", &rows("return [1]"))]).0, "unchanged");
+    let (_, tests) = verify(&project, 1, &[("tests/fixture.py", &rows("raise unittest.SkipTest()"))]);
+    assert!(tests.contains("test_it"), "{tests}");
+}

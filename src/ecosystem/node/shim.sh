@@ -1,5 +1,7 @@
 #!/bin/sh
 # Stands before node on PATH, so that a script which sets its own NODE_OPTIONS keeps the probe.
+# The quotes inside NODE_OPTIONS are for node.
+# shellcheck disable=SC2089,SC2090
 case ${NODE_OPTIONS-} in
   *"$ALMA_PROBE"*) ;;
   *)

@@ -65,7 +65,9 @@ class RunnerFinder:
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
         if name == "_pytest":
-            _environ["PYTEST_PLUGINS"] = ",".join(filter(None, [_environ.get("PYTEST_PLUGINS"), "alma_pytest"]))
+            _environ["PYTEST_PLUGINS"] = ",".join(
+                filter(None, [_environ.get("PYTEST_PLUGINS"), "alma_pytest"])
+            )
         elif name == "unittest.runner" and "alma_unittest" not in sys.modules:
             __import__("alma_unittest")
         return None

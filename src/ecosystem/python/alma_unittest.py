@@ -10,7 +10,8 @@ import alma_probe
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Callable
+    from collections.abc import Callable
+    from typing import Any
 
 report = alma_probe.Report("tests/unittest.ndjson")
 # The result that the running test reports to. Any other belongs to a test of a test runner.

@@ -3,7 +3,7 @@
 import os
 import sys
 
-if sys.version_info >= (3, 7) and "ALMA_PROBE" in os.environ:  # noqa: UP036
+if sys.version_info >= (3, 7) and "ALMA_PROBE" in os.environ:
     import alma_probe
 
     alma_probe.run_hidden_sitecustomize()

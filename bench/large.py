@@ -1,0 +1,82 @@
+"""Times a first and later `alma run` on a generated repository of 50,000 files."""
+
+import argparse
+import json
+import os
+import resource
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+MODULE = '''"""Module {number}."""
+
+
+def total_{number}(orders, rate):
+    total = 0
+    for order in orders:
+        if order.amount > {number}:
+            total += order.amount * rate
+        elif order.refunded:
+            total -= order.amount
+    return total
+'''
+TEST = "import unittest\n\n\nclass Works(unittest.TestCase):\n    def test_it(self):\n        pass\n"
+
+
+def git(folder: Path, *arguments: str) -> None:
+    identity = ["-c", "user.name=Bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0"]
+    subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True)
+
+
+def generate(folder: Path, files: int) -> None:
+    for number in range(files - 1):
+        package = folder / f"src/package_{number // 100}"
+        package.mkdir(parents=True, exist_ok=True)
+        (package / f"module_{number}.py").write_text(MODULE.format(number=number))
+    (folder / "test_works.py").write_text(TEST)
+    git(folder, "init")
+    git(folder, "add", "--all")
+    git(folder, "commit", "--message", "Start")
+    git(folder, "repack", "-d")
+
+
+def cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def timed_run(alma: Path, folder: Path) -> tuple[float, float]:
+    """Wall and CPU seconds of a run that checks out, tests, audits, and has nothing to propose."""
+    started, spent = time.monotonic(), cpu_seconds()
+    done = subprocess.run([str(alma), "run", "--format", "json"], cwd=folder, check=True, capture_output=True)
+    if json.loads(done.stdout)["status"] != "nothing":
+        raise SystemExit(done.stderr.decode())
+    return time.monotonic() - started, cpu_seconds() - spent
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--alma", type=Path, default=Path("target/release/alma"))
+    parser.add_argument("--files", type=int, default=50_000)
+    arguments = parser.parse_args()
+    alma = arguments.alma.resolve()
+    with tempfile.TemporaryDirectory() as work:
+        folder = Path(work, "repository")
+        os.environ["ALMA_HOME"] = str(Path(work, "home"))
+        generate(folder, arguments.files)
+        runs = {"first": timed_run(alma, folder), "same commit": timed_run(alma, folder)}
+        for number in range(10):
+            (folder / f"src/package_0/module_{number}.py").write_text(
+                MODULE.format(number=-number - 1).replace("_-", "_")
+            )
+        git(folder, "commit", "--all", "--message", "Edit")
+        runs["ten files changed"] = timed_run(alma, folder)
+    for name, (wall, cpu) in runs.items():
+        print(
+            f"{name:<18} {wall:6.1f} s ({wall / runs['first'][0]:4.0%})  CPU {cpu:6.1f} s ({cpu / runs['first'][1]:4.0%})"
+        )
+
+
+if __name__ == "__main__":
+    main()
