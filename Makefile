@@ -1,6 +1,6 @@
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo test lint
+.PHONY: bench-learning demo test lint
 
 test:
 	@scripts/install-tools test
@@ -44,3 +44,6 @@ bench-tournament:
 bench-large:
 	cargo build --locked --release
 	python3 bench/large.py
+
+bench-learning:
+	cargo test --locked --lib simulation -- --ignored --nocapture --test-threads 1

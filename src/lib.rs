@@ -13,6 +13,7 @@ mod ecosystem;
 mod engine;
 mod github;
 mod learn;
+mod mcp;
 mod model;
 mod proof;
 mod propose;

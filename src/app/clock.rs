@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::runs::next_time;
 use super::task::Task;
 use super::worker::beat;
-use super::{App, disk};
+use super::{App, disk, learning};
 use crate::store::now;
 
 /// Longer than GitHub keeps deliveries, so that a repeated one is always known.
@@ -22,7 +22,8 @@ pub fn run(app: &App) {
             let period = now() / (lease * 5).as_millis() as i64;
             app.host.store.enqueue_unless_waiting(Task::Recovery.job(format!("recovery-{period}"), 0, 0))?;
             app.host.store.forget_jobs(now() - JOBS_KEPT_MS)?;
-            disk::keep_within_budget(app)
+            disk::keep_within_budget(app)?;
+            learning::write_retros(app)
         });
     });
 }

@@ -7,6 +7,7 @@ use super::shift::Visit;
 use super::task::Task;
 use crate::bot::{Command, Ledger, Order};
 use crate::domain::text;
+use crate::learn;
 use crate::store::{Decision, DecisionState, Fact, Lane, now};
 
 impl Visit<'_> {
@@ -22,7 +23,10 @@ impl Visit<'_> {
             Command::Pause => Some(
                 self.switch(Fact::Paused, "Paused: alma does nothing unasked here until `/improve resume`.")?,
             ),
-            Command::Resume => Some(self.switch(Fact::Resumed, "Resumed.")?),
+            Command::Resume => {
+                learn::resume_paused(self.store, &self.key())?;
+                Some(self.switch(Fact::Resumed, "Resumed.")?)
+            }
             Command::Ignore { id: Some(id), reason } => Some(self.ignore(id, reason)?),
             _ => order.obey_at_once(&self.github)?,
         };
@@ -47,7 +51,9 @@ impl Visit<'_> {
     /// Takes a held proposal's id, or a finding's fingerprint from `alma audit`.
     fn ignore(&self, id: &str, reason: &str) -> Result<String> {
         let (id, reason, state) = (id.to_owned(), text::clip(reason, 300), DecisionState::Ignored);
-        let decision = match self.decision(&id)? {
+        let known = self.decision(&id)?;
+        let held = known.as_ref().and_then(|known| serde_json::from_str(&known.proposal).ok());
+        let decision = match known {
             Some(held) => Decision { state, reason, proposal: String::new(), ..held },
             None if id.len() == text::fingerprint([""]).len() => {
                 let (goal, proposal, fingerprints) = (String::new(), String::new(), vec![id.clone()]);
@@ -64,6 +70,7 @@ impl Visit<'_> {
             }
             None => return Ok(unknown(&id)),
         };
+        self.learn_from(&decision, held)?;
         self.store.put_decision(self.installed.id, &decision)?;
         self.refresh_dashboard()?;
         Ok(format!(

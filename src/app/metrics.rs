@@ -58,6 +58,10 @@ fn from_store(store: &Store) -> Result<String> {
         .pulls_by_state()?
         .into_iter()
         .map(|(state, count)| (format!("{{state=\"{state}\"}}"), count as f64));
+    let events = store
+        .events_by_name()?
+        .into_iter()
+        .map(|(name, count)| (format!("{{name=\"{name}\"}}"), count as f64));
     let mut times = store.reply_times(None)?;
     times.sort_unstable();
     let replies = [50, 99].into_iter().filter_map(|percent| {
@@ -66,6 +70,7 @@ fn from_store(store: &Store) -> Result<String> {
     Ok(family("alma_jobs", "gauge", "Jobs that are not done.", jobs)
         + &family("alma_queue_delay_seconds", "gauge", "How long the oldest due job has waited.", delays)
         + &family("alma_pull_requests", "gauge", "Pull requests that alma opened.", pulls)
+        + &family("alma_events", "gauge", "Loops and drift that alma noticed in its own work.", events)
         + &family(
             "alma_first_reply_seconds",
             "gauge",

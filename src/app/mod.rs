@@ -6,6 +6,7 @@ mod dashboard;
 mod disk;
 mod installations;
 mod intake;
+mod learning;
 mod metrics;
 mod runs;
 mod server;

@@ -59,6 +59,7 @@ impl Visit<'_> {
         };
         order.answer(&self.github, &words)?;
         self.store.drop_decision(self.installed.id, id)?;
+        self.store.forget::<crate::learn::Refusal>(&self.key(), id)?;
         self.refresh_dashboard()
     }
 

@@ -33,6 +33,7 @@ mod cases;
 
 pub use auditor::{Auditor, clarity, fan_out};
 pub use fix::fixed;
+pub use own_rules::FOLDER as OWN_RULES;
 pub use role::Role;
 pub use rule::explain;
 pub use secrets::{holds_secret, without_secrets};

@@ -8,7 +8,7 @@ use super::rule::Rule;
 use crate::config::Globs;
 use crate::domain::{Language, Problem};
 
-const FOLDER: &str = ".github/alma/rules/";
+pub const FOLDER: &str = ".github/alma/rules/";
 
 pub fn load(source: &Source) -> Result<Vec<Rule>> {
     let is_rule =

@@ -7,6 +7,8 @@ mod draft;
 mod flags;
 mod init;
 mod log;
+mod mcp;
+mod retro;
 mod run;
 mod serve;
 mod status;
@@ -60,6 +62,10 @@ enum Command {
     Verify(verify::Arguments),
     /// Check the config, sandbox, tools, credentials, database and stale state
     Doctor(doctor::Arguments),
+    /// Show what was learned, and how alma itself is doing
+    Retro(retro::Arguments),
+    /// Serve a coding agent over the Model Context Protocol, on stdio
+    Mcp(mcp::Arguments),
 }
 
 /// How a command that did its work ends.
@@ -107,5 +113,7 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Audit(arguments) => audit::run(&context, arguments),
         Command::Verify(arguments) => verify::run(&context, arguments),
         Command::Doctor(arguments) => doctor::run(&context, arguments),
+        Command::Retro(arguments) => retro::run(&context, arguments),
+        Command::Mcp(arguments) => mcp::run(&context, arguments),
     }
 }

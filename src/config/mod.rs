@@ -6,6 +6,7 @@ mod constant;
 mod forbid;
 mod globs;
 mod home;
+mod learning;
 mod parse;
 mod percent;
 mod project;
@@ -25,6 +26,7 @@ pub use constant::Constant;
 pub use forbid::ForbidModels;
 pub use globs::Globs;
 pub use home::Home;
+pub use learning::{ConvergenceLimits, DriftLimits, Learning};
 pub use parse::PATHS;
 pub use percent::Percent;
 pub use project::ProjectConfig;
@@ -68,6 +70,7 @@ pub struct Config {
     pub pull_requests: PullRequests,
     pub budget: Budget,
     pub limits: Limits,
+    pub learning: Learning,
     pub proof: Strictness,
     /// The repository's own gates, run after the tests.
     pub gates: Vec<CustomGate>,
@@ -100,6 +103,7 @@ impl Default for Config {
             pull_requests: PullRequests::default(),
             budget: Budget::default(),
             limits: Limits::default(),
+            learning: Learning::default(),
             proof: Strictness::default(),
             gates: Vec::new(),
             env: BTreeMap::new(),

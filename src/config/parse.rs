@@ -73,6 +73,13 @@ impl Config {
                 "write minute, hour, day, month and weekday, such as \"0 9 * * 0\"",
             );
         }
+        if let Some((key, demand)) = self.learning.fault() {
+            return fault(
+                key,
+                format!("`{key}` must be {demand}"),
+                "change it, or remove it to use the default",
+            );
+        }
         let mut names = BTreeSet::new();
         for benchmark in &self.benchmarks {
             let name = &benchmark.name;

@@ -2,6 +2,7 @@
 
 mod attempt;
 mod cancel;
+mod event;
 mod finding;
 mod goal;
 mod health;
@@ -15,6 +16,7 @@ pub mod word;
 
 pub use attempt::{Attempt, AttemptOutcome, ProposerKind, Usage};
 pub use cancel::Cancel;
+pub use event::{DriftLevel, Event, Intervention, Pattern, Trigger};
 pub use finding::{Dimension, Finding, Fix, Replacement, Safety, Severity, Warning};
 pub use goal::{Aim, Goal};
 pub use health::{Health, Squad};

@@ -119,7 +119,7 @@ fn record_unused_patches(run: &Run<'_>, goals: &[Goal]) -> Result<()> {
 impl Run<'_> {
     /// Lends what tournaments need. Every checkout is gone when this returns.
     pub fn in_arena<T>(&self, source: &Source, work: impl FnOnce(&Arena<'_>) -> Result<T>) -> Result<T> {
-        let Self { host, request, intent, journal, cancel } = self;
+        let Self { host, request, intent, journal, mentor, cancel } = self;
         let (repo, base, config) = (&request.repo, &intent.base, &intent.config);
         let deadline =
             Instant::now() + Duration::from_secs_f64(config.budget.minutes * 60.0 * SHARE_FOR_ROUNDS);
@@ -148,6 +148,7 @@ impl Run<'_> {
             ideas: &intent.ideas,
             settled,
             journal,
+            mentor,
             cancel,
             deadline,
         })

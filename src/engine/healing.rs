@@ -1,10 +1,13 @@
 //! Looks for what is broken around a run. alma mends its own state, and only proposes changes to a repository.
 
+use std::fs::{self, File};
+
 use anyhow::Result;
 use serde::Serialize;
 
+use super::{Host, credentials, is_alive};
 use crate::config::{self, Config, Home, Metric};
-use crate::domain::{Cancel, CommitId, Problem, RunStatus, text, worded_enum};
+use crate::domain::{Cancel, CommitId, Problem, text, worded_enum};
 use crate::ecosystem::{self, read_toolchain};
 use crate::learn::{Moved, mended, moved_references};
 use crate::store::{RunRow, Store};
@@ -68,7 +71,7 @@ impl Check {
     }
 }
 
-/// Every check that needs no credentials. A server has no repository to look at.
+/// Every check. A server has no repository to look at.
 pub fn examine(
     home: &Home,
     repo: Option<&Repo>,
@@ -98,6 +101,8 @@ pub fn examine(
             "deletes what is left",
         ),
     });
+    checks.push(mirrors(home, care));
+    checks.extend(credentials::check(cancel));
     checks.extend(match repo {
         Some(repo) => repository(repo, sandbox.as_ref().ok(), care)
             .unwrap_or_else(|error| vec![Check::failed("config", &error)]),
@@ -120,10 +125,10 @@ fn database(home: &Home, care: Care) -> Result<Vec<Check>> {
     if database.is_trouble() {
         return Ok(vec![database]);
     }
-    let store = Store::open(home)?;
-    let dead = dead_runs(&store, None)?;
+    let host = Host { store: Store::open(home)?, home: home.clone() };
+    let dead = dead_runs(&host, None)?;
     if care == Care::Mend {
-        bury(&store, &dead)?;
+        bury(&host.store, &dead)?;
     }
     let ids: Vec<&str> = dead.iter().map(|run| run.id.as_str()).collect();
     let runs = match ids.len() {
@@ -138,18 +143,44 @@ fn database(home: &Home, care: Care) -> Result<Vec<Check>> {
     Ok(vec![database, runs])
 }
 
+/// One that a worker is using is left to it: it makes the same check when it opens the mirror.
+fn mirrors(home: &Home, care: Care) -> Check {
+    let mut damaged = 0;
+    for folder in fs::read_dir(home.root().join("repositories"))
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+    {
+        let idle = File::open(&folder).ok().filter(|lock| lock.try_lock().is_ok());
+        if idle.is_some() && Repo::is_damaged_mirror(&folder.join("mirror")) {
+            damaged += 1;
+            if care == Care::Mend {
+                remove_tree(&folder.join("mirror"));
+            }
+        }
+    }
+    match damaged {
+        0 => Check::new("mirrors", Condition::Ok, "none is damaged"),
+        _ => Check::mendable(
+            "mirrors",
+            care,
+            format!("objects are missing from {}", text::count(damaged, "mirror")),
+            "deletes each, to be fetched afresh",
+        ),
+    }
+}
+
 /// Of one repository, or of all.
-pub(super) fn dead_runs(store: &Store, repository: Option<&str>) -> Result<Vec<RunRow>> {
-    let mut runs = store.open_runs()?;
-    runs.retain(|run| !run.is_leased() && repository.is_none_or(|key| key == run.repository));
+pub(super) fn dead_runs(host: &Host, repository: Option<&str>) -> Result<Vec<RunRow>> {
+    let mut runs = host.store.open_runs()?;
+    runs.retain(|run| repository.is_none_or(|key| key == run.repository) && !is_alive(host, run));
     Ok(runs)
 }
 
 /// Their checkpoints stay, so that they can be resumed.
 pub(super) fn bury(store: &Store, dead: &[RunRow]) -> Result<()> {
-    dead.iter().try_for_each(|run| {
-        store.close_run(&run.id, RunStatus::Stopped, &format!("its process died during: {}", run.stage), None)
-    })
+    dead.iter().try_for_each(|run| store.close_dead_run(&run.id))
 }
 
 fn repository(repo: &Repo, sandbox: Option<&Sandbox>, care: Care) -> Result<Vec<Check>> {
@@ -157,7 +188,7 @@ fn repository(repo: &Repo, sandbox: Option<&Sandbox>, care: Care) -> Result<Vec<
     let files = repo.files(&repo.tree_of(&head)?)?;
     // The file on disk comes first: a person runs this to check an edit before committing it.
     let on_disk =
-        config::PATHS.iter().find_map(|path| Some((path, std::fs::read(repo.workdir()?.join(path)).ok()?)));
+        config::PATHS.iter().find_map(|path| Some((path, fs::read(repo.workdir()?.join(path)).ok()?)));
     let (config, place) = match on_disk {
         Some((path, bytes)) => (Config::parse(path, &bytes)?, format!("{path} is valid")),
         None => (repo.config_at(&head)?.unwrap_or_default(), "none on disk".to_owned()),
@@ -208,7 +239,7 @@ fn paths(repo: &Repo, head: &CommitId, files: &Files, config: &Config, care: Car
     if moved.is_empty() {
         return Ok(Check::new("paths", Condition::Ok, "no link or config path points at a renamed file"));
     }
-    let detail = text::some_of(&moved.iter().map(describe).collect::<Vec<_>>(), 5);
+    let detail = text::some_of(&moved.iter().map(Moved::to_string).collect::<Vec<_>>(), 5);
     if care == Care::Look {
         return Ok(Check::mendable("paths", care, detail, "leaves a branch that follows the renames"));
     }
@@ -219,8 +250,4 @@ fn paths(repo: &Repo, head: &CommitId, files: &Files, config: &Config, care: Car
         help: Some(format!("merge the branch {branch}")),
         ..Check::new("paths", Condition::Proposed, detail)
     })
-}
-
-fn describe(moved: &Moved) -> String {
-    format!("{}:{}: `{}` is now `{}`", moved.path, moved.line, moved.old, moved.new)
 }

@@ -1,5 +1,6 @@
 //! The stages of a run, in order.
 
+mod credentials;
 mod cycle;
 mod drafting;
 pub mod healing;
@@ -10,11 +11,15 @@ mod plan;
 mod proposers;
 mod publish;
 mod record;
+mod reflection;
 mod rehearsal;
 mod request;
 mod rework;
 mod session;
+#[cfg(test)]
+mod simulation;
 mod supervise;
+mod upkeep;
 mod verify;
 
 pub use drafting::draft_benchmark;
@@ -47,5 +52,9 @@ impl Host {
 
 /// One full cycle. A stop request is no error: it gives an outcome that is `stopped`, and can be resumed.
 pub fn run(host: &Host, request: Request) -> Result<Outcome> {
-    session::attend(host, request, cycle::run)
+    session::attend(host, request, |run, outcome| {
+        healing::bury(&host.store, &healing::dead_runs(host, Some(&run.journal.repository))?)?;
+        let worked = cycle::run(run, outcome);
+        upkeep::propose(run, outcome, worked)
+    })
 }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::reflection;
 use super::session::Run;
 use crate::audit::{Report, Selection};
 use crate::config::{Benchmark, Globs};
@@ -49,10 +50,11 @@ pub fn agenda(run: &Run<'_>, arena: &Arena<'_>, report: &Report, selection: &Sel
             ));
         }
         let files = arena.repo.files(&arena.repo.tree_of(arena.base)?)?;
+        let open = reflection::heed_lessons(arena, open, &mut agenda.notes)?;
         goals.extend(finding_goals(arena, &Territories::read(&files, arena.project), open));
     }
 
-    goals.retain(|goal| arena.proposers.iter().any(|proposer| proposer.fits(goal)));
+    reflection::weigh(arena, &mut goals)?;
     for goal in goals.extract_if(.., |goal| run.request.settled.pending_goals.contains(&goal.slug)) {
         agenda.notes.push(format!("{} already has an open pull request.", goal.slug));
     }
@@ -211,9 +213,13 @@ fn route(arena: &Arena<'_>, goal: &Goal) -> Vec<Vec<ProposerKind>> {
         .map(|proposer| proposer.kind())
         .collect();
     let (paid, free): (Vec<_>, Vec<_>) = able.iter().partition(|kind| kind.is_paid());
-    let levels = match goal.aim {
-        Aim::Benchmark { .. } => vec![able],
-        _ => [free].into_iter().chain(paid.into_iter().map(|kind| vec![kind])).collect(),
+    let learned = |levels: &[Vec<ProposerKind>]| arena.mentor.log.route(&goal.kind(), levels);
+    let one_by_one = |level: Vec<ProposerKind>| match level.iter().any(|kind| kind.is_paid()) {
+        true => level.into_iter().map(|kind| vec![kind]).collect(),
+        false => vec![level],
     };
-    levels.into_iter().filter(|level| !level.is_empty()).collect()
+    match goal.aim {
+        Aim::Benchmark { .. } => learned(&[able]),
+        _ => learned(&[free, paid]).into_iter().flat_map(one_by_one).collect(),
+    }
 }

@@ -8,8 +8,9 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::intent::Intent;
-use super::{Host, Request, Resume, record};
+use super::{Host, Request, Resume, record, reflection};
 use crate::domain::{Cancel, Outcome, Problem, RunStatus, StopReason, text};
+use crate::learn::Mentor;
 use crate::store::RunRow;
 use crate::tournament::Journal;
 use crate::workspace::is_inside_tree;
@@ -22,6 +23,7 @@ pub struct Run<'a> {
     pub request: &'a Request,
     pub intent: Intent,
     pub journal: Journal,
+    pub mentor: Mentor,
     /// Requested by the door, or by `alma stop`.
     pub cancel: Cancel,
 }
@@ -52,9 +54,10 @@ pub fn attend(
     host.home.part(repository, "runs")?;
     let _only_process = claim(&folder, &id)?;
     let intent = journal.once("intent", || Ok(intent))?;
+    let mentor = reflection::mentor(&journal, &intent)?;
     store.open_run(&id, repository)?;
 
-    let run = Run { host, request: &request, intent, journal, cancel: request.cancel.child() };
+    let run = Run { host, request: &request, intent, journal, mentor, cancel: request.cancel.child() };
     let mut outcome = Outcome::begun(id.clone(), folder, run.intent.base.clone());
     let (done, is_done) = mpsc::channel::<()>();
     let (journal, cancel) = (&run.journal, &run.cancel);
@@ -90,6 +93,9 @@ fn close(run: &Run<'_>, mut outcome: Outcome, result: Result<()>) -> Result<Outc
             (RunStatus::Failed, StopReason::Failures)
         }
     };
+    if let Err(error) = reflection::reflect(run, &mut outcome) {
+        tracing::warn!("nothing was learned from this run: {error:#}");
+    }
     record::write(run, &outcome)?;
     store.close_run(&outcome.id, outcome.status, &stage, Some(&outcome))?;
     match result {

@@ -119,7 +119,7 @@ impl App {
         Ok(missed.len())
     }
 
-    fn login(&self, halt: &Cancel) -> Result<String> {
+    pub fn login(&self, halt: &Cancel) -> Result<String> {
         #[derive(Deserialize)]
         struct Named {
             slug: String,

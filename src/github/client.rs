@@ -120,6 +120,14 @@ impl Client {
         })
     }
 
+    /// Fails unless GitHub knows the token. An installation's token is known, but may not ask whose it is.
+    pub fn greet(&self) -> Result<()> {
+        match self.get::<Value>("/user") {
+            Err(error) if Denied::status_of(&error) == Some(403) => Ok(()),
+            asked => asked.map(drop),
+        }
+    }
+
     pub(super) fn token(&self) -> Result<SecretString> {
         match &self.credential {
             Credential::Token(token) => Ok(token.clone()),

@@ -1,6 +1,7 @@
 //! Links and config paths that point at renamed files, and the patch that mends them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::ops::Range;
 
 use anyhow::Result;
@@ -29,6 +30,12 @@ struct Dangling {
     style: Style,
     /// A path from the root, or a wiki's page.
     target: String,
+}
+
+impl fmt::Display for Moved {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}: `{}` is now `{}`", self.path, self.line, self.old, self.new)
+    }
 }
 
 impl Moved {

@@ -9,6 +9,7 @@ mod attempts;
 mod connection;
 mod decisions;
 mod jobs;
+mod memories;
 mod pulls;
 mod repositories;
 mod runs;
@@ -21,6 +22,7 @@ use sqlx::{Any, AnyPool, FromRow};
 
 pub use decisions::{Decision, DecisionState};
 pub use jobs::{Job, Lane, Lease, NewJob, Release};
+pub use memories::Memory;
 pub use pulls::{PullRecord, PullState};
 pub use repositories::{Fact, Installed};
 

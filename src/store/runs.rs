@@ -117,7 +117,7 @@ impl Store {
         self.execute(query("DELETE FROM attempts WHERE run = $1").bind(run)).map(drop)
     }
 
-    /// Deletes a repository's runs and attempts.
+    /// Deletes a repository's runs and attempts, and what was learned from them.
     pub fn forget_runs(&self, repository: &str) -> Result<()> {
         for sql in [
             "DELETE FROM checkpoints WHERE run IN (SELECT id FROM runs WHERE repository = $1)",
@@ -126,6 +126,6 @@ impl Store {
         ] {
             self.execute(query(sql).bind(repository))?;
         }
-        Ok(())
+        self.forget_memories(repository)
     }
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::round::Field;
 use super::{review, stop};
 use crate::domain::{Attempt, AttemptOutcome, Problem, ProposerKind};
+use crate::learn::LESSON_GATE;
 use crate::propose::{Counsel, Plan};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -26,6 +27,17 @@ pub fn choose(field: &Field<'_>) -> Result<Lineup> {
             {
                 continue;
             }
+            let objection =
+                field.arena.mentor.objection_to_family(plan.proposer, &plan.family, &field.task.goal.slug);
+            if let Some(objection) = objection.filter(|_| !plan.requested) {
+                let vetoed = field.attempt(
+                    &plan,
+                    AttemptOutcome::Rejected,
+                    format!("the critic vetoed it: {objection}"),
+                );
+                lineup.refused.push(Attempt { gate: Some(LESSON_GATE.into()), ..vetoed });
+                continue;
+            }
             match review::veto(&field.desk, &field.brief, &plan) {
                 Some(veto) => lineup.refused.push(field.attempt(
                     &plan,
@@ -39,9 +51,11 @@ pub fn choose(field: &Field<'_>) -> Result<Lineup> {
             }
         }
         if let Some(model) = field.arena.model {
-            for (plan, veto) in
-                Counsel::at(model, &field.desk).review_plans(&field.desk, &field.brief, &mut lineup.plans)?
-            {
+            for (plan, veto) in Counsel::at(model, &field.desk).review_plans(
+                &field.desk,
+                &field.brief_for(ProposerKind::Model),
+                &mut lineup.plans,
+            )? {
                 lineup.refused.push(field.attempt(
                     &plan,
                     AttemptOutcome::Rejected,
@@ -58,16 +72,20 @@ pub fn choose(field: &Field<'_>) -> Result<Lineup> {
 
 fn offer(field: &Field<'_>, kind: ProposerKind, refused: &mut Vec<Attempt>) -> Result<Vec<Plan>> {
     let unable = stop::is_benched(field.brief.attempts, kind)
+        || field.standing.guidance.excludes(kind)
         || (kind.is_paid() && field.desk.meter.is_spent(field.arena.config));
     let Some(proposer) = field.arena.proposer(kind).filter(|_| !unable) else { return Ok(Vec::new()) };
-    proposer.plan(&field.desk, &field.brief, field.arena.config.budget.candidates).or_else(|error| {
-        if Problem::is_interruption(&error) {
-            return Err(error);
-        }
-        let plan = Plan::new(kind, format!("{kind}'s plans for round {}", field.brief.round), "planning", "");
-        refused.push(field.attempt(&plan, AttemptOutcome::Failed, format!("{error:#}")));
-        Ok(Vec::new())
-    })
+    proposer.plan(&field.desk, &field.brief_for(kind), field.arena.config.budget.candidates).or_else(
+        |error| {
+            if Problem::is_interruption(&error) {
+                return Err(error);
+            }
+            let plan =
+                Plan::new(kind, format!("{kind}'s plans for round {}", field.brief.round), "planning", "");
+            refused.push(field.attempt(&plan, AttemptOutcome::Failed, format!("{error:#}")));
+            Ok(Vec::new())
+        },
+    )
 }
 
 fn in_turn(offers: Vec<Vec<Plan>>) -> Vec<Plan> {

@@ -22,11 +22,14 @@ use serde::{Deserialize, Serialize};
 pub use journal::Journal;
 pub use parallel::in_parallel;
 pub use standing::{Standing, Win};
+#[cfg(test)]
+pub use stop::{is_benched, reason as stop_reason};
 
 use crate::audit::Auditor;
 use crate::config::{Benchmark, Config, Home};
 use crate::domain::{Aim, Cancel, CommitId, Goal, ProposerKind, StopReason, TreeId};
 use crate::ecosystem::Project;
+use crate::learn::Mentor;
 use crate::model::Model;
 use crate::proof::Lab;
 use crate::propose::Proposer;
@@ -49,6 +52,7 @@ pub struct Arena<'a> {
     /// Fingerprints that were refused, or that wait in an open pull request.
     pub settled: &'a BTreeSet<String>,
     pub journal: &'a Journal,
+    pub mentor: &'a Mentor,
     pub cancel: &'a Cancel,
     /// No round starts after this.
     pub deadline: Instant,
@@ -96,6 +100,8 @@ impl Arena<'_> {
         }
         loop {
             self.cancel.check()?;
+            standing.guidance =
+                self.mentor.guide(&task.goal, &task.route.concat(), &standing.attempts, self.cancel)?;
             let place = format!("{}/{:03}", task.id, standing.rounds + 1);
             match self.journal.once(&place, || round::play(self, task, &standing, &place))? {
                 Err(reason) => return Ok((standing, reason)),

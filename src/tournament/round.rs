@@ -8,7 +8,9 @@ use super::standing::{Round, Standing};
 use super::{Arena, Task, contest, in_parallel, lineup, screen, stop};
 use crate::audit;
 use crate::config::Benchmark;
-use crate::domain::{Aim, Attempt, AttemptOutcome, Finding, Gate, ProposerKind, StopReason, text};
+use crate::domain::{
+    Aim, Attempt, AttemptOutcome, Finding, Gate, Intervention, ProposerKind, StopReason, text,
+};
 use crate::ecosystem::{self, HotFunction};
 use crate::proof::{Entry, Lab};
 use crate::propose::{Brief, Desk, Plan};
@@ -102,7 +104,7 @@ pub fn play(
         _ => standing.confirmed > 0,
     };
     let out_of_time = (Instant::now() >= arena.deadline).then_some(StopReason::Budget);
-    let ended = stop::reason(&standing.attempts, standing.rounds, &arena.config.budget);
+    let ended = stop::reason(&standing.attempts, standing.rounds, &arena.config.budget, &standing.guidance);
     if let Some(reason) = reached.then_some(StopReason::Target).or(ended).or(out_of_time) {
         return Ok(Err(reason));
     }
@@ -139,6 +141,8 @@ fn nothing_left(field: &Field<'_>) -> StopReason {
     let mut routed = field.task.route.iter().flatten();
     if field.desk.meter.is_spent(field.arena.config) {
         StopReason::Budget
+    } else if field.standing.guidance.is_stuck() {
+        StopReason::Loop
     } else if routed.any(|kind| stop::is_benched(field.brief.attempts, *kind)) {
         StopReason::Failures
     } else {
@@ -186,6 +190,14 @@ fn profile(
 }
 
 impl Field<'_> {
+    /// The brief as one proposer gets it: with its lessons, and after a reset without the earlier attempts.
+    pub fn brief_for(&self, proposer: ProposerKind) -> Brief<'_> {
+        let guidance = &self.standing.guidance;
+        let attempts =
+            if guidance.order(proposer) == Some(Intervention::Reset) { &[] } else { self.brief.attempts };
+        Brief { lessons: guidance.lessons_for(proposer), attempts, ..self.brief.clone() }
+    }
+
     /// A row for the log, with nothing measured yet.
     pub fn attempt(&self, plan: &Plan, outcome: AttemptOutcome, reason: impl Into<String>) -> Attempt {
         Attempt {

@@ -9,6 +9,7 @@ use super::round::Field;
 use super::standing::{Win, with_diffs};
 use crate::audit;
 use crate::domain::{Attempt, AttemptOutcome, Finding, Problem, Safety, Usage};
+use crate::learn::LESSON_GATE;
 use crate::proof::Entry;
 use crate::propose::{Counsel, Desk, Draft, Meter, Plan};
 
@@ -71,9 +72,9 @@ fn write(
     let meter = Meter::within(field.desk.meter);
     let desk = Desk { meter: &meter, ..field.desk };
     let written = match (field.arena.proposer(plan.proposer), refusal) {
-        (Some(proposer), None) => proposer.write(&desk, &field.brief, plan).map(Some),
+        (Some(proposer), None) => proposer.write(&desk, &field.brief_for(plan.proposer), plan).map(Some),
         (Some(proposer), Some((draft, failure))) => {
-            proposer.repair(&desk, &field.brief, plan, draft, failure)
+            proposer.repair(&desk, &field.brief_for(plan.proposer), plan, draft, failure)
         }
         (None, _) => Err(anyhow::anyhow!("the {} proposer is no longer available", plan.proposer)),
     };
@@ -117,6 +118,17 @@ impl Trial<'_> {
                 .refuse(&wins, AttemptOutcome::Rejected, None, format!("the critic vetoed it: {veto}"))
                 .map(|()| None);
         }
+        let diff = self.field.desk.repo.unified_diff(&last.before, &last.after)?;
+        if !self.plan.requested
+            && let Some(objection) = self.field.arena.mentor.objection_to_patch(
+                self.plan.proposer,
+                &self.field.task.goal.slug,
+                &diff,
+            )?
+        {
+            let reason = format!("the critic vetoed it: {objection}");
+            return self.refuse(&wins, AttemptOutcome::Rejected, Some(LESSON_GATE), reason).map(|()| None);
+        }
         let entry = self.field.enter(&wins)?;
         let Some(gate) = entry.refusal() else {
             if let Some((objection, detail)) = self.objection(draft)? {
@@ -138,7 +150,14 @@ impl Trial<'_> {
         let (objection, usage) = self.field.arena.journal.once(&format!("review/{}", edit.tree), || {
             let meter = Meter::within(self.field.desk.meter);
             let desk = Desk { meter: &meter, ..self.field.desk };
-            Ok((Counsel::at(model, &desk).review_patch(&desk, &self.field.brief, edit)?, meter.used()))
+            Ok((
+                Counsel::at(model, &desk).review_patch(
+                    &desk,
+                    &self.field.brief_for(crate::domain::ProposerKind::Model),
+                    edit,
+                )?,
+                meter.used(),
+            ))
         })?;
         self.usage += usage;
         Ok(objection)

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::Arena;
 use crate::config::Benchmark;
 use crate::domain::{Attempt, Change, Goal, Proof, ProposerKind, Safety, TreeId};
+use crate::learn::Guidance;
 use crate::proof::{Entry, Origin, Terms};
 use crate::workspace::Repo;
 
@@ -103,6 +104,7 @@ pub struct Standing {
     pub wins: Vec<Win>,
     pub attempts: Vec<Attempt>,
     pub rounds: u32,
+    pub guidance: Guidance,
     /// How many times a candidate has been confirmed, and the latest confirmation.
     pub confirmed: usize,
     pub proof: Option<Proof>,
@@ -119,6 +121,7 @@ impl Standing {
             wins: earlier.to_vec(),
             attempts: Vec::new(),
             rounds: 0,
+            guidance: Guidance::default(),
             confirmed: 0,
             proof: None,
             champion: None,

@@ -2,6 +2,7 @@
 
 use crate::config::{Benchmark, Better, Budget, Target};
 use crate::domain::{Attempt, AttemptOutcome, ProposerKind, StopReason};
+use crate::learn::Guidance;
 
 /// Rounds in a row without a win.
 const PLATEAU: u32 = 3;
@@ -18,15 +19,20 @@ pub fn has_reached(benchmark: &Benchmark, gain: f64, value: Option<f64>) -> bool
 }
 
 /// Why no further round should be played, judging by the rounds so far.
-pub fn reason(attempts: &[Attempt], rounds: u32, budget: &Budget) -> Option<StopReason> {
+pub fn reason(attempts: &[Attempt], rounds: u32, budget: &Budget, guidance: &Guidance) -> Option<StopReason> {
     let last = |count: u32| attempts.iter().filter(move |attempt| attempt.round + count > rounds);
     if rounds >= PLATEAU && last(PLATEAU).all(|attempt| attempt.outcome == AttemptOutcome::Failed) {
-        Some(StopReason::Failures)
-    } else if rounds >= PLATEAU && !last(PLATEAU).any(Attempt::has_won) {
+        return Some(StopReason::Failures);
+    }
+    // An intervention gets a round to work. So does a retry or a fallback, after a round that only failed.
+    let is_owed_a_round =
+        guidance.is_fresh || last(1).all(|attempt| attempt.outcome == AttemptOutcome::Failed);
+    let ended = if rounds >= PLATEAU && !last(PLATEAU).any(Attempt::has_won) && !is_owed_a_round {
         Some(StopReason::Plateau)
     } else {
         (rounds >= budget.rounds).then_some(StopReason::Rounds)
-    }
+    };
+    ended.map(|reason| if guidance.is_stuck() { StopReason::Loop } else { reason })
 }
 
 /// Whether a proposer has failed so often in a row that the task should go to another.

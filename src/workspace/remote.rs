@@ -23,6 +23,10 @@ pub struct Remote<'a> {
 impl Repo {
     /// Opens the bare repository in `folder`, which is made if need be. The caller must be its only user.
     pub fn mirror(folder: &Path) -> Result<Self> {
+        if Self::is_damaged_mirror(folder) {
+            tracing::warn!("The mirror has lost objects that its remote has, so it is fetched afresh");
+            super::remove_tree(folder);
+        }
         // What a killed process left behind would block every later fetch.
         for entry in walkdir::WalkDir::new(folder).into_iter().flatten() {
             let name = entry.file_name().to_string_lossy();
@@ -31,6 +35,16 @@ impl Repo {
             }
         }
         Ok(Repository::open_bare(folder).or_else(|_| Repository::init_bare(folder))?.into())
+    }
+
+    /// Whether a fetched ref leads to nothing. Fetching mends any other difference from the remote, but
+    /// not this one, since git takes what a ref names to be there.
+    pub fn is_damaged_mirror(folder: &Path) -> bool {
+        Repository::open_bare(folder).is_ok_and(|git| {
+            let fetched = git.references_glob("refs/remotes/*");
+            !fetched
+                .is_ok_and(|mut refs| refs.all(|found| found.and_then(|found| found.peel_to_tree()).is_ok()))
+        })
     }
 
     /// Fetches a ref such as `heads/main` or `pull/7/head`, with the tags in its history, from which

@@ -68,6 +68,30 @@ fn names_a_broken_config_and_a_damaged_database() {
 }
 
 #[test]
+fn reports_rejected_credentials_and_mends_a_mirror() {
+    let (project, github) = (Project::with(&[("shop.py", CODE)]), standin::GitHub::start());
+    let doctor = |extra: &[(&str, &str)]| {
+        Ran::of(project.command(&["doctor", "--fix"]).envs(github.app_env()).envs(extra.iter().copied()))
+    };
+    doctor(&[]).exits(0).says("GitHub accepts the App's key");
+    let ran = doctor(&[("ALMA_APP_ID", "999999"), ("GITHUB_TOKEN", "made-up-token")]).exits(1);
+    assert!(
+        !ran.says("GitHub rejects the App's key")
+            .says("GitHub rejects GITHUB_TOKEN")
+            .stdout
+            .contains("made-up-token")
+    );
+
+    let mirror = project.home().join("repositories/shop/mirror");
+    project.git(&["init", "--bare", mirror.to_str().unwrap()]);
+    fs::create_dir_all(mirror.join("refs/remotes/origin")).unwrap();
+    fs::write(mirror.join("refs/remotes/origin/main"), project.git(&["rev-parse", "HEAD"])).unwrap();
+    project.alma(&["doctor"]).exits(1).says("objects are missing from 1 mirror");
+    project.alma(&["doctor", "--fix"]).exits(0);
+    assert!(!mirror.exists());
+}
+
+#[test]
 fn follows_renamed_files_on_a_branch() {
     let readme = "\u{feff}See [the guide](docs/guide.md#start), [[Old Notes|notes]] and [the site](site/index.html).\r\n";
     let project = Project::with(&[

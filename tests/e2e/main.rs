@@ -7,6 +7,8 @@ mod audit;
 mod cheats;
 mod doctor;
 mod init;
+mod learning;
+mod mcp;
 mod model;
 mod projects;
 mod run;

@@ -4,6 +4,7 @@ mod chaos;
 mod cli;
 mod commands;
 mod failures;
+mod lessons;
 mod lifecycle;
 mod pulls;
 mod unasked;

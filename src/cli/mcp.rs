@@ -1,0 +1,41 @@
+//! `alma mcp`.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::{Context, Exit};
+use crate::engine::Host;
+use crate::mcp::{Desk, serve};
+use crate::workspace::{Caching, Egress, Isolation, Policy};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A coding agent that tasks may be delegated to, if the config allows `agent`
+    #[arg(long = "agent", value_name = "CMD")]
+    agents: Vec<String>,
+    /// The model, in place of ALMA_MODEL, if the config allows `model`
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+}
+
+pub fn run(context: &Context, Arguments { agents, model }: Arguments) -> Result<Exit> {
+    let repo = context.repo()?;
+    let policy = Policy {
+        repository: repo.key(),
+        origin: None,
+        isolation: Isolation::Bubblewrap,
+        egress: Egress::Host,
+        caching: Caching::Lasting,
+    };
+    serve(Desk {
+        host: Host::from_env()?,
+        repo,
+        policy,
+        agents,
+        model,
+        cancel: context.cancel.clone(),
+        busy: Arc::default(),
+    })?;
+    Ok(Exit::Done)
+}

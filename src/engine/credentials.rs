@@ -1,0 +1,73 @@
+//! Asks each service that alma has a credential for whether it accepts it. A refusal is only ever reported.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use secrecy::ExposeSecret;
+
+use super::healing::{Check, Condition};
+use crate::config::variable;
+use crate::domain::{Cancel, Problem};
+use crate::github::{App, Client, Denied};
+use crate::learn::Webhook;
+use crate::model::{Endpoint, Model};
+
+pub fn check(cancel: &Cancel) -> Vec<Check> {
+    let token = variable::text("GITHUB_TOKEN").map(|token| {
+        let asked = Client::with_token(token.into(), cancel.clone())?.greet();
+        accepted("GITHUB_TOKEN", asked, "make a new token, or unset it")
+    });
+    let app =
+        variable::text("ALMA_APP_ID").map(|id| app(&id, variable::text("ALMA_PRIVATE_KEY_FILE"), cancel));
+    let webhook = Webhook::from_env().err().map(Err);
+    let results = [token, app, Model::name_from_env(None).map(|name| model(&name)), webhook];
+    let checks: Vec<Check> =
+        results.into_iter().flatten().map(|result| Check::of("credentials", result)).collect();
+    if checks.is_empty() {
+        vec![Check::new("credentials", Condition::Skipped, "none is set, and a local run needs none")]
+    } else {
+        checks
+    }
+}
+
+fn app(id: &str, key_file: Option<String>, cancel: &Cancel) -> Result<String> {
+    let mend = "check ALMA_APP_ID and ALMA_PRIVATE_KEY_FILE against the App's settings page";
+    let pem = std::fs::read(key_file.unwrap_or_default())
+        .map_err(|error| Problem::input(format!("cannot read ALMA_PRIVATE_KEY_FILE: {error}")).help(mend))?;
+    accepted("the App's key", App::new(id, &pem)?.login(cancel).map(drop), mend)
+}
+
+fn accepted(what: &str, asked: Result<()>, mend: &str) -> Result<String> {
+    match asked {
+        Ok(()) => Ok(format!("GitHub accepts {what}")),
+        Err(error) if error.is::<Denied>() => {
+            Err(Problem::work(format!("GitHub rejects {what}: {error}")).help(mend).into())
+        }
+        Err(error) => Err(error.context(format!("cannot check {what}"))),
+    }
+}
+
+/// Listing the models costs nothing, and needs the same key as asking one.
+fn model(name: &str) -> Result<String> {
+    Model::from_env(Some(name))?;
+    let endpoint = Endpoint::from_env(Some(name))?.context("the model has no endpoint")?;
+    let client = reqwest::blocking::Client::builder()
+        .timeout(Duration::from_secs(15))
+        .redirect(reqwest::redirect::Policy::none())
+        .build()?;
+    let mut request = client.get(endpoint.base.join("models")?).header("anthropic-version", "2023-06-01");
+    if let Some((header, key)) = endpoint.credential() {
+        request = request.header(header, key.expose_secret());
+    }
+    let silent = |error: reqwest::Error| {
+        Problem::work(format!("the model's endpoint does not answer: {}", error.without_url()))
+            .help("check ALMA_MODEL_URL")
+    };
+    match request.send().map_err(silent)?.status().as_u16() {
+        401 => Err(Problem::work("the model's endpoint rejects its key")
+            .help("set a valid ANTHROPIC_API_KEY or OPENAI_API_KEY")
+            .into()),
+        200..300 => Ok("the model's endpoint accepts requests".into()),
+        status => Ok(format!("the model's endpoint answers, but not whether its key is good ({status})")),
+    }
+}

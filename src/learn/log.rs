@@ -1,0 +1,130 @@
+//! Everything known of one repository. All that alma learns is a function of this.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use super::refusal::Refusal;
+use crate::domain::{Attempt, AttemptOutcome, Event, ProposerKind};
+use crate::store::{Memory, PullRecord, Store};
+
+const MOST_ATTEMPTS: usize = 20_000;
+/// The `gate` of an attempt that the critic vetoed because of a lesson.
+pub const LESSON_GATE: &str = "lesson";
+
+/// Each list is oldest first.
+#[derive(Debug, Clone, Default)]
+pub struct Log {
+    pub now: DateTime<Utc>,
+    pub attempts: Vec<Attempt>,
+    pub pulls: Vec<PullRecord>,
+    pub refusals: Vec<Refusal>,
+    pub events: Vec<Event>,
+    pub setups: Vec<Setup>,
+    pub forgotten: Vec<Forgotten>,
+}
+
+/// From this moment a proposer ran with this model, command and config.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Setup {
+    pub proposer: ProposerKind,
+    pub fingerprint: String,
+    pub at: DateTime<Utc>,
+}
+
+/// Evidence for this lesson from before this moment no longer counts.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Forgotten {
+    pub lesson: String,
+    pub at: DateTime<Utc>,
+}
+
+impl Memory for Setup {
+    const KIND: &'static str = "setup";
+    const MOST: i64 = 200;
+
+    fn id(&self) -> String {
+        format!("{}/{}", self.proposer, self.at.timestamp_millis())
+    }
+}
+
+impl Memory for Forgotten {
+    const KIND: &'static str = "forgotten";
+    const MOST: i64 = 10_000;
+
+    fn id(&self) -> String {
+        self.lesson.clone()
+    }
+}
+
+impl Log {
+    pub fn read(store: &Store, repository: &str) -> Result<Self> {
+        let pulls = store.pulls(repository)?;
+        let mut refusals: Vec<Refusal> =
+            pulls.iter().filter_map(Refusal::of_pull).chain(store.memories(repository)?).collect();
+        refusals.sort_by_key(|refusal| refusal.at);
+        Ok(Self {
+            now: Utc::now(),
+            attempts: store.attempts(repository, MOST_ATTEMPTS)?,
+            events: store.events(repository)?,
+            setups: store.memories(repository)?,
+            forgotten: store.memories(repository)?,
+            pulls,
+            refusals,
+        })
+    }
+
+    /// The attempts that say something of their proposer. A rule cannot know that its fix is already pending or declined.
+    pub fn tries(&self) -> impl DoubleEndedIterator<Item = &Attempt> {
+        let is_veto = |attempt: &Attempt| {
+            attempt.outcome == AttemptOutcome::Rejected
+                && attempt.gate.as_deref().is_none_or(|gate| gate == LESSON_GATE)
+        };
+        self.attempts.iter().filter(move |attempt| attempt.proposer.is_paid() || !is_veto(attempt))
+    }
+
+    pub fn proposers(&self) -> BTreeSet<ProposerKind> {
+        let mut all: BTreeSet<ProposerKind> = self.events.iter().map(|event| event.proposer).collect();
+        all.extend(self.attempts.iter().map(|attempt| attempt.proposer));
+        all
+    }
+
+    pub fn setup_changes(&self, proposer: ProposerKind) -> impl Iterator<Item = DateTime<Utc>> {
+        self.setups.iter().filter(move |setup| setup.proposer == proposer).skip(1).map(|setup| setup.at)
+    }
+
+    /// The winning attempts that went into a pull request: the latest at its goal for each of its changes.
+    pub fn wins_in(&self, pull: &PullRecord) -> Vec<&Attempt> {
+        let until = pull.closed_at.unwrap_or(self.now) + chrono::TimeDelta::seconds(1);
+        let mut wins: Vec<&Attempt> = self
+            .attempts
+            .iter()
+            .filter(|attempt| attempt.has_won() && attempt.goal == pull.goal && attempt.at <= until)
+            .collect();
+        let mut take = |(proposer, family): &(ProposerKind, String)| {
+            let found = wins.iter().rposition(|win| win.proposer == *proposer && win.family == *family)?;
+            Some(wins.remove(found))
+        };
+        pull.changes.iter().filter_map(&mut take).collect()
+    }
+}
+
+/// What an attempt achieved, from 0 to 1: its gain, where it passed the gates.
+pub fn merit(attempt: &Attempt) -> f64 {
+    match attempt.outcome {
+        AttemptOutcome::Won => attempt.gain.unwrap_or(1.0).clamp(0.0, 1.0),
+        AttemptOutcome::Lost => attempt.gain.unwrap_or(0.0).clamp(0.0, 1.0),
+        AttemptOutcome::Rejected | AttemptOutcome::Failed => 0.0,
+    }
+}
+
+pub fn age_in_days(then: DateTime<Utc>, now: DateTime<Utc>) -> f64 {
+    (now.timestamp() - then.timestamp()).max(0) as f64 / 86_400.0
+}
+
+/// 1 today, and half of that for every 30 days.
+pub fn freshness(then: DateTime<Utc>, now: DateTime<Utc>) -> f64 {
+    0.5f64.powf(age_in_days(then, now) / 30.0)
+}

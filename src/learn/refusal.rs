@@ -1,0 +1,229 @@
+//! A maintainer's no, and its root cause.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use crate::audit;
+use crate::domain::{ProposerKind, text};
+use crate::store::{Memory, PullRecord, PullState};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Refusal {
+    /// `#12`, or the id that `/improve ignore` was given.
+    pub id: String,
+    pub title: String,
+    /// The goal's slug.
+    pub goal: String,
+    /// Who wrote each change, and its family of approach.
+    pub changes: Vec<(ProposerKind, String)>,
+    /// The maintainers' words. Untrusted.
+    pub reason: String,
+    pub reverted: bool,
+    pub at: DateTime<Utc>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RootCause {
+    Unstated,
+    Timing,
+    Duplicate,
+    Place,
+    Correctness,
+    Compatibility,
+    Clarity,
+    Worth,
+    Preference,
+}
+
+/// The first that matches wins. Objections to the change itself come before those to its time or place.
+const SIGNS: [(RootCause, &[&str]); 7] = [
+    (
+        RootCause::Correctness,
+        &[
+            "break",
+            "broke",
+            "bug",
+            "incorrect",
+            "stale",
+            "race condition",
+            "leak",
+            "unsafe",
+            "crash",
+            "regress",
+            "behavio",
+        ],
+    ),
+    (RootCause::Compatibility, &["compatib", "still support", "public api", "older", "dependenc"]),
+    (
+        RootCause::Clarity,
+        &[
+            "readab",
+            "unreadab",
+            "to read",
+            "clear",
+            "unclear",
+            "complex",
+            "style",
+            "convention",
+            "clever",
+            "obscure",
+        ],
+    ),
+    (
+        RootCause::Worth,
+        &["worth", "churn", "noise", "negligible", "micro", "premature", "too small", "too big", "too large"],
+    ),
+    (
+        RootCause::Duplicate,
+        &[
+            "duplicate",
+            "already",
+            "superseded",
+            "in favo",
+            "fixed in",
+            "done in",
+            "by hand",
+            "manually",
+            "cherry",
+        ],
+    ),
+    (
+        RootCause::Timing,
+        &[
+            "later",
+            "not now",
+            "not yet",
+            "freeze",
+            "after the release",
+            "postpone",
+            "next release",
+            "by mistake",
+        ],
+    ),
+    (
+        RootCause::Place,
+        &[
+            "this file",
+            "this module",
+            "this folder",
+            "this script",
+            "this one",
+            "generated",
+            "vendored",
+            "legacy",
+            "false positive",
+        ],
+    ),
+];
+
+impl Memory for Refusal {
+    const KIND: &'static str = "refusal";
+    const MOST: i64 = 1000;
+
+    fn id(&self) -> String {
+        self.id.clone()
+    }
+}
+
+impl Refusal {
+    /// `None` again once the pull request is reopened.
+    pub fn of_pull(pull: &PullRecord) -> Option<Self> {
+        let lines = pull.reasons.iter().flat_map(|comment| comment.lines()).map(str::trim);
+        let said: Vec<&str> = lines
+            .filter_map(without_command)
+            .filter(|line| !line.is_empty() && !line.starts_with('>'))
+            .collect();
+        matches!(pull.state, PullState::Refused | PullState::Reverted).then(|| Self {
+            id: format!("#{}", pull.number),
+            title: pull.title.clone(),
+            goal: pull.goal.clone(),
+            changes: pull.changes.clone(),
+            reason: said.join(" "),
+            reverted: pull.state == PullState::Reverted,
+            at: pull.closed_at.unwrap_or(pull.opened_at),
+        })
+    }
+
+    pub fn root_cause(&self) -> RootCause {
+        let words: Vec<String> = audit::syntax::words(&self.reason).map(str::to_lowercase).collect();
+        let reason = format!(" {}", words.join(" "));
+        let found =
+            SIGNS.iter().find(|(_, signs)| signs.iter().any(|sign| reason.contains(&format!(" {sign}"))));
+        match found {
+            Some((cause, _)) => *cause,
+            None if self.reverted => RootCause::Correctness,
+            // "No thanks" says no more than closing it does.
+            None if words.len() < 3 => RootCause::Unstated,
+            None => RootCause::Preference,
+        }
+    }
+
+    pub fn sentence(&self) -> String {
+        let ending = if self.reverted { "reverted" } else { "declined" };
+        let said = if self.reason.is_empty() {
+            String::new()
+        } else {
+            format!(", saying: \"{}\"", text::clip(&self.reason, 600))
+        };
+        format!("A maintainer {ending} \"{}\" ({}){said}", self.title, self.id)
+    }
+}
+
+impl RootCause {
+    /// Whether the objection holds for every change of the same kind, and not only for this one.
+    pub fn is_general(self) -> bool {
+        !matches!(self, Self::Unstated | Self::Timing | Self::Duplicate | Self::Place)
+    }
+
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Unstated => "no reason was given",
+            Self::Timing => "it came at the wrong time",
+            Self::Duplicate => "the work was done elsewhere",
+            Self::Place => "that place is an exception",
+            Self::Correctness => "it risks behaviour that the tests do not check",
+            Self::Compatibility => "it conflicts with what the project must support",
+            Self::Clarity => "it goes against the project's style",
+            Self::Worth => "the gain is not worth the change",
+            Self::Preference => "the maintainers do not want this kind of change",
+        }
+    }
+}
+
+/// Of alma's own commands, only `ignore` carries a reason.
+fn without_command(line: &str) -> Option<&str> {
+    let word = |line: &str, wanted: &str| {
+        line.split_whitespace().next().is_some_and(|first| first.eq_ignore_ascii_case(wanted))
+    };
+    if !word(line, "/improve") {
+        return Some(line);
+    }
+    let command = line["/improve".len()..].trim_start();
+    word(command, "ignore").then(|| command["ignore".len()..].trim_start())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tells_an_objection_to_the_kind_from_one_to_the_moment() {
+        for (said, cause) in [
+            ("/Improve IGNORE caches go stale here", RootCause::Correctness),
+            ("We prefer explicit loops.", RootCause::Preference),
+            ("> is this a bug?\r\nNot now, release freeze", RootCause::Timing),
+            ("This file is generated", RootCause::Place),
+            ("/improve rebase\nNo thanks", RootCause::Unstated),
+        ] {
+            let pull = serde_json::json!({
+                "number": 1, "url": "", "title": "", "state": "refused", "run": "", "goal": "", "changes": [],
+                "reasons": [said], "opened_at": Utc::now(), "closed_at": null,
+            });
+            assert_eq!(
+                Refusal::of_pull(&serde_json::from_value(pull).unwrap()).unwrap().root_cause(),
+                cause,
+                "{said}"
+            );
+        }
+    }
+}

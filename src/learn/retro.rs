@@ -1,0 +1,265 @@
+//! What was learned and how the week went, as data and as four pages for people.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use chrono::{DateTime, TimeDelta, Utc};
+use serde::Serialize;
+
+use super::drift::{Drift, drift};
+use super::lessons::{Lesson, LessonKind};
+use super::log::Log;
+use super::reflection::Reflection;
+use super::skills::{Gap, Maturity, Skill};
+use crate::config::DriftLimits;
+use crate::domain::{Event, ProposerKind, text};
+use crate::report::markdown::escape;
+use crate::store::{PullState, Store};
+
+#[derive(Debug, Serialize)]
+pub struct Retro {
+    pub week: Week,
+    pub lessons: Vec<Lesson>,
+    pub skills: Vec<SkillRecord>,
+    pub gaps: Vec<Gap>,
+    pub proposers: Vec<ProposerState>,
+    /// The week's, newest first, as are the reflections.
+    pub events: Vec<Event>,
+    pub reflections: Vec<Reflection>,
+}
+
+/// A figure is `None` when there was nothing to count.
+#[derive(Debug, Serialize)]
+pub struct Week {
+    pub since: DateTime<Utc>,
+    pub attempts: usize,
+    /// A task is one goal in one run.
+    pub tasks: usize,
+    /// The share of tasks with a win.
+    pub success_rate: Option<f64>,
+    pub tokens_per_task: Option<f64>,
+    /// The median, from a command to alma's first reply.
+    pub seconds_to_first_reply: Option<f64>,
+    /// The share of decided pull requests that were refused or reverted.
+    pub override_rate: Option<f64>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct SkillRecord {
+    pub rule: String,
+    pub title: String,
+    pub maturity: Maturity,
+    pub successes: usize,
+    pub uses: usize,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ProposerState {
+    pub proposer: ProposerKind,
+    pub drift: Drift,
+    /// The intervention in force.
+    pub order: Option<Event>,
+}
+
+impl Retro {
+    pub fn read(store: &Store, repository: &str, limits: &DriftLimits) -> Result<Self> {
+        let log = Log::read(store, repository)?;
+        let since = log.now - TimeDelta::days(7);
+        let skill = |skill: Skill| {
+            let ((successes, uses), maturity) = (skill.record(&log), skill.maturity(&log));
+            SkillRecord { rule: skill.rule, title: skill.title, maturity, successes, uses }
+        };
+        let reflections = store.memories::<Reflection>(repository)?.into_iter().rev();
+        Ok(Self {
+            week: Week::of(store, repository, &log, since)?,
+            lessons: log.lessons(),
+            skills: store.memories(repository)?.into_iter().map(skill).collect(),
+            gaps: log.gaps(store.memories(repository)?),
+            proposers: log
+                .proposers()
+                .into_iter()
+                .map(|proposer| ProposerState::of(&log, proposer, limits))
+                .collect(),
+            events: log.events.iter().rev().filter(|event| event.at > since).cloned().collect(),
+            reflections: reflections.filter(|reflection| reflection.at > since).collect(),
+        })
+    }
+
+    /// Each page's file name and Markdown.
+    pub fn pages(&self) -> [(&'static str, String); 4] {
+        let lessons = |kind: LessonKind| {
+            self.lessons.iter().filter(move |lesson| lesson.kind == kind).map(|lesson| {
+                let Lesson { id, rank, seen, .. } = lesson;
+                format!(
+                    "{} (`{id}`, rank {rank:.2}, seen {})",
+                    lesson.for_brief(),
+                    text::count(*seen, "time")
+                )
+            })
+        };
+        let skills = self.skills.iter().map(|it| {
+            format!(
+                "`{}`: {}. It is {}, with {} of {} successful",
+                it.rule,
+                it.title,
+                it.maturity,
+                it.successes,
+                text::count(it.uses, "use")
+            )
+        });
+        let gaps =
+            self.gaps.iter().map(|gap| format!("{} goals, last on {}: {}", gap.task, gap.goal, gap.detail));
+        let events = self.events.iter().map(|event| {
+            let helped = event
+                .helped
+                .map_or("", |helped| if helped { " That helped." } else { " That did not help." });
+            format!("{} `{}` {}{helped}", event.at.format("%Y-%m-%d"), event.trigger.name(), event.sentence())
+        });
+        let runs = self.reflections.iter().map(|it| {
+            let parts = [
+                ("Intent", &it.intent),
+                ("Result", &it.result),
+                ("Cause", &it.cause),
+                ("Lesson", &it.lesson),
+                ("Next step", &it.next_step),
+            ];
+            section(&format!("Run {}", it.run), parts.iter().map(|(name, text)| format!("{name}: {text}")))
+        });
+        let (week, drift) = (
+            section("The week", self.week.lines()),
+            section("Drift", self.proposers.iter().map(ProposerState::line)),
+        );
+        [
+            (
+                "MISTAKES.md",
+                format!(
+                    "# Mistakes\n{}{}",
+                    section("Refused by maintainers", lessons(LessonKind::Refusal)),
+                    section("Refused by the proof", lessons(LessonKind::Mistake))
+                ),
+            ),
+            (
+                "PATTERNS.md",
+                format!(
+                    "# Patterns\n{}{}",
+                    section("What has won", lessons(LessonKind::Pattern)),
+                    section("Learned rules", skills)
+                ),
+            ),
+            (
+                "SELF_REFLECTIONS.md",
+                format!(
+                    "# Reflections\n{week}{drift}{}{}",
+                    section("Interventions", events),
+                    runs.collect::<String>()
+                ),
+            ),
+            ("CAPABILITY_GAPS.md", format!("# Capability gaps\n{}", section("Open gaps", gaps))),
+        ]
+    }
+
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        std::fs::create_dir_all(folder)
+            .and_then(|()| {
+                self.pages().iter().try_for_each(|(name, page)| std::fs::write(folder.join(name), page))
+            })
+            .with_context(|| format!("cannot write to {}", folder.display()))
+    }
+}
+
+fn section(heading: &str, items: impl IntoIterator<Item = String>) -> String {
+    let list: String = items.into_iter().map(|item| format!("- {}\n", escape(&item))).collect();
+    format!("\n## {}\n\n{}", escape(heading), if list.is_empty() { "None.\n" } else { &list })
+}
+
+impl Week {
+    fn of(store: &Store, repository: &str, log: &Log, since: DateTime<Utc>) -> Result<Self> {
+        let (mut attempts, mut tasks, mut won, mut tokens) = (0, 0, 0, 0);
+        for run in
+            store.runs(repository, 2000)?.iter().filter(|run| run.started_at > since.timestamp_millis())
+        {
+            let mut own = store.attempts_of_run(&run.id)?;
+            own.sort_by(|a, b| a.goal.cmp(&b.goal));
+            for task in own.chunk_by(|a, b| a.goal == b.goal) {
+                (attempts, tasks, won) = (
+                    attempts + task.len(),
+                    tasks + 1,
+                    won + u64::from(task.iter().any(|attempt| attempt.has_won())),
+                );
+            }
+            // A run's own total also holds what its planning and reviews cost.
+            tokens += store.outcome(&run.id)?.map_or_else(
+                || own.iter().map(|attempt| attempt.usage.tokens()).sum(),
+                |outcome| outcome.usage.tokens(),
+            );
+        }
+        let closed = log
+            .pulls
+            .iter()
+            .filter(|pull| pull.closed_at.is_some_and(|at| at > since) && pull.state != PullState::Withdrawn);
+        let (decided, overridden) = closed.fold((0, 0), |(all, overridden), pull| {
+            (all + 1, overridden + u64::from(pull.state != PullState::Merged))
+        });
+        let mut waits = store.reply_times_since(repository, since.timestamp_millis())?;
+        waits.sort_unstable();
+        let each = |total: u64, among: usize| (among > 0).then(|| total as f64 / among as f64);
+        Ok(Self {
+            since,
+            attempts,
+            tasks,
+            success_rate: each(won, tasks),
+            tokens_per_task: each(tokens, tasks),
+            seconds_to_first_reply: waits
+                .get(waits.len() / 2)
+                .map(|milliseconds| *milliseconds as f64 / 1000.0),
+            override_rate: each(overridden, decided),
+        })
+    }
+
+    pub fn lines(&self) -> [String; 5] {
+        let line = |name: &str, value: Option<f64>, show: fn(f64) -> String| {
+            format!("{name}: {}", value.map_or("nothing to count".into(), show))
+        };
+        let percent = |share: f64| format!("{:.0}%", share * 100.0);
+        [
+            format!(
+                "Since {}: {} at {}",
+                self.since.format("%Y-%m-%d"),
+                text::count(self.attempts, "attempt"),
+                text::count(self.tasks, "task")
+            ),
+            line("Success rate", self.success_rate, percent),
+            line("Tokens per task", self.tokens_per_task, |tokens| format!("{tokens:.0}")),
+            line("Time to first reply", self.seconds_to_first_reply, |seconds| format!("{seconds:.1} s")),
+            line("Override rate", self.override_rate, percent),
+        ]
+    }
+}
+
+impl ProposerState {
+    pub fn of(log: &Log, proposer: ProposerKind, limits: &DriftLimits) -> Self {
+        Self {
+            proposer,
+            drift: drift(log, proposer, limits),
+            order: log.order(proposer).filter(|order| order.is_correction()).cloned(),
+        }
+    }
+
+    pub fn line(&self) -> String {
+        let reading = match &self.drift {
+            Drift::TooFewAttempts { recent, baseline, needed } => format!(
+                "too few attempts to judge drift ({recent} recent and {baseline} earlier; it takes {needed} of each)"
+            ),
+            Drift::Steady { recent, .. } => format!("steady over {recent} attempts"),
+            Drift::Drifting { level, signs, cause } => {
+                let details: Vec<&str> = signs.iter().map(|sign| sign.detail.as_str()).collect();
+                format!("{level} drift: {}. Likely cause: {}", details.join("; "), cause.words())
+            }
+        };
+        format!(
+            "{}: {reading}{}",
+            self.proposer,
+            self.order.as_ref().map(|order| format!(". {}", order.sentence())).unwrap_or_default()
+        )
+    }
+}

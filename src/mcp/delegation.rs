@@ -1,0 +1,160 @@
+//! The tools that start runs and follow them. A task is a run, so `alma status` and `alma stop` know it too.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use serde_json::{Value, json};
+
+use super::Desk;
+use super::arguments::{CheckConvergence, Delegate, ReportSubtask};
+use super::desk::{answer, words};
+use crate::domain::{Cancel, Dimension, Problem, ProposerKind, text};
+use crate::engine::{self, Request, Resume};
+use crate::learn::{self, Convergence};
+use crate::store::RunRow;
+
+const MOST_AT_ONCE: usize = 4;
+const MOST_LISTED: usize = 20;
+
+impl Desk {
+    pub(super) fn delegate(self: &Arc<Self>, asked: Delegate, cancel: Cancel) -> Result<Value> {
+        let mut proposers = asked.proposers;
+        if proposers.is_empty() {
+            proposers = self.config()?.learning.delegate_to;
+            proposers.retain(|proposer| *proposer != ProposerKind::Patch);
+        }
+        // A run that is not waited for outlives the call that started it.
+        let (id, mut request) =
+            self.request(proposers, asked.dimensions, if asked.wait { cancel } else { self.cancel.clone() })?;
+        (request.target, request.ideas) =
+            (asked.target, asked.idea.iter().map(|idea| words("idea", idea)).collect::<Result<_, _>>()?);
+        let desk = Arc::clone(self);
+        let running = std::thread::spawn(move || {
+            let _busy = desk.busy.read();
+            engine::run(&desk.host, request)
+        });
+        while !running.is_finished() && (asked.wait || self.host.store.run(&id)?.is_none()) {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        if running.is_finished() {
+            running.join().map_err(|_| anyhow!("the run crashed"))??;
+        }
+        self.status(Some(&id))
+    }
+
+    pub(super) fn report_subtask(&self, asked: ReportSubtask, cancel: Cancel) -> Result<Value> {
+        let (id, mut request) = self.request(vec![ProposerKind::Patch], asked.dimensions, cancel)?;
+        let title = asked.title.map(|title| words("title", &title)).transpose()?;
+        let folder = tempfile::tempdir_in(self.host.home.root())?;
+        let file =
+            folder.path().join(format!("{}.patch", text::slug(title.as_deref().unwrap_or("reported"))));
+        let subject = title.map(|title| format!("Subject: {title}\n\n")).unwrap_or_default();
+        std::fs::write(&file, subject + asked.patch.trim_end_matches('\n') + "\n")?;
+        request.patches.push(file);
+        let outcome = engine::run(&self.host, request)?;
+
+        let mut status = self.status(Some(&id))?;
+        let goal = outcome.attempts.last().map(|attempt| attempt.goal.clone());
+        for ((goal, proposer), (_, reading)) in
+            self.readings(&CheckConvergence { goal, proposer: Some(ProposerKind::Patch) })?
+        {
+            if let Convergence::Looping { pattern, evidence } = &reading {
+                status["loop"] = answer(&learn::report_loop(
+                    &self.host.store,
+                    &self.policy.repository,
+                    proposer,
+                    &goal,
+                    *pattern,
+                    evidence,
+                )?);
+            }
+        }
+        Ok(status)
+    }
+
+    fn request(
+        &self,
+        proposers: Vec<ProposerKind>,
+        dimensions: Vec<Dimension>,
+        cancel: Cancel,
+    ) -> Result<(String, Request)> {
+        let mut config = self.config()?;
+        let refused = proposers.iter().find(|proposer| !config.learning.delegate_to.contains(proposer));
+        if refused.is_some() || proposers.is_empty() {
+            let whom = refused.map_or("any proposer".into(), |proposer| format!("the `{proposer}` proposer"));
+            let help =
+                "a maintainer can add it to `learning.delegate_to` in .github/alma.yml, and commit that";
+            return Err(Problem::input(format!("the config does not allow delegating to {whom}"))
+                .help(help)
+                .into());
+        }
+        if self.recent()?.iter().filter(|run| engine::is_alive(&self.host, run)).count() >= MOST_AT_ONCE {
+            return Err(Problem::input(format!("{MOST_AT_ONCE} runs are going already"))
+                .help("wait for one to end")
+                .into());
+        }
+        if !dimensions.is_empty() {
+            config.dimensions = dimensions;
+        }
+        let id = format!("mcp-{}-{:04x}", chrono::Utc::now().format("%Y%m%d-%H%M%S"), rand::random::<u16>());
+        let request = Request {
+            agents: if proposers.contains(&ProposerKind::Agent) { self.agents.clone() } else { Vec::new() },
+            model: self.model.clone().filter(|_| proposers.contains(&ProposerKind::Model)),
+            resume: Some(Resume::OrStart(id.clone())),
+            proposers,
+            ..Request::new(self.repo.clone(), self.repo.resolve("HEAD")?, config, self.policy.clone(), cancel)
+        };
+        Ok((id, request))
+    }
+
+    fn recent(&self) -> Result<Vec<RunRow>> {
+        self.host.store.runs(&self.policy.repository, MOST_LISTED)
+    }
+
+    pub(super) fn status(&self, task: Option<&str>) -> Result<Value> {
+        let row = |run: &RunRow| {
+            let status = if run.is_open() && !engine::is_alive(&self.host, run) {
+                self.ended(run)
+            } else {
+                run.status.clone()
+            };
+            json!({ "task": run.id, "status": status, "stage": run.stage })
+        };
+        let Some(task) = task else {
+            let log = self.log()?;
+            return Ok(json!({
+                "tasks": self.recent()?.iter().map(row).collect::<Vec<_>>(),
+                "delegate_to": self.config()?.learning.delegate_to,
+                "in_force": log.proposers().into_iter().filter_map(|proposer| log.order(proposer)).filter(|order| order.is_correction()).map(answer).collect::<Vec<_>>(),
+                "events": log.events.iter().rev().take(MOST_LISTED).map(answer).collect::<Vec<_>>(),
+            }));
+        };
+        let run = self
+            .host
+            .store
+            .run(&text::printable(task))?
+            .filter(|run| run.repository == self.policy.repository);
+        let run = run.ok_or_else(|| {
+            Problem::input(format!("there is no task `{task}` in this repository"))
+                .help("leave `task` out to list them")
+        })?;
+        let mut status = row(&run);
+        if let Some(outcome) = self.host.store.outcome(&run.id)? {
+            // The findings are left to `alma_audit`: they could fill a client's context.
+            status["outcome"] = json!({ "stop_reason": outcome.stop_reason, "proposals": outcome.proposals, "attempts": outcome.attempts, "notes": outcome.notes, "folder": outcome.folder });
+        }
+        Ok(status)
+    }
+
+    /// A run that was open when it was read, and has no process, has either just ended or died.
+    fn ended(&self, run: &RunRow) -> String {
+        self.host
+            .store
+            .run(&run.id)
+            .ok()
+            .flatten()
+            .filter(|run| !run.is_open())
+            .map_or("stopped".into(), |run| run.status)
+    }
+}

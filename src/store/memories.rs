@@ -1,0 +1,108 @@
+//! What alma has noticed and remembers, always of one repository.
+
+use anyhow::Result;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sqlx::{query, query_as};
+
+use super::{Store, now};
+use crate::domain::{Event, text};
+
+const MOST_EVENTS: i64 = 2000;
+
+/// Stored as JSON, so a later release may add fields that have defaults.
+pub trait Memory: Serialize + DeserializeOwned {
+    /// Part of the stored format.
+    const KIND: &'static str;
+    /// Beyond this many, the oldest are dropped.
+    const MOST: i64;
+
+    fn id(&self) -> String;
+}
+
+impl Store {
+    /// Replaces any with the same id.
+    pub fn memorize<T: Memory>(&self, repository: &str, memory: &T) -> Result<()> {
+        let sql = "INSERT INTO memories (repository, kind, id, at, memory) VALUES ($1, $2, $3, $4, $5)
+            ON CONFLICT (repository, kind, id) DO UPDATE SET at = $4, memory = $5";
+        let (id, json) = (text::printable(&memory.id()), serde_json::to_string(memory)?);
+        self.execute(query(sql).bind(repository).bind(T::KIND).bind(id).bind(now()).bind(json))?;
+        let sql = "DELETE FROM memories WHERE repository = $1 AND kind = $2
+            AND at < (SELECT at FROM memories WHERE repository = $1 AND kind = $2 ORDER BY at DESC LIMIT 1 OFFSET $3)";
+        self.execute(query(sql).bind(repository).bind(T::KIND).bind(T::MOST - 1)).map(drop)
+    }
+
+    pub fn forget<T: Memory>(&self, repository: &str, id: &str) -> Result<()> {
+        let sql = "DELETE FROM memories WHERE repository = $1 AND kind = $2 AND id = $3";
+        self.execute(query(sql).bind(repository).bind(T::KIND).bind(text::printable(id))).map(drop)
+    }
+
+    /// Oldest first.
+    pub fn memories<T: Memory>(&self, repository: &str) -> Result<Vec<T>> {
+        let sql = "SELECT memory FROM memories WHERE repository = $1 AND kind = $2 ORDER BY at, id";
+        parsed(self.all(query_as(sql).bind(repository).bind(T::KIND))?)
+    }
+
+    /// Writing one again records whether it helped, and does not send it again.
+    pub fn put_event(&self, repository: &str, event: &Event) -> Result<()> {
+        let sql = "INSERT INTO events (repository, id, name, at, event) VALUES ($1, $2, $3, $4, $5)
+            ON CONFLICT (repository, id) DO UPDATE SET event = $5";
+        let query = query(sql)
+            .bind(repository)
+            .bind(&event.id)
+            .bind(event.trigger.name())
+            .bind(event.at.timestamp_millis());
+        self.execute(query.bind(serde_json::to_string(event)?)).map(drop)
+    }
+
+    /// The latest, oldest first.
+    pub fn events(&self, repository: &str) -> Result<Vec<Event>> {
+        let sql = "SELECT event FROM events WHERE repository = $1 ORDER BY at DESC, id DESC LIMIT $2";
+        let mut events: Vec<Event> = parsed(self.all(query_as(sql).bind(repository).bind(MOST_EVENTS))?)?;
+        events.reverse();
+        Ok(events)
+    }
+
+    /// Oldest first.
+    pub fn unsent_events(&self, repository: &str) -> Result<Vec<Event>> {
+        parsed(
+            self.all(
+                query_as("SELECT event FROM events WHERE repository = $1 AND sent = 0 ORDER BY at, id")
+                    .bind(repository),
+            )?,
+        )
+    }
+
+    pub fn mark_sent(&self, repository: &str, event: &Event) -> Result<()> {
+        self.execute(
+            query("UPDATE events SET sent = 1 WHERE repository = $1 AND id = $2")
+                .bind(repository)
+                .bind(&event.id),
+        )
+        .map(drop)
+    }
+
+    /// Over all repositories.
+    pub fn events_by_name(&self) -> Result<Vec<(String, i64)>> {
+        self.all(query_as("SELECT name, COUNT(*) FROM events GROUP BY name ORDER BY name"))
+    }
+
+    /// Milliseconds from each command since then to its first reply.
+    pub fn reply_times_since(&self, repository: &str, since: i64) -> Result<Vec<i64>> {
+        let sql = "SELECT replied_at - asked_at FROM replies WHERE repository = $1 AND replied_at > $2";
+        Ok(self
+            .all::<(i64,)>(query_as(sql).bind(repository).bind(since))?
+            .into_iter()
+            .map(|(time,)| time.max(0))
+            .collect())
+    }
+
+    pub(super) fn forget_memories(&self, repository: &str) -> Result<()> {
+        self.execute(query("DELETE FROM events WHERE repository = $1").bind(repository))?;
+        self.execute(query("DELETE FROM memories WHERE repository = $1").bind(repository)).map(drop)
+    }
+}
+
+fn parsed<T: DeserializeOwned>(rows: Vec<(String,)>) -> Result<Vec<T>> {
+    rows.iter().map(|(json,)| Ok(serde_json::from_str(json)?)).collect()
+}
