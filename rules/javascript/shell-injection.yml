@@ -1,5 +1,6 @@
 dimension: security
 severity: high
+needs_input: true
 message: A value is pasted into a shell command without escaping
 why: A value that holds a space, `;` or `$(` changes the command. Use `execFile` or `spawn` with a list of arguments.
 aka: [security/detect-child-process]

@@ -1,5 +1,6 @@
 dimension: security
 severity: high
+needs_input: true
 message: A value is pasted into a shell command without escaping
 why: A value that holds a space, `;` or `$(` changes the command. Pass a list of arguments without a shell, or quote it with `shlex.quote`.
 aka: [S602, S605, B602, B605]

@@ -1,5 +1,6 @@
 dimension: security
 severity: high
+needs_input: true
 message: "`$CALLEE` with an unsafe loader can run code from the document"
 why: "`yaml.load` without a safe loader builds any Python object that the document names, so a crafted file can run code. `yaml.safe_load` reads plain data only."
 aka: [S506, B506]

@@ -89,12 +89,13 @@ impl Auditor {
         text::fingerprint(own.chain([format!("{build:?} {:?}", self.versions)]))
     }
 
-    pub(super) fn is_allowed(&self, finding: &Finding) -> bool {
+    /// Whether the config lets it be reported.
+    pub fn is_allowed(&self, finding: &Finding) -> bool {
         !self.config.ignore.matches(&finding.path)
             && !self.config.audit.disable.iter().any(|disabled| disabled.covers(&finding.rule, &finding.path))
     }
 
-    pub(super) fn wants(&self, dimension: Dimension) -> bool {
+    pub fn wants(&self, dimension: Dimension) -> bool {
         self.config.dimensions.is_empty() || self.config.dimensions.contains(&dimension)
     }
 

@@ -11,6 +11,7 @@ pub const MOST_COVERAGE_DROP: f64 = 0.1;
 
 /// The parts of health. In each, 1 is best and `None` is not measured.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Scores {
     pub decoupling: Option<f64>,
     pub boundaries: Option<f64>,
@@ -25,6 +26,23 @@ pub struct Scores {
 }
 
 impl Scores {
+    /// These scores with each part that was also measured earlier set back to what it was.
+    pub fn as_before(&self, earlier: &Self) -> Self {
+        let was = |part: fn(&Self) -> Option<f64>| part(self).map(|now| part(earlier).unwrap_or(now));
+        Self {
+            decoupling: was(|it| it.decoupling),
+            boundaries: was(|it| it.boundaries),
+            clarity: was(|it| it.clarity),
+            cleanliness: was(|it| it.cleanliness),
+            coverage: was(|it| it.coverage),
+            steady_tests: was(|it| it.steady_tests),
+            benchmarks: was(|it| it.benchmarks),
+            tested_boundaries: was(|it| it.tested_boundaries),
+            api_kept: was(|it| it.api_kept),
+            tests_kept: was(|it| it.tests_kept),
+        }
+    }
+
     pub fn health(&self) -> Health {
         let mean = |parts: &[Option<f64>]| weighted(parts.iter().flatten().map(|score| (*score, 1.0)));
         let architecture = mean(&[self.decoupling, self.boundaries]);

@@ -2,9 +2,12 @@
 
 mod auditor;
 mod checks;
+mod cycles;
 mod dependencies;
+mod diagnosis;
 mod facts;
 mod fix;
+mod generalize;
 mod graph;
 mod health;
 mod imported;
@@ -32,6 +35,7 @@ mod waves;
 mod cases;
 
 pub use auditor::{Auditor, clarity, fan_out};
+pub use cycles::{Review, Vitals};
 pub use fix::fixed;
 pub use own_rules::FOLDER as OWN_RULES;
 pub use role::Role;

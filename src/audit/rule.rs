@@ -48,6 +48,9 @@ pub struct Spec {
     pub severity: Severity,
     pub message: String,
     pub why: String,
+    /// It does harm only if the call is given text from outside, which a diagnosis then looks for.
+    #[serde(default)]
+    pub needs_input: bool,
     /// Other linters' names for it, whose suppressions it honours.
     #[serde(default)]
     pub aka: Vec<String>,

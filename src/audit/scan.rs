@@ -48,6 +48,29 @@ impl<'t> Unit<'t> {
         Some(Self { path, text, language, names: Names::of(language, &outline), outline, tests })
     }
 
+    /// Lends the unit of a text that parses.
+    pub fn with<T>(path: &str, text: &str, look: impl FnOnce(&Unit<'_>) -> T) -> Option<T> {
+        let language = Language::of(path)?;
+        let tree = syntax::parse(language, text).filter(syntax::is_sound)?;
+        Some(look(&Unit::new(path, language, Role::of(path, text), &tree)?))
+    }
+
+    /// The node behind a finding.
+    pub fn match_at(&self, rule: &Rule, line: u32) -> Option<Node<'t>> {
+        let (matcher, calls) = (&rule.compiled(self.language)?.matcher, &rule.spec.calls);
+        let is_called = |node: &Node<'t>| {
+            syntax::callee(node)
+                .and_then(|it| self.names.qualified(&it))
+                .is_some_and(|it| calls.contains(&it))
+        };
+        let mut nodes = self
+            .outline
+            .iter()
+            .map(|branch| &branch.node)
+            .filter(|node| node.start_pos().line() as u32 + 1 == line);
+        nodes.find(|node| node.matches(matcher) && (calls.is_empty() || is_called(node))).cloned()
+    }
+
     pub fn has_tests(&self) -> bool {
         !self.tests.is_empty()
     }

@@ -8,7 +8,7 @@ use super::Selection;
 use super::dependencies::Dependencies;
 use super::graph::Graph;
 use super::health::{self, Scores};
-use crate::domain::{Dimension, Finding};
+use crate::domain::{Dimension, Finding, text};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Survey {
@@ -91,5 +91,41 @@ pub fn scores(graph: &Graph<'_>, profiles: &[Profile], findings: &[Finding]) -> 
             profiles.iter().map(|profile| f64::from(profile.lines)).sum(),
         ),
         ..Scores::default()
+    }
+}
+
+impl Survey {
+    pub fn sentences(&self) -> Vec<String> {
+        let Dependencies { declared, unused, undeclared, depth, vulnerabilities, .. } = &self.dependencies;
+        let listed = |what: &str, names: &[String]| {
+            (!names.is_empty()).then(|| format!("{what}: {}.", text::some_of(names, 10)))
+        };
+        let hotspots = self.hotspots.iter().map(|it| {
+            format!(
+                "`{}`: up to {} paths, {} lines and {} levels in a function; {}; changed in {}.",
+                it.path,
+                it.cyclomatic,
+                it.length,
+                it.nesting,
+                text::count(it.exports, "export"),
+                text::count(it.churn as usize, "commit")
+            )
+        });
+        let sentences = [
+            Some(format!(
+                "{} in {} outside tests.",
+                text::count(self.functions, "function"),
+                text::count(self.lines as usize, "line")
+            )),
+            Some(format!("Declared dependencies: {declared}.")),
+            depth.map(|depth| format!("The locked ones lie up to {} away.", text::count(depth, "step"))),
+            listed("Unused", unused),
+            listed("Undeclared", undeclared),
+            Some(format!(
+                "Known vulnerabilities: {}.",
+                vulnerabilities.map_or("not looked up".into(), |count| count.to_string())
+            )),
+        ];
+        sentences.into_iter().flatten().chain(hotspots).collect()
     }
 }

@@ -31,6 +31,9 @@ pub struct Report {
     /// Every selected module outside tests, the weightiest first. Not stored.
     #[serde(skip)]
     pub profiles: Vec<Profile>,
+    /// Of the findings in every dimension, so that cycles can be compared. Not stored.
+    #[serde(skip)]
+    pub(super) all_fingerprints: BTreeSet<String>,
 }
 
 impl Auditor {
@@ -133,6 +136,7 @@ impl Auditor {
         let profiles =
             survey::profiles(&graph, selection, cache.churn.as_ref().map_or(&no_churn, |(_, churn)| churn));
         let scores = survey::scores(&graph, &profiles, &findings);
+        let all_fingerprints = findings.iter().map(|finding| finding.fingerprint.clone()).collect();
         findings.retain(|finding| self.wants(finding.dimension));
         findings.sort_by(|a, b| {
             (Reverse(a.severity), &a.path, a.line).cmp(&(Reverse(b.severity), &b.path, b.line))
@@ -160,7 +164,16 @@ impl Auditor {
             dependencies,
         };
         let files = selected().filter(|(_, record)| record.facts.is_some()).count();
-        Report { files, findings, health: scores.health(), scores, survey, warnings, profiles }
+        Report {
+            files,
+            findings,
+            health: scores.health(),
+            scores,
+            survey,
+            warnings,
+            profiles,
+            all_fingerprints,
+        }
     }
 
     /// The part of a dimension that looks across files. `None` when it did not run.

@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::context::print;
+use super::flags::ProjectFlags;
 use super::{Context, Exit, Format};
 use crate::audit::{self, Auditor, Report, Selection, Source};
 use crate::config::{self, Config, Home};
-use crate::domain::{Dimension, Severity, text};
+use crate::domain::{Dimension, Severity, Trend, text};
+use crate::engine;
 use crate::report::{health, sarif};
 use crate::workspace::Repo;
 
@@ -31,9 +33,19 @@ pub struct Arguments {
     /// Add the findings of another scanner's SARIF file
     #[arg(long, value_name = "FILE")]
     sarif: Vec<PathBuf>,
+    /// Also run the tests and benchmarks of HEAD, in the sandbox
+    #[arg(long)]
+    measure: bool,
     /// Exit with 1 if there is a finding of this severity or above
     #[arg(long, value_name = "SEVERITY")]
     fail_on: Option<Severity>,
+}
+
+#[derive(serde::Serialize)]
+struct Shown<'a> {
+    #[serde(flatten)]
+    report: &'a Report,
+    trend: Option<&'a Trend>,
 }
 
 pub fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
@@ -55,14 +67,29 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
     if let Ok(home) = Home::from_env() {
         auditor = auditor.cached(&home, &repo.key());
     }
-    let report = auditor.audit(&source, &selection);
+    let mut report = auditor.audit(&source, &selection);
     context.cancel.check()?;
+    let mut trend = None;
+    if arguments.measure {
+        let (head, policy) = (repo.resolve("HEAD")?, ProjectFlags::default().policy(&repo));
+        let is_clean = repo.uncommitted()?.is_empty();
+        if !is_clean {
+            tracing::warn!(
+                "uncommitted changes are audited but not measured, and this cycle is not remembered"
+            );
+        }
+        let vitals =
+            engine::measure(&Home::from_env()?, &repo, &head, &config, policy, context.cancel.clone())?;
+        trend = auditor.review(&mut report, &head, vitals, is_clean && selection == Selection::All)?.trend;
+    }
     report.warnings.iter().for_each(|warning| tracing::warn!("{} ({})", warning.message, warning.code));
     match context.format {
         Format::Sarif => {
             print(&format!("{:#}", sarif::log(&report.findings, &report.warnings, audit::explain)))?
         }
-        _ => context.show(&report, || summary(&report, config.audit.health_target))?,
+        _ => context.show(&Shown { report: &report, trend: trend.as_ref() }, || {
+            summary(&report) + &health::line(&report.health, trend.as_ref(), config.audit.health_target)
+        })?,
     }
     let failed = arguments.fail_on.is_some_and(|least| report.findings.iter().any(|it| it.severity >= least));
     Ok(if failed { Exit::Found } else { Exit::Done })
@@ -78,7 +105,7 @@ pub fn from_root(folder: &Path, repo: &Repo, target: String) -> String {
 }
 
 /// Low findings are listed only when there are few findings in all.
-fn summary(report: &Report, target: f64) -> String {
+fn summary(report: &Report) -> String {
     let (findings, mut lines) = (&report.findings, String::new());
     let shown = findings.iter().filter(|it| it.severity > Severity::Low).count().max(findings.len().min(FEW));
     for it in &findings[..shown] {
@@ -95,9 +122,5 @@ fn summary(report: &Report, target: f64) -> String {
     let fixable = findings.iter().filter(|finding| finding.fixable).count();
     let (found, files) = (text::count(findings.len(), "finding"), text::count(report.files, "file"));
     let gap = if shown > 0 { "\n" } else { "" };
-    lines
-        + &format!(
-            "{gap}{found} in {files}, {fixable} fixable\n{}",
-            health::line(&report.health, None, target)
-        )
+    lines + &format!("{gap}{found} in {files}, {fixable} fixable\n")
 }

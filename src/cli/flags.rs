@@ -9,7 +9,7 @@ use crate::config::{Benchmark, Better, Config, Metric};
 use crate::domain::{CommitId, Dimension, Problem, text};
 use crate::workspace::{Caching, Egress, Isolation, Policy, Repo};
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct ProjectFlags {
     /// Read this config from disk, not .github/alma.yml from the base commit
     #[arg(long, value_name = "FILE")]

@@ -41,6 +41,13 @@ impl Finding {
     pub fn is_by_model(&self) -> bool {
         self.rule.starts_with(Self::BY_MODEL)
     }
+
+    /// Whether a change with these fingerprints, made at `path:line` if that is known, fixes it.
+    /// The same code in another file has the same fingerprint.
+    pub fn is_among(&self, fingerprints: &[String], place: Option<&str>) -> bool {
+        fingerprints.contains(&self.fingerprint)
+            && place.and_then(|place| place.rsplit_once(':')).is_none_or(|(path, _)| path == self.path)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

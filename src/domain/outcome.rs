@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Attempt, CommitId, Finding, Goal, Health, Proof, ProposerKind, Safety, Usage, Warning, worded_enum,
+    Attempt, CommitId, Finding, Goal, Health, Inquiry, Proof, ProposerKind, Safety, Usage, Warning,
+    worded_enum,
 };
 
 worded_enum! {
@@ -27,6 +28,8 @@ pub struct Outcome {
     pub attempts: Vec<Attempt>,
     pub findings: Vec<Finding>,
     pub health: Health,
+    #[serde(default)]
+    pub inquiry: Inquiry,
     /// Sentences for the reader: why nothing was proposed, what was held back.
     pub notes: Vec<String>,
     pub warnings: Vec<Warning>,
@@ -45,6 +48,7 @@ impl Outcome {
             attempts: Vec::new(),
             findings: Vec::new(),
             health: Health::default(),
+            inquiry: Inquiry::default(),
             notes: Vec::new(),
             warnings: Vec::new(),
             usage: Usage::default(),

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::session::Run;
-use super::{opinions, plan, proposers, publish, supervise};
-use crate::audit::{Auditor, Report, Selection, Source};
+use super::{examination, generalize, opinions, plan, proposers, publish, supervise};
+use crate::audit::{Auditor, Selection, Source};
 use crate::config::Config;
 use crate::domain::{Attempt, AttemptOutcome, Goal, Outcome, ProposerKind, StopReason, text};
 use crate::ecosystem;
@@ -25,26 +25,24 @@ pub fn run(run: &Run<'_>, outcome: &mut Outcome) -> Result<()> {
     let selection = Selection::resolve(&source, intent.target.as_deref())?;
     run.in_arena(&source, |arena| {
         let unfit = if intent.skip_fix { None } else { intake(arena)? };
-        let mut report: Report = journal.once("audit", || {
-            let report = arena.auditor.audit(&source, &selection);
-            journal.announce(format!(
-                "audited {}: {}",
-                text::count(report.files, "file"),
-                text::count(report.findings.len(), "finding")
-            ));
-            Ok(report)
-        })?;
+        let (mut report, review) = examination::audit(run, arena, &source, &selection)?;
         if !intent.benchmarks_only {
             opinions::inspect(arena, &selection, &mut report)?;
         }
         (outcome.findings, outcome.health, outcome.warnings) =
             (report.findings.clone(), report.health.clone(), report.warnings.clone());
+        outcome.inquiry.health_target = intent.config.audit.health_target;
+        (outcome.inquiry.survey, outcome.inquiry.trend) = (report.survey.sentences(), review.trend);
+        if !intent.benchmarks_only {
+            outcome.inquiry.diagnoses = examination::diagnose(arena, &source, &report.findings, "diagnoses")?;
+        }
+        report.findings.retain(|finding| !outcome.inquiry.disproves(finding));
         if intent.skip_fix || unfit.is_some() {
             outcome.notes.extend(unfit);
             return Ok(());
         }
 
-        let agenda = journal.once("plan", || plan::agenda(run, arena, &report, &selection))?;
+        let agenda = journal.once("plan", || plan::agenda(run, arena, &report, &selection, review.goals))?;
         outcome.notes.extend(agenda.notes);
         record_unused_patches(run, &agenda.goals)?;
         for goal in &agenda.goals {
@@ -95,7 +93,8 @@ fn pursue(run: &Run<'_>, arena: &Arena<'_>, goal: &Goal, outcome: &mut Outcome) 
         .deadline
         .min(Instant::now() + Duration::from_secs_f64(budget.minutes * 60.0 * SHARE_FOR_ROUNDS));
     let arena = &Arena { config: &Config { budget, ..arena.config.clone() }, deadline, ..*arena };
-    let settled = supervise::settle(arena, goal)?;
+    let (mut settled, goal) = (supervise::settle(arena, goal)?, &mut goal.clone());
+    generalize::widen(run, arena, goal, &mut settled, outcome)?;
     if outcome.proposals.is_empty() || settled.stop == StopReason::Budget {
         outcome.stop_reason = settled.stop;
     }
@@ -124,7 +123,10 @@ impl Run<'_> {
         let deadline =
             Instant::now() + Duration::from_secs_f64(config.budget.minutes * 60.0 * SHARE_FOR_ROUNDS);
         let project = &ecosystem::detect(&repo.files(&repo.tree_of(base)?)?, config);
-        let auditor = &Auditor::new(config, source)?.cached(&host.home, &request.policy.repository);
+        let auditor = &Auditor::new(config, source)?
+            .cached(&host.home, &request.policy.repository)
+            .until(cancel)
+            .importing(&intent.sarif, source)?;
         let model = proposers::model(self)?;
         let proposers = &proposers::available(self, project, model.clone())?;
         let sandbox = (host.home.clone(), request.policy.clone(), cancel.clone());

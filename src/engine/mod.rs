@@ -3,6 +3,8 @@
 mod credentials;
 mod cycle;
 mod drafting;
+mod examination;
+mod generalize;
 pub mod healing;
 mod house_rules;
 mod intent;
@@ -24,6 +26,7 @@ mod verify;
 
 pub use drafting::draft_benchmark;
 
+pub use examination::measure;
 pub use rehearsal::{Rehearsal, rehearse};
 pub use request::{Request, Resume, Settled};
 pub use rework::{Earlier, Rework, rework};

@@ -23,7 +23,13 @@ pub struct Agenda {
 }
 
 /// The goals with the most impact for their effort.
-pub fn agenda(run: &Run<'_>, arena: &Arena<'_>, report: &Report, selection: &Selection) -> Result<Agenda> {
+pub fn agenda(
+    run: &Run<'_>,
+    arena: &Arena<'_>,
+    report: &Report,
+    selection: &Selection,
+    raised: Vec<Goal>,
+) -> Result<Agenda> {
     let (intent, config) = (&run.intent, arena.config);
     let mut agenda = Agenda::default();
     let wants = |dimension| config.dimensions.is_empty() || config.dimensions.contains(&dimension);
@@ -52,6 +58,13 @@ pub fn agenda(run: &Run<'_>, arena: &Arena<'_>, report: &Report, selection: &Sel
         let files = arena.repo.files(&arena.repo.tree_of(arena.base)?)?;
         let open = reflection::heed_lessons(arena, open, &mut agenda.notes)?;
         goals.extend(finding_goals(arena, &Territories::read(&files, arena.project), open));
+        let (workable, idle): (Vec<_>, Vec<_>) =
+            raised.into_iter().partition(|goal| arena.proposers.iter().any(|it| it.fits(goal)));
+        if !idle.is_empty() {
+            let slugs: Vec<&str> = idle.iter().map(|goal| goal.slug.as_str()).collect();
+            agenda.notes.push(format!("These goals need a model or an agent: {}.", text::some_of(&slugs, 3)));
+        }
+        goals.extend(workable.into_iter().take(MOST_GOALS));
     }
 
     reflection::weigh(arena, &mut goals)?;
@@ -110,19 +123,18 @@ fn is_due(arena: &Arena<'_>, finding: &Finding) -> bool {
 
 /// One goal for each dimension and territory, small enough to review.
 fn finding_goals(arena: &Arena<'_>, territories: &Territories<'_>, open: Vec<&Finding>) -> Vec<Goal> {
-    let can_write = arena
-        .proposers
-        .iter()
-        .any(|proposer| !matches!(proposer.kind(), ProposerKind::Rules | ProposerKind::Tuner));
+    let can_write = arena.proposers.iter().any(|proposer| {
+        !matches!(proposer.kind(), ProposerKind::Rules | ProposerKind::Fixers | ProposerKind::Tuner)
+    });
     let mut by_dimension: BTreeMap<(Dimension, Territory), Vec<Finding>> = BTreeMap::new();
-    for finding in open.into_iter().filter(|finding| finding.fix.is_some() || can_write) {
+    for finding in open.into_iter().filter(|finding| finding.fixable || can_write) {
         by_dimension
             .entry((finding.dimension, territories.of(&finding.path)))
             .or_default()
             .push(finding.clone());
     }
     let goal = |((dimension, territory), mut findings): ((Dimension, Territory), Vec<Finding>)| {
-        findings.sort_by_key(|finding| (finding.fix.is_none(), std::cmp::Reverse(finding.severity)));
+        findings.sort_by_key(|finding| (!finding.fixable, std::cmp::Reverse(finding.severity)));
         findings.truncate(arena.config.max_fixes);
         let slug = territory.slug(&dimension.to_string());
         Goal { slug, project: territory.project, ..findings_goal(dimension, findings) }
@@ -139,9 +151,8 @@ pub fn findings_goal(dimension: Dimension, findings: Vec<Finding>) -> Goal {
     };
     // A finding with no ready fix may come to nothing.
     let impact =
-        findings.iter().map(|finding| weight(finding) * if finding.fix.is_some() { 1.0 } else { 0.25 }).sum();
-    let effort =
-        1.0 + findings.iter().map(|finding| if finding.fix.is_some() { 0.2 } else { 1.0 }).sum::<f64>();
+        findings.iter().map(|finding| weight(finding) * if finding.fixable { 1.0 } else { 0.25 }).sum();
+    let effort = 1.0 + findings.iter().map(|finding| if finding.fixable { 0.2 } else { 1.0 }).sum::<f64>();
     let paths: BTreeSet<String> = findings.iter().map(|finding| Globs::literal(&finding.path)).collect();
     let squad = match dimension {
         Dimension::Performance => Squad::Performance,
@@ -163,7 +174,7 @@ pub fn findings_goal(dimension: Dimension, findings: Vec<Finding>) -> Goal {
 fn ask(goals: &mut Vec<Goal>, approve: fn(&Finding) -> bool) {
     goals.retain_mut(|goal| match &mut goal.aim {
         Aim::Findings { findings, .. } => {
-            findings.retain(|finding| finding.fix.is_none() || approve(finding));
+            findings.retain(|finding| !finding.fixable || approve(finding));
             !findings.is_empty()
         }
         _ => true,
@@ -180,7 +191,7 @@ pub fn tasks(arena: &Arena<'_>, goal: &Goal) -> Vec<Task> {
     };
     let mut parts: BTreeMap<_, Vec<Finding>> = BTreeMap::new();
     for finding in findings {
-        let file = finding.fix.is_none().then_some(&finding.path);
+        let file = (!finding.fixable).then_some(&finding.path);
         parts.entry((std::cmp::Reverse(finding.severity), file)).or_default().push(finding.clone());
     }
     let mut tasks: Vec<(Severity, Task)> = Vec::new();

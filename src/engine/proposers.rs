@@ -6,20 +6,23 @@ use anyhow::Result;
 
 use super::session::Run;
 use crate::domain::{Problem, ProposerKind};
-use crate::ecosystem::Project;
+use crate::ecosystem::{Fixer, Project};
 use crate::model::{Endpoint, Model};
-use crate::propose::{Agents, ByModel, Patches, Proposer, Rules, Tuner, check_constants};
+use crate::propose::{Agents, ByModel, Fixers, Patches, Proposer, Rules, Tuner, check_constants};
 use crate::workspace::Files;
 
 pub fn available(
     run: &Run<'_>,
-    _project: &Project,
+    project: &Project,
     model: Option<Arc<Model>>,
 ) -> Result<Vec<Box<dyn Proposer>>> {
     let intent = &run.intent;
     let mut proposers: Vec<Box<dyn Proposer>> = vec![Box::new(Rules)];
     let files = run.request.repo.files(&run.request.repo.tree_of(&intent.base)?)?;
     check_constants(&intent.config, &files)?;
+    let linters: Vec<_> =
+        Fixer::all(project, &files).into_iter().map(|(owner, fixer)| (owner.folder.clone(), fixer)).collect();
+    proposers.extend((!linters.is_empty()).then(|| Box::new(Fixers(linters)) as _));
     proposers.push(Box::new(Tuner));
     proposers.extend(model.map(|model| Box::new(ByModel(model)) as _));
     proposers.extend(agents(run, &files)?.map(|agents| Box::new(agents) as _));
@@ -45,6 +48,7 @@ pub fn available(
             paid if paid.is_paid() && files.paths().any(|path| intent.config.forbid_models.covers(path)) => {
                 "see `forbid_models` in the repository's config"
             }
+            ProposerKind::Fixers => "give the project settings for ruff, eslint or clippy",
             ProposerKind::Agent => "pass --agent CMD",
             ProposerKind::Model => "set ALMA_MODEL, or pass --model NAME",
             _ => "leave out --proposers",

@@ -134,6 +134,13 @@ impl Baseline {
         ran.into_iter().filter(|id| !trusted.contains(*id)).map(str::to_owned).collect()
     }
 
+    /// How many tests have both passed and failed.
+    pub fn flaky(&self) -> usize {
+        let record = lock(&self.record);
+        let passed: BTreeSet<&str> = record.ever(TestStatus::Passed).collect();
+        record.ever(TestStatus::Failed).collect::<BTreeSet<_>>().intersection(&passed).count()
+    }
+
     pub fn knows(&self, id: &str) -> bool {
         lock(&self.record).runs.iter().any(|run| run.status(id).is_some())
     }

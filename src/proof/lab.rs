@@ -40,7 +40,8 @@ pub struct Lab {
     /// By test command.
     pub(super) baselines: Memo<Option<String>, Result<Arc<Baseline>, Problem>>,
     /// The baseline of the whole repository, unless it is a monorepo.
-    whole: Option<Arc<Baseline>>,
+    pub(super) whole: Option<Arc<Baseline>>,
+    pub(super) lints: Memo<TreeId, Option<Arc<Vec<Finding>>>>,
     pub(super) tallies: Memo<(TreeId, TreeId, Option<String>), Tally>,
     pub(super) seals: Seals,
     pub(super) auditor: Auditor,
@@ -83,6 +84,7 @@ impl Lab {
             unstable: Mutex::new(foundation.harnesses.keys().cloned().collect()),
             baselines: Memo::default(),
             whole: None,
+            lints: Memo::default(),
             tallies: Memo::default(),
             seals: Seals::of(&site)?,
             base: Entry::new(site.tree.clone(), Some(snapshot)),

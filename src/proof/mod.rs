@@ -19,6 +19,7 @@ mod snapshot;
 mod tally;
 mod terms;
 mod trace;
+mod vitals;
 
 pub use appraisal::Appraisal;
 pub use entry::Entry;

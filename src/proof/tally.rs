@@ -117,7 +117,7 @@ impl Lab {
         match &terms.aim {
             Some(Aim::Benchmark { .. }) => Ok(Tally::nothing()),
             Some(Aim::Findings { dimension, findings }) => {
-                let tally = self.count_findings(against, entry, &[*dimension])?;
+                let tally = self.count_findings(against, entry, &[*dimension], findings)?;
                 // `alma verify` is told no findings.
                 let may_be_unseen = findings.is_empty() || findings.iter().any(Finding::is_by_model);
                 Ok(if may_be_unseen {
@@ -127,7 +127,7 @@ impl Lab {
                 })
             }
             None => {
-                let mut tally = self.count_findings(against, entry, &self.site.config.dimensions)?;
+                let mut tally = self.count_findings(against, entry, &self.site.config.dimensions, &[])?;
                 if tally.rows.iter().all(|row| row.verdict == Verdict::Unchanged) {
                     tally.rows.clear();
                 }
@@ -180,8 +180,16 @@ impl Lab {
     }
 
     /// No `dimensions` means all.
-    fn count_findings(&self, against: &Entry, entry: &Entry, dimensions: &[Dimension]) -> Result<Tally> {
-        let sides = [self.findings(&against.tree)?, self.findings(&entry.tree)?];
+    fn count_findings(
+        &self,
+        against: &Entry,
+        entry: &Entry,
+        dimensions: &[Dimension],
+        goal: &[Finding],
+    ) -> Result<Tally> {
+        let mut sides = self.foreign_findings([against, entry], dimensions, goal)?;
+        sides[0].extend_from_slice(&self.findings(&against.tree)?);
+        sides[1].extend_from_slice(&self.findings(&entry.tree)?);
         let count = |severity: Option<Severity>| {
             let counts = |finding: &&Finding| {
                 (dimensions.is_empty() || dimensions.contains(&finding.dimension))

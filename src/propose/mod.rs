@@ -3,6 +3,8 @@
 mod agent;
 mod brief;
 mod draft;
+mod fixers;
+mod formatting;
 mod model;
 mod patch;
 mod rules;
@@ -14,6 +16,7 @@ use anyhow::Result;
 pub use agent::Agents;
 pub use brief::{Brief, Desk, Meter};
 pub use draft::{Draft, Edit, Plan};
+pub use fixers::Fixers;
 pub use model::{ByModel, Conclusion, Counsel, Diagnosis, DraftedBenchmark};
 pub use patch::{Patches, SuppliedPatch};
 pub use rules::{Rules, hot_function};

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::domain::{Finding, Outcome, SCHEMA, Severity};
+use crate::domain::{Finding, Outcome, SCHEMA, Severity, Triage};
 
 /// One JSON object a line, each with its `kind`.
 pub fn lines(outcome: &Outcome) -> Result<String> {
@@ -18,20 +18,23 @@ pub fn lines(outcome: &Outcome) -> Result<String> {
     let proofs = outcome.proposals.iter().map(|proposal| {
         line("proof", serde_json::json!({ "branch": proposal.branch, "proof": proposal.proof }))
     });
-    findings.chain(attempts).chain(proofs).collect()
+    let diagnoses = outcome.inquiry.diagnoses.iter().map(|diagnosis| line("diagnosis", diagnosis));
+    let hits = outcome.inquiry.hits.iter().map(|hit| line("hit", hit));
+    findings.chain(diagnoses).chain(hits).chain(attempts).chain(proofs).collect()
 }
 
-/// How a finding ended: `fixed`, `suggested` or `open`, and why.
+/// How a finding ended: `fixed`, `suggested`, `disproved` or `open`, and why.
 pub fn ending(outcome: &Outcome, finding: &Finding, threshold: Severity) -> (&'static str, String) {
     let print = &finding.fingerprint;
-    let fixing = outcome
-        .proposals
-        .iter()
-        .find(|proposal| proposal.changes.iter().any(|change| change.fingerprints.contains(print)));
+    let fixing = outcome.proposals.iter().find(|proposal| {
+        proposal.changes.iter().any(|change| finding.is_among(&change.fingerprints, change.place.as_deref()))
+    });
     let attempt = outcome.attempts.iter().rev().find(|attempt| attempt.fingerprints.contains(print));
     let open = |reason: &str| ("open", reason.to_owned());
+    let hit = outcome.inquiry.hits.iter().find(|hit| hit.finding == *finding && hit.triage != Triage::Safe);
     match (fixing, attempt) {
         (Some(proposal), _) => ("fixed", format!("on {}", proposal.branch)),
+        _ if outcome.inquiry.disproves(finding) => ("disproved", "its diagnosis found it harmless".into()),
         (_, Some(attempt)) if attempt.gate.as_deref() == Some("exercised") => {
             ("suggested", attempt.reason.clone())
         }
@@ -39,6 +42,7 @@ pub fn ending(outcome: &Outcome, finding: &Finding, threshold: Severity) -> (&'s
             open("its fix won a round, but the branch was not proposed")
         }
         (_, Some(attempt)) => open(&attempt.reason),
+        _ if let Some(hit) = hit => ("open", format!("{}: {}", hit.triage, hit.reason)),
         _ if finding.severity < threshold => ("open", format!("below the `fix_threshold` of {threshold}")),
         _ if !finding.fixable => open("no rule can fix it, and no other proposer did"),
         _ => open("not worked in this run: it is sealed, declined, pending, or ranked below other work"),

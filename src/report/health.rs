@@ -1,9 +1,14 @@
 //! Health in words.
 
-use crate::domain::Health;
+use crate::domain::{Health, Outcome, Trend};
+
+pub fn of_run(outcome: &Outcome) -> String {
+    line(&outcome.health, outcome.inquiry.trend.as_ref(), outcome.inquiry.health_target)
+}
 
 /// "Health 0.78 (+0.02), target 0.85: architecture 0.75, quality 0.80; not measured: performance".
-pub fn line(now: &Health, before: Option<&Health>, target: f64) -> String {
+pub fn line(now: &Health, trend: Option<&Trend>, target: f64) -> String {
+    let before = trend.map(|trend| &trend.health);
     let shown = |score: fn(&Health) -> Option<f64>| {
         let change = score(now).zip(before.and_then(score)).map(|(now, before)| now - before);
         let change =
@@ -11,7 +16,7 @@ pub fn line(now: &Health, before: Option<&Health>, target: f64) -> String {
         score(now).map(|score| format!("{score:.2}{change}"))
     };
     let Some(overall) = shown(|it| it.overall) else {
-        return "Health was not measured: there is no source".into();
+        return "Health was not measured".into();
     };
     let squads = [
         ("architecture", shown(|it| it.architecture)),
@@ -24,5 +29,12 @@ pub fn line(now: &Health, before: Option<&Health>, target: f64) -> String {
     let unknown: Vec<_> = squads.iter().filter(|(_, it)| it.is_none()).map(|(name, _)| *name).collect();
     let unknown =
         if unknown.is_empty() { String::new() } else { format!("; not measured: {}", unknown.join(", ")) };
-    format!("Health {overall}, target {target:.2}: {}{unknown}", known.join(", "))
+    let since = trend.map(|it| {
+        format!(". Findings since {}: {} new, {} gone", it.since, it.new_findings, it.gone_findings)
+    });
+    format!(
+        "Health {overall}, target {target:.2}: {}{unknown}{}",
+        known.join(", "),
+        since.unwrap_or_default()
+    )
 }

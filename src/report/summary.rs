@@ -43,5 +43,10 @@ pub fn of_run(outcome: &Outcome) -> String {
     }
     let (findings, attempts) =
         (text::count(outcome.findings.len(), "finding"), text::count(outcome.attempts.len(), "attempt"));
-    format!("{}\n\n{findings}, {attempts}. The record is in {}", summary.trim_end(), outcome.folder.display())
+    let health = super::health::of_run(outcome);
+    format!(
+        "{}\n\n{health}\n{findings}, {attempts}. The record is in {}",
+        summary.trim_end(),
+        outcome.folder.display()
+    )
 }

@@ -1,7 +1,7 @@
 //! `understanding.md`: a run for people.
 
-use super::evidence;
 use super::markdown::{self, cell, escape};
+use super::{evidence, health};
 use crate::domain::{Outcome, Severity, text};
 
 const MOST_ROWS: usize = 200;
@@ -24,13 +24,17 @@ pub fn page(outcome: &Outcome, context: &Context<'_>) -> String {
     );
     let sections = [
         ("Target and baseline", list([&target].into_iter().chain(context.baseline.iter().flatten()))),
+        ("Survey", list(outcome.inquiry.survey.iter())),
         ("Findings", findings(outcome, context.threshold)),
+        ("Diagnosis", diagnoses(outcome)),
         ("Fix and verification", attempts(outcome)),
+        ("Generalization", hits(outcome)),
         (
             "Discoveries",
             list(outcome.notes.iter().chain(outcome.warnings.iter().map(|warning| &warning.message))),
         ),
-        ("Metrics", metrics(outcome)),
+        ("Metrics", health::of_run(outcome) + "\n\n" + &metrics(outcome)),
+        ("Learnings", learnings(outcome)),
     ];
     let section = |(heading, body): (&str, String)| {
         format!("\n## {heading}\n\n{}\n", if body.is_empty() { "None." } else { body.trim_end() })
@@ -95,4 +99,46 @@ fn metrics(outcome: &Outcome) -> String {
         )
     });
     proofs.chain(super::figures::spending(&outcome.usage)).collect()
+}
+
+fn diagnoses(outcome: &Outcome) -> String {
+    let rows = outcome.inquiry.diagnoses.iter().map(|it| {
+        let introduced = it.introduced.clone().unwrap_or_default();
+        [
+            format!("`{}`", it.place),
+            it.hypothesis.clone(),
+            it.evidence.join(" "),
+            introduced,
+            it.conclusion.to_string(),
+        ]
+    });
+    table(["Where", "Hypothesis", "Evidence", "Brought in by", "Conclusion"], rows)
+}
+
+fn hits(outcome: &Outcome) -> String {
+    let rows = outcome.inquiry.hits.iter().map(|it| {
+        let place = format!("`{}:{}`", it.finding.path, it.finding.line);
+        [place, it.finding.rule.clone(), it.way.to_string(), it.triage.to_string(), it.reason.clone()]
+    });
+    table(["Where", "Pattern", "Found by", "Triage", "Why"], rows)
+}
+
+/// How each family of approach fared.
+fn learnings(outcome: &Outcome) -> String {
+    let families: std::collections::BTreeSet<&String> =
+        outcome.attempts.iter().map(|attempt| &attempt.family).collect();
+    let lesson = |family: &String| {
+        let tries: Vec<_> = outcome.attempts.iter().filter(|attempt| attempt.family == *family).collect();
+        let gate = tries
+            .iter()
+            .find_map(|attempt| attempt.gate.as_ref())
+            .map(|gate| format!(", and was stopped by `{gate}`"));
+        let won = tries.iter().filter(|attempt| attempt.has_won()).count();
+        format!(
+            "`{family}` won {won} of {}{}.",
+            text::count(tries.len(), "attempt"),
+            gate.unwrap_or_default()
+        )
+    };
+    list(families.into_iter().filter(|family| !family.is_empty()).map(lesson).collect::<Vec<_>>().iter())
 }

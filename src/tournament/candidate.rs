@@ -6,7 +6,7 @@ use super::round::Field;
 use super::screen::Contender;
 use super::standing::Win;
 use crate::audit;
-use crate::domain::{Attempt, AttemptOutcome, Finding, text};
+use crate::domain::{Attempt, AttemptOutcome, Finding, ProposerKind, TreeId, text};
 use crate::proof::Entry;
 use crate::propose::{Desk, Draft, Plan, hot_function};
 
@@ -33,7 +33,8 @@ impl Field<'_> {
                     .enumerate()
                     .filter_map(|(index, finding)| Some((index, (finding, finding.fix.as_ref()?))))
                 {
-                    let after = Draft::Fixes(fixes[..=index].to_vec()).tree(repo, start, files)?;
+                    let after = self
+                        .formatted(plan, Draft::Fixes(fixes[..=index].to_vec()).tree(repo, start, files)?)?;
                     let before = wins.last().map_or(start, |last| &last.after);
                     if after != *before {
                         let fixed = win(
@@ -57,7 +58,7 @@ impl Field<'_> {
                 rules.dedup();
                 let rewritten = win(
                     start,
-                    draft.tree(repo, start, files)?,
+                    self.formatted(plan, draft.tree(repo, start, files)?)?,
                     self.describe(fixes),
                     draft.safety(),
                     fingerprints,
@@ -82,7 +83,7 @@ impl Field<'_> {
                 );
                 wins.push(win(
                     start,
-                    edit.tree.clone(),
+                    self.formatted(plan, edit.tree.clone())?,
                     (edit.title.clone(), edit.why.clone()),
                     edit.safety,
                     fingerprints,
@@ -91,6 +92,16 @@ impl Field<'_> {
         }
         wins.retain(|win| win.before != win.after);
         Ok(wins)
+    }
+
+    /// A person's patch stays as it was written.
+    fn formatted(&self, plan: &Plan, tree: TreeId) -> Result<TreeId> {
+        if plan.proposer == ProposerKind::Patch {
+            return Ok(tree);
+        }
+        self.arena
+            .journal
+            .once(&format!("formatted/{}/{tree}", self.desk.tree), || self.desk.formatted(&tree))
     }
 
     /// A title and an explanation for rewrites that go into one commit.

@@ -154,8 +154,9 @@ fn nothing_left(field: &Field<'_>) -> StopReason {
 fn remaining(arena: &Arena<'_>, task: &Task, standing: &Standing) -> Result<Vec<Finding>> {
     let Aim::Findings { findings, .. } = &task.goal.aim else { return Ok(Vec::new()) };
     let files = arena.repo.files(standing.tree())?;
-    let is_fixed =
-        |finding: &&Finding| standing.wins.iter().any(|win| win.fingerprints.contains(&finding.fingerprint));
+    let is_fixed = |finding: &&Finding| {
+        standing.wins.iter().any(|win| finding.is_among(&win.fingerprints, win.place.as_deref()))
+    };
     let placed = |finding: &Finding| {
         if standing.wins.is_empty() {
             return Some(finding.clone());

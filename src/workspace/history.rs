@@ -2,12 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use git2::{Commit, Diff, Repository};
 
 use super::Repo;
 use super::repo::oid;
-use crate::domain::CommitId;
+use crate::domain::{CommitId, text};
+
+/// How many commits back a file is followed.
+const FARTHEST: usize = 1000;
 
 impl Repo {
     /// The paths in the index.
@@ -37,6 +40,36 @@ impl Repo {
                 .for_each(|path| *counts.entry(path).or_default() += 1);
         }
         Ok(counts)
+    }
+
+    /// The commit that last wrote a line, and its subject.
+    pub fn blame(&self, at: &CommitId, path: &str, line: u32) -> Result<(CommitId, String)> {
+        let (git, line) = (self.git(), line as usize);
+        let mut options = git2::BlameOptions::new();
+        options.newest_commit(oid(&at.0)?).min_line(line).max_line(line).ignore_whitespace(true);
+        let blame = git.blame_file(path.as_ref(), Some(&mut options))?;
+        let commit =
+            git.find_commit(blame.get_line(line).context("the file has no such line")?.final_commit_id())?;
+        let subject = String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()).into_owned();
+        Ok((CommitId(commit.id().to_string()), subject))
+    }
+
+    /// A file's latest texts along first parents, newest first, each with the commit that wrote it.
+    pub fn versions(&self, from: &CommitId, path: &str, most: usize) -> Result<Vec<(CommitId, String)>> {
+        let git = self.git();
+        let blob_in = |commit: &Commit<'_>| Some(commit.tree().ok()?.get_path(path.as_ref()).ok()?.id());
+        let line =
+            std::iter::successors(Some(git.find_commit(oid(&from.0)?)?), |commit| commit.parent(0).ok());
+        let writers = line
+            .take(FARTHEST)
+            .filter(|commit| blob_in(commit) != commit.parent(0).ok().as_ref().and_then(blob_in));
+        let version = |commit: Commit<'_>| {
+            Some((
+                CommitId(commit.id().to_string()),
+                text::decode(git.find_blob(blob_in(&commit)?).ok()?.content())?,
+            ))
+        };
+        Ok(writers.map_while(version).take(most).collect())
     }
 
     /// The paths that changed on the way to `to`, since it parted from `from`.

@@ -4,6 +4,7 @@
 mod agent;
 mod app;
 mod audit;
+mod audit_waves;
 mod cheats;
 mod doctor;
 mod init;

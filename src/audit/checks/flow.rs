@@ -92,7 +92,11 @@ pub fn interpolated<'t>(site: &Site<'_, 't>, node: &Node<'t>) -> Option<()> {
         _ => return None,
     };
     let is_open = |hole: &Node<'t>| {
-        let inner = hole.field("expression").or_else(|| hole.field("value")).unwrap_or(hole.clone());
+        let inner = hole
+            .field("expression")
+            .or_else(|| hole.field("value"))
+            .or_else(|| hole.parts().pop().filter(|_| hole.sort() == "template_substitution"))
+            .unwrap_or(hole.clone());
         let is_number = is_like(inner.code(), r"(?i)(\b|_)(pid|port|count|id)\)?$");
         !is_number && !is_constant(site.names, &inner) && like(site, &inner, CLEANED).is_none()
     };

@@ -7,6 +7,8 @@ mod javascript;
 mod python;
 mod python_loops;
 
+pub use flow::{is_constant, is_like};
+
 use super::site::Site;
 
 /// `Some` when the check passes. It is written `name`, `name VAR` or `name VAR argument`, and `not`

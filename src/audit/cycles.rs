@@ -1,0 +1,200 @@
+//! What earlier cycles measured, and the parts of health and the goals that come from comparing with them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::health::{self, LEAST_CLARITY, MOST_COUPLING, MOST_COVERAGE_DROP, Scores};
+use super::resolver::split;
+use super::{Auditor, Report, record};
+use crate::config::{Better, Globs};
+use crate::domain::{Aim, CommitId, Dimension, Goal, Squad, Trend, text};
+
+const VERSION: u32 = 1;
+const KEPT: usize = 10;
+
+/// What running the repository showed. An empty part was not measured.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Vitals {
+    pub passing: BTreeSet<String>,
+    pub failing: BTreeSet<String>,
+    /// Tests that both passed and failed.
+    pub flaky: usize,
+    /// Each file's lines that tests ran, and those that could run.
+    pub coverage: BTreeMap<String, (usize, usize)>,
+    pub benchmarks: BTreeMap<String, f64>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Cycle {
+    commit: CommitId,
+    scores: Scores,
+    vitals: Vitals,
+    public: BTreeSet<String>,
+    fingerprints: BTreeSet<String>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Stored {
+    version: u32,
+    /// The newest first, one for each commit.
+    cycles: Vec<Cycle>,
+}
+
+/// What comparing a cycle with the earlier ones showed.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Review {
+    pub trend: Option<Trend>,
+    pub goals: Vec<Goal>,
+}
+
+fn covered((ran, all): &(usize, usize)) -> f64 {
+    *ran as f64 / (*all).max(1) as f64
+}
+
+impl Auditor {
+    fn cycles_file(&self) -> Option<PathBuf> {
+        self.cache.as_ref().map(|folder| folder.join("cycles.json"))
+    }
+
+    /// Adds what was measured to the report's health. Only a report on everything, `whole`, is compared
+    /// with earlier cycles and kept for later ones.
+    pub fn review(
+        &self,
+        report: &mut Report,
+        commit: &CommitId,
+        vitals: Vitals,
+        whole: bool,
+    ) -> Result<Review> {
+        let read = |file: PathBuf| serde_json::from_slice::<Stored>(&std::fs::read(file).ok()?).ok();
+        let stored = self.cycles_file().and_then(read).filter(|stored| whole && stored.version == VERSION);
+        let (same, earlier): (Vec<_>, Vec<_>) =
+            stored.unwrap_or_default().cycles.into_iter().partition(|it| it.commit == *commit);
+        let mut now = Cycle {
+            commit: commit.clone(),
+            scores: report.scores.clone(),
+            vitals,
+            public: report.profiles.iter().flat_map(|profile| profile.public.clone()).collect(),
+            fingerprints: report.all_fingerprints.clone(),
+        };
+        // A commit's coverage and speed, once measured, still hold.
+        if let Some(Cycle { vitals, .. }) = same.into_iter().next() {
+            now.vitals.coverage = vitals.coverage.into_iter().chain(now.vitals.coverage).collect();
+            now.vitals.benchmarks = vitals.benchmarks.into_iter().chain(now.vitals.benchmarks).collect();
+        }
+        now.scores = self.scores(report, &now, &earlier);
+        (report.health, report.scores) = (now.scores.health(), now.scores.clone());
+        let review = Review {
+            trend: earlier.first().map(|last| trend(&now, last)),
+            goals: self.goals(report, &now, &earlier),
+        };
+        if let Some(file) = self.cycles_file().filter(|_| whole) {
+            record::store(
+                &file,
+                &Stored { version: VERSION, cycles: [now].into_iter().chain(earlier).take(KEPT).collect() },
+            )?;
+        }
+        Ok(review)
+    }
+
+    fn scores(&self, report: &Report, now: &Cycle, earlier: &[Cycle]) -> Scores {
+        let Vitals { passing, failing, flaky, coverage, benchmarks } = &now.vitals;
+        let measured =
+            || report.profiles.iter().filter_map(|profile| Some((profile, coverage.get(&profile.path)?)));
+        let against_best = self.config.benchmarks.iter().filter_map(|benchmark| {
+            let value = *benchmarks.get(&benchmark.name)?;
+            let history = earlier.iter().filter_map(|cycle| cycle.vitals.benchmarks.get(&benchmark.name));
+            let ratio =
+                |past: &f64| if benchmark.better == Better::Lower { past / value } else { value / past };
+            history
+                .map(ratio)
+                .filter(|it| it.is_finite())
+                .reduce(f64::min)
+                .map(|worst| (worst.clamp(0.0, 1.0), 1.0))
+        });
+        let tests = (passing.len() + failing.len()) as f64;
+        let passed_before =
+            earlier.iter().map(|cycle| &cycle.vitals.passing).find(|it| !it.is_empty() && tests > 0.0);
+        Scores {
+            coverage: health::weighted(measured().map(|(_, lines)| (covered(lines), lines.1 as f64))),
+            steady_tests: health::weighted([(1.0 - *flaky as f64 / tests.max(1.0), tests)].into_iter()),
+            benchmarks: health::weighted(against_best),
+            tested_boundaries: health::share(
+                measured()
+                    .filter(|(it, lines)| it.is_boundary && lines.1 > 0)
+                    .map(|(_, lines)| covered(lines) >= 0.5),
+            ),
+            api_kept: earlier
+                .first()
+                .and_then(|last| health::share(last.public.iter().map(|it| now.public.contains(it)))),
+            tests_kept: passed_before
+                .and_then(|before| health::share(before.iter().map(|it| !failing.contains(it)))),
+            ..report.scores.clone()
+        }
+    }
+
+    fn goals(&self, report: &Report, now: &Cycle, earlier: &[Cycle]) -> Vec<Goal> {
+        // Below the target, these goals count double.
+        let urgency = if report.health.overall.is_some_and(|it| it < self.config.audit.health_target) {
+            2.0
+        } else {
+            1.0
+        };
+        let before = earlier.iter().map(|cycle| &cycle.vitals.coverage).find(|coverage| !coverage.is_empty());
+        let mut goals = Vec::new();
+        for profile in &report.profiles {
+            let path = || profile.path.clone();
+            let mut raise = |kind: &str, squad, aim, gap: f64| {
+                let beside = format!("{}*", Globs::literal(split(&profile.path).0));
+                goals.push(Goal {
+                    slug: format!("{kind}-{}", text::slug(&profile.path)),
+                    project: String::new(),
+                    squad,
+                    aim,
+                    scope: vec![beside],
+                    impact: urgency * (1.0 + 4.0 * gap) * (1.0 + f64::from(profile.churn).ln_1p()),
+                    effort: 4.0 + f64::from(profile.lines) / 200.0,
+                });
+            };
+            if profile.coupling > MOST_COUPLING && self.wants(Dimension::Architecture) {
+                raise(
+                    "coupling",
+                    Squad::Architecture,
+                    Aim::Coupling { path: path() },
+                    profile.coupling - MOST_COUPLING,
+                );
+            }
+            if profile.clarity < LEAST_CLARITY && self.wants(Dimension::Maintainability) {
+                raise(
+                    "clarity",
+                    Squad::Quality,
+                    Aim::Clarity { path: path() },
+                    LEAST_CLARITY - profile.clarity,
+                );
+            }
+            let sides = before
+                .and_then(|before| before.get(&profile.path))
+                .zip(now.vitals.coverage.get(&profile.path));
+            let drop = sides
+                .filter(|(was, is)| was.0 > 0 && is.1 > 0)
+                .map_or(0.0, |(was, is)| 1.0 - covered(is) / covered(was));
+            if drop >= MOST_COVERAGE_DROP - 1e-9 && self.wants(Dimension::Maintainability) {
+                raise("coverage", Squad::Quality, Aim::Coverage { path: path() }, drop);
+            }
+        }
+        goals.sort_by(|a, b| (b.impact / b.effort).total_cmp(&(a.impact / a.effort)));
+        goals
+    }
+}
+
+fn trend(now: &Cycle, last: &Cycle) -> Trend {
+    Trend {
+        since: last.commit.short().to_owned(),
+        health: now.scores.as_before(&last.scores).health(),
+        new_findings: now.fingerprints.difference(&last.fingerprints).count(),
+        gone_findings: last.fingerprints.difference(&now.fingerprints).count(),
+    }
+}

@@ -1,0 +1,118 @@
+//! The third wave in a cycle: the safe hits of a fixed pattern go back to the tournament.
+
+use anyhow::Result;
+
+use super::session::Run;
+use super::supervise::Gains;
+use super::{examination, plan};
+use crate::audit::{Selection, Source};
+use crate::config::Globs;
+use crate::domain::{Aim, Finding, Goal, Hit, Outcome, Triage, text};
+use crate::ecosystem::Territories;
+use crate::tournament::{Arena, Win};
+
+const MOST_LOOPS: usize = 3;
+
+fn is_fixed(wins: &[Win], finding: &Finding) -> bool {
+    wins.iter().any(|win| finding.is_among(&win.fingerprints, win.place.as_deref()))
+}
+
+/// Widens the goal and its gains by the hits that could be fixed, and records every hit.
+pub fn widen(
+    run: &Run<'_>,
+    arena: &Arena<'_>,
+    goal: &mut Goal,
+    gains: &mut Gains,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    let Aim::Findings { dimension, mut findings } = goal.aim.clone() else { return Ok(()) };
+    let fixed: Vec<Finding> =
+        findings.iter().filter(|finding| is_fixed(&gains.wins, finding)).cloned().collect();
+    if run.intent.skip_generalize || fixed.is_empty() {
+        return Ok(());
+    }
+    let source = &Source::at(arena.repo, arena.base)?;
+    let mut hits: Vec<Hit> = arena.journal.once(&format!("{}/hits", goal.slug), || {
+        let known = arena.auditor.audit(source, &Selection::All).findings;
+        arena.cancel.check()?;
+        let mut hits = arena.auditor.generalize(source, &fixed, &known);
+        hold_back(arena, &fixed[0], &mut hits)?;
+        Ok(hits)
+    })?;
+    let unseen: Vec<Finding> =
+        hits.iter().map(|hit| &hit.finding).filter(|it| !outcome.findings.contains(it)).cloned().collect();
+    outcome.inquiry.diagnoses.extend(examination::diagnose(
+        arena,
+        source,
+        &unseen,
+        &format!("{}/diagnoses", goal.slug),
+    )?);
+    outcome.findings.extend(unseen);
+
+    let is_due = |hit: &&Hit| {
+        hit.triage == Triage::Safe
+            && !findings.contains(&hit.finding)
+            && !outcome.inquiry.disproves(&hit.finding)
+    };
+    let mut waiting: Vec<Finding> = hits.iter().filter(is_due).map(|hit| hit.finding.clone()).collect();
+    for number in 1..=MOST_LOOPS {
+        let room = arena.config.max_fixes.saturating_sub(gains.wins.len()).min(waiting.len());
+        let batch: Vec<Finding> = waiting.drain(..room).collect();
+        let batch: Vec<Finding> = arena.journal.once(&format!("{}/elsewhere/{number}", goal.slug), || {
+            Ok(batch
+                .into_iter()
+                .filter(|finding| run.request.approve.is_none_or(|approve| approve(finding)))
+                .collect())
+        })?;
+        if batch.is_empty() {
+            break;
+        }
+        arena.journal.announce(format!(
+            "{}: the same pattern is in {}",
+            goal.slug,
+            text::count(batch.len(), "more place")
+        ));
+        goal.scope.extend(batch.iter().map(|finding| Globs::literal(&finding.path)));
+        let elsewhere = Goal { aim: Aim::Findings { dimension, findings: batch.clone() }, ..goal.clone() };
+        findings.extend(batch);
+        for mut task in plan::tasks(arena, &elsewhere) {
+            task.id = format!("{}, elsewhere {number}", task.id);
+            let (standing, _) = arena.hold(&task, &gains.wins)?;
+            if standing.confirmed > 0 {
+                (gains.wins, gains.champion, gains.proof) = (standing.wins, standing.champion, None);
+            }
+        }
+    }
+    let attempts = arena.journal.store.attempts_of_run(&arena.journal.run)?;
+    for hit in
+        hits.iter_mut().filter(|hit| hit.triage == Triage::Safe && !is_fixed(&gains.wins, &hit.finding))
+    {
+        let refusal =
+            attempts.iter().rfind(|it| !it.has_won() && it.fingerprints.contains(&hit.finding.fingerprint));
+        match refusal {
+            Some(attempt) => hit.hold(Triage::Risk, &attempt.reason),
+            None if outcome.inquiry.disproves(&hit.finding) => {
+                hit.hold(Triage::Risk, "its diagnosis found it harmless")
+            }
+            None => hit.hold(Triage::Issue, "it was left out of this pull request"),
+        }
+    }
+    goal.aim = Aim::Findings { dimension, findings };
+    outcome.inquiry.hits.extend(hits);
+    Ok(())
+}
+
+/// Takes out of the safe hits those that this pull request may not touch.
+fn hold_back(arena: &Arena<'_>, seed: &Finding, hits: &mut [Hit]) -> Result<()> {
+    let territories = Territories::read(&arena.repo.files(&arena.repo.tree_of(arena.base)?)?, arena.project);
+    for hit in hits.iter_mut().filter(|hit| hit.triage == Triage::Safe) {
+        if arena.settled.contains(&hit.finding.fingerprint) {
+            hit.hold(Triage::Issue, "it was declined, or is in an open pull request");
+        } else if arena.lab.get()?.is_sealed(&hit.finding.path) {
+            hit.hold(Triage::Issue, "its file is sealed");
+        } else if territories.of(&hit.finding.path) != territories.of(&seed.path) {
+            hit.hold(Triage::Issue, "it belongs to another project or owner");
+        }
+    }
+    Ok(())
+}

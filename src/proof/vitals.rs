@@ -1,0 +1,110 @@
+//! What running a tree shows of its health: its tests, its coverage, its speed and its own linters.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::bench::Seed;
+use super::trace::Trace;
+use super::{Entry, Lab};
+use crate::audit::{self, Role, Vitals};
+use crate::domain::{Dimension, Finding, Language};
+use crate::ecosystem::{Fixer, Lines};
+
+const BENCHMARK_RUNS: usize = 3;
+
+impl Lab {
+    /// What the baseline has already shown. Runs nothing.
+    pub fn test_vitals(&self) -> Vitals {
+        let Some(baseline) = &self.whole else { return Vitals::default() };
+        let failing: BTreeSet<String> = baseline.set_aside().into_iter().collect();
+        Vitals { passing: baseline.trusted(), flaky: baseline.flaky(), failing, ..Vitals::default() }
+    }
+
+    /// Also traces the tests and runs the benchmarks, on the base.
+    pub fn vitals(&self) -> Result<Vitals> {
+        let (mut vitals, checkout, files) =
+            (self.test_vitals(), &self.base().snapshot()?.checkout, &self.site.files);
+        if let Ok(baseline) = self.baseline(self.site.project.clone())? {
+            let is_product =
+                |path: &&str| Language::of(path).is_some() && Role::of(path, "") == Role::Product;
+            let lines = Lines {
+                files: files.paths().filter(is_product).map(str::to_owned).collect(),
+                ..Lines::default()
+            };
+            for (path, file) in Trace::of_tests(self, &baseline, checkout, files, lines)?.coverage {
+                vitals
+                    .coverage
+                    .insert(path, (file.ran.intersection(&file.executable).count(), file.executable.len()));
+            }
+        }
+        for benchmark in &self.site.config.benchmarks {
+            let mut values = Vec::new();
+            for _ in 0..BENCHMARK_RUNS {
+                values.extend(
+                    self.sample(checkout, benchmark, Seed::draw())?.ok().map(|reading| reading.value),
+                );
+            }
+            values.sort_by(f64::total_cmp);
+            vitals
+                .benchmarks
+                .extend(values.get(values.len() / 2).map(|median| (benchmark.name.clone(), *median)));
+        }
+        Ok(vitals)
+    }
+
+    /// What the repository's own linters could fix in a tree. `None` when one that it sets up gave no report.
+    pub fn linted(&self, entry: &Entry) -> Result<Option<Arc<Vec<Finding>>>> {
+        self.lints.get(&entry.tree, || {
+            let (files, mut findings) = (self.site.repo.files(&entry.tree)?, Vec::new());
+            for (project, fixer) in Fixer::all(&self.site.project, &self.site.files) {
+                let finished = entry.snapshot()?.checkout.sample(&fixer.report_step(project))?;
+                let Some(found) = fixer.read(&finished, project, &files) else {
+                    tracing::info!(
+                        "{fixer} gave no report, so its fixes are not tried: {}",
+                        finished.tail(1)
+                    );
+                    return Ok(None);
+                };
+                findings.extend(found.into_iter().filter(|it| self.auditor.is_allowed(it)));
+            }
+            findings.iter_mut().for_each(|it| it.message = audit::without_secrets(&it.message));
+            Ok(Some(Arc::new(findings)))
+        })
+    }
+
+    /// Each side's findings that no rule of alma's can count: the linters', and those of `goal` that came
+    /// from another scanner. One of the latter stands for as long as its line does.
+    pub(super) fn foreign_findings(
+        &self,
+        sides: [&Entry; 2],
+        dimensions: &[Dimension],
+        goal: &[Finding],
+    ) -> Result<[Vec<Finding>; 2]> {
+        let mut found = [Vec::new(), Vec::new()];
+        if dimensions == [Dimension::Maintainability]
+            && let Some(before) = self.linted(sides[0])?
+            && let Some(after) = self.linted(sides[1])?
+        {
+            found = [before.to_vec(), after.to_vec()];
+        }
+        let own = self.findings(&self.site.tree)?;
+        let is_imported =
+            |it: &&Finding| !it.fixable && !it.is_by_model() && own.iter().all(|ours| ours.rule != it.rule);
+        for (side, entry) in found.iter_mut().zip(sides) {
+            let files = self.site.repo.files(&entry.tree)?;
+            let stands = |finding: &&Finding| {
+                let [base, now] =
+                    [&self.site.files, &files].map(|files| files.text(&finding.path).unwrap_or_default());
+                let line = base.lines().nth(finding.line as usize - 1).unwrap_or_default();
+                let copies = |text: &str| {
+                    text.lines().filter(|other| other.split_whitespace().eq(line.split_whitespace())).count()
+                };
+                copies(&now) >= copies(&base)
+            };
+            side.extend(goal.iter().filter(is_imported).filter(stands).cloned());
+        }
+        Ok(found)
+    }
+}

@@ -1,0 +1,72 @@
+//! The `fixers` proposer: the safe fixes of the repository's own ruff, eslint and clippy, run in the sandbox.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, ensure};
+
+use super::{Brief, Desk, Draft, Edit, Plan, Proposer};
+use crate::domain::{Aim, Finding, Goal, ProposerKind, Safety, text};
+use crate::ecosystem::Fixer;
+
+/// Each linter, with the folder of the project that set it up.
+pub struct Fixers(pub Vec<(String, Fixer)>);
+
+fn own<'a>((folder, fixer): &(String, Fixer), findings: &'a [Finding]) -> Vec<&'a Finding> {
+    findings
+        .iter()
+        .filter(|it| it.fixable && fixer.code_of(it).is_some() && it.path.starts_with(folder))
+        .collect()
+}
+
+impl Proposer for Fixers {
+    fn kind(&self) -> ProposerKind {
+        ProposerKind::Fixers
+    }
+
+    fn fits(&self, goal: &Goal) -> bool {
+        matches!(&goal.aim, Aim::Findings { findings, .. } if self.0.iter().any(|linter| !own(linter, findings).is_empty()))
+    }
+
+    fn plan(&self, _: &Desk<'_>, brief: &Brief<'_>, most: usize) -> Result<Vec<Plan>> {
+        let mut plans = Vec::new();
+        for linter @ (_, fixer) in &self.0 {
+            let findings = own(linter, brief.findings);
+            let paths: Vec<String> =
+                BTreeSet::from_iter(findings.iter().map(|it| it.path.clone())).into_iter().collect();
+            let name = format!("{fixer} on {}", text::some_of(&paths, 1));
+            if !findings.is_empty() && !brief.has_tried(ProposerKind::Fixers, &name) {
+                let hypothesis = format!(
+                    "{fixer}'s own fixes remove {} and break no test",
+                    text::count(findings.len(), "finding")
+                );
+                let plan = Plan::new(ProposerKind::Fixers, name, fixer.to_string(), hypothesis);
+                plans.push(Plan { paths, recipe: serde_json::to_value(linter)?, ..plan });
+            }
+        }
+        plans.truncate(most);
+        Ok(plans)
+    }
+
+    fn write(&self, desk: &Desk<'_>, brief: &Brief<'_>, plan: &Plan) -> Result<Draft> {
+        let linter: (String, Fixer) = serde_json::from_value(plan.recipe.clone())?;
+        let (folder, fixer) = &linter;
+        let project =
+            desk.project.members.iter().find(|member| member.folder == *folder).unwrap_or(desk.project);
+        let paths: Vec<&str> = plan.paths.iter().map(String::as_str).collect();
+        let (finished, mut patch) = desk.checkout.edited_by(&fixer.fix_step(project, &paths), desk.files)?;
+        patch.retain(|path, content| content.is_some() && plan.paths.contains(path));
+        ensure!(!patch.is_empty(), "{fixer} {} and changed nothing: {}", finished.cause(), finished.tail(1));
+        let codes = own(&linter, brief.findings).into_iter().filter_map(|finding| fixer.code_of(finding));
+        let codes: Vec<String> =
+            BTreeSet::from_iter(codes).into_iter().map(|code| format!("`{code}`")).collect();
+        Ok(Draft::Edit(Edit {
+            tree: desk.repo.patched(desk.tree, &patch)?,
+            title: format!("apply {fixer}'s own fixes"),
+            why: format!(
+                "With this repository's settings, {fixer} reports {}. These are the fixes that it marks as safe.",
+                text::some_of(&codes, 5)
+            ),
+            safety: Safety::Safe,
+        }))
+    }
+}

@@ -1,0 +1,79 @@
+//! Runs the repository's formatter on the lines that a draft changed, and on no others.
+
+use anyhow::Result;
+use similar::{DiffTag, TextDiff};
+
+use super::Desk;
+use crate::audit::syntax;
+use crate::domain::{FileContent, Hunk, Language, Patch, TreeId};
+use crate::ecosystem;
+
+impl Desk<'_> {
+    /// An edit of the desk's tree, formatted. A file stays as it is when its formatter is missing or fails.
+    pub fn formatted(&self, edited: &TreeId) -> Result<TreeId> {
+        let mut patch = Patch::new();
+        for change in self.repo.changes(self.tree, edited)? {
+            let (Some(file), Some(language)) = (&change.after, Language::of(&change.path)) else { continue };
+            let projects = self.project.members.iter().chain([self.project]);
+            let step = projects
+                .into_iter()
+                .find_map(|it| ecosystem::format_step(it, self.files, &change.path, &file.bytes));
+            let (Some(step), Some(text)) = (step, file.text()) else { continue };
+            let finished = self.checkout.sample(&step)?;
+            let output = std::str::from_utf8(&finished.stdout)
+                .ok()
+                .filter(|it| finished.succeeded() && !it.is_empty());
+            let merged = output.map(|formatted| on_changed_lines(text, formatted, &change.hunks));
+            let parses =
+                |merged: &String| syntax::parse(language, merged).is_some_and(|tree| syntax::is_sound(&tree));
+            if let Some(merged) = merged.filter(|merged| merged != text && parses(merged)) {
+                patch.insert(change.path, Some(FileContent { bytes: merged.into_bytes(), mode: file.mode }));
+            }
+        }
+        if patch.is_empty() { Ok(edited.clone()) } else { self.repo.patched(edited, &patch) }
+    }
+}
+
+/// Takes those of the formatter's changes that lie within the edit's own lines, in the file's own line endings.
+fn on_changed_lines(text: &str, formatted: &str, hunks: &[Hunk]) -> String {
+    let ending = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    let (old, new): (Vec<&str>, Vec<&str>) = (text.lines().collect(), formatted.lines().collect());
+    let kept: Vec<&str> = text.split_inclusive('\n').collect();
+    let is_ours = |line: usize| hunks.iter().any(|hunk| hunk.added.contains(&(line as u32 + 1)));
+    let written = |lines: &[&str]| lines.iter().map(|line| format!("{line}{ending}")).collect::<String>();
+    let mut merged = String::new();
+    for (tag, before, after) in
+        TextDiff::from_slices(&old, &new).ops().iter().map(similar::DiffOp::as_tag_tuple)
+    {
+        let blank = before.clone().all(|line| old[line].trim().is_empty())
+            && after.clone().all(|line| new[line].is_empty());
+        let touches = (before.start.saturating_sub(1)..=before.end).any(is_ours);
+        if tag != DiffTag::Equal
+            && ((blank && touches) || (!before.is_empty() && before.clone().all(is_ours)))
+        {
+            merged += &written(&new[after]);
+        } else if tag == DiffTag::Replace && before.len() == after.len() {
+            for (was, is) in before.zip(after) {
+                let same_depth = syntax::indentation(old[was], 0) == syntax::indentation(new[is], 0);
+                merged +=
+                    &if is_ours(was) && same_depth { written(&new[is..=is]) } else { kept[was].to_owned() };
+            }
+        } else {
+            merged.extend(kept[before].iter().copied());
+        }
+    }
+    merged
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn leaves_other_lines_and_line_endings_alone() {
+        let hunks = [Hunk { removed: 2..3, added: 2..3 }, Hunk { removed: 4..5, added: 4..5 }];
+        let merged =
+            on_changed_lines("a=1\r\nb=2\r\nok\r\nf(x,y)\r\n", "a = 1\nb = 2\nok\nf(\n  x, y\n)\n", &hunks);
+        assert_eq!(merged, "a=1\r\nb = 2\r\nok\r\nf(\r\n  x, y\r\n)\r\n");
+    }
+}
