@@ -47,3 +47,16 @@ bench-large:
 
 bench-learning:
 	cargo test --locked --lib simulation -- --ignored --nocapture --test-threads 1
+
+.PHONY: bench-judge bench-verify
+
+# ALMA_NOISE may name recorded traces to replay beside the generated one.
+bench-judge:
+	cargo test --locked --lib judge::replay::table -- --ignored --nocapture
+
+# Needs hyperfine.
+bench-verify:
+	cargo build --locked --release
+	python3 bench/verify.py runs
+	python3 bench/verify.py null
+	python3 bench/verify.py packages

@@ -1,0 +1,271 @@
+"""Measures `alma verify` live: `runs` for a 30% gain, `null` for a comment, `packages` for real changes."""
+
+import argparse
+import json
+import os
+import re
+import shlex
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+GIT = ["git", "-c", "user.name=Bench", "-c", "user.email=bench@example.com"]
+JUNIT = """echo '<testsuite><testcase name="runs"/></testsuite>' >"$ALMA_OUT/report.xml\""""
+
+Proof = dict[str, Any]
+Change = Callable[[], object]
+
+IDNA_WORKLOAD = """import hashlib, os, random
+import idna
+
+rng = random.Random(int(os.environ["ALMA_SEED"]))
+labels = ["".join(rng.choices("bücherstraße", k=9)) for _ in range(100)]
+labels += ["\\u0644\\u0650\\u200c\\u0645", "\\u0644" + "\\u200c" * rng.randrange(1200, 1220) + "\\u0645"]
+digest = hashlib.sha256()
+for label in labels:
+    try:
+        digest.update(idna.encode(label))
+    except idna.IDNAError:
+        digest.update(b"-")
+print(digest.hexdigest())
+"""
+
+STRSIM_WORKLOAD = """fn main() {
+    let mut state: u64 = std::env::var("ALMA_SEED").unwrap().parse().unwrap();
+    let mut letter = || {
+        state = state.wrapping_mul(6364136223846793005).wrapping_add(1);
+        char::from(b'a' + (state >> 60) as u8)
+    };
+    let paths: Vec<String> =
+        (0..80).map(|_| "/usr/share/doc/".chars().cycle().take(60).chain((0..40).map(|_| letter())).collect()).collect();
+    let total: usize = paths.iter().flat_map(|a| paths.iter().map(move |b| strsim::levenshtein(a, b))).sum();
+    println!("{}", total);
+}
+"""
+
+DIJKSTRA_WORKLOAD = """const { find_path } = require('..');
+let state = Number(process.env.ALMA_SEED) % 2147483646 + 1;
+const draw = (most) => (state = (state * 48271) % 2147483647) % most;
+const graph = {};
+for (let node = 0; node < 6000; node++) {
+  graph['n' + node] = { ['n' + (node + 1) % 6000]: 50 };
+  for (let edge = 0; edge < 4; edge++) graph['n' + node]['n' + draw(6000)] = 1 + draw(1000);
+}
+console.log(find_path(graph, 'n0', 'n3000').join(' '));
+"""
+
+
+def run(*command: str | Path, folder: Path = ROOT, check: bool = True) -> str:
+    done = subprocess.run(command, cwd=folder, check=False, capture_output=True, text=True)
+    if check and done.returncode:
+        sys.exit(f"{command} exited with {done.returncode}\n{done.stderr}")
+    return done.stdout
+
+
+def commit(repo: Path, branch: str) -> None:
+    if not (repo / ".git").exists():
+        run(*GIT, "init", folder=repo)
+    run(*GIT, "checkout", "-B", branch, folder=repo)
+    run(*GIT, "add", "--all", folder=repo)
+    run(*GIT, "commit", "--message", branch, folder=repo)
+
+
+def write(file: Path, text: str) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(text)
+
+
+def replace(file: Path, old: str, new: str) -> None:
+    text = file.read_text()
+    if old not in text:
+        sys.exit(f"{file} does not hold {old!r}")
+    file.write_text(text.replace(old, new, 1))
+
+
+def seconds(command: str) -> float:
+    started = time.perf_counter()
+    run("sh", "-c", command)
+    return time.perf_counter() - started
+
+
+def spin(steps: int) -> str:
+    return f"awk 'BEGIN {{ for (i = 0; i < {steps}; i++) sum += i; print (sum > 0) }}'"
+
+
+def once_more(base: str, change: str) -> tuple[bool, int]:
+    before = seconds(base)
+    return (seconds(change) < before, 3) if seconds(change) < before else (False, 2)
+
+
+def best_of_ten(base: str, change: str) -> tuple[bool, int]:
+    before, after = (min(seconds(command) for _ in range(10)) for command in (base, change))
+    return after < 0.95 * before, 20
+
+
+def hyperfine(base: str, change: str) -> tuple[bool, int]:
+    """A win is its summary's "x ± y times faster" with x - y above 1."""
+    printed = run("hyperfine", "--style=basic", "-n", "base", base, "-n", "change", change)
+    summary = re.search(r"change\W* ran\s+([\d.]+) ± ([\d.]+)", printed)
+    runs = sum(int(count) for count in re.findall(r"(\d+) runs", printed))
+    return summary is not None and float(summary[1]) - float(summary[2]) > 1, runs
+
+
+class Bench:
+    def __init__(self, alma: Path, work: Path) -> None:
+        self.alma, self.work = alma, work
+        os.environ["ALMA_HOME"] = str(work / "home")
+
+    def verify(self, repo: Path, *arguments: str) -> Proof:
+        proof: Proof = json.loads(run(self.alma, "verify", *arguments, "--format=json", folder=repo, check=False))
+        if "error" in proof:
+            sys.exit(proof["error"]["message"])
+        return proof
+
+    def spinner(self, steps: int) -> Path:
+        """A repository whose branch `comment` changes nothing, and whose branch `faster` does 30% less."""
+        repo = self.work / "spinner"
+        config = {"test": JUNIT, "benchmarks": [{"name": "spin", "run": "sh bench/run"}]}
+        write(repo / ".github/alma.yml", json.dumps(config))
+        write(repo / "bench/run", ". ./spin.sh\n")
+        for branch, text in ("main", spin(steps)), ("comment", f"# Spins.\n{spin(steps)}"), ("faster", spin(steps * 7 // 10)):
+            write(repo / "spin.sh", text + "\n")
+            commit(repo, branch)
+        return repo
+
+    def runs(self) -> None:
+        steps, trials = 2_500_000, 15
+        repo = self.spinner(steps)
+
+        def alma(base: str, change: str) -> tuple[bool, int]:
+            proof = self.verify(repo, "main", "comment" if base == change else "faster")
+            return proof["verdict"] == "improved", proof["metrics"][0]["samples"] + 2  # and a warm-up a side
+
+        print(f"one run takes {statistics.median(seconds(spin(steps)) for _ in range(9)):.3f} s")
+        for rule in alma, once_more, best_of_ten, hyperfine:
+            for name, kept in ("30% gain", steps * 7 // 10), ("no gain", steps):
+                ends = [rule(spin(steps), spin(kept)) for _ in range(trials)]
+                wins, runs = sum(won for won, _ in ends), statistics.median(runs for _, runs in ends)
+                print(f"{rule.__name__}, {name}: crowned {wins} of {trials}, median {runs} runs", flush=True)
+
+    def null(self) -> None:
+        repo = self.spinner(500_000)
+        proofs = [self.verify(repo, "main", "comment") for _ in range(100)]
+        rows = [proof["metrics"][0] for proof in proofs]
+        print(dict(Counter(proof["verdict"] for proof in proofs)))
+        print(f"median {statistics.median(row['samples'] for row in rows)} runs", end=" ")
+        print(f"of {statistics.median(row['before'] for row in rows):.3f} s")
+
+    def unpack(self, archive: Path) -> Path:
+        run("tar", "xzf", archive, folder=self.work)
+        return self.work / run("tar", "tzf", archive).split("/")[0]
+
+    def idna(self) -> tuple[Path, Change, Change]:
+        """The gain is its maintainers' fix in 3.7. The break is half of that fix, which passes every test."""
+        for version in "3.6", "3.7":
+            run(sys.executable, "-m", "pip", "download", "--no-deps", "--no-binary=idna", f"idna=={version}", folder=self.work)
+        repo, fixed = (self.unpack(self.work / f"idna-{version}.tar.gz") for version in ("3.6", "3.7"))
+        write(repo / "bench/labels.py", IDNA_WORKLOAD)
+        config = {
+            "setup": "python3 -m venv .venv && .venv/bin/pip install -e . pytest",
+            "test": "pytest",
+            "benchmarks": [{"name": "labels", "run": "python bench/labels.py"}],
+        }
+        write(repo / ".github/alma.yml", json.dumps(config))
+
+        def take(*names: str) -> Change:
+            return lambda: [shutil.copy(fixed / "idna" / name, repo / "idna") for name in names]
+
+        return repo, take("core.py", "idnadata.py"), take("core.py")
+
+    def strsim(self) -> tuple[Path, Change, Change]:
+        """The gain skips a common prefix. The break skips one character too many."""
+        run("cargo", "new", "--vcs=none", "holder", folder=self.work)
+        run("cargo", "add", "strsim@=0.11.1", folder=self.work / "holder")
+        run("cargo", "vendor", folder=self.work / "holder")
+        repo = (self.work / "holder/vendor/strsim").rename(self.work / "strsim-0.11.1")
+        write(repo / "examples/paths.rs", STRSIM_WORKLOAD)
+        write(repo / ".github/alma.yml", "benchmarks: [{name: paths, run: cargo run -q --release --example paths}]\n")
+
+        def skip(extra: str) -> Change:
+            call = "    generic_levenshtein(&StringWrapper(a), &StringWrapper(b))"
+            same = "a.chars().zip(b.chars()).take_while(|(x, y)| x == y).map(|(x, _)| x.len_utf8()).sum::<usize>()"
+            rest = f"    let same = {same}{extra};\n    let (a, b) = (a.get(same..).unwrap_or(a), b.get(same..).unwrap_or(b));\n"
+            return lambda: replace(repo / "src/lib.rs", call, rest + call)
+
+        return repo, skip(""), skip(" + 1")
+
+    def dijkstrajs(self) -> tuple[Path, Change, Change]:
+        """The gain inserts into the queue in place of sorting it. The break never looks for a better route."""
+        repo = self.unpack(self.work / run("npm", "pack", "--silent", "dijkstrajs@1.0.3", folder=self.work).strip())
+        repo = repo.rename(self.work / "dijkstrajs-1.0.3")
+        write(repo / "bench/route.js", DIJKSTRA_WORKLOAD)
+        write(repo / ".github/alma.yml", "benchmarks: [{name: route, run: node bench/route.js}]\n")
+        push, sort = "      this.queue.push(item);\n", "      this.queue.sort(this.sorter);\n"
+        insert = """      var low = 0, high = this.queue.length;
+      while (low < high) {
+        var middle = Math.floor((low + high) / 2);
+        if (this.sorter(this.queue[middle], item) <= 0) { low = middle + 1; } else { high = middle; }
+      }
+      this.queue.splice(low, 0, item);
+"""
+        file = repo / "dijkstra.js"
+        better = " || cost_of_s_to_v > cost_of_s_to_u_plus_cost_of_e"
+        return repo, lambda: replace(file, push + sort, insert), lambda: replace(file, better, "")
+
+    def packages(self) -> None:
+        for make in self.idna, self.strsim, self.dijkstrajs:
+            repo, gain, fault = make()
+            commit(repo, "main")
+            for branch, change in ("faster", gain), ("broken", fault):
+                change()
+                commit(repo, branch)
+                run(*GIT, "checkout", "main", folder=repo)
+            for name, revisions in ("speed-up", "main faster"), ("slow-down", "faster main"), ("break", "main broken"):
+                started = time.perf_counter()
+                proof = self.verify(repo, *revisions.split())
+                print(f"{repo.name}, {name}: {describe(proof)}, in {time.perf_counter() - started:.0f} s", flush=True)
+            print(f"{repo.name}, repeated from a fresh clone: {describe(self.repeated(repo))}", flush=True)
+
+    def repeated(self, repo: Path) -> Proof:
+        """Has the gain proposed, then runs the pull request's command in a clone."""
+        patch, clone = self.work / "gain.patch", repo.with_name(repo.name + "-clone")
+        patch.write_text(run("git", "diff", "main", "faster", folder=repo))
+        outcome = json.loads(run(self.alma, "run", "--patch", patch, "--proposers=patch", "-y", "--format=json", folder=repo))
+        command = re.search(r"alma verify ([^`\n]+)", "".join(proposal["body"] for proposal in outcome["proposals"]))
+        if not command:
+            sys.exit(f"nothing was proposed: {outcome['attempts']}")
+        run("git", "clone", "--no-local", repo, clone)
+        return self.verify(clone, *shlex.split(command[1]))
+
+
+def describe(proof: Proof) -> str:
+    for gate in proof["gates"]:
+        if gate["status"] == "failed":
+            return f"{proof['verdict']} by {gate['name']}: {gate['detail']}"
+    row = proof["metrics"][0]
+    low, high = row["interval"]
+    return f"{proof['verdict']}, {row['change']:+.0%} ({low:+.0%} to {high:+.0%}), {row['samples']} runs"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=["runs", "null", "packages"])
+    parser.add_argument("--alma", type=Path, default=ROOT / "target/release/alma")
+    parser.add_argument("--work", type=Path, help="an empty folder to work in and keep")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as temporary:
+        work = (arguments.work or Path(temporary)).resolve()
+        work.mkdir(exist_ok=True)
+        getattr(Bench(arguments.alma.resolve(), work), arguments.what)()
+
+
+if __name__ == "__main__":
+    main()
