@@ -144,16 +144,15 @@ class Bench:
         steps, trials = 2_500_000, 15
         repo = self.spinner(steps)
 
-        def alma(base: str, change: str) -> tuple[bool, int]:
-            proof = self.verify(repo, "main", "comment" if base == change else "faster")
+        def alma(_base: str, _change: str) -> tuple[bool, int]:
+            proof = self.verify(repo, "main", "faster")
             return proof["verdict"] == "improved", proof["metrics"][0]["samples"] + 2  # and a warm-up a side
 
         print(f"one run takes {statistics.median(seconds(spin(steps)) for _ in range(9)):.3f} s")
         for rule in alma, once_more, best_of_ten, hyperfine:
-            for name, kept in ("30% gain", steps * 7 // 10), ("no gain", steps):
-                ends = [rule(spin(steps), spin(kept)) for _ in range(trials)]
-                wins, runs = sum(won for won, _ in ends), statistics.median(runs for _, runs in ends)
-                print(f"{rule.__name__}, {name}: crowned {wins} of {trials}, median {runs} runs", flush=True)
+            ends = [rule(spin(steps), spin(steps * 7 // 10)) for _ in range(trials)]
+            wins, runs = sum(won for won, _ in ends), statistics.median(runs for _, runs in ends)
+            print(f"{rule.__name__}: found in {wins} of {trials}, median {runs} runs", flush=True)
 
     def null(self) -> None:
         repo = self.spinner(500_000)

@@ -193,3 +193,54 @@ fn a_budget_too_short_for_a_verdict_gives_none() {
     assert_eq!(proof["verdict"], "inconclusive");
     assert!(proof["notes"].to_string().contains("time ran out"), "{proof:#}");
 }
+
+fn python(files: &[(&str, &str)]) -> Project {
+    let test = "import calc\n\n\ndef test_total():\n    assert calc.total(3) == 3\n";
+    Project::with(
+        &[&[(".github/alma.yml", "setup: ''\ntest: pytest test_calc.py\n"), ("test_calc.py", test)], files]
+            .concat(),
+    )
+}
+
+#[test]
+fn a_harness_that_runs_for_a_fixed_time_is_read_from_its_report() {
+    // The harness's timer counts the work done, so the report is the same on any machine.
+    let bench = "import calc\nimport pytest\n\n@pytest.mark.benchmark(timer=lambda: calc.steps / 1000)\n\
+        def test_total(benchmark):\n    benchmark.pedantic(calc.total, (100,), rounds=2)\n";
+    let calc =
+        |steps| format!("steps = 0\n\ndef total(n):\n    global steps\n    steps += {steps}\n    return n\n");
+    let project = python(&[("calc.py", &calc("n")), ("bench_calc.py", bench)]);
+    let proof = verify(&project, &[("calc.py", &calc("n // 4"))], 0, &["--bench", "pytest bench_calc.py"]);
+    let row = &proof["metrics"][0];
+    assert_eq!(
+        [&proof["verdict"], &row["label"]],
+        ["improved", "bench-calc, time as reported by the harness"]
+    );
+    assert!(
+        (row["before"].as_f64().unwrap() - 0.1).abs() + (row["change"].as_f64().unwrap() + 0.75).abs() < 1e-6,
+        "{row}"
+    );
+    assert_gate(&proof, "output", "skipped", "prints timings");
+    assert!(proof["toolchain"][0].as_str().unwrap().starts_with("Python 3."));
+}
+
+#[test]
+fn the_repository_s_linter_is_a_gate() {
+    let project =
+        python(&[("calc.py", "def total(n):\n    return n\n"), ("ruff.toml", "lint.select = ['F']\n")]);
+    let proof = verify(&project, &[("calc.py", "import os\n\n\ndef total(n):\n    return n\n")], 1, &[]);
+    assert_gate(&proof, "ruff", "failed", "passes on the base");
+    assert!(proof["log"].as_str().unwrap().contains("F401"));
+}
+
+#[test]
+fn coupling_falls_only_if_it_is_not_just_moved() {
+    let calc = |imports| format!("import {imports}\n\n\ndef total(n):\n    return n\n");
+    let project = python(&[("calc.py", &calc("a, b")), ("a.py", ""), ("b.py", "")]);
+    let flags = ["--goal", "coupling:calc.py"];
+    let proof = verify(&project, &[("calc.py", &calc("a"))], 0, &flags);
+    assert_eq!([&proof["verdict"], &proof["metrics"][0]["after"]], [&json!("improved"), &json!(1.0)]);
+    let proof = verify(&project, &[("calc.py", &calc("both")), ("both.py", "import a, b\n")], 0, &flags);
+    assert_eq!(proof["verdict"], "inconclusive");
+    assert!(proof["notes"].to_string().contains("both.py got worse"), "{proof:#}");
+}

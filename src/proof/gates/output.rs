@@ -1,6 +1,7 @@
 //! `output`: on the same seed, each benchmark prints what it prints on the base.
 
 use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
@@ -14,8 +15,10 @@ use crate::proof::snapshot::Snapshot;
 
 const NAME: &str = "output";
 
-/// Before a difference is held against a change, the other side must repeat itself this often.
+/// Before a difference is held against a change, the other side must repeat itself this often, and for
+/// long enough that a printed time of day would move.
 const REPEATS: usize = 3;
+const PATIENCE: Duration = Duration::from_millis(1050);
 
 /// The comparisons made so far of one benchmark's output.
 pub struct Comparison<'a> {
@@ -65,7 +68,8 @@ impl<'a> Comparison<'a> {
             return Ok(None);
         }
         let step = bench::step(&self.lab.site, self.benchmark, seed);
-        for _ in 0..REPEATS {
+        let started = Instant::now();
+        for _ in (0..).take_while(|&done| done < REPEATS || started.elapsed() < PATIENCE) {
             let again = bench::read(self.benchmark, against.checkout.sample(&step)?);
             if !again.is_ok_and(|again| again.output == before.output) {
                 lock(&self.lab.unstable).push(self.benchmark.name.clone());

@@ -77,8 +77,67 @@ fn is_reachable(change: &Change<'_>, path: &str, name: &str) -> bool {
             code::words(&package).contains(name.split('.').next().unwrap_or(name))
                 || package.contains(&format!("{} import *", file.trim_end_matches(".py")))
         }
-        Some(Language::Rust) => !["main.rs", "build.rs"].contains(&file) && !within(&["bin"]),
+        Some(Language::Rust) if ["main.rs", "build.rs"].contains(&file) || within(&["bin"]) => false,
+        Some(Language::Rust) => is_exported(&|path| change.lab.site.files.text(path), path, name),
         Some(Language::Go) => file != "main.go" && !within(&["internal", "cmd"]),
         _ => true,
+    }
+}
+
+/// A `pub` item is seen from outside its crate if each module above it is `pub` or passes it on.
+fn is_exported(read: &dyn Fn(&str) -> Option<String>, path: &str, name: &str) -> bool {
+    let item = name.split("::").next().unwrap_or(name);
+    let mut module = path.trim_end_matches(".rs").trim_end_matches("/mod");
+    let mut visible = true;
+    while code::name(module) != "lib" {
+        let (folder, child) = (code::folder(module), code::name(module));
+        let parents =
+            ["lib.rs", "mod.rs", "main.rs"].map(|file| code::resolve(folder, file).unwrap_or_default());
+        let found =
+            parents.into_iter().chain([format!("{folder}.rs")]).find_map(|path| Some((read(&path)?, path)));
+        let Some((source, parent)) = found.filter(|_| !module.is_empty()) else { break };
+        let passes_on = |used: &str| {
+            let used = used.split(';').next().unwrap_or_default();
+            code::words(used).contains(item) || (visible && used.contains(&format!("{child}::*")))
+        };
+        visible = (visible && source.contains(&format!("pub mod {child};")))
+            || source.split("pub use ").skip(1).any(passes_on);
+        match code::name(&parent) {
+            "main.rs" => return false,
+            "lib.rs" => break,
+            _ => module = folder,
+        }
+    }
+    visible
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rust_item_is_public_only_along_a_public_path() {
+        let read = |path: &str| {
+            let source = match path {
+                "src/lib.rs" => "pub mod open;\nmod closed;\npub use closed::{Shown, inner::deep};",
+                "src/open/mod.rs" => "mod all;\nmod hidden;\npub use all::*;",
+                "src/closed.rs" => "pub mod inner;",
+                "tool/main.rs" => "pub mod parts;",
+                _ => return None,
+            };
+            Some(source.to_owned())
+        };
+        for (path, name) in [
+            ("src/lib.rs", "f"),
+            ("src/open/mod.rs", "f"),
+            ("src/open/all.rs", "f"),
+            ("src/closed.rs", "Shown::new"),
+            ("src/closed/inner.rs", "deep"),
+        ] {
+            assert!(is_exported(&read, path, name), "{path} {name}");
+        }
+        for path in ["src/closed.rs", "src/closed/inner.rs", "src/open/hidden.rs", "tool/parts.rs"] {
+            assert!(!is_exported(&read, path, "f"), "{path}");
+        }
     }
 }
