@@ -7,7 +7,6 @@ import re
 import shlex
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -16,8 +15,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parent.parent
-GIT = ["git", "-c", "user.name=Bench", "-c", "user.email=bench@example.com"]
+from releases import ROOT, commit, release, run
+
 JUNIT = """echo '<testsuite><testcase name="runs"/></testsuite>' >"$ALMA_OUT/report.xml\""""
 
 Proof = dict[str, Any]
@@ -28,7 +27,7 @@ import idna
 
 rng = random.Random(int(os.environ["ALMA_SEED"]))
 labels = ["".join(rng.choices("bücherstraße", k=9)) for _ in range(100)]
-labels += ["\\u0644\\u0650\\u200c\\u0645", "\\u0644" + "\\u200c" * rng.randrange(1200, 1220) + "\\u0645"]
+labels += ["\\u0644\\u0650\\u200c\\u0645", "\\u0644" + "\\u200c" * rng.randrange(800, 820) + "\\u0645"]
 digest = hashlib.sha256()
 for label in labels:
     try:
@@ -55,32 +54,19 @@ DIJKSTRA_WORKLOAD = """const { find_path } = require('..');
 let state = Number(process.env.ALMA_SEED) % 2147483646 + 1;
 const draw = (most) => (state = (state * 48271) % 2147483647) % most;
 const graph = {};
-for (let node = 0; node < 6000; node++) {
-  graph['n' + node] = { ['n' + (node + 1) % 6000]: 50 };
-  for (let edge = 0; edge < 4; edge++) graph['n' + node]['n' + draw(6000)] = 1 + draw(1000);
+for (let node = 0; node < 2000; node++) {
+  graph['n' + node] = { ['n' + (node + 1) % 2000]: 50 };
+  for (let edge = 0; edge < 4; edge++) graph['n' + node]['n' + draw(2000)] = 1 + draw(1000);
 }
-console.log(find_path(graph, 'n0', 'n3000').join(' '));
+console.log(find_path(graph, 'n0', 'n1000').join(' '));
 """
 
 
-def run(*command: str | Path, folder: Path = ROOT, check: bool = True) -> str:
-    done = subprocess.run(command, cwd=folder, check=False, capture_output=True, text=True)
-    if check and done.returncode:
-        sys.exit(f"{command} exited with {done.returncode}\n{done.stderr}")
-    return done.stdout
-
-
-def commit(repo: Path, branch: str) -> None:
-    if not (repo / ".git").exists():
-        run(*GIT, "init", folder=repo)
-    run(*GIT, "checkout", "-B", branch, folder=repo)
-    run(*GIT, "add", "--all", folder=repo)
-    run(*GIT, "commit", "--message", branch, folder=repo)
-
-
-def write(file: Path, text: str) -> None:
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(text)
+def branch(repo: Path, name: str, files: dict[str, str] | None = None) -> None:
+    """Commits the working tree and these files on a new branch, and goes back to main."""
+    run(repo, "git", "checkout", "--quiet", "-b", name)
+    commit(repo, files, name)
+    run(repo, "git", "checkout", "--quiet", "main")
 
 
 def replace(file: Path, old: str, new: str) -> None:
@@ -92,7 +78,7 @@ def replace(file: Path, old: str, new: str) -> None:
 
 def seconds(command: str) -> float:
     started = time.perf_counter()
-    run("sh", "-c", command)
+    run(ROOT, "sh", "-c", command)
     return time.perf_counter() - started
 
 
@@ -112,7 +98,7 @@ def best_of_ten(base: str, change: str) -> tuple[bool, int]:
 
 def hyperfine(base: str, change: str) -> tuple[bool, int]:
     """A win is its summary's "x ± y times faster" with x - y above 1."""
-    printed = run("hyperfine", "--style=basic", "-n", "base", base, "-n", "change", change)
+    printed = run(ROOT, "hyperfine", "--style=basic", "-n", "base", base, "-n", "change", change)
     summary = re.search(r"change\W* ran\s+([\d.]+) ± ([\d.]+)", printed)
     runs = sum(int(count) for count in re.findall(r"(\d+) runs", printed))
     return summary is not None and float(summary[1]) - float(summary[2]) > 1, runs
@@ -121,10 +107,10 @@ def hyperfine(base: str, change: str) -> tuple[bool, int]:
 class Bench:
     def __init__(self, alma: Path, work: Path) -> None:
         self.alma, self.work = alma, work
-        os.environ["ALMA_HOME"] = str(work / "home")
+        os.environ.update(ALMA_HOME=str(work / "home"), ALMA_LOG="alma=warn")
 
     def verify(self, repo: Path, *arguments: str) -> Proof:
-        proof: Proof = json.loads(run(self.alma, "verify", *arguments, "--format=json", folder=repo, check=False))
+        proof: Proof = json.loads(run(repo, self.alma, "verify", *arguments, "--format=json", check=False))
         if "error" in proof:
             sys.exit(proof["error"]["message"])
         return proof
@@ -133,15 +119,13 @@ class Bench:
         """A repository whose branch `comment` changes nothing, and whose branch `faster` does 30% less."""
         repo = self.work / "spinner"
         config = {"test": JUNIT, "benchmarks": [{"name": "spin", "run": "sh bench/run"}]}
-        write(repo / ".github/alma.yml", json.dumps(config))
-        write(repo / "bench/run", ". ./spin.sh\n")
-        for branch, text in ("main", spin(steps)), ("comment", f"# Spins.\n{spin(steps)}"), ("faster", spin(steps * 7 // 10)):
-            write(repo / "spin.sh", text + "\n")
-            commit(repo, branch)
+        commit(repo, {".github/alma.yml": json.dumps(config), "bench/run": ". ./spin.sh", "spin.sh": spin(steps)})
+        branch(repo, "comment", {"spin.sh": f"# Spins.\n{spin(steps)}"})
+        branch(repo, "faster", {"spin.sh": spin(steps * 7 // 10)})
         return repo
 
     def runs(self) -> None:
-        steps, trials = 2_500_000, 15
+        steps, trials = 2_500_000, 7
         repo = self.spinner(steps)
 
         def alma(_base: str, _change: str) -> tuple[bool, int]:
@@ -155,29 +139,23 @@ class Bench:
             print(f"{rule.__name__}: found in {wins} of {trials}, median {runs} runs", flush=True)
 
     def null(self) -> None:
-        repo = self.spinner(500_000)
+        repo = self.spinner(150_000)
         proofs = [self.verify(repo, "main", "comment") for _ in range(100)]
         rows = [proof["metrics"][0] for proof in proofs]
         print(dict(Counter(proof["verdict"] for proof in proofs)))
         print(f"median {statistics.median(row['samples'] for row in rows)} runs", end=" ")
         print(f"of {statistics.median(row['before'] for row in rows):.3f} s")
 
-    def unpack(self, archive: Path) -> Path:
-        run("tar", "xzf", archive, folder=self.work)
-        return self.work / run("tar", "tzf", archive).split("/")[0]
+    def package(self, spec: str, workload: dict[str, str], command: str, **config: str) -> Path:
+        written = json.dumps({**config, "benchmarks": [{"name": "workload", "run": command}]})
+        return release(spec, self.work, {**workload, ".github/alma.yml": written})
 
     def idna(self) -> tuple[Path, Change, Change]:
         """The gain is its maintainers' fix in 3.7. The break is half of that fix, which passes every test."""
-        for version in "3.6", "3.7":
-            run(sys.executable, "-m", "pip", "download", "--no-deps", "--no-binary=idna", f"idna=={version}", folder=self.work)
-        repo, fixed = (self.unpack(self.work / f"idna-{version}.tar.gz") for version in ("3.6", "3.7"))
-        write(repo / "bench/labels.py", IDNA_WORKLOAD)
-        config = {
-            "setup": "python3 -m venv .venv && .venv/bin/pip install -e . pytest",
-            "test": "pytest",
-            "benchmarks": [{"name": "labels", "run": "python bench/labels.py"}],
-        }
-        write(repo / ".github/alma.yml", json.dumps(config))
+        fixed = release("pip:idna@3.7", self.work / "fixed")
+        setup = "python3 -m venv .venv && .venv/bin/pip install -e . pytest"
+        workload = {"bench/labels.py": IDNA_WORKLOAD}
+        repo = self.package("pip:idna@3.6", workload, "python bench/labels.py", setup=setup, test="pytest")
 
         def take(*names: str) -> Change:
             return lambda: [shutil.copy(fixed / "idna" / name, repo / "idna") for name in names]
@@ -186,12 +164,8 @@ class Bench:
 
     def strsim(self) -> tuple[Path, Change, Change]:
         """The gain skips a common prefix. The break skips one character too many."""
-        run("cargo", "new", "--vcs=none", "holder", folder=self.work)
-        run("cargo", "add", "strsim@=0.11.1", folder=self.work / "holder")
-        run("cargo", "vendor", folder=self.work / "holder")
-        repo = (self.work / "holder/vendor/strsim").rename(self.work / "strsim-0.11.1")
-        write(repo / "examples/paths.rs", STRSIM_WORKLOAD)
-        write(repo / ".github/alma.yml", "benchmarks: [{name: paths, run: cargo run -q --release --example paths}]\n")
+        workload = {"examples/paths.rs": STRSIM_WORKLOAD}
+        repo = self.package("cargo:strsim@0.11.1", workload, "cargo run -q --release --example paths")
 
         def skip(extra: str) -> Change:
             call = "    generic_levenshtein(&StringWrapper(a), &StringWrapper(b))"
@@ -203,10 +177,7 @@ class Bench:
 
     def dijkstrajs(self) -> tuple[Path, Change, Change]:
         """The gain inserts into the queue in place of sorting it. The break never looks for a better route."""
-        repo = self.unpack(self.work / run("npm", "pack", "--silent", "dijkstrajs@1.0.3", folder=self.work).strip())
-        repo = repo.rename(self.work / "dijkstrajs-1.0.3")
-        write(repo / "bench/route.js", DIJKSTRA_WORKLOAD)
-        write(repo / ".github/alma.yml", "benchmarks: [{name: route, run: node bench/route.js}]\n")
+        repo = self.package("npm:dijkstrajs@1.0.3", {"bench/route.js": DIJKSTRA_WORKLOAD}, "node bench/route.js")
         push, sort = "      this.queue.push(item);\n", "      this.queue.sort(this.sorter);\n"
         insert = """      var low = 0, high = this.queue.length;
       while (low < high) {
@@ -220,28 +191,25 @@ class Bench:
         return repo, lambda: replace(file, push + sort, insert), lambda: replace(file, better, "")
 
     def packages(self) -> None:
-        for make in self.idna, self.strsim, self.dijkstrajs:
+        for make in self.idna, self.dijkstrajs, self.strsim:
             repo, gain, fault = make()
-            commit(repo, "main")
-            for branch, change in ("faster", gain), ("broken", fault):
+            for name, change in ("faster", gain), ("broken", fault):
                 change()
-                commit(repo, branch)
-                run(*GIT, "checkout", "main", folder=repo)
+                branch(repo, name)
             for name, revisions in ("speed-up", "main faster"), ("slow-down", "faster main"), ("break", "main broken"):
-                started = time.perf_counter()
                 proof = self.verify(repo, *revisions.split())
-                print(f"{repo.name}, {name}: {describe(proof)}, in {time.perf_counter() - started:.0f} s", flush=True)
+                print(f"{repo.name}, {name}: {describe(proof)}", flush=True)
             print(f"{repo.name}, repeated from a fresh clone: {describe(self.repeated(repo))}", flush=True)
 
     def repeated(self, repo: Path) -> Proof:
         """Has the gain proposed, then runs the pull request's command in a clone."""
         patch, clone = self.work / "gain.patch", repo.with_name(repo.name + "-clone")
-        patch.write_text(run("git", "diff", "main", "faster", folder=repo))
-        outcome = json.loads(run(self.alma, "run", "--patch", patch, "--proposers=patch", "-y", "--format=json", folder=repo))
+        patch.write_text(run(repo, "git", "diff", "main", "faster"))
+        outcome = json.loads(run(repo, self.alma, "run", "--patch", patch, "--proposers=patch", "-y", "--format=json"))
         command = re.search(r"alma verify ([^`\n]+)", "".join(proposal["body"] for proposal in outcome["proposals"]))
         if not command:
             sys.exit(f"nothing was proposed: {outcome['attempts']}")
-        run("git", "clone", "--no-local", repo, clone)
+        run(repo, "git", "clone", "--quiet", "--no-local", repo, clone)
         return self.verify(clone, *shlex.split(command[1]))
 
 
