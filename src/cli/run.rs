@@ -2,6 +2,7 @@
 
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
 use clap::Args;
@@ -131,7 +132,12 @@ impl Arguments {
     }
 }
 
+/// After Ctrl-C every answer is no, and the run stops at its next step.
 fn ask(finding: &Finding) -> bool {
+    static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+    if INTERRUPTED.load(Ordering::SeqCst) {
+        return false;
+    }
     log::clear();
     let action = finding.fix.as_ref().map_or("fix it", |fix| &fix.title);
     let question = format!(
@@ -139,6 +145,13 @@ fn ask(finding: &Finding) -> bool {
         finding.path, finding.line, finding.message, finding.severity
     );
     let _ = write!(std::io::stderr(), "{}", text::printable(&question));
+    // A read would go on waiting after a signal; `poll` does not.
+    let mut terminal = libc::pollfd { fd: libc::STDIN_FILENO, events: libc::POLLIN, revents: 0 };
+    // SAFETY: the pointer is to one live `pollfd`.
+    if unsafe { libc::poll(&raw mut terminal, 1, -1) } < 0 {
+        INTERRUPTED.store(true, Ordering::SeqCst);
+        return false;
+    }
     let mut answer = String::new();
     std::io::stdin().read_line(&mut answer).is_ok_and(|read| read > 0)
         && !answer.trim().to_lowercase().starts_with('n')

@@ -77,6 +77,7 @@ pub fn agenda(
     }
     if let Some(approve) = run.request.approve {
         ask(&mut goals, approve);
+        arena.cancel.check()?;
     }
     if !intent.ideas.is_empty() && !arena.proposers.iter().any(|proposer| proposer.kind().is_paid()) {
         agenda.notes.push("An idea needs a model or an agent to write it, and this run has neither.".into());

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::figures;
-use crate::domain::{GateStatus, Proof, text};
+use crate::domain::{Gate, GateStatus, Proof, text};
 
 /// What GitHub acts on even in a commit message: issue references, addresses, and the start of a marker.
 static LIVE: LazyLock<Regex> =
@@ -103,6 +103,15 @@ pub fn checks(proof: &Proof) -> String {
             .filter(move |gate| gate.status == status && !gate.idle)
             .map(|gate| gate.detail.as_str())
     };
+    // What a reviewer cares for most comes first. That it builds and stays in scope goes without saying.
+    let mut passed: Vec<&Gate> = proof
+        .gates
+        .iter()
+        .filter(|gate| gate.status == GateStatus::Passed && !["build", "scope"].contains(&gate.name.as_str()))
+        .collect();
+    passed.sort_by_key(|gate| {
+        ["tests", "exercised", "output"].iter().position(|name| gate.name == *name).unwrap_or(usize::MAX)
+    });
     let paragraph = |label: &str, clauses: Vec<&str>| {
         let clauses: Vec<String> = clauses
             .into_iter()
@@ -114,7 +123,7 @@ pub fn checks(proof: &Proof) -> String {
     [
         paragraph("Failed", details(GateStatus::Failed).collect()),
         paragraph("Look at", details(GateStatus::Warned).collect()),
-        paragraph("Checked", details(GateStatus::Passed).collect()),
+        paragraph("Checked", passed.iter().map(|gate| gate.detail.as_str()).collect()),
         paragraph(
             "Not checked",
             details(GateStatus::Skipped).chain(proof.notes.iter().map(String::as_str)).collect(),
