@@ -14,7 +14,7 @@ use super::entry::Work;
 use super::seals::Seals;
 use super::snapshot::{Foundation, Snapshot};
 use super::tally::Tally;
-use crate::audit::{Auditor, Selection, Source};
+use crate::audit::{Auditor, Report, Selection, Source};
 use crate::config::{Benchmark, Config};
 use crate::domain::{CommitId, Dimension, Finding, Problem, TreeId};
 use crate::ecosystem::Project;
@@ -53,7 +53,7 @@ pub struct Lab {
     pub(super) base_checks: Memo<String, Arc<Finished>>,
     /// The benchmarks whose output has been seen to differ on one seed.
     pub(super) unstable: Mutex<Vec<String>>,
-    findings: Memo<TreeId, Arc<Vec<Finding>>>,
+    audits: Memo<TreeId, Arc<Report>>,
 }
 
 impl Lab {
@@ -94,7 +94,7 @@ impl Lab {
             work: Memo::default(),
             sees: Memo::default(),
             base_checks: Memo::default(),
-            findings: Memo::default(),
+            audits: Memo::default(),
         };
         if lab.site.project.members.is_empty() {
             lab.whole = Some(lab.baseline(lab.site.project.clone())??);
@@ -131,13 +131,13 @@ impl Lab {
         Ok(Source::tree(&self.site.repo, &self.site.commit, self.site.repo.files(tree)?))
     }
 
-    pub(super) fn findings(&self, tree: &TreeId) -> Result<Arc<Vec<Finding>>> {
-        self.findings.get(tree, || {
+    pub(super) fn audit(&self, tree: &TreeId) -> Result<Arc<Report>> {
+        self.audits.get(tree, || {
             let source = self.source(tree)?;
             let report = self.auditor.audit(&source, &Selection::resolve(&source, None)?);
             // An audit that was cut short has lost findings.
             self.site.sandbox.cancel().check()?;
-            Ok(Arc::new(report.findings))
+            Ok(Arc::new(report))
         })
     }
 }

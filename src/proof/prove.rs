@@ -84,6 +84,12 @@ impl Lab {
         let place = if goal.is_some() { proof.metrics.len() } else { 0 };
         proof.metrics.splice(place..place, tally.rows);
         proof.notes.extend(tally.notes);
+        if terms.purpose == Purpose::Propose && matches!(terms.aim, Some(Aim::Findings { .. })) {
+            proof.metrics.extend(self.bearings(against, entry)?);
+        }
+        if entry.was_exempted && terms.purpose == Purpose::Propose {
+            proof.notes.push("whether a test runs the lines of a fix that is declared safe".into());
+        }
 
         if !taken.is_empty() {
             let (gate, gaps) =

@@ -154,6 +154,23 @@ impl Lab {
         }
     }
 
+    /// The rows that put fixed findings in proportion. They decide nothing.
+    pub(super) fn bearings(&self, against: &Entry, entry: &Entry) -> Result<Vec<Measurement>> {
+        let tests = self
+            .passing_tests()
+            .map(|count| counted("tests that pass on both", "tests", [count as f64; 2], Better::Higher));
+        let health = self.audit(&against.tree)?.health.overall.zip(self.audit(&entry.tree)?.health.overall);
+        let health = health.map(|(before, after)| {
+            counted(
+                "health, from the code alone",
+                "score",
+                [before, after].map(|score| (score * 100.0).round() / 100.0),
+                Better::Higher,
+            )
+        });
+        Ok(tests.into_iter().chain(health).collect())
+    }
+
     fn count_in_file(
         &self,
         [against, entry]: [&Entry; 2],
@@ -188,8 +205,8 @@ impl Lab {
         goal: &[Finding],
     ) -> Result<Tally> {
         let mut sides = self.foreign_findings([against, entry], dimensions, goal)?;
-        sides[0].extend_from_slice(&self.findings(&against.tree)?);
-        sides[1].extend_from_slice(&self.findings(&entry.tree)?);
+        sides[0].extend_from_slice(&self.audit(&against.tree)?.findings);
+        sides[1].extend_from_slice(&self.audit(&entry.tree)?.findings);
         let count = |severity: Option<Severity>| {
             let counts = |finding: &&Finding| {
                 (dimensions.is_empty() || dimensions.contains(&finding.dimension))

@@ -89,7 +89,7 @@ impl Lab {
         {
             found = [before.to_vec(), after.to_vec()];
         }
-        let own = self.findings(&self.site.tree)?;
+        let own = &self.audit(&self.site.tree)?.findings;
         let is_imported =
             |it: &&Finding| !it.fixable && !it.is_by_model() && own.iter().all(|ours| ours.rule != it.rule);
         for (side, entry) in found.iter_mut().zip(sides) {

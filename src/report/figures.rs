@@ -8,6 +8,7 @@ pub fn amount(value: f64, unit: &str) -> String {
         "s" => &[(1.0, " s"), (1e-3, " ms"), (1e-6, " µs"), (1e-9, " ns")],
         "bytes" => &[(1e9, " GB"), (1e6, " MB"), (1e3, " kB"), (1.0, " B")],
         "instructions" => &[(1e9, " G"), (1e6, " M"), (1.0, "")],
+        "score" => return format!("{value:.2}"),
         _ if value.fract() == 0.0 => return format!("{value:.0}"),
         _ => return digits(value, 4),
     };
@@ -54,8 +55,12 @@ pub fn change(metric: &Measurement) -> (String, String) {
     let counted = !matches!(metric.unit.as_str(), "" | "s" | "bytes" | "instructions");
     let difference = metric.after - metric.before;
     let [low, high] = metric.interval;
-    let interval =
-        if is_exact(metric) { String::new() } else { format!(" ({} to {})", signed(low), signed(high)) };
+    // Too few samples give an interval that rules nothing out.
+    let interval = if is_exact(metric) || (low <= -1.0 && high >= 1.0) {
+        String::new()
+    } else {
+        format!(" ({} to {})", signed(low), signed(high))
+    };
     match metric.verdict {
         _ if is_exact(metric) && difference == 0.0 => ("no change".into(), interval),
         _ if is_exact(metric) && (counted || metric.before == 0.0) => (

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::figures;
-use crate::domain::{Gate, GateStatus, Proof, text};
+use crate::domain::{Gate, GateStatus, Measurement, Proof, text};
 
 /// What GitHub acts on even in a commit message: issue references, addresses, and the start of a marker.
 static LIVE: LazyLock<Regex> =
@@ -84,7 +84,10 @@ pub fn table(proof: &Proof) -> String {
     }
     let interval = if proof.metrics.iter().all(figures::is_exact) { "" } else { " (99% interval)" };
     let mut table = format!("| Metric | Before | After | Change{interval} |\n|---|--:|--:|--:|\n");
-    for (index, metric) in proof.metrics.iter().enumerate() {
+    let is_still = |metric: &Measurement| metric.unit == "findings" && metric.before == metric.after;
+    for (index, metric) in
+        proof.metrics.iter().enumerate().filter(|(index, metric)| *index == 0 || !is_still(metric))
+    {
         let (change, interval) = figures::change(metric);
         let change = if index == 0 && figures::has_moved(metric) { format!("**{change}**") } else { change };
         let [before, after] =

@@ -164,20 +164,22 @@ pub fn body(proposal: &Proposal, attempts: &[Attempt], flags: &[String]) -> Stri
 /// One change is a paragraph. Several are a numbered list, since `/improve drop N` counts them.
 fn explanation(changes: &[Change]) -> String {
     let sentence = |text: &str| escape(&text::clip(text, 700));
-    if let [only] = changes {
-        return sentence(&only.why);
+    let Some(first) = changes.first() else { return String::new() };
+    if changes.len() == 1 {
+        let place = first.place.as_ref().map(|place| format!("`{place}`: ")).unwrap_or_default();
+        return sentence(&format!("{place}{}", first.why));
     }
-    let mut list = String::new();
+    let is_one_kind = changes.iter().all(|change| change.why == first.why && change.place.is_some());
+    let mut list = if is_one_kind { sentence(&first.why) + "\n\n" } else { String::new() };
     for (index, change) in changes.iter().enumerate() {
-        let place = change.place.as_ref().map(|place| format!("`{place}`: ")).unwrap_or_default();
         let is_new = changes[..index].iter().all(|earlier| earlier.why != change.why);
-        let why = if is_new { format!(" {}", change.why) } else { String::new() };
-        let title = if place.is_empty() {
-            Convention::Capitalized.subject("", &change.title)
-        } else {
-            change.title.clone()
+        let why = if is_new { change.why.as_str() } else { "" };
+        let item = match &change.place {
+            Some(place) if is_one_kind => format!("`{place}`"),
+            Some(place) => format!("`{place}`: {}. {why}", change.title),
+            None => format!("{}. {why}", Convention::Capitalized.subject("", &change.title)),
         };
-        let _ = writeln!(list, "{}. {}", index + 1, sentence(&format!("{place}{title}.{why}")));
+        let _ = writeln!(list, "{}. {}", index + 1, sentence(&item));
     }
     list
 }

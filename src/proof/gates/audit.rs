@@ -11,7 +11,7 @@ use crate::proof::code;
 
 pub fn check(change: &Change<'_>) -> Result<Gate> {
     let lab = change.lab;
-    let (before, after) = (lab.findings(&lab.site.tree)?, lab.findings(change.tree)?);
+    let (before, after) = (&lab.audit(&lab.site.tree)?.findings, &lab.audit(change.tree)?.findings);
     let describe =
         |finding: &Finding| format!("it adds {} at {}:{}", finding.rule, finding.path, finding.line);
     let mut faults: Vec<String> = added(&before, &after).into_iter().map(describe).collect();
