@@ -215,9 +215,13 @@ impl<'a> Periods<'a> {
             self.recent.iter().filter_map(place).unzip();
         let deviation =
             mean(&reference.iter().map(|percentile| (percentile - 0.5).powi(2)).collect::<Vec<_>>()).sqrt();
-        let onset = cusum_onset(&percentiles, 0.5 - ALLOWANCE * deviation)
-            .min(percentiles.len().checked_sub(limits.least_attempts)?);
-        let (p, size) = (mann_whitney(&percentiles[onset..], &reference).p, 1.0 - mean(&shares[onset..]));
+        let latest = percentiles.len().checked_sub(limits.least_attempts)?;
+        let rough = cusum_onset(&percentiles, 0.5 - ALLOWANCE * deviation).min(latest);
+        // So small an allowance dates a large fall too early, which dilutes it. A second pass is tuned to its size.
+        let sharp = cusum_onset(&percentiles, f64::midpoint(0.5, mean(&percentiles[rough..]))).min(latest);
+        let tested = [rough, sharp].map(|onset| (onset, mann_whitney(&percentiles[onset..], &reference).p));
+        let (onset, p) = tested.into_iter().min_by(|a, b| a.1.total_cmp(&b.1))?;
+        let size = 1.0 - mean(&shares[onset..]);
         let detail = format!(
             "its {what} are {:.0}% below its baseline over {} attempts",
             size * 100.0,
