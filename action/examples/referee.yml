@@ -1,0 +1,18 @@
+# Fails a pull request that breaks a test or makes a benchmark worse. Safe for forks: it only reads.
+name: alma verify
+on:
+  pull_request:
+permissions: {}
+concurrency:
+  group: alma-verify-${{ github.ref }}
+  cancel-in-progress: true
+jobs:
+  alma:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@v6
+        with: { persist-credentials: false }
+      - uses: alma/improve-action@v1

@@ -1,0 +1,30 @@
+# Improves the repository once a week, and on request.
+name: alma
+on:
+  schedule: [{ cron: "17 6 * * 1" }]
+  workflow_dispatch:
+permissions: {}
+concurrency: alma
+jobs:
+  alma:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    permissions:
+      contents: write # push alma/* branches
+      pull-requests: write # open pull requests
+    steps:
+      - uses: actions/checkout@v6
+        with: { persist-credentials: false }
+      # Keeps what alma has learned. A cache cannot be overwritten, so each run saves a new one.
+      - uses: actions/cache@v5
+        with:
+          path: ${{ runner.temp }}/alma/alma.db*
+          key: alma-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: alma-
+      - id: alma
+        uses: alma/improve-action@v1
+      - if: always() && steps.alma.outputs.report-path
+        uses: actions/upload-artifact@v7
+        with:
+          name: alma
+          path: ${{ steps.alma.outputs.report-path }}
