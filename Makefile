@@ -1,6 +1,11 @@
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: bench-learning demo test lint
+.PHONY: bench-learning demo test lint check-deploy
+
+demo:
+	@scripts/install-tools demo
+	cargo build --locked
+	@cargo run --quiet --locked --bin demo
 
 test:
 	@scripts/install-tools test
@@ -10,7 +15,13 @@ lint:
 	@scripts/install-tools lint
 	cargo fmt --all --check
 	cargo clippy --locked --all-targets -- -D warnings
-	shellcheck .ci/run scripts/*
+	shellcheck .ci/run scripts/* action/*.sh standin/hooks/*
+	actionlint .github/workflows/*.yml action/examples/*.yml
+	zizmor --quiet --offline --config .github/zizmor.yml .github/workflows action/action.yml action/examples/*.yml
+
+check-deploy:
+	@scripts/install-tools deploy
+	scripts/check-deploy
 
 .PHONY: rules bench-audit
 
