@@ -18,9 +18,6 @@ inputs:
   token:
     description: The token for GitHub. With a read-only one, alma only reports
     default: ${{ github.token }}
-  login:
-    description: The account behind an App's token, such as `my-app[bot]`
-    default: ""
   dry-run:
     description: Report, and write nothing to GitHub
     default: "false"
@@ -68,7 +65,6 @@ runs:
       run: ALMA_HOME="${ALMA_HOME:-$RUNNER_TEMP/alma}" exec "$ALMA_BINARY" action
       env:
         ALMA_BINARY: ${{ steps.install.outputs.path }}
-        ALMA_LOGIN: ${{ inputs.login }}
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_DIMENSIONS: ${{ inputs.dimensions }}
         INPUT_TARGET: ${{ inputs.target }}

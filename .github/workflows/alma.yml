@@ -12,6 +12,7 @@ jobs:
     permissions:
       contents: write # push alma/* branches
       pull-requests: write # open pull requests
+      issues: read # find its earlier pull requests
     steps:
       - uses: actions/checkout@v6
         with: { persist-credentials: false }

@@ -21,7 +21,7 @@ jobs:
           private-key: ${{ secrets.ALMA_PRIVATE_KEY }} # zizmor: ignore[secrets-outside-env]
           permission-contents: write
           permission-pull-requests: write
+          permission-issues: read
       - uses: alma/improve-action@v1
         with:
           token: ${{ steps.app.outputs.token }}
-          login: ${{ steps.app.outputs.app-slug }}[bot]
