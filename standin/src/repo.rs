@@ -1,5 +1,6 @@
 //! A repository, as the people in a test use it.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -141,6 +142,20 @@ impl Repo {
             [self.id].into(),
             permissions(access),
         ))
+    }
+
+    /// A `GITHUB_TOKEN` with just what a workflow's `permissions:` lists.
+    pub fn workflow_token(&self, listed: BTreeMap<String, Access>) -> String {
+        let listed = listed.into_iter().map(|(name, access)| (name.replace('-', "_"), access));
+        let granted = listed.chain([("metadata".to_owned(), Access::Read)]).collect();
+        self.shared.world().issue_token(Token::new(ACTIONS_BOT, Holder::Workflow, [self.id].into(), granted))
+    }
+
+    /// A token of the App for this repository alone, as a workflow would make one.
+    pub fn app_token(&self) -> String {
+        let world = &mut self.shared.world();
+        let holder = Holder::Installation(world.installation_on(self.id).expect("the App to be installed"));
+        world.issue_token(Token::new(crate::APP_BOT, holder, [self.id].into(), permissions(Access::Write)))
     }
 
     /// Commits the files to the branch, which starts from the default one if it is new. Returns the commit.

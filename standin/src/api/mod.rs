@@ -87,7 +87,7 @@ const OF_A_REPOSITORY: &[(&str, &str, Need, Handler)] = &[
     ("POST", "/git/refs", On(CONTENTS, Write), git_data::create_ref),
     ("PATCH", "/git/refs/{ref}", On(CONTENTS, Write), git_data::update_ref),
     ("DELETE", "/git/refs/{ref}", On(CONTENTS, Write), git_data::delete_ref),
-    ("GET", "/issues", On(THREADS, Read), issues::list),
+    ("GET", "/issues", On(ISSUES, Read), issues::list),
     ("POST", "/issues", On(ISSUES, Write), issues::create),
     ("GET", "/issues/comments/{comment_id}", On(THREADS, Read), issues::comment),
     ("PATCH", "/issues/comments/{comment_id}", On(THREADS, Write), issues::edit_comment),

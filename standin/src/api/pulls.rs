@@ -119,11 +119,14 @@ pub fn request_reviewers(world: &mut World, call: &Call) -> Answer {
     created(world.listed_pull(world.repo(call.repo), named(world, call)?.0))
 }
 
-/// The two mutations that REST lacks: to a draft, and back. As on GitHub, a failure has status 200.
+/// What REST lacks: whose a token is, and making a draft or undoing it. As on GitHub, a failure has status 200.
 pub fn graphql(world: &mut World, call: &Call) -> Answer {
     let failure = |message: &Value| ok(json!({ "data": null, "errors": [{ "message": message }] }));
     let mutations = [("convertPullRequestToDraft", true), ("markPullRequestReadyForReview", false)];
     let query = call.text("query");
+    if let crate::access::Caller::Token(token) = &call.caller && query.replace(' ', "").ends_with("{viewer{login}}") {
+        return ok(json!({ "data": { "viewer": { "login": token.login } } }));
+    }
     let Some((name, draft)) =
         mutations.into_iter().find(|(name, _)| query.contains(name) && query.contains("pullRequestId"))
     else {
