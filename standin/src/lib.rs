@@ -23,7 +23,7 @@ mod thread;
 mod views;
 mod world;
 
-pub use access::Access;
+pub use access::{Access, permissions};
 pub use events::Delivery;
 pub use fault::Fault;
 pub use github::{GitHub, Installation};

@@ -102,7 +102,7 @@ fn a_schedule_opens_the_same_pull_request_as_the_app_and_only_once() {
         let (github, release) = (GitHub::start(), Release::publish());
         let repo = notes(&github);
         let twin = repo.fork("bob");
-        let _server = crate::support::Server::start(&github, &[]);
+        let _server = crate::support::Server::start(&github);
         github.install(&[&twin]);
         twin.open_issue("bob", "Tidy up").comment("bob", "/improve");
         let of_the_app = twin.await_pull(1);
