@@ -52,7 +52,7 @@ fn from_setup_to_a_run_that_only_writers_may_see() {
         let server = launch.serve(&github, &[]);
 
         let ledger = github.repository("acme/ledger", &fixture("ledger"));
-        let rule = json!({ "language": "python", "dimension": "reliability", "severity": "low", "message": MARKUP, "rule": { "pattern": "open($$$)" } });
+        let rule = json!({ "language": "python", "id": "markup", "message": MARKUP, "rule": { "pattern": "open($$$)" } });
         let leak = format!("# {MARKUP}\n{LEAK}");
         let files = [("notes.py", &*leak), ("test_notes.py", TEST), (".github/alma.yml", CONFIG), (".github/alma/rules/markup.yml", &rule.to_string())];
         let secret = github.repository_with("acme/secret", &files);
