@@ -3,6 +3,7 @@
 //! The product is the `alma` command. This library exposes only its entry point.
 #![allow(dead_code, unused_imports)]
 
+mod action;
 mod app;
 mod audit;
 mod bot;

@@ -4,10 +4,12 @@ mod clock;
 mod commands;
 mod dashboard;
 mod disk;
+pub mod html;
 mod installations;
 mod intake;
 mod learning;
 mod metrics;
+mod pages;
 mod runs;
 mod server;
 mod settings;
@@ -47,7 +49,7 @@ pub enum Role {
 /// Returns once `shutdown` is requested and all work is finished or back in the queue.
 pub fn run(host: Host, role: Role, workers: usize, shutdown: Cancel) -> Result<()> {
     let settings = Settings::from_env(&host.home)?;
-    let receiver = matches!(role, Role::Server).then(server::Receiver::bind).transpose()?;
+    let receiver = matches!(role, Role::Server).then(|| server::Receiver::bind(&settings)).transpose()?;
     let app = Arc::new(App { host, settings, shutdown, bell: worker::Bell::default() });
     std::thread::scope(|scope| {
         worker::start(scope, &app, workers);

@@ -19,7 +19,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use super::intake::Intake;
 use super::metrics::{self, Deliveries, Reception};
 use super::task::Task;
-use super::{App, settings};
+use super::{App, Settings, pages};
 use crate::config::variable;
 use crate::domain::{Cancel, Problem};
 use crate::github::{Happening, is_signed};
@@ -47,8 +47,8 @@ struct Shared {
 }
 
 impl Receiver {
-    pub fn bind() -> Result<Self> {
-        let secret = settings::credential("ALMA_WEBHOOK_SECRET")?.into();
+    pub fn bind(settings: &Settings) -> Result<Self> {
+        let secret = settings.credentials.require("ALMA_WEBHOOK_SECRET")?.into();
         let address = variable::text("ALMA_LISTEN").unwrap_or_else(|| "127.0.0.1:3000".into());
         let listener = TcpListener::bind(&address).map_err(|error| {
             let kind =
@@ -73,7 +73,8 @@ impl Receiver {
             .route("/healthz", get("ok\n"))
             .route("/readyz", get(ready))
             .route("/metrics", get(exposition))
-            .with_state(Arc::new(shared));
+            .with_state(Arc::new(shared))
+            .merge(pages::router(app)?);
         app.host.store.enqueue_unless_waiting(Task::Recovery.job(format!("recovery-{}", now()), 0, 0))?;
         tracing::info!("Listening on http://{}", self.listener.local_addr()?);
         block_on(async {

@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::config::{Home, variable};
+use crate::config::{Credentials, Home, variable};
 use crate::domain::Problem;
 use crate::github;
 use crate::workspace::Egress;
 
 pub struct Settings {
     pub github: github::App,
+    pub credentials: Credentials,
     /// Lowercase. Empty allows every account.
     accounts: Vec<String>,
     pub egress: Egress,
@@ -22,13 +23,16 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn from_env(_home: &Home) -> Result<Self> {
-        let (id, key_file) = (credential("ALMA_APP_ID")?, credential("ALMA_PRIVATE_KEY_FILE")?);
+    pub fn from_env(home: &Home) -> Result<Self> {
+        let credentials = Credentials::load(home)?;
+        let (id, key_file) =
+            (credentials.require("ALMA_APP_ID")?, credentials.require("ALMA_PRIVATE_KEY_FILE")?);
         let pem = std::fs::read(&key_file).map_err(|error| {
             Problem::input(format!("cannot read {key_file}: {error}")).help("check ALMA_PRIVATE_KEY_FILE")
         })?;
         Ok(Self {
-            github: github::App::new(&id, &pem)?,
+            github: github::App::new(credentials.get("GITHUB_API_URL"), &id, &pem)?,
+            credentials,
             accounts: variable::list("ALMA_ALLOW_ACCOUNTS"),
             egress: Egress::Public {
                 only: variable::list("ALMA_ALLOW_HOSTS"),
@@ -43,11 +47,4 @@ impl Settings {
     pub fn allows(&self, account: &str) -> bool {
         self.accounts.is_empty() || self.accounts.contains(&account.to_lowercase())
     }
-}
-
-pub(super) fn credential(name: &str) -> Result<String, Problem> {
-    variable::text(name).ok_or_else(|| {
-        Problem::input(format!("{name} is not set"))
-            .help("run `alma setup` to register the App, or set it from the App's settings page")
-    })
 }

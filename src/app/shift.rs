@@ -8,7 +8,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use super::task::Task;
 use super::{App, key};
 use crate::bot::{Ledger, Order, reply, upkeep};
-use crate::domain::{Cancel, Problem, ProblemKind, text};
+use crate::domain::{Cancel, Problem, text};
 use crate::github::{Event, GitHub};
 use crate::store::{Fact, Installed, Job, Store};
 
@@ -51,10 +51,7 @@ impl Shift<'_> {
             return Ok(());
         }
         let Some(visit) = self.visit()? else { return Ok(()) };
-        let words = match problem.kind {
-            ProblemKind::Interrupted => "Stopped.".to_owned(),
-            _ => format!("alma could not do this.\n\n{}", reply::explained(problem)),
-        };
+        let words = reply::failure(problem);
         match &self.task {
             Task::Order(order) => order.answer(&visit.github, &words),
             _ => visit.tell_dashboard(&words),

@@ -18,8 +18,14 @@ pub struct Bot<'a> {
     pub github: &'a GitHub,
     /// Fingerprints declined without a pull request.
     pub ignored: BTreeSet<String>,
-    pub(super) repo: Repo,
-    pub(super) policy: Policy,
+    /// Stands in for the repository's own config.
+    pub config: Option<Config>,
+    /// Overrides `ALMA_MODEL`.
+    pub model: Option<String>,
+    /// Laid over every full cycle, and never over the reworking of an open pull request.
+    pub narrow: Box<dyn Fn(&mut Request) + 'a>,
+    pub repo: Repo,
+    pub policy: Policy,
     pub(super) cancel: Cancel,
     /// Tells this copy from another machine's, which lacks the commits that runs made here.
     copy: String,
@@ -55,14 +61,27 @@ impl<'a> Bot<'a> {
         let copy = fs::read_to_string(&name_file).unwrap_or_else(|_| hex::encode(rand::random::<[u8; 8]>()));
         // Written every time: its date says when the repository was last used.
         fs::write(name_file, &copy)?;
-        Ok(Self { host, github, ignored: BTreeSet::new(), repo, policy, cancel, copy, _lock: lock })
+        Ok(Self {
+            host,
+            github,
+            ignored: BTreeSet::new(),
+            config: None,
+            model: None,
+            narrow: Box::new(|_| {}),
+            repo,
+            policy,
+            cancel,
+            copy,
+            _lock: lock,
+        })
     }
 
     /// `None` while the repository has no commits.
     pub fn base(&self) -> Result<Option<Base>> {
         let name = self.github.repository.default_branch.clone();
         let Some(commit) = self.fetch(&format!("heads/{name}"))? else { return Ok(None) };
-        let config = self.repo.config_at(&commit)?;
+        let config =
+            if self.config.is_some() { self.config.clone() } else { self.repo.config_at(&commit)? };
         let base = Base { name, commit, has_config: config.is_some(), config: config.unwrap_or_default() };
         match base.config.pull_requests.base.clone() {
             Some(other) => self.base_on(&other, &base).map(Some),
@@ -70,7 +89,7 @@ impl<'a> Bot<'a> {
         }
     }
 
-    pub(super) fn base_on(&self, branch: &str, base: &Base) -> Result<Base> {
+    pub fn base_on(&self, branch: &str, base: &Base) -> Result<Base> {
         if branch == base.name {
             return Ok(base.clone());
         }
@@ -81,7 +100,7 @@ impl<'a> Bot<'a> {
         Ok(Base { name: branch.to_owned(), commit, ..base.clone() })
     }
 
-    pub(super) fn fetch(&self, name: &str) -> Result<Option<CommitId>> {
+    pub fn fetch(&self, name: &str) -> Result<Option<CommitId>> {
         let remote = Remote {
             url: &self.github.repository.clone_url,
             token: self.github.token()?,
@@ -106,6 +125,7 @@ impl<'a> Bot<'a> {
         settled.declined.extend(self.ignored.iter().cloned());
         Request {
             base_name: base.name.clone(),
+            model: self.model.clone(),
             resume: Some(Resume::OrStart(text::fingerprint([origin, &base.commit.0, &self.copy]))),
             settled,
             ..Request::new(

@@ -46,12 +46,7 @@ impl Bot<'_> {
                 } else {
                     Asking::Asked
                 };
-                self.improve(&base()?, &order.id, asking, |request| {
-                    request.target = target.clone();
-                    if !dimensions.is_empty() {
-                        request.config.dimensions = dimensions.clone();
-                    }
-                })
+                self.improve(&base()?, &order.id, asking, |request| narrow_to(request, dimensions, target))
             }
             Command::Idea(idea) => {
                 self.improve(&base()?, &order.id, Asking::Asked, |request| {
@@ -92,6 +87,7 @@ impl Bot<'_> {
             }
             Err(_) => {}
         }
+        (self.narrow)(&mut request);
         narrow(&mut request);
         let outcome = engine::run(self.host, request)?;
         self.deliver(base, origin, asking, outcome)
@@ -148,12 +144,20 @@ impl Bot<'_> {
     }
 }
 
-fn no_commits() -> anyhow::Error {
+/// What a comment names takes the place of what is configured.
+pub fn narrow_to(request: &mut Request, dimensions: &[Dimension], target: &Option<String>) {
+    request.target = target.clone().or(request.target.take());
+    if !dimensions.is_empty() {
+        (request.config.dimensions, request.benchmarks_only) = (dimensions.to_vec(), false);
+    }
+}
+
+pub fn no_commits() -> anyhow::Error {
     Problem::input("the repository has no commits").help("push your code, then ask again").into()
 }
 
 /// The notes may name findings, so they are left out when some of those are `secret`.
-pub(super) fn why_nothing(outcome: &Outcome, secret: bool) -> String {
+pub fn why_nothing(outcome: &Outcome, secret: bool) -> String {
     let verdict = match outcome.status {
         RunStatus::Stopped => "Stopped before anything was proved.",
         RunStatus::Failed => "The run failed, so nothing is proposed.",

@@ -20,9 +20,10 @@ pub mod upkeep;
 
 pub use checkout::{Base, Bot};
 pub use command::Command;
-pub use cycle::Answer;
+pub use cycle::{Answer, narrow_to, no_commits, why_nothing};
 pub use destination::Destination;
 pub use held::{Asking, Held, Hold, fixes_secret, is_secret, room};
 pub use ledger::Ledger;
 pub use order::Order;
 pub use publisher::Publisher;
+pub use referee::verdict_words;

@@ -10,6 +10,8 @@ use crate::github::{Denied, GitHub, NewPull, Pull};
 use crate::workspace::Repo;
 
 const SIGN_OFF: &str = "Signed-off-by:";
+const NO_CHECKS: &str = "This was pushed with `GITHUB_TOKEN`, so your workflows do not start by themselves. Approve them \
+    if GitHub offers to, or close this and reopen it.";
 
 pub struct Publisher<'a> {
     pub github: &'a GitHub,
@@ -156,6 +158,9 @@ impl Publisher<'_> {
             self.repo.tree_of(local)? == self.repo.tree_of(&proposal.head)?,
             "the changes do not add up to the proved tree"
         );
+        if self.github.is_workflow() {
+            uploaded.body = format!("{}\n\n{NO_CHECKS}", uploaded.body.trim_end());
+        }
         Ok(with_head(uploaded, remote))
     }
 

@@ -12,15 +12,12 @@ use crate::report::markdown;
 use crate::workspace::{Caching, Policy};
 
 impl Bot<'_> {
-    /// `head` is the commit that was pinned when the order was admitted. No other is run.
-    pub(super) fn referee(&self, base: &Base, order: &Order, head: Option<&str>) -> Result<String> {
-        let gone =
-            || Problem::input("the commit to verify is no longer in this pull request").help("ask again");
-        let pull = self.github.pull(order.issue)?.ok_or_else(gone)?;
+    /// Proves or refutes one commit of a pull request, and says so in Markdown.
+    pub fn verify_pull(&self, base: &Base, number: i64, head: &CommitId) -> Result<(Proof, String)> {
+        let pull = self.github.pull(number)?.ok_or_else(gone)?;
         let base = self.base_on(&pull.base.branch, base)?;
         self.fetch(&format!("pull/{}/head", pull.number))?;
-        let head = CommitId(head.ok_or_else(gone)?.to_owned());
-        let fork = self.repo.common_ancestor(&head, &base.commit).ok_or_else(gone)?;
+        let fork = self.repo.common_ancestor(head, &base.commit).ok_or_else(gone)?;
         let is_own = self.github.is_alma(pull.user.as_ref());
         let own = Marker::read(&pull.body).filter(|_| is_own);
         let verification = Verification {
@@ -31,7 +28,7 @@ impl Bot<'_> {
             config: base.config,
             policy: Policy { caching: Caching::Throwaway, ..self.policy.clone() },
             aim: own.as_ref().and_then(Marker::plan).map(|plan| plan.goal.aim),
-            origin: if own.is_some_and(|marker| marker.owns(&head)) {
+            origin: if own.is_some_and(|marker| marker.owns(head)) {
                 Origin::Person
             } else {
                 Origin::Advised
@@ -39,7 +36,14 @@ impl Bot<'_> {
             cancel: self.cancel.clone(),
         };
         let proof = engine::verify(&self.host.home, verification)?;
-        let words = report(&proof, &fork, &head);
+        let words = verdict_words(&proof, &fork, head);
+        Ok((proof, words))
+    }
+
+    /// `head` is the commit that was pinned when the order was admitted. No other is run.
+    pub(super) fn referee(&self, base: &Base, order: &Order, head: Option<&str>) -> Result<String> {
+        let head = CommitId(head.ok_or_else(gone)?.to_owned());
+        let (proof, words) = self.verify_pull(base, order.issue, &head)?;
         let (conclusion, title) = (conclusion(proof.verdict), proof.verdict.to_string());
         match self.github.post_check(&CheckRun {
             key: &order.id,
@@ -51,14 +55,16 @@ impl Bot<'_> {
             Err(error) if error.is::<Denied>() => tracing::warn!("{error}"),
             posted => posted?,
         }
-        if is_own {
-            self.replace_stale_table(pull.number, &head, &words)?;
-        }
+        self.replace_stale_table(order.issue, &head, &words)?;
         Ok(words)
     }
 
     fn replace_stale_table(&self, number: i64, head: &CommitId, words: &str) -> Result<()> {
-        let Some(pull) = self.github.pull(number)?.filter(|pull| pull.head.sha == *head) else {
+        let Some(pull) = self
+            .github
+            .pull(number)?
+            .filter(|pull| pull.head.sha == *head && self.github.is_alma(pull.user.as_ref()))
+        else {
             return Ok(());
         };
         let Some(marker) = Marker::read(&pull.body).filter(|marker| !marker.owns(head)) else {
@@ -78,7 +84,11 @@ fn conclusion(verdict: Verdict) -> Conclusion {
     }
 }
 
-fn report(proof: &Proof, base: &CommitId, head: &CommitId) -> String {
+fn gone() -> Problem {
+    Problem::input("the commit to verify is no longer in this pull request").help("ask again")
+}
+
+pub fn verdict_words(proof: &Proof, base: &CommitId, head: &CommitId) -> String {
     let (base, head) = (base.short(), head.short());
     let parts = [
         format!("Verdict on {head}: **{}**.", proof.verdict),

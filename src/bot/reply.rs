@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::domain::{Problem, text};
+use crate::domain::{Problem, ProblemKind, text};
 use crate::github::{Comment, GitHub, MOST_TEXT};
 use crate::report::markdown;
 
@@ -22,6 +22,14 @@ pub fn say(github: &GitHub, issue: i64, key: &str, words: &str) -> Result<()> {
 /// A problem as Markdown. Its words may come from the repository.
 pub fn explained(problem: &Problem) -> String {
     markdown::block("text", &text::clip(&problem.explain(), 4000))
+}
+
+/// Why a command ended unfinished.
+pub fn failure(problem: &Problem) -> String {
+    match problem.kind {
+        ProblemKind::Interrupted => "Stopped.".to_owned(),
+        _ => format!("alma could not do this.\n\n{}", explained(problem)),
+    }
 }
 
 fn tag(key: &str) -> String {

@@ -4,6 +4,7 @@ mod audit;
 mod context;
 mod doctor;
 mod draft;
+mod editor;
 mod flags;
 mod init;
 mod log;
@@ -11,6 +12,7 @@ mod mcp;
 mod retro;
 mod run;
 mod serve;
+mod setup;
 mod status;
 mod verify;
 
@@ -66,6 +68,14 @@ enum Command {
     Retro(retro::Arguments),
     /// Serve a coding agent over the Model Context Protocol, on stdio
     Mcp(mcp::Arguments),
+    /// Register the GitHub App in a browser, and store its credentials
+    Setup(setup::Arguments),
+    /// The GitHub Action's entry point
+    Action,
+    /// Print a script that completes alma's commands in a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the JSON Schema of alma.yml
+    Schema,
 }
 
 /// How a command that did its work ends.
@@ -112,6 +122,13 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Worker(arguments) => serve::run(&context, crate::app::Role::Worker, &arguments),
         Command::Audit(arguments) => audit::run(&context, arguments),
         Command::Verify(arguments) => verify::run(&context, arguments),
+        Command::Setup(arguments) => setup::run(&context, arguments),
+        Command::Action => crate::action::run(&context.folder, &context.cancel).map(|ending| match ending {
+            crate::action::Ending::Passed => Exit::Done,
+            crate::action::Ending::Refuted => Exit::Found,
+        }),
+        Command::Completions { shell } => editor::completions(shell),
+        Command::Schema => editor::schema(),
         Command::Doctor(arguments) => doctor::run(&context, arguments),
         Command::Retro(arguments) => retro::run(&context, arguments),
         Command::Mcp(arguments) => mcp::run(&context, arguments),

@@ -48,6 +48,13 @@ impl Credentials {
         variable::text(name).or_else(|| self.0.get(name).filter(|value| !value.is_empty()).cloned())
     }
 
+    pub fn require(&self, name: &str) -> Result<String, Problem> {
+        self.get(name).ok_or_else(|| {
+            Problem::input(format!("{name} is not set"))
+                .help("run `alma setup` to register the App, or set it from the App's settings page")
+        })
+    }
+
     /// Earlier credentials are kept beside the new ones: GitHub never shows a key twice.
     pub fn store(home: &Home, variables: &[(&str, &str)], key: &str) -> Result<()> {
         let file = Self::file(home);
@@ -57,7 +64,8 @@ impl Credentials {
             if path.exists() {
                 fs::copy(&path, path.with_added_extension(moment.to_string()))?;
             }
-            write_privately(home.root(), &path, content).with_context(|| format!("cannot write {}", path.display()))?;
+            write_privately(home.root(), &path, content)
+                .with_context(|| format!("cannot write {}", path.display()))?;
         }
         Ok(())
     }
@@ -72,13 +80,15 @@ fn write_privately(folder: &Path, path: &Path, content: &str) -> Result<()> {
 
 /// Fails with the number of the first line that is no assignment.
 fn parse(content: &str) -> Result<BTreeMap<String, String>, usize> {
-    let lines = (1..).zip(content.lines().map(str::trim));
-    let assignments = lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#')).map(|(number, line)| {
-        let (name, value) = line.trim_start_matches("export ").split_once('=').ok_or(number)?;
-        let value = value.trim();
-        let quoted = ['"', '\''].iter().find_map(|quote| value.strip_prefix(*quote)?.strip_suffix(*quote));
-        Ok((name.trim().to_owned(), quoted.unwrap_or(value).to_owned()))
-    });
+    let lines = (1usize..).zip(content.lines().map(str::trim));
+    let assignments =
+        lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#')).map(|(number, line)| {
+            let (name, value) = line.trim_start_matches("export ").split_once('=').ok_or(number)?;
+            let value = value.trim();
+            let quoted =
+                ['"', '\''].iter().find_map(|quote| value.strip_prefix(*quote)?.strip_suffix(*quote));
+            Ok((name.trim().to_owned(), quoted.unwrap_or(value).to_owned()))
+        });
     assignments.collect()
 }
 

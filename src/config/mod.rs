@@ -3,6 +3,7 @@
 mod audit;
 mod benchmark;
 mod constant;
+mod credentials;
 mod forbid;
 mod globs;
 mod home;
@@ -23,6 +24,7 @@ use serde::{Deserialize, Serialize};
 pub use audit::{Audit, Layer};
 pub use benchmark::{Benchmark, Better, Metric, Target};
 pub use constant::Constant;
+pub use credentials::Credentials;
 pub use forbid::ForbidModels;
 pub use globs::Globs;
 pub use home::Home;

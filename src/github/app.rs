@@ -57,13 +57,13 @@ pub enum Installation {
 }
 
 impl App {
-    pub fn new(id: &str, pem: &[u8]) -> Result<Self> {
+    pub fn new(api: Option<String>, id: &str, pem: &[u8]) -> Result<Self> {
         let unusable = || {
             Problem::input("ALMA_PRIVATE_KEY_FILE does not hold an RSA private key")
                 .help("point it at the .pem file from the App's settings page")
         };
         let key = EncodingKey::from_rsa_pem(pem).map_err(|_| unusable())?;
-        let mut template = Client::with_token(SecretString::default(), Cancel::default())?;
+        let mut template = Client::at(api, SecretString::default(), Cancel::default())?;
         // A worker puts the job back rather than hold up other installations.
         template.patience = Duration::from_secs(3);
         let (login, tokens, paces) = Default::default();

@@ -100,7 +100,12 @@ struct Reply {
 impl Client {
     /// Talks to `GITHUB_API_URL` with a plain token.
     pub fn with_token(token: SecretString, halt: Cancel) -> Result<Self> {
-        let address = variable::text("GITHUB_API_URL").unwrap_or_else(|| "https://api.github.com".into());
+        Self::at(variable::text("GITHUB_API_URL"), token, halt)
+    }
+
+    /// With no address, github.com. With an empty token, as nobody.
+    pub fn at(address: Option<String>, token: SecretString, halt: Cancel) -> Result<Self> {
+        let address = address.unwrap_or_else(|| "https://api.github.com".into());
         let api = Url::parse(&address)
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https"))
@@ -126,6 +131,10 @@ impl Client {
             Err(error) if Denied::status_of(&error) == Some(403) => Ok(()),
             asked => asked.map(drop),
         }
+    }
+
+    pub fn api_url(&self) -> &str {
+        self.api.as_str().trim_end_matches('/')
     }
 
     pub(super) fn token(&self) -> Result<SecretString> {
@@ -214,7 +223,7 @@ impl Client {
     }
 
     fn url(&self, path: &str) -> Result<Url> {
-        let root = self.api.as_str().trim_end_matches('/');
+        let root = self.api_url();
         // Enterprise Server has REST under /api/v3 and GraphQL at /api/graphql.
         let root = if path == "/graphql" { root.trim_end_matches("/v3") } else { root };
         Ok(Url::parse(&format!("{root}{path}"))?)
@@ -276,9 +285,10 @@ impl Client {
         let head = http::Request::builder()
             .method(method)
             .uri(url.as_str())
-            .header(header::AUTHORIZATION, bearer)
             .header(header::ACCEPT, "application/vnd.github+json")
             .header("x-github-api-version", "2022-11-28");
+        let head =
+            if token.expose_secret().is_empty() { head } else { head.header(header::AUTHORIZATION, bearer) };
         let request = self.http.build_request(head, Some(body).filter(|body| !body.is_null()))?;
         let exchange = async {
             let response = self.http.execute(request).await?;

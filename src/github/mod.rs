@@ -8,6 +8,8 @@ mod issues;
 mod pulls;
 mod repository;
 mod signature;
+mod web;
+mod workflow;
 
 pub use app::{App, Installation};
 pub use client::{Client, Denied, Throttled, Unavailable};
@@ -16,6 +18,8 @@ pub use issues::{Comment, Issue};
 pub use pulls::{CheckRun, Conclusion, NewPull, Pull};
 pub use repository::{GitHub, Repository, User};
 pub use signature::is_signed;
+pub use web::SignIn;
+pub use workflow::{Occasion, Trigger};
 
 /// The most characters in a body, a comment or a check's summary, with room for a marker.
 pub const MOST_TEXT: usize = 65_000;

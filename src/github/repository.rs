@@ -10,6 +10,8 @@ use super::{Client, Denied};
 use crate::config::variable;
 use crate::domain::Problem;
 
+const WORKFLOW_BOT: &str = "github-actions[bot]";
+
 #[derive(Clone)]
 pub struct GitHub {
     pub(super) client: Client,
@@ -57,13 +59,17 @@ impl GitHub {
         })?;
         let login = match client.get::<User>("/user") {
             Ok(user) => user.login,
-            // An installation's token, such as a workflow's, cannot ask whose it is.
             Err(error) if error.is::<Denied>() => {
-                variable::text("ALMA_LOGIN").unwrap_or_else(|| "github-actions[bot]".into())
+                variable::text("ALMA_LOGIN").map_or_else(|| bot_behind(&client), Ok)?
             }
             Err(error) => return Err(error),
         };
         Ok(Self { client, repository, login })
+    }
+
+    /// What a workflow's `GITHUB_TOKEN` does starts no other workflow.
+    pub fn is_workflow(&self) -> bool {
+        self.login == WORKFLOW_BOT
     }
 
     /// The password for git.
@@ -84,4 +90,15 @@ impl GitHub {
     pub(super) fn path(&self, rest: &str) -> String {
         format!("/repos/{}/{rest}", self.repository.full_name)
     }
+}
+
+/// Whose an installation's token is, which only GraphQL tells.
+fn bot_behind(client: &Client) -> Result<String> {
+    let query = serde_json::json!({ "query": "query { viewer { login } }" });
+    let reply: Value = match client.repeatable(http::Method::POST, "/graphql", &query) {
+        Err(error) if error.is::<Denied>() => Value::Null,
+        reply => reply?,
+    };
+    let login = reply["data"]["viewer"]["login"].as_str().unwrap_or(WORKFLOW_BOT);
+    Ok(format!("{}[bot]", login.trim_end_matches("[bot]")))
 }

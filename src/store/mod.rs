@@ -13,6 +13,7 @@ mod memories;
 mod pulls;
 mod repositories;
 mod runs;
+mod sessions;
 mod upkeep;
 
 use anyhow::Result;
@@ -28,6 +29,7 @@ pub use repositories::{Fact, Installed};
 
 use crate::runtime::block_on;
 pub use runs::RunRow;
+pub use sessions::Viewer;
 
 /// Cheap to clone. Its methods block: async code calls them through `spawn_blocking`.
 #[derive(Clone)]

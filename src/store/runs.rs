@@ -101,6 +101,16 @@ impl Store {
         Ok(row.map(|(json,)| serde_json::from_str(&json)).transpose()?)
     }
 
+    pub fn log_line(&self, run: &str, line: &str) -> Result<()> {
+        let insert = query("INSERT INTO run_log (run, at, line) VALUES ($1, $2, $3)").bind(run);
+        self.execute(insert.bind(chrono::Utc::now().timestamp_micros()).bind(text::printable(line))).map(drop)
+    }
+
+    /// Each line with its time, oldest first.
+    pub fn run_log(&self, run: &str) -> Result<Vec<(i64, String)>> {
+        self.all(query_as("SELECT at / 1000, line FROM run_log WHERE run = $1 ORDER BY at").bind(run))
+    }
+
     pub fn checkpoint(&self, run: &str, name: &str) -> Result<Option<String>> {
         let sql = "SELECT value FROM checkpoints WHERE run = $1 AND name = $2";
         Ok(self.first(query_as(sql).bind(run).bind(name))?.map(|(value,): (String,)| value))
@@ -121,6 +131,7 @@ impl Store {
     pub fn forget_runs(&self, repository: &str) -> Result<()> {
         for sql in [
             "DELETE FROM checkpoints WHERE run IN (SELECT id FROM runs WHERE repository = $1)",
+            "DELETE FROM run_log WHERE run IN (SELECT id FROM runs WHERE repository = $1)",
             "DELETE FROM attempts WHERE repository = $1",
             "DELETE FROM runs WHERE repository = $1",
         ] {

@@ -68,6 +68,8 @@ impl Journal {
     pub fn announce(&self, stage: impl Into<String>) {
         let stage = stage.into();
         tracing::info!("{stage}");
+        // A lost line is no reason to end the run.
+        let _ = self.store.log_line(&self.run, &stage);
         *self.stage.lock().unwrap_or_else(PoisonError::into_inner) = stage;
     }
 

@@ -20,7 +20,7 @@ pub use remote::Remote;
 pub use repo::Repo;
 pub use sandbox::{
     Caching, Egress, Ending, Finished, Isolation, Limit, Network, Origin, Passage, Policy, Route, Sandbox,
-    Snapshots, Step, supervisor,
+    Snapshots, Step, is_public, supervisor,
 };
 pub use scratch::{clear_stale_checkouts, remove_tree, size_of, stale_checkouts};
 pub use trees::is_inside_tree;

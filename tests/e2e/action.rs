@@ -15,7 +15,10 @@ pub const TEST: &str = "import unittest\nimport notes\n\n\nclass Notes(unittest.
 pub const CONFIG: &str = "test: python3 -m unittest\npull_requests: { per_week: 9 }\n";
 
 pub fn notes(github: &GitHub) -> Repo {
-    github.repository_with("alice/notes", &[("notes.py", LEAK), ("test_notes.py", TEST), (".github/alma.yml", CONFIG)])
+    github.repository_with(
+        "alice/notes",
+        &[("notes.py", LEAK), ("test_notes.py", TEST), (".github/alma.yml", CONFIG)],
+    )
 }
 
 /// As actions/checkout leaves it: one commit, detached, and the token in a file that git's config includes.
@@ -41,19 +44,39 @@ impl Step {
     fn of(project: &Project, event: &str, payload: Value, variables: &[(&str, &str)]) -> Self {
         let temporary = project.root.path();
         let mut command = project.command(&["action"]);
-        for (name, content) in [("EVENT_PATH", payload.to_string()), ("OUTPUT", String::new()), ("STEP_SUMMARY", String::new())] {
+        for (name, content) in
+            [("EVENT_PATH", payload.to_string()), ("OUTPUT", String::new()), ("STEP_SUMMARY", String::new())]
+        {
             fs::write(temporary.join(name), content).unwrap();
             command.env(format!("GITHUB_{name}"), temporary.join(name));
         }
-        let ran = Ran::of(command.env("GITHUB_EVENT_NAME", event).env("RUNNER_TEMP", temporary).envs(variables.to_vec()));
+        let ran = Ran::of(
+            command.env("GITHUB_EVENT_NAME", event).env("RUNNER_TEMP", temporary).envs(variables.to_vec()),
+        );
         let read = |name| fs::read_to_string(temporary.join(name)).unwrap();
-        let outputs = read("OUTPUT").lines().map(|line| line.split_once('=').unwrap()).map(|(a, b)| (a.into(), b.into())).collect();
+        let outputs = read("OUTPUT")
+            .lines()
+            .map(|line| line.split_once('=').unwrap())
+            .map(|(a, b)| (a.into(), b.into()))
+            .collect();
         Self { ran, summary: read("STEP_SUMMARY"), outputs }
     }
 
-    fn on(github: &GitHub, project: &Project, token: &str, event: &str, payload: Value, inputs: &[(&str, &str)]) -> Self {
+    fn on(
+        github: &GitHub,
+        project: &Project,
+        token: &str,
+        event: &str,
+        payload: Value,
+        inputs: &[(&str, &str)],
+    ) -> Self {
         let api = github.api_url();
-        let known = [("GITHUB_API_URL", &*api), ("GITHUB_REPOSITORY", "Alice/Notes"), ("INPUT_TOKEN", token), ("ALMA_WRITE_GAP_MS", "0")];
+        let known = [
+            ("GITHUB_API_URL", &*api),
+            ("GITHUB_REPOSITORY", "Alice/Notes"),
+            ("INPUT_TOKEN", token),
+            ("ALMA_WRITE_GAP_MS", "0"),
+        ];
         Self::of(project, event, payload, &[&known, inputs].concat())
     }
 
@@ -115,32 +138,56 @@ fn a_read_only_token_still_reports_and_never_reaches_the_sandbox() {
     let before = project.git(&["for-each-ref"]);
 
     let step = Step::on(&github, &project, &token, "schedule", json!({}), &[("INPUT_CONFIG", "ci.yml")]);
-    let step = step.ends(0, "proposed").tells("alma only reports").tells("| Before | After |").tells("+    with open");
+    let step = step
+        .ends(0, "proposed")
+        .tells("alma only reports")
+        .tells("| Before | After |")
+        .tells("+    with open");
     assert_eq!((repo.branches().len(), &*step.outputs["pull-request-url"]), (1, ""));
-    assert!(step.commands().iter().any(|line| line.starts_with("::warning title=python/unclosed-file,file=notes.py,line=2::")));
-    assert!(step.file("progress.svg").contains("<svg") && step.file("findings.sarif").contains("python/unclosed-file"));
+    assert!(
+        step.commands()
+            .iter()
+            .any(|line| line.starts_with("::warning title=python/unclosed-file,file=notes.py,line=2::"))
+    );
+    assert!(
+        step.file("progress.svg").contains("<svg")
+            && step.file("findings.sarif").contains("python/unclosed-file")
+    );
     assert_eq!(serde_json::from_str::<Value>(&step.file("report.json")).unwrap()["schema"], 1);
     assert_eq!(project.git(&["for-each-ref"]), before);
-    assert_eq!(Command::new("sh").args(["-c", &search]).current_dir(project.path()).status().unwrap().code(), Some(1));
+    assert_eq!(
+        Command::new("sh").args(["-c", &search]).current_dir(project.path()).status().unwrap().code(),
+        Some(1)
+    );
 }
 
 #[test]
 fn a_repository_cannot_command_the_runner() {
     let setup = "setup: \"echo; echo '::add-mask::x'; echo '##[error]x'; exit 1\"\ntest: 'true'\n";
-    let project = Project::with(&[("a\n::add-mask::x,line=9.py", LEAK), ("b,c%.py", LEAK), (".github/alma.yml", setup)]);
+    let project = Project::with(&[
+        ("a\n::add-mask::x,line=9.py", LEAK),
+        ("b,c%.py", LEAK),
+        (".github/alma.yml", setup),
+    ]);
     let audit = Step::of(&project, "schedule", json!({}), &[("INPUT_COMMAND", "Audit")]).ends(0, "audited");
     assert!(audit.commands().iter().any(|line| line.contains(",file=b%2Cc%25.py,line=2::")));
     let run = Step::of(&project, "schedule", json!({}), &[("INPUT_DRY_RUN", "True")]).ends(3, "failed");
     assert!(run.ran.stdout.contains("::add-mask::x"));
     for line in [audit.commands(), run.commands()].concat() {
-        assert!(["::warning title=", "::notice title=", "::error title=alma::"].iter().any(|ours| line.starts_with(ours)), "{line}");
+        assert!(
+            ["::warning title=", "::notice title=", "::error title=alma::"]
+                .iter()
+                .any(|ours| line.starts_with(ours)),
+            "{line}"
+        );
     }
 }
 
 #[test]
 fn a_public_job_keeps_grave_findings_out_of_sight() {
     let github = GitHub::start();
-    let unsafe_get = "import requests\n\n\ndef get(url):\n    return requests.get(url, timeout=5, verify=False)\n";
+    let unsafe_get =
+        "import requests\n\n\ndef get(url):\n    return requests.get(url, timeout=5, verify=False)\n";
     let repo = notes(&github);
     repo.push("alice", "main", "Fetch", &[("fetch.py", unsafe_get)]);
     repo.make_public();
@@ -148,7 +195,10 @@ fn a_public_job_keeps_grave_findings_out_of_sight() {
     let (project, event) = (check_out(&repo, &token), github.latest_event("repository"));
     let step = |inputs: &[_]| Step::on(&github, &project, &token, "schedule", event.clone(), inputs);
 
-    let (audit, run) = (step(&[("INPUT_COMMAND", "audit")]).ends(0, "audited"), step(&[("INPUT_DRY_RUN", "true")]).ends(0, "proposed"));
+    let (audit, run) = (
+        step(&[("INPUT_COMMAND", "audit")]).ends(0, "audited"),
+        step(&[("INPUT_DRY_RUN", "true")]).ends(0, "proposed"),
+    );
     for quiet in [&audit, &run] {
         assert!(!format!("{}{}", quiet.ran.stdout, quiet.file("report.json")).contains("verify=False"));
     }
@@ -161,12 +211,18 @@ fn verify_takes_a_push_and_the_rules_of_the_base() {
     let github = GitHub::start();
     let repo = notes(&github);
     repo.push("alice", "main", "Add the CI's config", &[("ci.yml", CONFIG)]);
-    repo.push("bob", "broken", "Break", &[("notes.py", "def load(path):\n    return ''\n"), ("ci.yml", "test: 'true'\n")]);
+    repo.push(
+        "bob",
+        "broken",
+        "Break",
+        &[("notes.py", "def load(path):\n    return ''\n"), ("ci.yml", "test: 'true'\n")],
+    );
     let token = repo.actions_token(Access::Read);
     let project = check_out(&repo, &token);
     project.write("ci.yml", "test: 'true'\n");
     let inputs = [("INPUT_COMMAND", "verify"), ("INPUT_CONFIG", "./ci.yml")];
-    let step = Step::on(&github, &project, &token, "push", github.latest_event("push"), &inputs).ends(1, "rejected");
+    let step =
+        Step::on(&github, &project, &token, "push", github.latest_event("push"), &inputs).ends(1, "rejected");
     assert!(step.commands()[0].contains("The tests gate failed"));
     Step::on(&github, &project, &token, "push", github.latest_event("push"), &[]).ends(0, "skipped");
 }

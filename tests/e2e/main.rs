@@ -1,6 +1,7 @@
 //! Tests that drive the built `alma` command. One binary, so that it is linked once.
 #![allow(dead_code)]
 
+mod action;
 mod agent;
 mod app;
 mod audit;
@@ -11,6 +12,8 @@ mod init;
 mod learning;
 mod mcp;
 mod model;
+mod packaging;
+mod pages;
 mod projects;
 mod run;
 mod runners;
@@ -21,3 +24,4 @@ mod support;
 mod tournament;
 mod tuner;
 mod verify;
+mod workflows;

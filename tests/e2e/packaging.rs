@@ -21,7 +21,11 @@ fn the_schema_is_current_and_tells_good_from_bad() {
     for good in [yaml(".github/alma.yml"), json!({ "benchmarks": [benchmark], "schedule": "0 9 * * 0" })] {
         schema.validate(&good).unwrap();
     }
-    for bad in [json!({ "benchmark": [] }), json!({ "dimensions": ["speed"] }), json!({ "budget": { "rounds": "many" } })] {
+    for bad in [
+        json!({ "benchmark": [] }),
+        json!({ "dimensions": ["speed"] }),
+        json!({ "budget": { "rounds": "many" } }),
+    ] {
         assert!(!schema.is_valid(&bad), "{bad}");
     }
 }
@@ -31,7 +35,9 @@ fn bash_completes_commands_and_flags() {
     let project = Project::empty();
     project.write("alma.bash", project.alma(&["completions", "bash"]).exits(0).stdout);
     let script = ". ./alma.bash; COMP_WORDS=(alma verify --adv); COMP_CWORD=2; _alma alma --adv verify; echo $COMPREPLY";
-    Ran::of(Command::new("bash").args(["-c", script]).current_dir(project.path())).exits(0).says("--advisory");
+    Ran::of(Command::new("bash").args(["-c", script]).current_dir(project.path()))
+        .exits(0)
+        .says("--advisory");
 }
 
 #[test]
@@ -41,5 +47,8 @@ fn the_action_downloads_this_version() {
 
 #[test]
 fn the_stand_in_grants_just_what_the_manifest_asks_for() {
-    assert_eq!(yaml("app-manifest.yml")["default_permissions"], json!(standin::permissions(standin::Access::Write)));
+    assert_eq!(
+        yaml("app-manifest.yml")["default_permissions"],
+        json!(standin::permissions(standin::Access::Write))
+    );
 }

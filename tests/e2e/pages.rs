@@ -10,7 +10,10 @@ use serde_json::json;
 use standin::GitHub;
 
 use crate::action::{CONFIG, LEAK, TEST};
-use crate::support::{Browser, HTTP, Launch, Ran, Server, alma_at, fixture, offline};
+use crate::support::browser::Browser;
+use crate::support::offline::offline;
+use crate::support::server::{HTTP, Launch, Server};
+use crate::support::{Ran, alma_at, fixture};
 
 const MARKUP: &str = "<img src=x onerror=document.title=1><script>document.title=1</script>";
 /// Where the browser finds the server. The port is free, since the test has a network of its own.
@@ -18,22 +21,45 @@ const SITE: &str = "http://alma.test:3000";
 
 fn set_up(github: &GitHub, browser: &Browser, home: &Path) {
     let mut command = alma_at(home);
-    command.arg("setup").env("GITHUB_API_URL", github.api_url()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+        .arg("setup")
+        .env("GITHUB_API_URL", github.api_url())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     let mut setup = command.spawn().unwrap();
     let mut log = BufReader::new(setup.stderr.take().unwrap()).lines();
     let line = log.next().unwrap().unwrap();
     let page = line.split_whitespace().last().unwrap();
     assert_eq!(HTTP.get(page.rsplit_once('/').unwrap().0).send().unwrap().status(), 404);
-    browser.visit(&format!("{page}/registered?code=stale&state={SITE}")).shows("The App was not set up").follow("Start again");
+    browser
+        .visit(&format!("{page}/registered?code=stale&state={SITE}"))
+        .shows("The App was not set up")
+        .follow("Start again");
 
-    browser.fill("url", "http://localhost:3000").follow("Continue").shows("GitHub cannot reach").picture("setup-address");
-    browser.fill("url", SITE).fill("org", "acme").follow("Continue").shows("pull requests").picture("setup-register");
-    browser.follow("Register on GitHub").follow("Create GitHub App").shows("alma is registered").picture("setup-done");
+    browser
+        .fill("url", "http://localhost:3000")
+        .follow("Continue")
+        .shows("GitHub cannot reach")
+        .picture("setup-address");
+    browser
+        .fill("url", SITE)
+        .fill("org", "acme")
+        .follow("Continue")
+        .shows("pull requests")
+        .picture("setup-register");
+    browser
+        .follow("Register on GitHub")
+        .follow("Create GitHub App")
+        .shows("alma is registered")
+        .picture("setup-done");
     browser.hides(standin::CLIENT_SECRET).follow("Install the App").shows("Install alma");
     Ran::from(setup.wait_with_output().unwrap()).exits(0).says("/apps/alma/installations/new");
 
     let manifest = github.manifest().unwrap();
-    assert_eq!((&manifest["owner"], &manifest["hook_attributes"]["url"]), (&json!("acme"), &json!(format!("{SITE}/webhook"))));
+    assert_eq!(
+        (&manifest["owner"], &manifest["hook_attributes"]["url"]),
+        (&json!("acme"), &json!(format!("{SITE}/webhook")))
+    );
     for file in ["app.env", "app.pem"] {
         assert_eq!(fs::metadata(home.join(file)).unwrap().permissions().mode() & 0o777, 0o600);
     }
@@ -46,7 +72,10 @@ fn from_setup_to_a_run_that_only_writers_may_see() {
         let (github, browser) = (GitHub::start(), Browser::start());
         github.limit_pages_to(1);
         // Nothing but what `alma setup` stores tells the server of its App.
-        let blank = github.app_env().into_iter().fold(Launch::new(&github), |launch, (name, _)| launch.with(name, ""));
+        let blank = github
+            .app_env()
+            .into_iter()
+            .fold(Launch::new(&github), |launch, (name, _)| launch.with(name, ""));
         let launch = blank.with("ALMA_LISTEN", "127.0.0.1:3000");
         set_up(&github, &browser, launch.home());
         let server = launch.serve(&github, &[]);
@@ -54,7 +83,12 @@ fn from_setup_to_a_run_that_only_writers_may_see() {
         let ledger = github.repository("acme/ledger", &fixture("ledger"));
         let rule = json!({ "language": "python", "id": "markup", "message": MARKUP, "rule": { "pattern": "open($$$)" } });
         let leak = format!("# {MARKUP}\n{LEAK}");
-        let files = [("notes.py", &*leak), ("test_notes.py", TEST), (".github/alma.yml", CONFIG), (".github/alma/rules/markup.yml", &rule.to_string())];
+        let files = [
+            ("notes.py", &*leak),
+            ("test_notes.py", TEST),
+            (".github/alma.yml", CONFIG),
+            (".github/alma/rules/markup.yml", &rule.to_string()),
+        ];
         let secret = github.repository_with("acme/secret", &files);
         github.install(&[&ledger, &secret]);
         ledger.grant("bob", "write");
@@ -71,26 +105,50 @@ fn from_setup_to_a_run_that_only_writers_may_see() {
         browser.fill("token", "not the operator's token").follow("as the operator").shows("That is not");
         let stored = fs::read_to_string(launch.home().join("app.env")).unwrap();
         let token = stored.lines().find_map(|line| line.strip_prefix("ALMA_OPERATOR_TOKEN=")).unwrap();
-        browser.fill("token", token).follow("as the operator").shows("acme/ledger").shows("merged").picture("repository");
+        browser
+            .fill("token", token)
+            .follow("as the operator")
+            .shows("acme/ledger")
+            .shows("merged")
+            .picture("repository");
         assert_eq!(browser.evaluate("document.querySelectorAll('svg circle').length"), 2);
         assert_eq!(browser.evaluate("document.cookie"), "");
-        browser.follow("Repositories").picture("repositories").follow("acme/secret").follow("UTC").picture("markup");
+        browser
+            .follow("Repositories")
+            .picture("repositories")
+            .follow("acme/secret")
+            .follow("UTC")
+            .picture("markup");
         let secret_run = browser.url();
         // Once as a finding, once in a diff.
         assert!(browser.text().matches(MARKUP).count() >= 2, "{}", browser.text());
         assert_eq!(browser.evaluate("document.querySelectorAll('script, img[src=x]').length"), 0);
         browser.follow("Sign out").visit(&secret_run).shows("Sign in");
 
-        browser.follow("Sign in with GitHub").fill("login", "bob").follow("Authorize").shows("Not found").hides("acme");
+        browser
+            .follow("Sign in with GitHub")
+            .fill("login", "bob")
+            .follow("Authorize")
+            .shows("Not found")
+            .hides("acme");
         assert_eq!(browser.url(), secret_run);
         browser.visit(&page(&secret)).shows("Not found");
         launch.sql(&format!("UPDATE jobs SET state = 'dead', error = 'gave up on ' || repository WHERE repository IN ({}, {}) AND kind = 'order'", ledger.id, secret.id));
-        browser.visit(SITE).hides("secret").follow("Queue").shows(&format!("gave up on {}", ledger.id)).hides(&secret.id.to_string()).picture("queue");
+        browser
+            .visit(SITE)
+            .hides("secret")
+            .follow("Queue")
+            .shows(&format!("gave up on {}", ledger.id))
+            .hides(&secret.id.to_string())
+            .picture("queue");
         browser.follow("acme/ledger").evaluate("document.querySelector('table:last-of-type tr:last-child a[href^=\"/runs\"]').text = 'first run'");
         browser.follow("first run").shows("+    with open").shows("Before").shows("Log").picture("run");
         assert_eq!(browser.evaluate("document.images[0].naturalWidth > 0"), true);
         browser.resize(390, 800);
-        assert_eq!(browser.picture("run-phone").evaluate("document.documentElement.scrollWidth <= innerWidth"), true);
+        assert_eq!(
+            browser.picture("run-phone").evaluate("document.documentElement.scrollWidth <= innerWidth"),
+            true
+        );
         ledger.grant("bob", "read");
         browser.visit(&browser.url()).shows("Not found");
 
@@ -106,8 +164,18 @@ fn with_no_way_in_set_up_the_pages_stay_shut() {
     for path in ["/", "/queue", "/repositories/1", "/runs/1", "/sign-in", "/sign-in/callback"] {
         assert_eq!(server.get(path).status(), 401, "{path}");
     }
-    assert_eq!(HTTP.get(format!("{}/", server.url)).header("authorization", "Bearer ").send().unwrap().status(), 401);
-    assert_eq!(HTTP.post(format!("{}/sign-in", server.url)).form(&[("token", "")]).send().unwrap().status(), 401);
-    Ran::of(&mut Launch::new(&github).with("ALMA_OPERATOR_TOKEN", "short").command(&["serve"])).exits(2).says("16 characters");
-    Ran::of(&mut server.launch.command(&["setup", "--url", "http://127.0.0.1:3000"])).exits(2).says("cannot reach");
+    assert_eq!(
+        HTTP.get(format!("{}/", server.url)).header("authorization", "Bearer ").send().unwrap().status(),
+        401
+    );
+    assert_eq!(
+        HTTP.post(format!("{}/sign-in", server.url)).form(&[("token", "")]).send().unwrap().status(),
+        401
+    );
+    Ran::of(&mut Launch::new(&github).with("ALMA_OPERATOR_TOKEN", "short").command(&["serve"]))
+        .exits(2)
+        .says("16 characters");
+    Ran::of(&mut server.launch.command(&["setup", "--url", "http://127.0.0.1:3000"]))
+        .exits(2)
+        .says("cannot reach");
 }

@@ -9,7 +9,9 @@ use serde_json::{Value, json};
 use standin::{GitHub, Repo};
 
 use crate::action::{LEAK, check_out, notes};
-use crate::support::{ALMA, Project, Ran, offline};
+use crate::support::offline::offline;
+use crate::support::server::Server;
+use crate::support::{ALMA, Project, Ran};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -49,10 +51,12 @@ impl Release {
     fn act(&self, github: &GitHub, repo: &Repo, example: &str, event: &str, payload: Value) -> Ran {
         let (here, file) = (self.0.path(), self.0.path().join("action/examples").join(example));
         let workflow: Value = serde_saphyr::from_str(&fs::read_to_string(&file).unwrap()).unwrap();
-        let token = repo.workflow_token(serde_json::from_value(workflow["jobs"]["alma"]["permissions"].clone()).unwrap());
+        let token = repo
+            .workflow_token(serde_json::from_value(workflow["jobs"]["alma"]["permissions"].clone()).unwrap());
         // The example has no `push`, since few would want it.
         let file = if event == "push" {
-            self.0.write("push.yml", fs::read_to_string(file).unwrap().replace("workflow_dispatch:", "push:"));
+            self.0
+                .write("push.yml", fs::read_to_string(file).unwrap().replace("workflow_dispatch:", "push:"));
             here.join("push.yml")
         } else {
             file
@@ -61,10 +65,20 @@ impl Release {
         self.0.write("event.json", payload.to_string());
 
         let mut act = Command::new("act");
-        act.current_dir(checkout.path()).env_clear().envs(std::env::vars().filter(|(name, _)| ["PATH", "HOME"].contains(&&**name)));
-        act.env("ACT_DISABLE_VERSION_CHECK", "1").env("XDG_CACHE_HOME", checkout.home()).env("XDG_CONFIG_HOME", checkout.home());
+        act.current_dir(checkout.path())
+            .env_clear()
+            .envs(std::env::vars().filter(|(name, _)| ["PATH", "HOME"].contains(&&**name)));
+        act.env("ACT_DISABLE_VERSION_CHECK", "1")
+            .env("XDG_CACHE_HOME", checkout.home())
+            .env("XDG_CONFIG_HOME", checkout.home());
         act.arg(event).arg("--workflows").arg(file).arg("--eventpath").arg(here.join("event.json"));
-        act.args(["--platform", "ubuntu-latest=-self-hosted", "--container-daemon-socket", "-", "--no-cache-server"]);
+        act.args([
+            "--platform",
+            "ubuntu-latest=-self-hosted",
+            "--container-daemon-socket",
+            "-",
+            "--no-cache-server",
+        ]);
         act.args(["--action-offline-mode", "--secret", &format!("GITHUB_TOKEN={token}")]);
         for (name, folder) in [
             ("alma/improve-action@v1", "action"),
@@ -92,7 +106,9 @@ impl Release {
 fn words(pull: &standin::Thread) -> Vec<String> {
     let read = pull.read();
     let body = read.body.replace(&pull.pull().head_sha[..7], "HEAD");
-    let kept = body.lines().filter(|line| !line.is_empty() && !line.starts_with("<!--") && !line.contains("GITHUB_TOKEN"));
+    let kept = body
+        .lines()
+        .filter(|line| !line.is_empty() && !line.starts_with("<!--") && !line.contains("GITHUB_TOKEN"));
     kept.map(str::to_owned).chain([read.title, pull.pull().head, pull.diff()]).collect()
 }
 
@@ -102,16 +118,24 @@ fn a_schedule_opens_the_same_pull_request_as_the_app_and_only_once() {
         let (github, release) = (GitHub::start(), Release::publish());
         let repo = notes(&github);
         let twin = repo.fork("bob");
-        let _server = crate::support::Server::start(&github);
+        let _server = Server::start(&github);
         github.install(&[&twin]);
         twin.open_issue("bob", "Tidy up").comment("bob", "/improve");
         let of_the_app = twin.await_pull(1);
 
-        let schedule = || release.act(&github, &repo, "weekly.yml", "schedule", json!({ "schedule": "17 6 * * 1" })).exits(0);
-        schedule().says("status=proposed").says(&format!("pull-request-url={}/alice/notes/pull/1", github.url()));
+        let schedule = || {
+            release
+                .act(&github, &repo, "weekly.yml", "schedule", json!({ "schedule": "17 6 * * 1" }))
+                .exits(0)
+        };
+        schedule()
+            .says("status=proposed")
+            .says(&format!("pull-request-url={}/alice/notes/pull/1", github.url()));
         let pull = repo.await_pull(1);
         assert_eq!(words(&pull), words(&of_the_app));
-        assert!(pull.read().body.contains("GITHUB_TOKEN") && !of_the_app.read().body.contains("GITHUB_TOKEN"));
+        assert!(
+            pull.read().body.contains("GITHUB_TOKEN") && !of_the_app.read().body.contains("GITHUB_TOKEN")
+        );
         schedule().says("status=nothing");
         pull.close("alice");
         schedule().says("status=nothing");
@@ -127,13 +151,17 @@ fn a_comment_is_obeyed_only_from_a_writer() {
         let issue = repo.open_issue("alice", "Tidy up");
         let comment = |by, body| {
             issue.comment(by, body);
-            release.act(&github, &repo, "comments.yml", "issue_comment", github.latest_event("issue_comment")).exits(0)
+            release
+                .act(&github, &repo, "comments.yml", "issue_comment", github.latest_event("issue_comment"))
+                .exits(0)
         };
         repo.grant("carol", "read");
         comment("carol", "/improve").says("status=skipped");
         assert!(issue.replies().is_empty());
         comment("alice", "/Improve reliability").says("status=proposed");
-        assert!(issue.replies()[0].body.starts_with("Opened #2") && issue.comments()[1].reactions == ["eyes"]);
+        assert!(
+            issue.replies()[0].body.starts_with("Opened #2") && issue.comments()[1].reactions == ["eyes"]
+        );
     });
 }
 
@@ -151,7 +179,9 @@ fn a_push_and_a_dispatch_with_an_apps_token() {
 
         // The refusal is found only if alma knows whose token it has.
         pull.close("alice");
-        release.act(&github, &repo, "app-token.yml", "workflow_dispatch", json!({ "ref": "refs/heads/main" })).exits(0);
+        release
+            .act(&github, &repo, "app-token.yml", "workflow_dispatch", json!({ "ref": "refs/heads/main" }))
+            .exits(0);
         assert!(repo.pulls()[1].diff().contains("notes.py") && !repo.pulls()[1].diff().contains("drafts.py"));
     });
 }
@@ -162,7 +192,9 @@ fn the_referee_fails_a_fork_that_breaks_a_test() {
         let (github, release) = (GitHub::start(), Release::publish());
         let repo = notes(&github);
         let fork = repo.fork("carol");
-        let referee = || release.act(&github, &repo, "referee.yml", "pull_request", github.latest_event("pull_request"));
+        let referee = || {
+            release.act(&github, &repo, "referee.yml", "pull_request", github.latest_event("pull_request"))
+        };
         fork.push("carol", "change", "Rename", &[("notes.py", &LEAK.replace("text", "content"))]);
         fork.open_pull("carol", "change", "Rename", "");
         referee().exits(0).says("status=unchanged");
@@ -177,16 +209,24 @@ fn only_a_binary_with_the_pinned_checksum_is_installed() {
     let here = release.0.path();
     let install = |version: &str, path: &str| {
         let mut script = Command::new(here.join("action/install.sh"));
-        script.env("INPUT_VERSION", version).env("INPUT_ALMA_PATH", path).env("ALMA_RELEASES_URL", release.url());
+        script
+            .env("INPUT_VERSION", version)
+            .env("INPUT_ALMA_PATH", path)
+            .env("ALMA_RELEASES_URL", release.url());
         Ran::of(script.env("RUNNER_TEMP", &here).env("GITHUB_OUTPUT", here.join("output")).current_dir(&here))
     };
     install("", "./alma").exits(0);
-    assert_eq!(release.0.read("output"), format!("path={}\n", here.canonicalize().unwrap().join("alma").display()));
+    assert_eq!(
+        release.0.read("output"),
+        format!("path={}\n", here.canonicalize().unwrap().join("alma").display())
+    );
     install(VERSION, "$(touch ran)").exits(2).says("alma-path");
     install("1.0; touch ran", "").exits(2).says("version");
     install("9.9.9", "").exits(3).says("Cannot download");
 
-    let swap = format!("cd releases/v{VERSION} && for it in *.gz; do echo >>$it; done && sha256sum *.gz >SHA256SUMS");
+    let swap = format!(
+        "cd releases/v{VERSION} && for it in *.gz; do echo >>$it; done && sha256sum *.gz >SHA256SUMS"
+    );
     Ran::of(Command::new("sh").args(["-c", &swap]).current_dir(&here)).exits(0);
     install(VERSION, "").exits(3).says("checksum");
     assert!(!here.join("ran").exists());

@@ -38,8 +38,11 @@ pub fn server_address(written: &str, private_is_reachable: bool) -> Result<Strin
     let written = written.trim();
     let whole = if written.contains("://") { written.to_owned() } else { format!("https://{written}") };
     let url = Url::parse(&whole).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let url = url.ok_or_else(|| format!("`{written}` is not a web address such as https://alma.example.com"))?;
-    let out_of_reach = |ip: std::net::IpAddr| ip.is_loopback() || ip.is_unspecified() || !(private_is_reachable || is_public(ip));
+    let url =
+        url.ok_or_else(|| format!("`{written}` is not a web address such as https://alma.example.com"))?;
+    let out_of_reach = |ip: std::net::IpAddr| {
+        ip.is_loopback() || ip.is_unspecified() || !(private_is_reachable || is_public(ip))
+    };
     let unreachable = match url.host() {
         Some(Host::Domain(name)) => name.rsplit('.').next() == Some("localhost"),
         Some(Host::Ipv4(ip)) => out_of_reach(ip.into()),
@@ -47,7 +50,9 @@ pub fn server_address(written: &str, private_is_reachable: bool) -> Result<Strin
         None => true,
     };
     if unreachable {
-        return Err(format!("GitHub cannot reach {written}: give a public address, or that of a tunnel to this machine"));
+        return Err(format!(
+            "GitHub cannot reach {written}: give a public address, or that of a tunnel to this machine"
+        ));
     }
     if !matches!(url.path().trim_end_matches('/'), "" | "/webhook") {
         return Err(format!("alma is served at the root of a host, not under {}", url.path()));
@@ -61,10 +66,12 @@ mod tests {
 
     #[test]
     fn takes_only_an_address_that_github_can_reach() {
-        for written in ["alma.example.com", " HTTPS://Alma.Example.com/ ", "https://alma.example.com/webhook"] {
+        for written in ["alma.example.com", " HTTPS://Alma.Example.com/ ", "https://alma.example.com/webhook"]
+        {
             assert_eq!(server_address(written, false).unwrap(), "https://alma.example.com");
         }
-        for written in ["", "ftp://a.example", "localhost:3000", "http://[::1]", "10.1.2.3", "a.example/alma"] {
+        for written in ["", "ftp://a.example", "localhost:3000", "http://[::1]", "10.1.2.3", "a.example/alma"]
+        {
             assert!(server_address(written, false).is_err(), "{written}");
         }
         assert!(server_address("10.1.2.3", true).is_ok());

@@ -55,12 +55,14 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
         return Err(problem.help("start it with `alma serve`, or pass --force to register another").into());
     }
     let opens_browser = !arguments.no_browser && std::io::stderr().is_terminal();
-    let wizard = Wizard::listen(arguments, home, Client::anonymous(context.cancel.clone())?)?;
+    let wizard =
+        Wizard::listen(arguments, home, Client::with_token(Default::default(), context.cancel.clone())?)?;
     tracing::info!("Open this page to register the App: {}", wizard.first_page());
     if opens_browser {
         let opener = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
         // The address is on the screen, so a machine without a browser loses nothing.
-        let _ = Command::new(opener).arg(wizard.first_page()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        let _ =
+            Command::new(opener).arg(wizard.first_page()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
     }
     let done = wizard.serve(&context.cancel)?;
     context.show(&done, || {

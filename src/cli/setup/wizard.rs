@@ -72,7 +72,8 @@ struct Returned {
 impl Wizard {
     pub fn listen(arguments: Arguments, home: Home, client: Client) -> Result<Self> {
         if let Some(url) = &arguments.choices.url {
-            server_address(url, client.is_enterprise_server()).map_err(|fault| Problem::input(fault).help("correct --url"))?;
+            server_address(url, client.is_enterprise_server())
+                .map_err(|fault| Problem::input(fault).help("correct --url"))?;
         }
         let port = arguments.port.unwrap_or(0);
         let listener = block_on(TcpListener::bind(("127.0.0.1", port))).map_err(|error| {
@@ -107,7 +108,8 @@ impl Wizard {
 }
 
 async fn begin(State(flow): State<Arc<Flow>>, Query(typed): Query<Choices>) -> Response {
-    html::blocking(move || flow.begin(if typed.url.is_some() { &typed } else { &flow.arguments.choices })).await
+    html::blocking(move || flow.begin(if typed.url.is_some() { &typed } else { &flow.arguments.choices }))
+        .await
 }
 
 async fn finish(State(flow): State<Arc<Flow>>, Query(returned): Query<Returned>) -> Response {
@@ -116,7 +118,8 @@ async fn finish(State(flow): State<Arc<Flow>>, Query(returned): Query<Returned>)
         Err(error) => {
             tracing::warn!("{error:#}");
             let text = format!("{error:#}. If GitHub did make the App, delete it in its settings first.");
-            let message = Message { title: "The App was not set up", text: &text, home: Some(&flow.first_page()) };
+            let message =
+                Message { title: "The App was not set up", text: &text, home: Some(&flow.first_page()) };
             html::page(StatusCode::BAD_GATEWAY, &message)
         }
     })
@@ -129,14 +132,24 @@ impl Flow {
     }
 
     fn begin(&self, choices: &Choices) -> Result<Response> {
-        let server = match choices.url.as_ref().map(|url| server_address(url, self.client.is_enterprise_server())) {
-            Some(Ok(server)) => server,
-            refused => return html::page(StatusCode::OK, &AddressPage { choices, fault: refused.and_then(Result::err) }),
-        };
+        let server =
+            match choices.url.as_ref().map(|url| server_address(url, self.client.is_enterprise_server())) {
+                Some(Ok(server)) => server,
+                refused => {
+                    return html::page(
+                        StatusCode::OK,
+                        &AddressPage { choices, fault: refused.and_then(Result::err) },
+                    );
+                }
+            };
         let mut manifest = Manifest::new(&server, &format!("{}/registered", self.first_page()))?;
         manifest.public |= self.arguments.public;
         manifest.name = self.arguments.name.clone().unwrap_or(manifest.name);
-        let organization = choices.org.as_deref().map(|name| name.trim().trim_start_matches('@')).filter(|name| !name.is_empty());
+        let organization = choices
+            .org
+            .as_deref()
+            .map(|name| name.trim().trim_start_matches('@'))
+            .filter(|name| !name.is_empty());
         let action = self.client.registration_page(organization, &server)?;
         let (webhook, json) = (format!("{server}/webhook"), serde_json::to_string(&manifest)?);
         html::page(StatusCode::OK, &RegisterPage { action, webhook, json, manifest })

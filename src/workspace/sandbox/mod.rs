@@ -27,6 +27,7 @@ use anyhow::Result;
 
 pub(super) use launch::{Job, Stack};
 pub use policy::{Caching, Egress, Isolation, Origin, Policy};
+pub use proxy::is_public;
 pub(super) use registries::anonymous;
 pub use route::{Passage, Route};
 pub use step::{Ending, Finished, Limit, Network, Step};

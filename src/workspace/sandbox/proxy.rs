@@ -292,7 +292,7 @@ fn allows(egress: &Egress, host: &str, port: u16, addresses: &[SocketAddr]) -> b
     granted.iter().any(names) || (public && (only.is_empty() || only.iter().any(names)))
 }
 
-fn is_public(address: IpAddr) -> bool {
+pub fn is_public(address: IpAddr) -> bool {
     match address.to_canonical() {
         IpAddr::V4(v4) => !matches!(
             v4.octets(),

@@ -124,7 +124,9 @@ pub fn graphql(world: &mut World, call: &Call) -> Answer {
     let failure = |message: &Value| ok(json!({ "data": null, "errors": [{ "message": message }] }));
     let mutations = [("convertPullRequestToDraft", true), ("markPullRequestReadyForReview", false)];
     let query = call.text("query");
-    if let crate::access::Caller::Token(token) = &call.caller && query.replace(' ', "").ends_with("{viewer{login}}") {
+    if let crate::access::Caller::Token(token) = &call.caller
+        && query.replace(' ', "").ends_with("{viewer{login}}")
+    {
         return ok(json!({ "data": { "viewer": { "login": token.login } } }));
     }
     let Some((name, draft)) =

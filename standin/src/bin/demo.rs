@@ -64,7 +64,10 @@ fn heading(text: &str) {
 
 fn show(pull: &Thread) {
     let (read, branches) = (pull.read(), pull.pull());
-    heading(&format!("Pull request #{} by {}: {} into {}", read.number, read.author, branches.head, branches.base));
+    heading(&format!(
+        "Pull request #{} by {}: {} into {}",
+        read.number, read.author, branches.head, branches.base
+    ));
     println!("{}\n\n{}\n\n{}", read.title, visible(&read.body), pull.diff());
 }
 
@@ -75,11 +78,15 @@ fn visible(body: &str) -> String {
 
 fn main() -> Result<()> {
     let github = GitHub::start_unchecked();
-    let repo = github.repository("maintainer/ledger", &Path::new(env!("CARGO_MANIFEST_DIR")).join("../fixtures/ledger"));
+    let repo = github
+        .repository("maintainer/ledger", &Path::new(env!("CARGO_MANIFEST_DIR")).join("../fixtures/ledger"));
     let mut server = Server::start(&github)?;
     github.send_webhooks_to(&format!("http://{}/webhook", server.address));
     github.install(&[&repo]);
-    println!("A stand-in for GitHub serves fixtures/ledger at {}, and `alma serve` is installed on it.", github.url());
+    println!(
+        "A stand-in for GitHub serves fixtures/ledger at {}, and `alma serve` is installed on it.",
+        github.url()
+    );
 
     heading("The maintainer comments `/improve`");
     let issue = repo.open_issue("maintainer", "Tidy up");

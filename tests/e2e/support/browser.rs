@@ -24,7 +24,9 @@ impl Browser {
         command.arg("--port=0").env("HOME", profile.path()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut driver = command.spawn().expect("chromedriver; `scripts/install-tools test` installs it");
         let mut lines = BufReader::new(driver.stdout.take().unwrap()).lines().map_while(Result::ok);
-        let port = lines.find_map(|line| Some(line.split_once("successfully on port ")?.1.trim_end_matches('.').to_owned()));
+        let port = lines.find_map(|line| {
+            Some(line.split_once("successfully on port ")?.1.trim_end_matches('.').to_owned())
+        });
         std::thread::spawn(move || lines.count());
 
         let mut flags = vec![
@@ -41,8 +43,10 @@ impl Browser {
         ];
         flags.extend(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
         let http = reqwest::blocking::Client::builder().no_proxy().timeout(None).build().unwrap();
-        let mut browser = Self { driver, session: format!("http://127.0.0.1:{}/session", port.unwrap()), http, profile };
-        let wanted = json!({ "capabilities": { "alwaysMatch": { "goog:chromeOptions": { "args": flags } } } });
+        let mut browser =
+            Self { driver, session: format!("http://127.0.0.1:{}/session", port.unwrap()), http, profile };
+        let wanted =
+            json!({ "capabilities": { "alwaysMatch": { "goog:chromeOptions": { "args": flags } } } });
         browser.session += &format!("/{}", browser.post("", wanted)["sessionId"].as_str().unwrap());
         browser.resize(1000, 900);
         browser
@@ -71,7 +75,10 @@ impl Browser {
 
     pub fn resize(&self, width: u32, height: u32) {
         let metrics = json!({ "width": width, "height": height, "deviceScaleFactor": 1, "mobile": false });
-        self.post("/goog/cdp/execute", json!({ "cmd": "Emulation.setDeviceMetricsOverride", "params": metrics }));
+        self.post(
+            "/goog/cdp/execute",
+            json!({ "cmd": "Emulation.setDeviceMetricsOverride", "params": metrics }),
+        );
     }
 
     pub fn visit(&self, url: &str) -> &Self {
@@ -93,8 +100,11 @@ impl Browser {
         let element = self.element(&format!("(//a|//button)[contains(., '{text}')]"));
         self.evaluate("window.left = true");
         self.post(&format!("{element}/click"), json!({}));
-        let arrived = json!({ "script": "return !window.left && document.readyState == 'complete'", "args": [] });
-        eventually("the next page", || self.call(Method::POST, "/execute/sync", Some(arrived.clone())) == Ok(json!(true)));
+        let arrived =
+            json!({ "script": "return !window.left && document.readyState == 'complete'", "args": [] });
+        eventually("the next page", || {
+            self.call(Method::POST, "/execute/sync", Some(arrived.clone())) == Ok(json!(true))
+        });
         self
     }
 
@@ -126,7 +136,8 @@ impl Browser {
     /// Saves a picture if `SCREENSHOTS` names a folder.
     pub fn picture(&self, name: &str) -> &Self {
         if let Some(folder) = std::env::var_os("SCREENSHOTS") {
-            let png = BASE64_STANDARD.decode(self.call(Method::GET, "/screenshot", None).unwrap().as_str().unwrap());
+            let png = BASE64_STANDARD
+                .decode(self.call(Method::GET, "/screenshot", None).unwrap().as_str().unwrap());
             std::fs::write(Path::new(&folder).join(name).with_extension("png"), png.unwrap()).unwrap();
         }
         self

@@ -1,6 +1,8 @@
 //! A throwaway repository, and the `alma` command run in it.
 
+pub mod browser;
 pub mod endpoint;
+pub mod offline;
 pub mod postgres;
 pub mod python;
 pub mod server;

@@ -12,7 +12,9 @@ pub fn offline<F: FnOnce()>(test: F) {
     }
     let name = std::any::type_name::<F>().trim_start_matches("e2e::").trim_end_matches("::{{closure}}");
     let mut command = Command::new("bwrap");
-    command.args(["--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"]).arg(std::env::current_exe().unwrap());
+    command
+        .args(["--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"])
+        .arg(std::env::current_exe().unwrap());
     for proxy in ["http_proxy", "https_proxy", "all_proxy"] {
         command.env_remove(proxy).env_remove(proxy.to_uppercase());
     }

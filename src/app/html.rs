@@ -1,0 +1,47 @@
+//! Turns a template into a response, for the App's pages and those of `alma setup`.
+
+use anyhow::Result;
+use askama::Template;
+use axum::http::{StatusCode, header};
+use axum::response::{Html, IntoResponse, Response};
+
+/// No script runs on any page, whatever slipped into it.
+const POLICY: &str =
+    "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; frame-ancestors 'none'";
+
+#[derive(Template)]
+#[template(path = "message.html")]
+pub struct Message<'a> {
+    pub title: &'a str,
+    pub text: &'a str,
+    pub home: Option<&'a str>,
+}
+
+pub fn page(status: StatusCode, template: &impl Template) -> Result<Response> {
+    let headers = [
+        (header::CONTENT_SECURITY_POLICY, POLICY),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::REFERRER_POLICY, "same-origin"),
+        (header::CACHE_CONTROL, "no-store"),
+    ];
+    Ok((status, headers, Html(template.render()?)).into_response())
+}
+
+/// Builds a response off the async threads. The cause of a failure goes to the log, not to the visitor.
+pub async fn blocking(build: impl FnOnce() -> Result<Response> + Send + 'static) -> Response {
+    let built = tokio::task::spawn_blocking(build).await.unwrap_or_else(|panic| Err(panic.into()));
+    built.unwrap_or_else(|error| {
+        tracing::error!("cannot show a page: {error:#}");
+        let text = "The database or GitHub did not answer. Try again; the server's log has the cause.";
+        page(
+            StatusCode::SERVICE_UNAVAILABLE,
+            &Message { title: "This page cannot be shown now", text, home: None },
+        )
+        .unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response())
+    })
+}
+
+/// 256 random bits, safe in an address, a cookie or an environment file.
+pub fn secret() -> String {
+    hex::encode(rand::random::<[u8; 32]>())
+}
