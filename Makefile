@@ -1,6 +1,6 @@
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: bench-learning demo test lint check-deploy
+.PHONY: bench-learning demo test lint check-install check-deploy
 
 demo:
 	@scripts/install-tools demo
@@ -18,6 +18,9 @@ lint:
 	shellcheck .ci/run scripts/* action/*.sh standin/hooks/*
 	actionlint .github/workflows/*.yml action/examples/*.yml
 	zizmor --quiet --offline --config .github/zizmor.yml .github/workflows action/action.yml action/examples/*.yml
+
+check-install:
+	scripts/check-install
 
 check-deploy:
 	@scripts/install-tools deploy

@@ -14,8 +14,7 @@ fn yaml(path: &str) -> Value {
 #[test]
 fn the_schema_is_current_and_tells_good_from_bad() {
     let schema = Project::empty().alma(&["schema"]).exits(0).json();
-    let committed: Value = serde_json::from_str(include_str!("../../docs/alma.schema.json")).unwrap();
-    assert!(schema == committed, "run `cargo run -- schema > docs/alma.schema.json`");
+    assert!(schema == yaml("docs/alma.schema.json"), "run `cargo run -- schema > docs/alma.schema.json`");
     let schema = jsonschema::validator_for(&schema).unwrap();
     let benchmark = json!({ "name": "a", "run": "b", "metric": "cpu", "min_gain": "2%", "target": 7, "scope": ["src/**"] });
     for good in [yaml(".github/alma.yml"), json!({ "benchmarks": [benchmark], "schedule": "0 9 * * 0" })] {

@@ -35,7 +35,7 @@ impl Release {
             "$SCRIPTS/publish-action" "$PWD/improve-action" "$TAG" "releases/$TAG/SHA256SUMS"
             git clone --quiet --branch v1 improve-action action
             mkdir idle token
-            echo 'runs: {using: composite, steps: []}' | tee idle/action.yml >token/action.yml
+            echo 'runs: {using: composite, steps: [{run: "true", shell: sh}]}' | tee idle/action.yml >token/action.yml
             echo 'outputs: {token: {value: "${{ env.APP_TOKEN }}"}}' >>token/action.yml"#;
         let mut shell = Command::new("sh");
         shell.args(["-ec", script]).env("SCRIPTS", source("scripts")).env("TAG", format!("v{VERSION}"));

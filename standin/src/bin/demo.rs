@@ -94,7 +94,7 @@ fn main() -> Result<()> {
     let mut log = File::open(server.folder.path().join("log"))?;
     let reply = server.wait(|| {
         let _ = std::io::copy(&mut log, &mut std::io::stdout());
-        issue.replies().pop().filter(|reply| reply.edits > 0)
+        issue.replies().pop().filter(|reply| reply.edits > 0 && !reply.body.starts_with("Working on it"))
     })?;
 
     heading("alma answers");
