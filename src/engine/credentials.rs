@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use secrecy::ExposeSecret;
 
 use super::healing::{Check, Condition};
-use crate::config::variable;
+use crate::config::{Credentials, Home, variable};
 use crate::domain::{Cancel, Problem};
 use crate::github::{App, Client, Denied};
 use crate::learn::Webhook;
@@ -18,7 +18,10 @@ pub fn check(cancel: &Cancel) -> Vec<Check> {
         accepted("GITHUB_TOKEN", asked, "make a new token, or unset it")
     });
     let app =
-        variable::text("ALMA_APP_ID").map(|id| app(&id, variable::text("ALMA_PRIVATE_KEY_FILE"), cancel));
+        match Home::from_env().map_or_else(|_| Ok(Credentials::default()), |home| Credentials::load(&home)) {
+            Ok(stored) => stored.get("ALMA_APP_ID").map(|id| app(&id, &stored, cancel)),
+            Err(error) => Some(Err(error)),
+        };
     let webhook = Webhook::from_env().err().map(Err);
     let results = [token, app, Model::name_from_env(None).map(|name| model(&name)), webhook];
     let checks: Vec<Check> =
@@ -30,11 +33,11 @@ pub fn check(cancel: &Cancel) -> Vec<Check> {
     }
 }
 
-fn app(id: &str, key_file: Option<String>, cancel: &Cancel) -> Result<String> {
+fn app(id: &str, stored: &Credentials, cancel: &Cancel) -> Result<String> {
     let mend = "check ALMA_APP_ID and ALMA_PRIVATE_KEY_FILE against the App's settings page";
-    let pem = std::fs::read(key_file.unwrap_or_default())
+    let pem = std::fs::read(stored.get("ALMA_PRIVATE_KEY_FILE").unwrap_or_default())
         .map_err(|error| Problem::input(format!("cannot read ALMA_PRIVATE_KEY_FILE: {error}")).help(mend))?;
-    accepted("the App's key", App::new(id, &pem)?.login(cancel).map(drop), mend)
+    accepted("the App's key", App::new(stored.get("GITHUB_API_URL"), id, &pem)?.login(cancel).map(drop), mend)
 }
 
 fn accepted(what: &str, asked: Result<()>, mend: &str) -> Result<String> {

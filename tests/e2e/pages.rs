@@ -63,6 +63,7 @@ fn set_up(github: &GitHub, browser: &Browser, home: &Path) {
     for file in ["app.env", "app.pem"] {
         assert_eq!(fs::metadata(home.join(file)).unwrap().permissions().mode() & 0o777, 0o600);
     }
+    Ran::of(alma_at(home).arg("doctor").current_dir(home)).says("accepts the App's key");
     Ran::of(alma_at(home).arg("setup")).exits(2).says("--force");
 }
 
