@@ -1,4 +1,4 @@
-"""Times a first and later `alma run` on a generated repository of 50,000 files."""
+"""Times a first and later `alma run` on a generated repository of 50,000 files, a tenth of them source."""
 
 import argparse
 import json
@@ -33,7 +33,10 @@ def generate(folder: Path, files: int) -> None:
     for number in range(files - 1):
         package = folder / f"src/package_{number // 100}"
         package.mkdir(parents=True, exist_ok=True)
-        (package / f"module_{number}.py").write_text(MODULE.format(number=number))
+        if number % 100 < 10:
+            (package / f"module_{number}.py").write_text(MODULE.format(number=number))
+        else:
+            (package / f"order_{number}.json").write_text(json.dumps({"amount": number, "refunded": False}))
     (folder / "test_works.py").write_text(TEST)
     git(folder, "init")
     git(folder, "add", "--all")

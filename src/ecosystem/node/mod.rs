@@ -85,7 +85,8 @@ fn setup(folder: Folder<'_>, package: &Value) -> Option<String> {
         entries(package).any(|(key, table)| key.ends_with("ependencies") && entries(table).next().is_some());
     match folder.first_of(&["package-lock.json", "npm-shrinkwrap.json"]) {
         _ if !has_dependencies && package["workspaces"].is_null() => None,
-        Some(_) => Some("npm ci".into()),
+        // `npm ci` refuses a lockfile that has fallen behind its manifest, as many have.
+        Some(_) => Some("npm install --no-save".into()),
         None => Some("npm install --no-package-lock".into()),
     }
 }
