@@ -74,3 +74,9 @@ bench-verify:
 	python3 bench/verify.py runs
 	python3 bench/verify.py null
 	python3 bench/verify.py packages
+
+.PHONY: bench-llama bench-tuner
+
+bench-llama bench-tuner: bench-%:
+	cargo build --locked --release
+	python3 bench/$*.py

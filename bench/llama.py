@@ -12,22 +12,22 @@ import urllib.request
 from collections import Counter
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-# The second claims more room than the server has, so that alma must find the limit itself.
-RUNS = [("openai", "3000", ["--dimensions=performance,security"]), ("anthropic", "12000", ["--idea=use a set"])]
+from releases import ROOT, commit, run
 
-
-def run(*command: str | Path, folder: Path = ROOT) -> None:
-    subprocess.run(command, cwd=folder, check=True)
+# Each API's context in tokens, and its flags: the first audits and plans, the second writes a patch.
+RUNS = {
+    "openai": ("3000", ["--dimensions=performance,security"]),
+    "anthropic": ("2000", ["--bench=python3 bench/comparisons.py", "--metric=output", "--idea=keep `seen` in a set"]),
+}
 
 
 def install(work: Path) -> None:
     if not (work / "llama").exists():
-        run("micromamba", "create", "-yq", "-p", work / "llama", "-c", "conda-forge", "llama.cpp=*=cpu*")
+        run(work, "micromamba", "create", "-yq", "-p", work / "llama", "-c", "conda-forge", "llama.cpp=*=cpu*")
     if not (work / "model.gguf").exists():
-        run(sys.executable, "-m", "venv", work / "venv")
-        run(work / "venv/bin/pip", "install", "--quiet", "gguf", "huggingface_hub", "ml_dtypes", "safetensors")
-        run(work / "venv/bin/python", ROOT / "bench/to_gguf.py", work / "model.partial")
+        run(work, sys.executable, "-m", "venv", work / "venv")
+        run(work, work / "venv/bin/pip", "install", "--quiet", "gguf", "huggingface_hub", "ml_dtypes", "safetensors")
+        run(work, work / "venv/bin/python", ROOT / "bench/to_gguf.py", work / "model.partial")
         (work / "model.partial").rename(work / "model.gguf")
 
 
@@ -45,9 +45,7 @@ def trial(alma: Path, work: Path, variables: dict[str, str], flags: list[str]) -
     folder = work / "repository"
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(ROOT / "fixtures/duplicates", folder)
-    run("git", "init", "--quiet", folder=folder)
-    run("git", "add", "--all", folder=folder)
-    run("git", "-c", "user.name=bench", "-c", "user.email=bench@example.com", "commit", "-qm", "Start", folder=folder)
+    commit(folder)
     inherited = {name: value for name, value in os.environ.items() if not name.endswith("_API_KEY")}
     command = [str(alma), "run", "--proposers=model", "--format=json", *flags]
     ran = subprocess.run(command, cwd=folder, env=inherited | variables, check=True, stdout=subprocess.PIPE)
@@ -60,6 +58,7 @@ def trial(alma: Path, work: Path, variables: dict[str, str], flags: list[str]) -
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("apis", nargs="*", default=list(RUNS))
     parser.add_argument("--alma", type=Path, default=ROOT / "target/release/alma")
     parser.add_argument("--work", type=Path, default=ROOT / "target/bench/llama")
     arguments = parser.parse_args()
@@ -75,7 +74,8 @@ def main() -> None:
         try:
             wait_until_ready(server, url)
             shared = {"ALMA_HOME": str(work / "home"), "ALMA_MODEL": "smollm2", "ALMA_MODEL_URL": url}
-            for api, context, flags in RUNS:
+            for api in arguments.apis:
+                context, flags = RUNS[api]
                 variables = shared | {"ALMA_MODEL_API": api, "ALMA_MODEL_CONTEXT": context}
                 trial(arguments.alma.resolve(), work, variables, flags)
         finally:

@@ -3,11 +3,10 @@
 import argparse
 import json
 import os
-import shutil
-import subprocess
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+from releases import ROOT, release, run
+
 CRATES = {"jsonxf": "1.1.1", "semver": "1.0.23", "json": "0.12.4"}
 CONFIG = """benchmarks:
   - { name: work, run: target/release/examples/bench_work, metric: cpu }
@@ -15,35 +14,13 @@ budget: { rounds: 2, minutes: 10 }
 """
 
 
-def run(folder: Path, *command: str | Path) -> str:
-    return subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE, text=True).stdout
-
-
 def checkout(name: str, work: Path) -> Path:
     """The crate's release as a repository, with the benchmark added."""
-    user, folder = work / "user", work / name
-    (user / "src").mkdir(parents=True, exist_ok=True)
-    (user / "src/lib.rs").touch()
-    (user / "Cargo.toml").write_text(
-        f'[workspace]\n[package]\nname = "user"\nedition = "2021"\n[dependencies]\n{name} = "={CRATES[name]}"\n'
-    )
-    packages = json.loads(run(user, "cargo", "metadata", "--quiet", "--format-version=1"))["packages"]
-    release = next(Path(package["manifest_path"]).parent for package in packages if package["name"] == name)
-    shutil.rmtree(folder, ignore_errors=True)
-    shutil.copytree(release, folder)
     program = (ROOT / f"bench/tuner/{name}.rs").read_text()
     for part in ["seed.rs", "records.rs"]:
         program = program.replace(f'include!("{part}");', (ROOT / "bench/tuner" / part).read_text())
-    for path, text in [("examples/bench_work.rs", program), (".github/alma.yml", CONFIG)]:
-        (folder / path).parent.mkdir(exist_ok=True)
-        (folder / path).write_text(text)
-    if "autoexamples = false" in (folder / "Cargo.toml").read_text():
-        with (folder / "Cargo.toml").open("a") as manifest:
-            manifest.write('\n[[example]]\nname = "bench_work"\n')
-    run(folder, "git", "init", "--quiet", "--initial-branch=main")
-    run(folder, "git", "add", "--all")
-    run(folder, "git", "-c", "user.name=bench", "-c", "user.email=bench@example.com", "commit", "-qm", "Release")
-    return folder
+    files = {"examples/bench_work.rs": program, ".github/alma.yml": CONFIG}
+    return release(f"cargo:{name}@{CRATES[name]}", work, files)
 
 
 def main() -> None:

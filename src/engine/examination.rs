@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::opinions;
 use super::session::Run;
 use crate::audit::{Auditor, Report, Review, Selection, Source, Vitals};
 use crate::config::{Config, Home};
@@ -70,8 +71,10 @@ pub fn diagnose(
 ) -> Result<Vec<Diagnosis>> {
     arena.journal.once(place, || {
         let grave = findings.iter().filter(|finding| finding.severity >= Severity::High).take(MOST_DIAGNOSES);
-        grave
-            .map(|finding| Ok(arena.cancel.check().map(|()| arena.auditor.diagnose(source, finding))?))
-            .collect()
+        let mut diagnoses = grave
+            .map(|finding| arena.cancel.check().map(|()| arena.auditor.diagnose(source, finding)))
+            .collect::<Result<Vec<Diagnosis>, _>>()?;
+        opinions::diagnose(arena, findings, &mut diagnoses)?;
+        Ok(diagnoses)
     })
 }

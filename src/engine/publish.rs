@@ -7,8 +7,9 @@ use anyhow::Result;
 use super::house_rules;
 use super::session::Run;
 use super::supervise::Gains;
-use crate::domain::{Change, GateStatus, Goal, Outcome, Proof, Proposal, Safety, Verdict};
+use crate::domain::{Change, GateStatus, Goal, Outcome, Proof, Proposal, ProposerKind, Safety, Verdict};
 use crate::proof::Terms;
+use crate::propose::Tuner;
 use crate::report::figures;
 use crate::report::pull_request::{self, Convention};
 use crate::tournament::{Arena, Win};
@@ -31,7 +32,7 @@ pub fn propose(
             let _keeps_its_build = &gains.champion;
             let mut wins = match gains.proof {
                 Some(_) => gains.wins.clone(),
-                None => earning(arena, goal, gains.wins.clone(), &mut notes)?,
+                None => earning(arena, goal, folded(arena, gains.wins.clone())?, &mut notes)?,
             };
             let prepared = match house_rules::prepare(arena, goal, &wins)? {
                 Ok(prepared) => prepared,
@@ -70,6 +71,26 @@ fn prove(arena: &Arena<'_>, goal: &Goal, against: &[Win], wins: &[Win]) -> Resul
     let reserve = Duration::from_secs_f64(arena.config.budget.minutes * 60.0 * 0.15).max(LEAST_TIME);
     let terms = Terms { deadline: arena.deadline.max(Instant::now()) + reserve, ..arena.terms(goal, wins)? };
     arena.lab.get()?.prove(&against, &entry, &terms)
+}
+
+/// The tuner's steps toward one value make one commit.
+fn folded(arena: &Arena<'_>, mut wins: Vec<Win>) -> Result<Vec<Win>> {
+    let subject =
+        |win: &Win| (win.proposer == ProposerKind::Tuner).then(|| Tuner::subject(&win.family).to_owned());
+    for later in (1..wins.len()).rev() {
+        let same = |win: &Win| subject(win).is_some() && subject(win) == subject(&wins[later]);
+        let Some(earlier) = wins[..later].iter().rposition(same) else { continue };
+        let (first, last) = (&wins[earlier], &wins[later]);
+        let Some(after) = arena.repo.replayed(&last.before, &last.after, &first.after)? else { continue };
+        let fingerprints = arena.repo.edit_fingerprints(&first.before, &after)?;
+        let mut fewer = wins.clone();
+        fewer[earlier] = Win { before: first.before.clone(), after, fingerprints, ..fewer.remove(later) };
+        let (fewer, conflicting) = Win::replay(arena.repo, &wins[0].before, fewer)?;
+        if conflicting.is_empty() && fewer.len() + 1 == wins.len() {
+            wins = fewer;
+        }
+    }
+    Ok(wins)
 }
 
 /// Drops each win that later ones have made pointless. The last was confirmed on top of all the others.

@@ -6,8 +6,10 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::{Brief, Desk, Draft, Edit, Plan, Proposer, model, wording};
+use crate::audit;
 use crate::domain::{Goal, Patch, ProposerKind, Safety, text};
 use crate::model::{Api, Endpoint};
 use crate::workspace::{Checkout, Files, Finished, Passage, Route, Step};
@@ -214,11 +216,7 @@ impl Agents {
         })?;
         if !finished.succeeded() {
             // What an agent prints is a model's words, and the reason for a failure is shown in pull requests.
-            tracing::warn!(
-                "the agent {}:\n{}",
-                finished.cause(),
-                crate::audit::without_secrets(&finished.tail(10))
-            );
+            tracing::warn!("the agent {}:\n{}", finished.cause(), audit::without_secrets(&finished.tail(10)));
             let said = wording::sentences(&finished.tail(1), 200).map(|said| format!(": {said}"));
             bail!(
                 "the agent {}{}",
@@ -238,7 +236,8 @@ impl Agents {
         let Some(endpoint) = &self.endpoint else { return };
         loop {
             match passages.recv_timeout(Duration::from_millis(50)) {
-                Ok(Passage::Request(may_go)) => drop(may_go.send(!desk.meter.is_spent(desk.config))),
+                Ok(Passage::Request { .. }) if desk.meter.is_spent(desk.config) => {}
+                Ok(Passage::Request { body, send }) => drop(send.send(without_secrets(body))),
                 Ok(Passage::Reply { path, .. }) if FREE_PATHS.iter().any(|free| path.ends_with(free)) => {}
                 Ok(Passage::Reply { request_bytes, body, .. }) => {
                     desk.meter.add(endpoint.usage_in(request_bytes, &body))
@@ -248,6 +247,23 @@ impl Agents {
             }
         }
     }
+}
+
+/// An agent reads files for itself, so their secrets are blanked on the way out.
+fn without_secrets(request: Vec<u8>) -> Vec<u8> {
+    fn blank(value: &mut Value) -> usize {
+        match value {
+            Value::String(text) if audit::holds_secret(text) => {
+                *text = audit::without_secrets(text);
+                1
+            }
+            Value::Array(items) => items.iter_mut().map(blank).sum(),
+            Value::Object(fields) => fields.values_mut().map(blank).sum(),
+            _ => 0,
+        }
+    }
+    let mut document = serde_json::from_slice(&request).unwrap_or_default();
+    if blank(&mut document) > 0 { document.to_string().into_bytes() } else { request }
 }
 
 /// The script that a command starts by its absolute path, directly or through an interpreter.

@@ -17,7 +17,7 @@ pub use agent::Agents;
 pub use brief::{Brief, Desk, Meter};
 pub use draft::{Draft, Edit, Plan};
 pub use fixers::Fixers;
-pub use model::{ByModel, Conclusion, Counsel, Diagnosis, DraftedBenchmark};
+pub use model::{ByModel, Counsel, DraftedBenchmark};
 pub use patch::{Patches, SuppliedPatch};
 pub use rules::{Rules, hot_function};
 pub use tuner::{Tuner, check_constants};

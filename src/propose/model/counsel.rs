@@ -55,10 +55,7 @@ impl<'a> Counsel<'a> {
                     ]
                 });
                 let room = if correction.is_some() { room * 3 / 4 } else { room };
-                [Turn::Alma(audit::without_secrets(&prompt(room)).to_string())]
-                    .into_iter()
-                    .chain(again)
-                    .collect()
+                [Turn::Alma(audit::without_secrets(&prompt(room)))].into_iter().chain(again).collect()
             };
             let mut paid = Usage::default();
             let reply = self.model.ask(&Question { role, turns: &turns }, self.cancel, &mut paid);
@@ -66,7 +63,7 @@ impl<'a> Counsel<'a> {
             let reply = reply?.replace("\r\n", "\n");
             match read(&reply) {
                 Ok(read) => return Ok(read),
-                Err(fault) => correction = Some((reply, audit::without_secrets(&fault).to_string())),
+                Err(fault) => correction = Some((reply, audit::without_secrets(&fault))),
             }
         }
         let fault = correction.map(|(_, fault)| fault).unwrap_or_default();
@@ -92,6 +89,6 @@ impl<'a> Counsel<'a> {
         if forbidden.any(|path| printed.contains(path.rsplit('/').next().unwrap_or(path))) {
             return "(withheld: it concerns a file that the repository keeps from models)".into();
         }
-        audit::without_secrets(printed).to_string()
+        audit::without_secrets(printed)
     }
 }

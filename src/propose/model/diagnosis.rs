@@ -1,11 +1,11 @@
 //! Whether a grave finding is real, in the model's opinion and on quoted evidence.
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::dossier::{Dossier, Place};
 use super::{Counsel, edits, reply};
-use crate::domain::{Finding, text, worded_enum};
+use crate::domain::{Conclusion, Diagnosis, Finding, text};
 use crate::propose::wording;
 
 const TRIES: usize = 3;
@@ -14,18 +14,6 @@ const DIAGNOSTICIAN: &str = r#"You diagnose one finding of an audit. State a hyp
 If you need to see more, answer inconclusive and name the functions or variables.
 Reply with JSON alone:
 {"hypothesis": "one sentence", "conclusion": "confirmed, disproved or inconclusive", "path": "the file with the evidence", "quote": "the lines that decide it, copied exactly", "need": ["names"]}"#;
-
-worded_enum! {
-    pub enum Conclusion { Confirmed, Disproved, Inconclusive }
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Diagnosis {
-    pub hypothesis: String,
-    /// `path:line`, and the line itself. Only an inconclusive diagnosis has none.
-    pub evidence: Option<String>,
-    pub conclusion: Conclusion,
-}
 
 #[derive(Deserialize)]
 struct Opinion {
@@ -37,10 +25,10 @@ struct Opinion {
 }
 
 impl Counsel<'_> {
-    /// Each try shows the code that the one before asked for. `None` for a file that the model may not see.
-    pub fn diagnose(&self, finding: &Finding) -> Result<Option<Diagnosis>> {
+    /// Carries on a diagnosis that rules left inconclusive. Each try shows the code that the one before asked for.
+    pub fn diagnose(&self, finding: &Finding, diagnosis: &mut Diagnosis) -> Result<()> {
         if self.read(&finding.path).is_none() {
-            return Ok(None);
+            return Ok(());
         }
         let mut task =
             format!("Diagnose {} at {}:{}: {}", finding.rule, finding.path, finding.line, finding.message);
@@ -63,15 +51,18 @@ impl Counsel<'_> {
                 opinion.path.as_deref().unwrap_or(&finding.path),
                 opinion.quote.as_deref().unwrap_or_default(),
             );
-            if opinion.conclusion != Conclusion::Inconclusive && evidence.is_some() {
-                return Ok(Some(Diagnosis { hypothesis, evidence, conclusion: opinion.conclusion }));
+            if let Some(evidence) = evidence.filter(|_| opinion.conclusion != Conclusion::Inconclusive) {
+                diagnosis.evidence.push(format!("In the model's opinion this line decides it: {evidence}"));
+                (diagnosis.hypothesis, diagnosis.conclusion) = (hypothesis, opinion.conclusion);
+                return Ok(());
             }
             names.splice(0..0, opinion.need.into_iter().flatten().take(3));
             task.push_str(&format!(
                 "\nAn earlier try found no evidence, quoted exactly, for or against this: {hypothesis}"
             ));
         }
-        Ok(Some(Diagnosis { hypothesis, evidence: None, conclusion: Conclusion::Inconclusive }))
+        diagnosis.evidence.push("The model quoted no line that decides it, in three tries.".into());
+        Ok(())
     }
 
     fn evidence(&self, named: &str, quotation: &str) -> Option<String> {

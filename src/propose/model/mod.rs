@@ -19,7 +19,6 @@ use serde::Deserialize;
 pub use benchmark::DraftedBenchmark;
 pub use briefing::{RULES, goal_in_words, plan_in_words};
 pub use counsel::Counsel;
-pub use diagnosis::{Conclusion, Diagnosis};
 
 use super::{Brief, Desk, Draft, Edit, Plan, Proposer, wording};
 use crate::domain::{Aim, AttemptOutcome, Finding, Goal, ProposerKind, Safety, text};

@@ -85,7 +85,7 @@ impl Counsel<'_> {
         if changes.iter().any(|change| !self.may_see(&change.path)) {
             return Ok(None);
         }
-        let diff = crate::audit::without_secrets(&desk.repo.unified_diff(desk.tree, &edit.tree)?).to_string();
+        let diff = crate::audit::without_secrets(&desk.repo.unified_diff(desk.tree, &edit.tree)?);
         let task = format!(
             "The goal: {}\n\nReview the patch. It is described as: {}. {}",
             goal_in_words(brief),

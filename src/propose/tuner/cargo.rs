@@ -168,7 +168,7 @@ fn choose<'k>(
     let together = (harmless.len() > 1 && last_try(&harmless).is_none()).then(|| harmless.clone());
     let is_overtaken = |knob: &&&Knob| {
         let tries: Vec<&Attempt> = own().filter(|attempt| attempt.name == name_of(&[knob])).collect();
-        matches!(tries[..], [only] if only.gain >= Some(least_gain) && attempts.iter().any(|later| later.outcome == AttemptOutcome::Won && later.round > only.round))
+        matches!(tries[..], [only] if only.gain >= Some(least_gain) && attempts.iter().any(|later| later.outcome == AttemptOutcome::Won && later.round >= only.round))
     };
     together
         .into_iter()

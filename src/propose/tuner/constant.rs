@@ -116,7 +116,7 @@ pub fn plans(
             text: format!("{}{value}{}", &text[..place.start], &text[place.end..]),
             title: format!("set `{name}` to {value}"),
             why: format!(
-                "The tuner changed `{name}` in `{path}` from {written} to {value}, within what the config allows."
+                "The tuner chose this value for `{name}` in `{path}`, from those that the config allows."
             ),
             safety: Safety::Risky,
         };

@@ -17,6 +17,16 @@ pub use constant::check_constants;
 
 pub struct Tuner;
 
+impl Tuner {
+    /// What a family of plans sets. Rival values of one constant differ in family only so that they can share a round.
+    pub fn subject(family: &str) -> &str {
+        family
+            .strip_suffix(')')
+            .and_then(|rest| rest.rsplit_once(" ("))
+            .map_or(family, |(subject, _)| subject)
+    }
+}
+
 /// One file, set otherwise.
 #[derive(Serialize, Deserialize)]
 struct Setting {

@@ -96,7 +96,7 @@ impl Drop for Proxy {
 }
 
 #[derive(Debug)]
-struct Blocked(String);
+pub struct Blocked(pub String);
 
 impl std::fmt::Display for Blocked {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -119,7 +119,6 @@ impl State {
                 .address_of(rest)
                 .ok_or_else(|| Blocked(target.to_owned()))
                 .map_err(anyhow::Error::msg)?;
-            ensure!(route.is_open(), Blocked("a request past the budget".into()));
             return route.relay(url, &request, &mut client);
         }
         let Some(egress) = &self.egress else { bail!(Blocked(target.to_owned())) };

@@ -4,10 +4,12 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::sync::mpsc::{Sender, channel};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use reqwest::blocking::{Client, Response};
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
+
+use super::proxy::Blocked;
 
 const MOST_BODY_BYTES: u64 = 64 << 20;
 const PATIENCE: Duration = Duration::from_secs(600);
@@ -47,8 +49,8 @@ pub struct Route {
 /// What a route's observer is told.
 #[derive(Debug)]
 pub enum Passage {
-    /// A request waits until it is told whether it may go.
-    Request(Sender<bool>),
+    /// A request waits until it is given the body to send. It is refused if `send` is dropped.
+    Request { body: Vec<u8>, send: Sender<Vec<u8>> },
     /// A request succeeded.
     Reply { path: String, request_bytes: usize, body: Vec<u8> },
 }
@@ -77,11 +79,11 @@ impl Route {
         Some(url)
     }
 
-    pub(super) fn is_open(&self) -> bool {
-        let (answer, answered) = channel();
-        self.observer.as_ref().is_none_or(|observer| {
-            observer.send(Passage::Request(answer)).is_ok() && answered.recv() == Ok(true)
-        })
+    fn cleared(&self, body: Vec<u8>) -> Option<Vec<u8>> {
+        let Some(observer) = &self.observer else { return Some(body) };
+        let (send, cleared) = channel();
+        observer.send(Passage::Request { body, send }).ok()?;
+        cleared.recv().ok()
     }
 
     /// Sends the request on, and its reply back as it arrives.
@@ -91,7 +93,9 @@ impl Route {
         request: &httparse::Request<'_, '_>,
         client: &mut (impl Read + Write),
     ) -> Result<()> {
-        let body = read_body(request, client)?;
+        let Some(body) = self.cleared(read_body(request, client)?) else {
+            bail!(Blocked("a request past the budget".into()));
+        };
         if url.path().ends_with("/objects/batch") {
             let batch: serde_json::Value = serde_json::from_slice(&body)?;
             ensure!(batch["operation"] == "download", "LFS files can only be downloaded");
