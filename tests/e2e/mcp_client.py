@@ -11,6 +11,11 @@ alma, agent, home = sys.argv[1:]
 called = set()
 
 
+def configure(lines):
+    with open(".github/alma.yml", "a") as config:
+        config.write(lines)
+
+
 def git(*arguments):
     identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
     return subprocess.check_output(["git", *identity, *arguments], text=True)
@@ -51,8 +56,7 @@ async def converse(session):
         assert stuck["intervention"] == "redirect", stuck
 
     # Only a committed config widens delegation.
-    with open(".github/alma.yml", "a") as config:
-        config.write("learning: { delegate_to: [agent] }\nbudget: { rounds: 1 }\n")
+    configure("learning: { delegate_to: [agent] }\nbudget: { rounds: 1 }\n")
     assert "does not allow delegating" in await refusal("alma_delegate_task", proposers=["agent"])
     git("commit", "--all", "--message", "Allow the agent")
 

@@ -45,7 +45,7 @@ function sourceMap(source, file) {
   try {
     const inline = address.startsWith("data:");
     const at = inline ? file : resolve(dirname(file), address);
-    const map = JSON.parse(inline ? Buffer.from(address.split(",").pop(), "base64") : readFileSync(at));
+    const map = JSON.parse(String(inline ? Buffer.from(address.split(",").pop(), "base64") : readFileSync(at)));
     const locate = (name) => (name.startsWith("file:") ? name : resolve(dirname(at), map.sourceRoot ?? "", name));
     const sources = map.sources.map((name) => ownPath(locate(name ?? "")) ?? "");
     return new SourceMap({ ...map, sourceRoot: "", sources });
@@ -70,7 +70,7 @@ function script(scriptId, url) {
   const inPlace = extraLines >= 0 && extraLines <= 3 && (source.includes(written) || /\.[cm]?ts$/.test(path));
   const origin = (line, column) => {
     if (!map) return inPlace ? [path, line + 1] : undefined;
-    const entry = map.findEntry(line, column);
+    const entry = /** @type {Partial<import("module").SourceMapping>} */ (map.findEntry(line, column));
     return entry.generatedLine === line && entry.originalSource ? [entry.originalSource, entry.originalLine + 1] : undefined;
   };
   const paths = map ? map.payload.sources : inPlace ? [path] : [];

@@ -1,7 +1,7 @@
 // Loaded at the start of every Node process of a watched command.
 "use strict";
 const { appendFileSync, realpathSync } = require("fs");
-const Module = require("module");
+const Module = /** @type {typeof import("module") & { _load: Function }} */ (require("module"));
 const { join } = require("path");
 const { isMainThread } = require("worker_threads");
 const { OUT, addTest, lines, ownPath } = require("./report.cjs");
@@ -105,6 +105,6 @@ if (!/\/(npm|pnpm|yarn|corepack)\/(bin|dist)\//.test(main)) {
   const inspect = (lines || watch === "profile") && require("./inspect.cjs");
   if (inspect && inspect.connect()) {
     const coverage = lines ? inspect.cover(lines.files) : inspect.profile();
-    if (lines && isMainThread) dropLinesOfNodeTests(main, coverage);
+    if (coverage && isMainThread) dropLinesOfNodeTests(main, coverage);
   }
 }
