@@ -1,7 +1,6 @@
 //! alma improves a repository and proposes only what it can prove.
 //!
 //! The product is the `alma` command. This library exposes only its entry point.
-#![allow(dead_code, unused_imports)]
 
 mod action;
 mod app;

@@ -1,5 +1,4 @@
 //! Tests that drive the built `alma` command. One binary, so that it is linked once.
-#![allow(dead_code)]
 
 mod action;
 mod agent;
