@@ -15,7 +15,11 @@ lint:
 	@scripts/install-tools lint
 	cargo fmt --all --check
 	cargo clippy --locked --all-targets -- -D warnings
-	shellcheck .ci/run scripts/* action/*.sh standin/hooks/*
+	ruff check --quiet
+	mypy --strict --ignore-missing-imports --cache-dir target/mypy src/ecosystem/python bench
+	eslint
+	tsc
+	shellcheck .ci/run scripts/* action/*.sh standin/hooks/* $$(find src -name '*.sh')
 	actionlint .github/workflows/*.yml action/examples/*.yml
 	zizmor --quiet --offline --config .github/zizmor.yml .github/workflows action/action.yml action/examples/*.yml
 

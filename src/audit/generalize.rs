@@ -27,6 +27,9 @@ struct Seed<'a> {
     shapes: BTreeSet<u64>,
 }
 
+/// Searches one file: each hit's line, how it was found, and the words for it.
+type Look<'a> = dyn Fn(&Unit<'_>) -> Vec<(u32, Way, String)> + Sync + 'a;
+
 impl Auditor {
     /// `fixed` and `known` are findings of `source`, which is the tree before any fix: those that were
     /// fixed, and all that an audit of everything reports.
@@ -74,7 +77,7 @@ impl Auditor {
             |path: &&str| Language::of(path).is_some_and(|language| seed.rule.languages.contains(&language));
         let paths: Vec<&str> = source.paths().filter(is_kin).collect();
         let word = seed.callee.rsplit(['.', ':']).next().unwrap_or_default();
-        let each = |words: &[&str], look: &(dyn Fn(&Unit<'_>) -> Vec<(u32, Way, String)> + Sync)| {
+        let each = |words: &[&str], look: &Look<'_>| {
             let in_file = |path: &&str| {
                 let text = source.text(path).filter(|text| Role::of(path, text) == Role::Product)?;
                 words.iter().any(|word| text.contains(word)).then_some(())?;

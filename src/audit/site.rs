@@ -171,8 +171,8 @@ impl<'a, 't> Site<'a, 't> {
 
     fn import_go(&mut self, module: &str) -> Option<()> {
         let imports = &self.names.imports;
-        let standard = imports.iter().filter(|import| !import.module.contains('.'));
-        let before = standard.filter(|import| import.module.as_str() < module).next_back();
+        let mut standard = imports.iter().filter(|import| !import.module.contains('.'));
+        let before = standard.rfind(|import| import.module.as_str() < module);
         let neighbour = &before.or(imports.first())?.statement;
         let lines = syntax::lines_around(self.text, neighbour.range());
         let lead = if neighbour.parent()?.sort() == "import_spec_list" { "\t" } else { "import " };

@@ -11,7 +11,7 @@ use super::flags::ProjectFlags;
 use super::{Context, Exit, log};
 use crate::bot::Destination;
 use crate::config::{self, Config};
-use crate::domain::{CommitId, Finding, Problem, ProposerKind, text};
+use crate::domain::{CommitId, Finding, ProposerKind, text};
 use crate::engine::{self, Host, Request, Resume};
 use crate::report::summary;
 use crate::workspace::Repo;

@@ -38,7 +38,7 @@ pub use monorepo::detect;
 pub use paths::{is_benchmark_path, is_setup_input, is_test_config, is_test_path};
 pub use profile::{HotFunction, read_profile};
 pub use project::Project;
-pub use results::{TestResult, TestRun, TestStatus, read_tests};
+pub use results::{TestRun, TestStatus, read_tests};
 pub use stack::Stack;
 pub use starter::{render_config, starter_config, suite_benchmark};
 pub use syntax::grammar;

@@ -9,7 +9,7 @@ use super::session::Run;
 use super::{examination, generalize, opinions, plan, proposers, publish, supervise};
 use crate::audit::{Auditor, Selection, Source};
 use crate::config::Config;
-use crate::domain::{Attempt, AttemptOutcome, Goal, Outcome, ProposerKind, StopReason, text};
+use crate::domain::{Attempt, Goal, Outcome, ProposerKind, StopReason, text};
 use crate::ecosystem;
 use crate::proof::Lab;
 use crate::propose::Patches;

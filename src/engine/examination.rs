@@ -4,11 +4,9 @@ use anyhow::Result;
 
 use super::opinions;
 use super::session::Run;
-use crate::audit::{Auditor, Report, Review, Selection, Source, Vitals};
+use crate::audit::{Report, Review, Selection, Source, Vitals};
 use crate::config::{Config, Home};
-use crate::domain::{
-    Cancel, CommitId, Conclusion, Diagnosis, Dimension, Finding, ProposerKind, Severity, text,
-};
+use crate::domain::{Cancel, CommitId, Diagnosis, Dimension, Finding, ProposerKind, Severity, text};
 use crate::ecosystem;
 use crate::proof::Lab;
 use crate::tournament::Arena;

@@ -12,7 +12,7 @@ mod web;
 mod workflow;
 
 pub use app::{App, Installation};
-pub use client::{Client, Denied, Throttled, Unavailable};
+pub use client::{Client, Denied, Throttled};
 pub use event::{Event, Happening};
 pub use issues::{Comment, Issue};
 pub use pulls::{CheckRun, Conclusion, NewPull, Pull};

@@ -21,8 +21,7 @@ mod terms;
 mod trace;
 mod vitals;
 
-pub use appraisal::Appraisal;
 pub use entry::Entry;
 pub use lab::Lab;
-pub use rank::{Fate, Standing};
+pub use rank::Fate;
 pub use terms::{Origin, Terms, parse_aim};

@@ -101,7 +101,7 @@ mod tests {
         );
         assert_eq!([amount(3.0, "findings"), amount(0.91234, ""), amount(0.0, "s")], ["3", "0.9123", "0 ns"]);
         assert_eq!(
-            [percent(-0.318), percent(0.045), percent(-0.9996), percent(-1.0)],
+            [percent(-0.321), percent(0.045), percent(-0.9996), percent(-1.0)],
             ["32", "4.5", "99.9", "100"]
         );
     }

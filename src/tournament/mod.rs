@@ -27,7 +27,7 @@ pub use stop::{is_benched, reason as stop_reason};
 
 use crate::audit::Auditor;
 use crate::config::{Benchmark, Config, Home};
-use crate::domain::{Aim, Cancel, CommitId, Goal, ProposerKind, StopReason, TreeId};
+use crate::domain::{Aim, Cancel, CommitId, Goal, ProposerKind, StopReason};
 use crate::ecosystem::Project;
 use crate::learn::Mentor;
 use crate::model::Model;

@@ -25,7 +25,7 @@ pub struct Contender {
     pub seconds: f64,
     /// Keeps its build for the ranking.
     #[serde(skip)]
-    pub entry: Option<Entry>,
+    pub _entry: Option<Entry>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -224,7 +224,7 @@ impl Trial<'_> {
     }
 
     fn accept(&mut self, wins: Vec<Win>, entry: Option<Entry>) {
-        self.screened.contender = Some(Contender { entry, ..self.candidate(wins) });
+        self.screened.contender = Some(Contender { _entry: entry, ..self.candidate(wins) });
     }
 
     fn candidate(&self, wins: Vec<Win>) -> Contender {
@@ -233,7 +233,7 @@ impl Trial<'_> {
             wins,
             usage: self.usage,
             seconds: self.started.elapsed().as_secs_f64(),
-            entry: None,
+            _entry: None,
         }
     }
 

@@ -19,8 +19,8 @@ pub use files::Files;
 pub use remote::Remote;
 pub use repo::Repo;
 pub use sandbox::{
-    Caching, Egress, Ending, Finished, Isolation, Limit, Network, Origin, Passage, Policy, Route, Sandbox,
-    Snapshots, Step, is_public, supervisor,
+    Caching, Egress, Ending, Finished, Isolation, Network, Origin, Passage, Policy, Route, Sandbox, Step,
+    is_public, supervisor,
 };
 pub use scratch::{clear_stale_checkouts, remove_tree, size_of, stale_checkouts};
 pub use trees::is_inside_tree;

@@ -20,7 +20,7 @@ fn slow_spots(more_config: &str) -> Project {
     project
 }
 
-fn with_patches<'a>(patches: &'a [String]) -> Vec<&'a str> {
+fn with_patches(patches: &[String]) -> Vec<&str> {
     ["run", "--proposers", "patch"]
         .into_iter()
         .chain(patches.iter().flat_map(|file| ["--patch", file]))

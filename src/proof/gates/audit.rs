@@ -14,7 +14,7 @@ pub fn check(change: &Change<'_>) -> Result<Gate> {
     let (before, after) = (&lab.audit(&lab.site.tree)?.findings, &lab.audit(change.tree)?.findings);
     let describe =
         |finding: &Finding| format!("it adds {} at {}:{}", finding.rule, finding.path, finding.line);
-    let mut faults: Vec<String> = added(&before, &after).into_iter().map(describe).collect();
+    let mut faults: Vec<String> = added(before, after).into_iter().map(describe).collect();
     for file in change.changes.iter().filter(|file| Language::of(&file.path).is_some()) {
         let held = before.iter().any(|finding| finding.path == file.path);
         faults.extend(silences(change, file).or_else(|| held.then(|| hides(change, file)).flatten()));
