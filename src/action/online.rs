@@ -17,9 +17,7 @@ const DISCREET: &str = "Security was left out, since anyone can read this job. T
     `dimensions`, or comment `/improve security`.";
 
 struct Session<'a> {
-    job: &'a Job<'a>,
     bot: Bot<'a>,
-
     started_at: i64,
 }
 
@@ -35,7 +33,7 @@ impl<'a> Session<'a> {
         let discreet = job.is_discreet(Some(github.repository.private));
         bot.narrow = Box::new(move |request| job.narrow(request, discreet));
         bot.model.clone_from(&job.inputs.model);
-        Ok(Self { job, bot, started_at: now() })
+        Ok(Self { bot, started_at: now() })
     }
 
     fn base(&self) -> Result<Base> {

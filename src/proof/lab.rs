@@ -8,17 +8,17 @@ use anyhow::Result;
 
 use super::Entry;
 use super::baseline::Baseline;
-use super::bench::{self, Seed};
+use super::bench::Seed;
 use super::canary::Kind;
 use super::entry::Work;
 use super::seals::Seals;
 use super::snapshot::{Foundation, Snapshot};
 use super::tally::Tally;
 use crate::audit::{Auditor, Report, Selection, Source};
-use crate::config::{Benchmark, Config};
+use crate::config::Config;
 use crate::domain::{CommitId, Dimension, Finding, Problem, TreeId};
 use crate::ecosystem::Project;
-use crate::workspace::{Files, Finished, Repo, Sandbox, Step};
+use crate::workspace::{Files, Finished, Repo, Sandbox};
 
 /// What every part of the proof needs to run a command on a tree.
 pub(super) struct Site {
@@ -120,11 +120,6 @@ impl Lab {
     /// Whether the `sealed` gate guards the whole of this file.
     pub fn is_sealed(&self, path: &str) -> bool {
         self.seals.covers(path).is_some()
-    }
-
-    /// A benchmark's command with a fresh seed, to be profiled.
-    pub fn benchmark_step(&self, benchmark: &Benchmark) -> Step {
-        bench::seeded(self.site.project.of(benchmark).step(&benchmark.run), Seed::draw())
     }
 
     pub(super) fn source(&self, tree: &TreeId) -> Result<Source> {

@@ -14,7 +14,7 @@ pub struct Browser {
     driver: Child,
     session: String,
     http: reqwest::blocking::Client,
-    profile: tempfile::TempDir,
+    _profile: tempfile::TempDir,
 }
 
 impl Browser {
@@ -43,8 +43,12 @@ impl Browser {
         ];
         flags.extend(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
         let http = reqwest::blocking::Client::builder().no_proxy().timeout(None).build().unwrap();
-        let mut browser =
-            Self { driver, session: format!("http://127.0.0.1:{}/session", port.unwrap()), http, profile };
+        let mut browser = Self {
+            driver,
+            session: format!("http://127.0.0.1:{}/session", port.unwrap()),
+            http,
+            _profile: profile,
+        };
         let wanted =
             json!({ "capabilities": { "alwaysMatch": { "goog:chromeOptions": { "args": flags } } } });
         browser.session += &format!("/{}", browser.post("", wanted)["sessionId"].as_str().unwrap());
