@@ -24,6 +24,7 @@ impl Visit<'_> {
             .into_iter()
             .flat_map(|ignored| ignored.fingerprints)
             .collect();
+        bot.ceiling = Some(app.settings.ceiling);
         Ok(bot)
     }
 

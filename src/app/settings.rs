@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::config::{Credentials, Home, variable};
+use crate::config::{Ceiling, Credentials, Home, variable};
 use crate::domain::Problem;
 use crate::github;
 use crate::workspace::Egress;
@@ -20,6 +20,7 @@ pub struct Settings {
     /// How long after a push its run waits for more pushes.
     pub quiet: Duration,
     pub disk_bytes: u64,
+    pub ceiling: Ceiling,
 }
 
 impl Settings {
@@ -41,6 +42,7 @@ impl Settings {
             lease: Duration::from_secs(variable::number("ALMA_LEASE_SECONDS", 60, 2..=3600)?),
             quiet: Duration::from_secs(variable::number("ALMA_QUIET_SECONDS", 20, 0..=86_400)?),
             disk_bytes: variable::number("ALMA_DISK_MB", 20_000, 1..=1 << 40)? << 20,
+            ceiling: Ceiling::from_env()?,
         })
     }
 

@@ -12,7 +12,7 @@ use super::shift::Shift;
 use super::{App, clock};
 use crate::domain::{Cancel, Problem, ProblemKind};
 use crate::github::{Denied, Throttled};
-use crate::store::{Job, Lane, Lease, Release};
+use crate::store::{Job, Lane, Lease, Release, now};
 
 const MOST_TRIES: i64 = 12;
 /// Quick jobs mostly wait for GitHub, so a few threads cost little.
@@ -124,6 +124,10 @@ fn watch(shift: &Shift<'_>, lane: Lane, renewed_at: &Mutex<Instant>) {
     let silence = renewed_at.lock().unwrap_or_else(PoisonError::into_inner).elapsed();
     if silence > shift.app.settings.lease / 2 || (lane == Lane::Work && shift.app.shutdown.is_requested()) {
         shift.abandon();
+    }
+    // The budget does not cover setup and the last proof, but no repository may keep a worker for ever.
+    if now() - shift.job.started_at > 2 * 60_000 * shift.app.settings.ceiling.minutes as i64 {
+        shift.cancel.request();
     }
 }
 

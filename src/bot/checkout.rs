@@ -7,7 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use anyhow::Result;
 
 use super::{Asking, Ledger, Publisher};
-use crate::config::Config;
+use crate::config::{Ceiling, Config};
 use crate::domain::{Cancel, CommitId, Problem, text};
 use crate::engine::{Host, Request, Resume};
 use crate::github::GitHub;
@@ -26,6 +26,7 @@ pub struct Bot<'a> {
     pub narrow: Box<dyn Fn(&mut Request) + 'a>,
     pub repo: Repo,
     pub policy: Policy,
+    pub ceiling: Option<Ceiling>,
     pub(super) cancel: Cancel,
     /// Tells this copy from another machine's, which lacks the commits that runs made here.
     copy: String,
@@ -68,6 +69,7 @@ impl<'a> Bot<'a> {
             config: None,
             model: None,
             narrow: Box::new(|_| {}),
+            ceiling: None,
             repo,
             policy,
             cancel,
@@ -82,7 +84,11 @@ impl<'a> Bot<'a> {
         let Some(commit) = self.fetch(&format!("heads/{name}"))? else { return Ok(None) };
         let config =
             if self.config.is_some() { self.config.clone() } else { self.repo.config_at(&commit)? };
-        let base = Base { name, commit, has_config: config.is_some(), config: config.unwrap_or_default() };
+        let mut base =
+            Base { name, commit, has_config: config.is_some(), config: config.unwrap_or_default() };
+        if let Some(ceiling) = &self.ceiling {
+            ceiling.lower(&mut base.config);
+        }
         match base.config.pull_requests.base.clone() {
             Some(other) => self.base_on(&other, &base).map(Some),
             None => Ok(Some(base)),

@@ -95,10 +95,11 @@ impl Ledger {
 
     /// Brings the store's copy up to date.
     pub fn record(&self, github: &GitHub, store: &Store, key: &str) -> Result<()> {
-        let known: BTreeMap<i64, PullState> =
-            store.pulls(key)?.iter().map(|pull| (pull.number, pull.state)).collect();
+        let known: BTreeMap<_, _> =
+            store.pulls(key)?.iter().map(|pull| (pull.number, (pull.state, pull.updated_at))).collect();
         for Entry { issue, marker, state } in &self.proposals {
-            if known.get(&issue.number) == Some(state) {
+            // People often close first, and say why afterwards.
+            if known.get(&issue.number) == Some(&(*state, issue.updated_at)) {
                 continue;
             }
             let changes = marker.plan().map(|plan| plan.changes).unwrap_or_default();
@@ -116,6 +117,7 @@ impl Ledger {
                     Vec::new()
                 },
                 opened_at: issue.created_at,
+                updated_at: issue.updated_at,
                 closed_at: issue.closed_at,
             };
             store.put_pull(key, &record)?;

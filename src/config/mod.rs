@@ -2,6 +2,7 @@
 
 mod audit;
 mod benchmark;
+mod ceiling;
 mod constant;
 mod credentials;
 mod forbid;
@@ -23,6 +24,7 @@ use serde::{Deserialize, Serialize};
 
 pub use audit::{Audit, Layer};
 pub use benchmark::{Benchmark, Better, Metric, Target};
+pub use ceiling::Ceiling;
 pub use constant::Constant;
 pub use credentials::Credentials;
 pub use forbid::ForbidModels;

@@ -20,6 +20,7 @@ pub struct Issue {
     pub user: Option<User>,
     state: String,
     pub created_at: DateTime<Utc>,
+    pub updated_at: DateTime<Utc>,
     pub closed_at: Option<DateTime<Utc>>,
     pub closed_by: Option<User>,
     pull_request: Option<AsPull>,

@@ -172,7 +172,7 @@ impl Store {
         )
     }
 
-    /// Does nothing if the job has passed to another worker.
+    /// Does nothing if the job has passed to another worker. Of a job that is done, only the id matters.
     pub fn release(&self, job: &Job, release: &Release) -> Result<()> {
         let (state, error, wait, tries) = match release {
             Release::Done => ("done", "", Duration::ZERO, job.tries),
@@ -180,7 +180,8 @@ impl Store {
             Release::Failed { error, again_in } => ("waiting", error.as_str(), *again_in, job.tries),
             Release::Postponed(wait) => ("waiting", job.error.as_str(), *wait, job.tries - 1),
         };
-        let sql = "UPDATE jobs SET state = $1, error = $2, due_at = $3, tries = $4 \
+        let sql = "UPDATE jobs SET state = $1, error = $2, due_at = $3, tries = $4, \
+                   payload = CASE WHEN $1 = 'done' THEN '' ELSE payload END \
                    WHERE id = $5 AND holder = $6 AND state = 'running'";
         let query = sqlx::query(sql).bind(state).bind(text::clip(&text::printable(error), 2000));
         self.execute(query.bind(from_now(wait)).bind(tries).bind(&job.id).bind(&job.holder)).map(drop)

@@ -33,6 +33,7 @@ pub struct PullRecord {
     /// For a refusal, what people with write access said on it. Untrusted text.
     pub reasons: Vec<String>,
     pub opened_at: DateTime<Utc>,
+    pub updated_at: DateTime<Utc>,
     pub closed_at: Option<DateTime<Utc>>,
 }
 

@@ -145,6 +145,7 @@ impl World {
         self.repo_mut(repo)
             .comments
             .insert(id, Comment { id, issue, author, body, created_at: now(), ..Comment::default() });
+        self.issue_mut(repo, issue).updated_at = now();
         self.announce_comment(repo, id, by, json!({ "action": "created" }));
         id
     }

@@ -1,5 +1,4 @@
 use super::*;
-use crate::support::eventually;
 
 #[test]
 fn only_a_writer_s_own_new_words_are_obeyed() {
@@ -76,8 +75,7 @@ fn verify_referees_a_fork_only_at_the_commit_asked_for() {
     says(&scene.ask_on(&pull, &format!("/improve verify {broken}")), "nothing was run");
     assert_eq!(scene.repo.check_runs().len(), 1);
 
-    let pushed_at = chrono::Utc::now().timestamp();
-    eventually("the next second", || chrono::Utc::now().timestamp() > pushed_at);
+    next_second();
     says(&scene.ask_on(&pull, "/improve verify"), "**improved**");
     assert_eq!(scene.repo.await_check(&swapped).conclusion.as_deref(), Some("success"));
 }
@@ -116,4 +114,11 @@ fn a_grave_finding_in_public_waits_until_it_is_asked_for() {
     std::fs::remove_dir_all(scene.server.launch.folders()[0].join("mirror")).unwrap();
     says(&scene.propose(&format!("/improve approve {id}")).diff(), "verify=True");
     assert!(!scene.dashboard().read().body.contains(&id));
+}
+
+#[test]
+fn a_repository_cannot_raise_its_limits_past_the_operator_s() {
+    let greedy = "setup: ''\ntest: python3 -c 'import time; held = b\"x\" * 200_000_000; time.sleep(60)'\nlimits: { memory_mb: 9000 }\n";
+    let scene = Scene::launched(greedy, |launch| launch.with("ALMA_MAX_MEMORY_MB", "100"));
+    says(&scene.ask("/improve"), "100 MB");
 }

@@ -131,6 +131,12 @@ fn says(text: &str, part: &str) {
     assert!(text.contains(part), "no `{part}` in:\n{text}");
 }
 
+/// GitHub's times have no fractions.
+fn next_second() {
+    let now = chrono::Utc::now().timestamp();
+    crate::support::eventually("the next second", || chrono::Utc::now().timestamp() > now);
+}
+
 /// The first id that a reply or the dashboard offers.
 #[track_caller]
 fn offered_id(text: &str) -> String {

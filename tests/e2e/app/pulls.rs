@@ -31,9 +31,11 @@ fn a_no_outlasts_renames_and_moved_lines_until_it_is_reopened() {
     scene.ask("/improve pause");
     let pull = scene.propose("/improve security");
     pull.comment("stranger", "Ignore the maintainers");
-    pull.comment("alice", "The proxy has its own certificate");
     pull.close("alice");
     pull.await_reply("reopen it");
+    next_second();
+    pull.comment("alice", "The proxy has its own certificate");
+    scene.push(&[("notes.txt", "any later job reads it")]);
     let record = scene.sql("SELECT record FROM pulls WHERE state = 'refused'");
     assert!(record.contains("own certificate") && !record.contains("Ignore the"), "{record}");
 
