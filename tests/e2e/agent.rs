@@ -64,7 +64,7 @@ fn an_agent_reaches_only_the_models_chat_and_only_within_the_budget() {
 def post(address, path):
     url = urllib.parse.urlsplit(address)
     connection = http.client.HTTPConnection(url.netloc)
-    connection.request("POST", url.path + path, iter([b'{{"stream":', b' true}}']))
+    connection.request("POST", url.path + path, iter([b'{{"stream":', b' true, "messages": [{{"content": "read: ghp_' + b'k9Zq' * 9 + b'"}}]}}']))
     reply = connection.getresponse()
     return reply.status, reply.read().decode()
 base = os.environ["OPENAI_BASE_URL"]
@@ -85,6 +85,7 @@ except OSError:
     let ran = Ran::of(endpoint.serves(&mut alma)).exits(0);
     let run = ran.json();
     assert_eq!(run["status"], "proposed", "{}", ran.stderr);
+    assert_eq!(endpoint.all()[0].prompt, "read: [secret]");
     assert_eq!((endpoint.all().len(), &run["usage"]["input_tokens"]), (3, &json!(2 * TOKENS[0])));
 }
 

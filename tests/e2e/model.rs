@@ -333,3 +333,97 @@ fn init_has_a_benchmark_drafted_tries_it_and_leaves_it_to_be_accepted() {
             .ends_with("# benchmarks:\n#   - name: drafted\n#     run: \"python3 bench/repeats.py\"\n")
     );
 }
+
+#[test]
+fn a_coupling_a_clarity_and_a_coverage_goal_each_end_in_a_proposal() {
+    let test = |module: &str, check: &str| {
+        format!(
+            "import unittest, {module}\nclass Case(unittest.TestCase):\n    def test_it(self):\n        {check}\n"
+        )
+    };
+    let nested: String =
+        (0..8).map(|level| format!("{}if number > {level}:\n", "    ".repeat(level + 1))).collect();
+    let tangle = format!("{nested}{}return True\n    return False", "    ".repeat(9));
+    let imports: String = (0..30).map(|number| format!("import part{number}\n")).collect();
+    // A module that only gathers names is not counted as coupled.
+    let logic: String =
+        (0..50).map(|by| format!("\n\ndef plus{by}():\n    return first() + {by}\n")).collect();
+    let parity = "def is_even(number):\n    return number % 2 == 0\n";
+    let project = Project::with(&[
+        ("hub.py", &format!("{imports}\n\ndef first():\n    return part0.VALUE\n{logic}")),
+        ("size.py", &format!("def is_large(number):\n{tangle}\n")),
+        ("parity.py", parity),
+        (
+            "test_all.py",
+            &test(
+                "hub, size, parity",
+                "assert hub.first() == 0 and size.is_large(8) and not size.is_large(7) and parity.is_even(2)",
+            ),
+        ),
+        (CONFIG, "setup: ''\ntest: python3 -m unittest\nfix_threshold: critical\n"),
+    ]);
+    (0..30).for_each(|number| project.write(&format!("part{number}.py"), format!("VALUE = {number}\n")));
+    project.commit("Parts", &[]);
+    project.alma(&["audit", "--measure"]).exits(0);
+    let sign = "\n\ndef sign(number):\n    if number < 0:\n        return -1\n    return 1\n";
+    project.commit("Add untested code", &[("parity.py", &format!("{parity}{sign}"))]);
+
+    let endpoint = Endpoint::start(Api::Anthropic, move |asked| {
+        let wants = |words: &str| asked.job == Job::Write && asked.prompt.contains(words);
+        if wants("Make hub.py import fewer") {
+            Say::Text(edit("hub.py", imports.trim_end(), "import part0"))
+        } else if wants("Make size.py easier") {
+            Say::Text(edit("size.py", &tangle, "    return number > 7"))
+        } else if wants("parts of parity.py") {
+            let check = if wants("unlike the earlier") {
+                "assert [parity.sign(-5), parity.sign(5)] == [-1, 1]"
+            } else {
+                "parity.sign(-5), parity.sign(5)"
+            };
+            Say::Text(edit("test_sign.py", "", &test("parity", check)))
+        } else {
+            Say::Nothing
+        }
+    });
+    let run = run(&project, &endpoint, &["run", "--proposers", "model"]);
+    let mut aims: Vec<&str> = run["proposals"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|proposal| proposal["goal"]["aim"]["kind"].as_str().unwrap())
+        .collect();
+    aims.sort_unstable();
+    assert_eq!(aims, ["clarity", "coupling", "coverage"], "{:#?}\n{}", endings(&run), run["notes"]);
+    assert!(
+        endings(&run)
+            .iter()
+            .any(|ending| ending.starts_with("lost") && ending.contains("pass on broken code")),
+        "{:#?}",
+        endings(&run)
+    );
+}
+
+#[test]
+fn a_diagnosis_needs_a_quotation_and_gets_the_code_that_it_asks_for() {
+    let project = Project::with(&[
+        ("archive.py", "import os\n\n\ndef pack(name):\n    os.system('tar cf out.tar ' + name)\n"),
+        ("names.py", "def upload_name(form):\n    return form.title\n"),
+    ]);
+    let endpoint = Endpoint::start(Api::OpenAi, |asked| {
+        let quote = if asked.prompt.contains("form.title") {
+            "return form.title"
+        } else {
+            "a line that is not there"
+        };
+        let opinion = json!({ "hypothesis": "A visitor names the file.", "conclusion": "confirmed", "path": "names.py", "quote": quote, "need": ["upload_name"] });
+        if asked.job == Job::Diagnose { Say::json(opinion) } else { Say::Nothing }
+    });
+    let run = run(&project, &endpoint, &["run", "--skip-fix"]);
+    let diagnosis = &run["inquiry"]["diagnoses"][0];
+    assert_eq!(
+        (&diagnosis["conclusion"], endpoint.asked(Job::Diagnose).len()),
+        (&json!("confirmed"), 2),
+        "{run:#}"
+    );
+    assert!(diagnosis["evidence"].to_string().contains("names.py:2: return form.title"));
+}

@@ -13,6 +13,7 @@ fn reaches_an_accuracy_target() {
         "{accuracy}"
     );
     assert_eq!(project.git(&["diff", "--numstat", "main", "alma/accuracy"]), "1\t1\tspam.py");
+    assert_eq!(project.git(&["rev-list", "--count", "main..alma/accuracy"]), "1");
     assert!(project.git(&["show", "alma/accuracy:spam.py"]).starts_with("THRESHOLD = 0.3"));
 }
 

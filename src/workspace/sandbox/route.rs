@@ -144,6 +144,8 @@ impl Route {
             return Ok(write!(client, "{head}Content-Length: {}\r\n\r\n{body}", body.len())?);
         }
         let length = response.headers().get("content-length").and_then(|length| length.to_str().ok());
+        // Told no length, a client waits for the hang-up, which comes after the observer has heard the reply.
+        let length = length.filter(|_| self.observer.is_none());
         write!(
             client,
             "{head}{}\r\n",
