@@ -4,8 +4,8 @@ import asyncio
 import subprocess
 import sys
 
-from mcp import ClientSession, StdioServerParameters
-from mcp.client.stdio import stdio_client
+from mcp.client.session import ClientSession
+from mcp.client.stdio import StdioServerParameters, stdio_client
 
 alma, agent, home = sys.argv[1:]
 called = set()
@@ -19,6 +19,11 @@ def configure(lines):
 def git(*arguments):
     identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
     return subprocess.check_output(["git", *identity, *arguments], text=True)
+
+
+def configure(lines):
+    with open(".github/alma.yml", "a") as config:
+        config.write(lines)
 
 
 async def converse(session):
