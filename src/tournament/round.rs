@@ -177,7 +177,7 @@ fn profile(
     files: &Files,
 ) -> Result<Vec<HotFunction>> {
     arena.journal.announce(format!("profiling {}", benchmark.name));
-    let mut step = arena.project.profile_step(&benchmark.run);
+    let mut step = arena.project.of(benchmark).profile_step(&benchmark.run);
     step.env.insert("ALMA_SEED".into(), rand::random_range(1..1 << 30).to_string());
     let finished = champion.checkout().context("the champion has no checkout")?.sample(&step)?;
     if !finished.succeeded() {
