@@ -40,7 +40,7 @@ pub fn find(folder: Folder<'_>, stack: Stack) -> Vec<Check> {
             let types = script(&["typecheck", "type-check", "check-types", "test:types"]);
             vec![
                 script(&["lint"]),
-                types.or_else(|| tsc.then(|| check("tsc", "node_modules/.bin/tsc --noEmit"))),
+                types.or_else(|| tsc.then(|| check("tsc", "npm exec --no -- tsc --noEmit"))),
             ]
         }
         Stack::Rust => {

@@ -1,6 +1,7 @@
 //! The regular files of a git tree, read without a checkout.
 
 use std::collections::BTreeMap;
+use std::sync::{Arc, PoisonError};
 
 use anyhow::Result;
 use git2::{Oid, TreeWalkMode, TreeWalkResult};
@@ -11,13 +12,16 @@ use super::trees::{content, mode_of};
 use crate::config::{self, Config};
 use crate::domain::{CommitId, FileContent, FileMode, Problem, TreeId, text};
 
+pub(super) type Entries = Arc<BTreeMap<String, (Oid, i32)>>;
+
+const MOST_LISTED: usize = 4;
 const MOST_ENTRIES: usize = 500_000;
 
 /// Symlinks and submodules are left out, so nothing outside the tree is ever read.
 #[derive(Clone)]
 pub struct Files {
     repo: Repo,
-    entries: BTreeMap<String, (Oid, i32)>,
+    entries: Entries,
 }
 
 impl Repo {
@@ -47,6 +51,17 @@ impl Repo {
     }
 
     pub fn files(&self, tree: &TreeId) -> Result<Files> {
+        let listed = || self.listed.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = listed().iter().find(|(id, _)| id == tree).map(|(_, entries)| Arc::clone(entries));
+        let entries = known.map_or_else(|| self.list(tree), Ok)?;
+        let mut listed = listed();
+        listed.retain(|(id, _)| id != tree);
+        listed.insert(0, (tree.clone(), Arc::clone(&entries)));
+        listed.truncate(MOST_LISTED);
+        Ok(Files { repo: self.clone(), entries })
+    }
+
+    fn list(&self, tree: &TreeId) -> Result<Entries> {
         let (mut entries, mut seen) = (BTreeMap::new(), 0);
         let walked = self.git().find_tree(oid(&tree.0)?)?.walk(TreeWalkMode::PreOrder, |folder, entry| {
             seen += 1;
@@ -67,7 +82,7 @@ impl Repo {
                 .into());
         }
         walked?;
-        Ok(Files { repo: self.clone(), entries })
+        Ok(Arc::new(entries))
     }
 }
 

@@ -13,6 +13,8 @@ pub struct Repo {
     git: Arc<Mutex<Repository>>,
     workdir: Option<PathBuf>,
     gitdir: PathBuf,
+    /// The trees that were listed last. Every stage of a run asks for the same few.
+    pub(super) listed: Arc<Mutex<Vec<(TreeId, super::files::Entries)>>>,
 }
 
 impl Repo {
@@ -141,7 +143,7 @@ impl Repo {
 impl From<Repository> for Repo {
     fn from(git: Repository) -> Self {
         let (workdir, gitdir) = (git.workdir().map(Path::to_owned), git.path().to_owned());
-        Self { git: Arc::new(Mutex::new(git)), workdir, gitdir }
+        Self { git: Arc::new(Mutex::new(git)), workdir, gitdir, listed: Arc::default() }
     }
 }
 
