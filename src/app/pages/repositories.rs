@@ -11,10 +11,11 @@ use axum::response::Response;
 use super::trend::Trend;
 use super::{Site, moment, score};
 use crate::app;
-use crate::domain::Health;
+use crate::domain::{Event, Health};
 use crate::store::{Decision, DecisionState, Installed, PullRecord, PullState, RunRow, Viewer};
 
 const MOST_RUNS: usize = 60;
+const MOST_EVENTS: usize = 20;
 
 #[derive(Template)]
 #[template(path = "pages/repositories.html")]
@@ -37,7 +38,8 @@ struct RepositoryPage {
     health: Health,
     trend: Trend,
     pending: Vec<Decision>,
-    /// Newest first, both.
+    /// Newest first, all three.
+    events: Vec<Event>,
     pulls: Vec<PullRecord>,
     runs: Vec<(RunRow, Option<f64>)>,
 }
@@ -95,6 +97,7 @@ pub async fn one(
                 .into_iter()
                 .filter(|it| it.state == DecisionState::Pending)
                 .collect(),
+            events: store.events(&key)?.into_iter().rev().take(MOST_EVENTS).collect(),
             pulls: store.pulls(&key)?.into_iter().rev().collect(),
             repository,
             runs,
