@@ -48,14 +48,32 @@ pub fn holds_secret(text: &str) -> bool {
 pub fn without_secrets(text: &str) -> String {
     let (mut shown, mut done) = (String::new(), 0);
     for (range, _) in find(text) {
-        shown.push_str(&text[done..range.start]);
+        // What looks like a token inside a key has gone with it.
+        let Some(before) = text.get(done..range.start) else { continue };
+        shown.push_str(before);
         shown.push_str("[secret]");
         // A key's body goes on past its first line.
         let body = text[range.clone()].starts_with("-----").then(|| text[range.end..].find("-----"));
         done = body.map_or(range.end, |end| end.map_or(text.len(), |end| range.end + end));
-        if done == text.len() {
-            break;
-        }
     }
     shown + &text[done..]
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::domain::seeded())]
+
+        #[test]
+        fn no_secret_is_left_in_any_text(order in prop::collection::vec(0..4usize, 1..8), noise in "[ -~é]{0,9}") {
+            let body = "R7kq2LmZ9vXw4TnB8cYd3FsH6jPa5GuE1oKiR7kq2LmZ";
+            let parts = [format!("ghp_{body}"), format!("-----BEGIN RSA PRIVATE KEY-----\n{body}"), "-----END".into(), noise];
+            let text = order.iter().map(|index| parts[*index].as_str()).collect::<Vec<_>>().join("\n");
+            prop_assert!(!without_secrets(&text).contains(body));
+        }
+    }
 }

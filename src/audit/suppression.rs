@@ -67,14 +67,23 @@ fn silences(line: &str, rule: &Rule) -> bool {
 pub fn is_suppressed(text: &str, range: Range<usize>, rule: &Rule) -> bool {
     let lines = syntax::lines_around(text, range);
     let for_file = |line: &&str| {
-        ["alma: ignore-file", "ruff: noqa", "flake8: noqa", "eslint-disable ", "#![allow("]
+        ["alma: ignore-file", "ruff: noqa", "flake8: noqa", "#![allow("]
             .iter()
             .any(|marker| line.contains(marker))
-            || line.starts_with("# pylint: disable")
     };
-    text[lines.clone()].lines().take(12).any(|line| silences(line, rule))
+    let before = &text[..lines.start];
+    // These hold from where they stand until they are undone.
+    let in_force = |(off, on): (&str, &str)| {
+        let since = &before[before.rfind(on).unwrap_or(0)..];
+        since.match_indices(off).any(|(at, _)| {
+            let line = since[syntax::lines_around(since, at..at)].trim();
+            line.starts_with(['#', '/']) && silences(line, rule)
+        })
+    };
+    [("eslint-disable ", "eslint-enable"), ("pylint: disable", "pylint: enable")].into_iter().any(in_force)
+        || text[lines.clone()].lines().take(12).any(|line| silences(line, rule))
         || is_suppressed_above(text, lines.start, rule)
-        || text[..lines.start].lines().take(60).filter(for_file).any(|line| silences(line, rule))
+        || before.lines().take(60).filter(for_file).any(|line| silences(line, rule))
 }
 
 pub fn is_suppressed_above(text: &str, at: usize, rule: &Rule) -> bool {

@@ -16,7 +16,8 @@ pub enum Fixer {
     Clippy,
 }
 
-const ESLINT: &str = "PATH=node_modules/.bin:$ALMA_REPO/node_modules/.bin:$PATH eslint";
+const WITH_NODE_TOOLS: &str = "PATH=node_modules/.bin:$ALMA_REPO/node_modules/.bin:$PATH";
+const CLIPPY_FIX: &str = "cargo clippy --quiet --fix --allow-dirty --allow-staged --allow-no-vcs";
 
 fn has_settings(folder: Folder<'_>, starts: &[&str]) -> bool {
     folder.paths().any(|path| !path.contains('/') && starts.iter().any(|start| path.starts_with(start)))
@@ -48,7 +49,7 @@ impl Fixer {
     pub fn report_step(self, project: &Project) -> Step {
         project.bare_step(&match self {
             Self::Ruff => "ruff check --no-fix --no-cache --output-format json".into(),
-            Self::Eslint => format!("{ESLINT} --format json ."),
+            Self::Eslint => format!("{WITH_NODE_TOOLS} eslint --format json ."),
             Self::Clippy => "cargo clippy --quiet --message-format json".into(),
         })
     }
@@ -61,8 +62,8 @@ impl Fixer {
             .collect();
         project.bare_step(&match self {
             Self::Ruff => format!("ruff check --fix --no-unsafe-fixes --no-cache {}", paths.join(" ")),
-            Self::Eslint => format!("{ESLINT} --fix {}", paths.join(" ")),
-            Self::Clippy => "cargo clippy --quiet --fix --allow-dirty --allow-staged --allow-no-vcs --lib --bins || cargo clippy --quiet --fix --allow-dirty --allow-staged --allow-no-vcs --bins".into(),
+            Self::Eslint => format!("{WITH_NODE_TOOLS} eslint --fix {}", paths.join(" ")),
+            Self::Clippy => format!("{CLIPPY_FIX} --lib --bins || {CLIPPY_FIX} --bins"),
         })
     }
 
@@ -177,7 +178,7 @@ pub fn format_step(project: &Project, files: &Files, path: &str, content: &[u8])
         _ => {
             let is_set_up = has_settings(folder, &[".prettierrc", "prettier.config."])
                 || !folder.document("package.json")["prettier"].is_null();
-            is_set_up.then(|| format!("PATH=node_modules/.bin:$ALMA_REPO/node_modules/.bin:$PATH prettier --stdin-filepath={name}"))?
+            is_set_up.then(|| format!("{WITH_NODE_TOOLS} prettier --stdin-filepath={name}"))?
         }
     };
     let mut step = project.bare_step(&format!("{command} < \"$ALMA_IN/unformatted\""));

@@ -63,7 +63,7 @@ impl Proposer for Fixers {
             tree: desk.repo.patched(desk.tree, &patch)?,
             title: format!("apply {fixer}'s own fixes"),
             why: format!(
-                "With this repository's settings, {fixer} reports {}. These are the fixes that it marks as safe.",
+                "With this repository's settings, {fixer} reports {}. This applies its own automatic fixes.",
                 text::some_of(&codes, 5)
             ),
             safety: Safety::Safe,

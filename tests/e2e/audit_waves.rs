@@ -12,7 +12,7 @@ fn test_that_calls(calls: &str) -> String {
     format!("import unittest\n\n\nclass Test(unittest.TestCase):\n    def test_it(self):\n        {calls}\n")
 }
 
-/// A field of each entry, by another field's place.
+/// Some fields of each entry, joined and sorted.
 fn rows(list: &Value, fields: &[&str]) -> Vec<String> {
     let row = |it: &Value| {
         fields.iter().map(|field| it.pointer(field).unwrap().as_str().unwrap()).collect::<Vec<_>>().join(" ")
@@ -149,4 +149,19 @@ fn health_is_measured_and_compared_with_the_last_cycle() {
         .says("clarity-parts-py")
         .says("coverage-parts-py")
         .says("2 new, 0 gone");
+}
+
+#[test]
+fn eslint_fixes_and_prettier_formats() {
+    let project = Project::with(&[
+        (CONFIG.0, "setup: 'true'\ntest: node --test\n"),
+        ("package.json", "{}"),
+        ("eslint.config.js", "module.exports = [{ rules: { 'prefer-const': 'error' } }];\n"),
+        (".prettierrc", "{}"),
+        ("a.js", "const  untidy = 1;\n\nlet two=untidy+1;\n\nexports.two = two;\n"),
+        ("a.test.js", "require('node:test')('loads', () => { require('./a') });\n"),
+    ]);
+    project.json(0, &["run", "--proposers", "fixers"]);
+    let fixed = "const  untidy = 1;\n\nconst two = untidy + 1;\n\nexports.two = two;";
+    assert_eq!(project.git(&["show", "alma/maintainability:a.js"]), fixed);
 }
