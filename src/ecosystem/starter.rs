@@ -87,7 +87,12 @@ fn scalar(text: &str) -> String {
     let read = serde_saphyr::from_str::<serde_json::Value>(&format!("key: {text}")).unwrap_or_default();
     let is_plain =
         read["key"] == text && text.chars().all(|c| c.is_ascii_graphic() || c == ' ') && !text.contains(": ");
-    if is_plain { text.to_owned() } else { serde_json::Value::from(text).to_string() }
+    if is_plain {
+        return text.to_owned();
+    }
+    // JSON leaves some control characters bare that YAML refuses.
+    let escape = |c: char| if c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+    serde_json::Value::from(text).to_string().chars().map(escape).collect()
 }
 
 #[cfg(test)]
