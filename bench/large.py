@@ -3,7 +3,7 @@
 import argparse
 import json
 import os
-import resource
+import re
 import subprocess
 import tempfile
 import time
@@ -44,18 +44,15 @@ def generate(folder: Path, files: int) -> None:
     git(folder, "repack", "-d")
 
 
-def cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
-def timed_run(alma: Path, folder: Path) -> tuple[float, float]:
-    """Wall and CPU seconds of a run that checks out, tests, audits, and has nothing to propose."""
-    started, spent = time.monotonic(), cpu_seconds()
-    done = subprocess.run([str(alma), "run", "--format", "json"], cwd=folder, check=True, capture_output=True)
+def timed_run(alma: Path, folder: Path) -> tuple[float, float, float]:
+    """Seconds for the checkout, for the audit, and for all of a run that has nothing to propose."""
+    started = time.monotonic()
+    env = os.environ | {"ALMA_LOG": "alma=debug"}
+    done = subprocess.run([alma, "run", "--format=json"], cwd=folder, env=env, check=True, capture_output=True, text=True)
     if json.loads(done.stdout)["status"] != "nothing":
-        raise SystemExit(done.stderr.decode())
-    return time.monotonic() - started, cpu_seconds() - spent
+        raise SystemExit(done.stderr)
+    checkout, audit = (sum(map(int, re.findall(rf"the {part} took (\d+) ms", done.stderr))) for part in ("checkout", "audit"))
+    return checkout / 1000, audit / 1000, time.monotonic() - started
 
 
 def main() -> None:
@@ -75,10 +72,10 @@ def main() -> None:
             )
         git(folder, "commit", "--all", "--message", "Edit")
         runs["ten files changed"] = timed_run(alma, folder)
-    for name, (wall, cpu) in runs.items():
-        print(
-            f"{name:<18} {wall:6.1f} s ({wall / runs['first'][0]:4.0%})  CPU {cpu:6.1f} s ({cpu / runs['first'][1]:4.0%})"
-        )
+    print("| Run | Checkout | Audit | Both, of the first | Whole run |\n|---|--:|--:|--:|--:|")
+    for name, (checkout, audit, whole) in runs.items():
+        share = (checkout + audit) / sum(runs["first"][:2])
+        print(f"| {name} | {checkout:.2f} s | {audit:.2f} s | {share:.0%} | {whole:.1f} s |")
 
 
 if __name__ == "__main__":

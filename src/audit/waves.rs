@@ -39,6 +39,7 @@ pub struct Report {
 impl Auditor {
     /// Reads every file, since imports cross the selection's edge, and reports on those selected.
     pub fn audit(&self, source: &Source, selection: &Selection) -> Report {
+        let started = std::time::Instant::now();
         let file = self.cache.as_ref().map(|folder| folder.join(format!("{}.json", source.kind())));
         let (mut cache, _) =
             rayon::join(|| Cache::read(file.as_ref(), &self.cache_key()), || rule::BUILT_IN.len());
@@ -50,6 +51,7 @@ impl Auditor {
         if let Some(Err(error)) = stored {
             tracing::debug!("The audit's cache was not kept: {error:#}");
         }
+        tracing::debug!("the audit took {} ms", started.elapsed().as_millis());
         report
     }
 

@@ -144,6 +144,8 @@ fn fate(heat: &Heat, rival: usize, benchmark: &Benchmark) -> Fate {
         (Place::Running | Place::Behind, Some(best)) if gain >= benchmark.min_gain.0 => {
             Fate::Behind(format!("{seemed}, behind another's {}", percent(best)))
         }
-        _ => Fate::Lost(format!("no gain of {} shown: {seemed}", benchmark.min_gain)),
+        _ if series.verdict() == Verdict::Regressed => Fate::Lost(format!("no gain: {seemed}")),
+        // So few runs give no figure worth quoting.
+        _ => Fate::Lost(format!("no gain of {} shown in {runs}", benchmark.min_gain)),
     }
 }

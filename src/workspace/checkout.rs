@@ -52,12 +52,15 @@ impl Sandbox {
         tree: &TreeId,
         setup: Option<&Step>,
     ) -> Result<Result<Checkout, Finished>> {
+        let started = Instant::now();
+        let checked_out = || tracing::debug!("the checkout took {} ms", started.elapsed().as_millis());
         let is_base = repo.tree_of(base)? == *tree;
         let pristine = if is_base { Pristine::at(self, repo, base, tree)? } else { None };
         let (below, stamp) = pristine.map(|Pristine { layer, stamp }| (layer, stamp)).unzip();
         let generation = stamp.as_ref().map(|stamp| stamp.generation);
         let setups = if is_base { Setups::of(self, base, generation, setup)? } else { None };
         if let Some(kept) = setups.as_ref().and_then(Setups::find) {
+            checked_out();
             return Ok(Ok(self.stacked(below, kept)));
         }
         let mut lasting = setups.filter(|_| self.policy().caching == Caching::Lasting);
@@ -82,6 +85,7 @@ impl Sandbox {
                 tracing::warn!("could not fetch {}: {}; {mend}", text::some_of(&paths, 3), fetched.tail(3));
             }
         }
+        checked_out();
         if let Some(step) = setup {
             let downloads = lasting.as_ref().map(Setups::downloads).transpose()?;
             let (finished, _) =

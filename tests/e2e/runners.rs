@@ -91,7 +91,7 @@ fn pytest_behind_make_with_its_own_path() {
     assert_message(&report, "test_calc.py::test_fails", "0 == 7");
     assert_eq!(missed(&report, "src/calc.py"), [4, 5, 9, 10, 13, 14]);
     assert_eq!(missed(&report, "src/unused.py"), [2]);
-    assert!(report["benchmarks"]["bench"]["cases"]["test_calc.py::test_speed"].as_f64().unwrap() < 0.1);
+    assert!(report["benchmarks"]["test-calc"]["cases"]["test_calc.py::test_speed"].as_f64().unwrap() < 0.1);
 }
 
 #[test]
