@@ -28,7 +28,8 @@ CANDIDATES = {
     "slower": "            re.findall(rule, word), re.findall(rule, word)\n" + SEARCH,
     "broken": "            if re.search(rule, word):\n                return word\n",
 }
-COMPILED = "import functools\nimport re\nimport typing\nimport unicodedata\n\n_compiled = functools.lru_cache(None)(re.compile)\n"
+IMPORTS = "import unicodedata\n"
+COMPILED = "import functools\n" + IMPORTS + "\n_compiled = functools.lru_cache(None)(re.compile)\n"
 
 
 class Bench:
@@ -66,7 +67,7 @@ class Bench:
         text, patches = source.read_text(), {name: self.work / f"{name}.patch" for name in CANDIDATES}
         for name, lines in CANDIDATES.items():
             edited = text.replace(SEARCH, lines, 1)
-            source.write_text(edited.replace("import re\nimport typing\nimport unicodedata\n", COMPILED) if name == "gain" else edited)
+            source.write_text(edited.replace(IMPORTS, COMPILED) if name == "gain" else edited)
             patches[name].write_text(run(folder, "git", "diff"))
         source.write_text(text)
 

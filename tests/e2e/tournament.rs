@@ -86,13 +86,13 @@ fn stops_for_each_reason() {
 #[test]
 fn drops_a_win_that_a_later_one_made_pointless() {
     let project = slow_spots("");
-    let helper = "def tag(name, number):\n    return _joined(name, number)\n\n\ndef _joined(name, number):\n    str(name).strip().strip()\n";
+    let helper = "def tag(name, number):\n    return joined(name, number)\n\n\ndef joined(name, number):\n    str(name).strip().strip()\n";
     project.commit(
         "Add a helper",
         &[("labels/render.py", &format!("{helper}    return f\"{{name}}-{{number}}\"\n"))],
     );
     // Each round's edit is made only when the one before is there.
-    let agent = r#"if grep -q strip labels/render.py; then sed -i /strip/d labels/render.py; else sed -i 's/return _joined.*/return f"{name}-{number}"/' labels/render.py; fi"#;
+    let agent = r#"if grep -q strip labels/render.py; then sed -i /strip/d labels/render.py; else sed -i 's/return joined.*/return f"{name}-{number}"/' labels/render.py; fi"#;
     let outcome = project.json(0, &["run", "--proposers", "agent", "--agent", agent, "--rounds", "2"]);
     assert_eq!(
         outcome["attempts"].as_array().unwrap().iter().filter(|attempt| attempt["outcome"] == "won").count(),
