@@ -11,11 +11,6 @@ alma, agent, home = sys.argv[1:]
 called = set()
 
 
-def configure(lines):
-    with open(".github/alma.yml", "a") as config:
-        config.write(lines)
-
-
 def git(*arguments):
     identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
     return subprocess.check_output(["git", *identity, *arguments], text=True)
