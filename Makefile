@@ -9,7 +9,7 @@ demo:
 
 test:
 	@scripts/install-tools test
-	cargo test --locked
+	cargo test --locked --no-fail-fast
 
 lint:
 	@scripts/install-tools lint

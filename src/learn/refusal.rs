@@ -217,7 +217,7 @@ mod tests {
         ] {
             let pull = serde_json::json!({
                 "number": 1, "url": "", "title": "", "state": "refused", "run": "", "goal": "", "changes": [],
-                "reasons": [said], "opened_at": Utc::now(), "closed_at": null,
+                "reasons": [said], "opened_at": Utc::now(), "updated_at": Utc::now(), "closed_at": null,
             });
             assert_eq!(
                 Refusal::of_pull(&serde_json::from_value(pull).unwrap()).unwrap().root_cause(),

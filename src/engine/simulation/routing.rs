@@ -63,7 +63,7 @@ fn a_refusal_outweighs_a_win() {
     let mut decided = |state: &str| {
         let pull = serde_json::json!({
             "number": 1, "url": "", "title": "", "state": state, "run": "", "goal": "goal", "changes": [["model", ""]],
-            "reasons": [], "opened_at": day(0.0), "closed_at": day(1.0),
+            "reasons": [], "opened_at": day(0.0), "updated_at": day(1.0), "closed_at": day(1.0),
         });
         log.pulls = vec![serde_json::from_value(pull).unwrap()];
         (log.weight(|task| task == "benchmark"), log.route("benchmark", &[vec![Model, Agent]])[0][0])
