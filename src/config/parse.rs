@@ -32,7 +32,8 @@ impl Config {
         }
         let yaml = text::decode(bytes)
             .ok_or_else(|| Problem::input(format!("{name} is not UTF-8 text")).help("save it as UTF-8"))?;
-        let config: Option<Self> = serde_saphyr::from_str(&yaml).map_err(|error| explain(name, &error))?;
+        let config: Option<Self> = serde_saphyr::from_str(&yaml)
+            .map_err(|error| pasted(name, &yaml).unwrap_or_else(|| explain(name, &error)))?;
         let mut config = config.unwrap_or_default();
         config
             .gather_projects()
@@ -124,6 +125,20 @@ struct Fault {
     help: &'static str,
 }
 
+/// What copying from a web page leaves behind, and YAML's own errors do not name.
+fn pasted(name: &str, yaml: &str) -> Option<Problem> {
+    yaml.lines().zip(1..).find_map(|(line, number)| {
+        let (message, help) = if line.starts_with("```") {
+            ("this is a Markdown fence, not YAML", "delete the lines that start with ```")
+        } else if line.contains(":\u{a0}") || line.trim_start_matches([' ', '-']).starts_with('\u{a0}') {
+            ("this line has a non-breaking space", "type an ordinary space in its place")
+        } else {
+            return None;
+        };
+        Some(Problem::input(format!("{name}:{number}: {message}")).help(help))
+    })
+}
+
 fn explain(name: &str, error: &YamlError) -> Problem {
     let line = error.location().map_or(1, |location| location.line().max(1));
     let (message, help) = match error.without_snippet() {
@@ -191,6 +206,10 @@ mod tests {
                 .starts_with("error: alma.yml:2: `rounds` must be above 0")
         );
         assert!(refusal(&SAMPLE.replace("2.5%", "0.5")).contains("needs a percent sign"));
+        assert!(refusal("```yaml\ntest: x\n```\n").contains("alma.yml:1: this is a Markdown fence"));
+        assert!(
+            refusal("test: x\nsetup:\u{a0}y\n").contains("alma.yml:2: this line has a non-breaking space")
+        );
         assert!(refusal("dimensions: [speed]").contains("`speed` is not one of: performance"));
     }
 
