@@ -57,7 +57,12 @@ bench-tournament:
 	cargo build --locked --release
 	for benchmark in sample round gains; do python3 bench/tournament.py $$benchmark || exit; done
 
-.PHONY: bench-large
+.PHONY: bench-trial bench-large
+
+bench-trial:
+	@scripts/install-tools demo
+	cargo build --locked --release
+	python3 bench/trial.py
 
 bench-large:
 	cargo build --locked --release

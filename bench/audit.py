@@ -1,6 +1,5 @@
 """Measures `alma audit` on real packages: `speed`, `fixes`, or `sample` for findings to label."""
 
-import argparse
 import json
 import os
 import random
@@ -13,7 +12,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from releases import ROOT, release, run
+from releases import ROOT, options, release, run
 
 LARGE = "django==4.2 sqlalchemy==2.0.20 celery==5.3.1 sphinx==7.0.1 tornado==6.3.2"
 TESTED = (
@@ -225,9 +224,7 @@ class Bench:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = options(__doc__, "audit")
     parser.add_argument("measure", choices=["speed", "fixes", "sample"])
-    parser.add_argument("--alma", type=Path, default=ROOT / "target/release/alma")
-    parser.add_argument("--work", type=Path, default=ROOT / "target/bench-audit")
     given = parser.parse_args()
-    getattr(Bench(given.alma.resolve(), given.work.resolve()), given.measure)()
+    getattr(Bench(given.alma, given.work), given.measure)()

@@ -1,6 +1,5 @@
 """Times a first and later `alma run` on a generated repository of 50,000 files, a tenth of them source."""
 
-import argparse
 import json
 import os
 import re
@@ -8,6 +7,8 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+
+from releases import commit, options, run
 
 MODULE = '''"""Module {number}."""
 
@@ -24,11 +25,6 @@ def total_{number}(orders, rate):
 TEST = "import unittest\n\n\nclass Works(unittest.TestCase):\n    def test_it(self):\n        pass\n"
 
 
-def git(folder: Path, *arguments: str) -> None:
-    identity = ["-c", "user.name=Bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0"]
-    subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True)
-
-
 def generate(folder: Path, files: int) -> None:
     for number in range(files - 1):
         package = folder / f"src/package_{number // 100}"
@@ -38,10 +34,8 @@ def generate(folder: Path, files: int) -> None:
         else:
             (package / f"order_{number}.json").write_text(json.dumps({"amount": number, "refunded": False}))
     (folder / "test_works.py").write_text(TEST)
-    git(folder, "init")
-    git(folder, "add", "--all")
-    git(folder, "commit", "--message", "Start")
-    git(folder, "repack", "-d")
+    commit(folder, message="Start")
+    run(folder, "git", "repack", "--quiet", "-d")
 
 
 def timed_run(alma: Path, folder: Path) -> tuple[float, float, float]:
@@ -56,12 +50,12 @@ def timed_run(alma: Path, folder: Path) -> tuple[float, float, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--alma", type=Path, default=Path("target/release/alma"))
+    parser = options(__doc__, "large")
     parser.add_argument("--files", type=int, default=50_000)
     arguments = parser.parse_args()
-    alma = arguments.alma.resolve()
-    with tempfile.TemporaryDirectory() as work:
+    alma = arguments.alma
+    arguments.work.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=arguments.work) as work:
         folder = Path(work, "repository")
         os.environ["ALMA_HOME"] = str(Path(work, "home"))
         generate(folder, arguments.files)
@@ -70,7 +64,7 @@ def main() -> None:
             (folder / f"src/package_0/module_{number}.py").write_text(
                 MODULE.format(number=-number - 1).replace("_-", "_")
             )
-        git(folder, "commit", "--all", "--message", "Edit")
+        commit(folder, message="Edit")
         runs["ten files changed"] = timed_run(alma, folder)
     print("| Run | Checkout | Audit | Both, of the first | Whole run |\n|---|--:|--:|--:|--:|")
     for name, (checkout, audit, whole) in runs.items():

@@ -1,6 +1,5 @@
 """Runs alma against llama.cpp with a model far too small for the job, and checks that it survives the replies."""
 
-import argparse
 import json
 import os
 import shutil
@@ -12,7 +11,7 @@ import urllib.request
 from collections import Counter
 from pathlib import Path
 
-from releases import ROOT, commit, run
+from releases import ROOT, commit, options, run
 
 # Each API's context in tokens, and its flags: the first audits and plans, the second writes a patch.
 RUNS = {
@@ -57,12 +56,10 @@ def trial(alma: Path, work: Path, variables: dict[str, str], flags: list[str]) -
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = options(__doc__, "llama")
     parser.add_argument("apis", nargs="*", default=list(RUNS))
-    parser.add_argument("--alma", type=Path, default=ROOT / "target/release/alma")
-    parser.add_argument("--work", type=Path, default=ROOT / "target/bench/llama")
     arguments = parser.parse_args()
-    work = arguments.work.resolve()
+    work = arguments.work
     work.mkdir(parents=True, exist_ok=True)
     install(work)
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -77,7 +74,7 @@ def main() -> None:
             for api in arguments.apis:
                 context, flags = RUNS[api]
                 variables = shared | {"ALMA_MODEL_API": api, "ALMA_MODEL_CONTEXT": context}
-                trial(arguments.alma.resolve(), work, variables, flags)
+                trial(arguments.alma, work, variables, flags)
         finally:
             server.terminate()
 

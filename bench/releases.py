@@ -1,5 +1,6 @@
-"""What the benchmarks share: running a command, and a published release as a git repository."""
+"""What the benchmarks share: their flags, running a command, and a published release as a git repository."""
 
+import argparse
 import json
 import shutil
 import subprocess
@@ -8,6 +9,16 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+
+
+def options(description: str | None, name: str) -> argparse.ArgumentParser:
+    def absolute(path: str) -> Path:
+        return Path(path).resolve()
+
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--alma", type=absolute, default=ROOT / "target/release/alma")
+    parser.add_argument("--work", type=absolute, default=ROOT / "target/bench" / name)
+    return parser
 
 
 def run(folder: Path, *command: str | Path, check: bool = True) -> str:
@@ -22,7 +33,8 @@ def commit(folder: Path, files: dict[str, str] | None = None, message: str = "Im
     if not (folder / ".git").exists():
         run(folder, "git", "init", "--quiet", "--initial-branch=main")
     run(folder, "git", "add", "--all", "--force")
-    run(folder, "git", "-c", "user.name=bench", "-c", "user.email=bench@example.com", "commit", "-qm", message)
+    settings = ["-c", "user.name=bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0"]
+    run(folder, "git", *settings, "commit", "-qm", message)
 
 
 def download(registry: str, name: str, version: str, into: Path) -> Path:

@@ -1,6 +1,5 @@
 """Measures the tournament (`gains`, `round`) and the sandbox's cost for each sample (`sample`)."""
 
-import argparse
 import json
 import os
 import re
@@ -11,7 +10,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from releases import ROOT, commit, release, run
+from releases import ROOT, commit, options, release, run
 
 WORKLOADS = {
     "pip:tabulate@0.9.0": "tabulate_report.py",
@@ -112,16 +111,14 @@ class Bench:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = options(__doc__, "tournament")
     parser.add_argument("benchmark", choices=["gains", "round", "sample"])
     parser.add_argument("packages", nargs="*")
-    parser.add_argument("--alma", type=Path, default=ROOT / "target/release/alma")
-    parser.add_argument("--work", type=Path, default=ROOT / "target/bench/tournament")
     arguments = parser.parse_args()
-    work = arguments.work.resolve()
+    work = arguments.work
     work.mkdir(parents=True, exist_ok=True)
     os.environ["ALMA_HOME"] = str(work / "home")
-    getattr(Bench(arguments.alma.resolve(), work), arguments.benchmark)(arguments.packages)
+    getattr(Bench(arguments.alma, work), arguments.benchmark)(arguments.packages)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,10 @@
 """Runs the tuner on real crates, each with a benchmark program from bench/tuner/."""
 
-import argparse
 import json
 import os
 from pathlib import Path
 
-from releases import ROOT, release, run
+from releases import ROOT, options, release, run
 
 CRATES = {"jsonxf": "1.1.1", "semver": "1.0.23", "json": "0.12.4"}
 CONFIG = """benchmarks:
@@ -24,16 +23,14 @@ def checkout(name: str, work: Path) -> Path:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = options(__doc__, "tuner")
     parser.add_argument("crates", nargs="*", default=list(CRATES))
-    parser.add_argument("--alma", type=Path, default=ROOT / "target/release/alma")
-    parser.add_argument("--work", type=Path, default=ROOT / "target/bench/tuner")
     arguments = parser.parse_args()
-    work = arguments.work.resolve()
+    work = arguments.work
     os.environ["ALMA_HOME"] = str(work / "home")
     for name in arguments.crates:
         flags = ["--proposers=tuner", "--dimensions=performance", "--format=json"]
-        outcome = json.loads(run(checkout(name, work), arguments.alma.resolve(), "run", *flags))
+        outcome = json.loads(run(checkout(name, work), arguments.alma, "run", *flags))
         print(f"{name} {CRATES[name]}: {outcome['status']} ({outcome['stop_reason']})")
         for attempt in outcome["attempts"]:
             print(f"  {attempt['name']}: {attempt['outcome']}, {attempt['reason']}")

@@ -1,6 +1,5 @@
 """Measures `alma verify` live: `runs` for a 30% gain, `null` for a comment, `packages` for real changes."""
 
-import argparse
 import json
 import os
 import re
@@ -8,14 +7,13 @@ import shlex
 import shutil
 import statistics
 import sys
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from releases import ROOT, commit, release, run
+from releases import ROOT, commit, options, release, run
 
 JUNIT = """echo '<testsuite><testcase name="runs"/></testsuite>' >"$ALMA_OUT/report.xml\""""
 
@@ -223,15 +221,12 @@ def describe(proof: Proof) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = options(__doc__, "verify")
     parser.add_argument("what", choices=["runs", "null", "packages"])
-    parser.add_argument("--alma", type=Path, default=ROOT / "target/release/alma")
-    parser.add_argument("--work", type=Path, help="an empty folder to work in and keep")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as temporary:
-        work = (arguments.work or Path(temporary)).resolve()
-        work.mkdir(exist_ok=True)
-        getattr(Bench(arguments.alma.resolve(), work), arguments.what)()
+    shutil.rmtree(arguments.work / "runs", ignore_errors=True)
+    (arguments.work / "runs").mkdir(parents=True)
+    getattr(Bench(arguments.alma, arguments.work / "runs"), arguments.what)()
 
 
 if __name__ == "__main__":

@@ -1,15 +1,19 @@
-//! `make demo`: comments `/improve` on a sample repository, and prints what the real App makes of it.
+//! `make demo`: comments `/improve` on a sample repository, or on the folder that is named, and prints what
+//! the real App makes of it.
 
 use std::fs::{self, File};
 use std::net::{SocketAddr, TcpListener, TcpStream};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use standin::{GitHub, Thread};
 
-/// `alma serve`, with state of its own and none of the caller's settings.
+/// Longer than a run's default budget.
+const PATIENCE: Duration = Duration::from_secs(3600);
+
+/// `alma serve`, with state of its own. Of the caller's settings it keeps only the way to a package mirror.
 struct Server {
     process: Child,
     address: SocketAddr,
@@ -23,7 +27,7 @@ impl Server {
         let mut command = Command::new(std::env::current_exe()?.with_file_name("alma"));
         for (name, _) in std::env::vars_os() {
             let settings = ["ALMA_", "ANTHROPIC_", "OPENAI_", "GITHUB_", "DATABASE_URL"];
-            if settings.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+            if settings.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) && name != "ALMA_GRANT_HOSTS" {
                 command.env_remove(name);
             }
         }
@@ -40,7 +44,7 @@ impl Server {
     }
 
     fn wait<T>(&mut self, mut look: impl FnMut() -> Option<T>) -> Result<T> {
-        let deadline = Instant::now() + Duration::from_secs(300);
+        let deadline = Instant::now() + PATIENCE;
         while self.process.try_wait()?.is_none() && Instant::now() < deadline {
             if let Some(found) = look() {
                 return Ok(found);
@@ -77,16 +81,16 @@ fn visible(body: &str) -> String {
 }
 
 fn main() -> Result<()> {
+    let given = std::env::args_os().nth(1).map(PathBuf::from);
+    let sample = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../fixtures/ledger");
+    let folder = given.clone().unwrap_or_else(sample).canonicalize().context("there is no such folder")?;
+    let name = folder.file_name().context("the folder has no name")?.to_string_lossy();
     let github = GitHub::start_unchecked();
-    let repo = github
-        .repository("maintainer/ledger", &Path::new(env!("CARGO_MANIFEST_DIR")).join("../fixtures/ledger"));
+    let repo = github.repository(&format!("maintainer/{name}"), &folder);
     let mut server = Server::start(&github)?;
     github.send_webhooks_to(&format!("http://{}/webhook", server.address));
     github.install(&[&repo]);
-    println!(
-        "A stand-in for GitHub serves fixtures/ledger at {}, and `alma serve` is installed on it.",
-        github.url()
-    );
+    println!("A stand-in for GitHub serves {name} at {}, and `alma serve` is installed on it.", github.url());
 
     heading("The maintainer comments `/improve`");
     let issue = repo.open_issue("maintainer", "Tidy up");
@@ -99,7 +103,7 @@ fn main() -> Result<()> {
 
     heading("alma answers");
     println!("{}", visible(&reply.body));
-    ensure!(!repo.pulls().is_empty(), "no pull request was opened");
+    ensure!(given.is_some() || !repo.pulls().is_empty(), "no pull request was opened");
     repo.pulls().iter().for_each(show);
     Ok(())
 }
