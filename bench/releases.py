@@ -10,6 +10,17 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 
+# The benchmark that a maintainer might have written, from `workloads/`.
+WORKLOADS = {
+    "pip:tabulate@0.9.0": "tabulate_report.py",
+    "pip:inflection@0.5.1": "inflection_fields.py",
+    "pip:sqlparse@0.4.4": "sqlparse_updates.py",
+    "pip:idna@3.6": "idna_hosts.py",
+    "pip:feedparser@6.0.11": "feedparser_entries.py",
+    "npm:qs@6.13.0": "qs_forms.cjs",
+    "npm:find-my-way@9.1.0": "router_lookups.cjs",
+}
+
 
 def options(description: str | None, name: str) -> argparse.ArgumentParser:
     def absolute(path: str) -> Path:

@@ -10,14 +10,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from releases import ROOT, commit, options, release, run
-
-WORKLOADS = {
-    "pip:tabulate@0.9.0": "tabulate_report.py",
-    "pip:inflection@0.5.1": "inflection_fields.py",
-    "pip:sqlparse@0.4.4": "sqlparse_updates.py",
-    "pip:idna@3.6": "idna_hosts.py",
-}
+from releases import ROOT, WORKLOADS, commit, options, release, run
 
 # Four candidates for inflection: a gain, no change, a slow-down, and a break.
 SEARCH = "            if re.search(rule, word):\n                return re.sub(rule, replacement, word)\n"
@@ -43,7 +36,8 @@ class Bench:
 
     def package(self, spec: str) -> Path:
         workload = WORKLOADS[spec]
-        config = f"benchmarks:\n  - {{ name: work, run: .venv/bin/python bench/{workload}, metric: cpu }}\n"
+        runner = ".venv/bin/python" if workload.endswith(".py") else "node"
+        config = f"benchmarks:\n  - {{ name: work, run: {runner} bench/{workload}, metric: cpu }}\n"
         program = (ROOT / "bench/workloads" / workload).read_text()
         return release(spec, self.work, {f"bench/{workload}": program, ".github/alma.yml": config})
 

@@ -1,6 +1,7 @@
 """The field trial: `alma init`, `audit` and `run`, and then the App on the stand-in, on twenty real packages.
 
-No config is written by hand and no model is used. All that alma printed is left in the work folder.
+No config is written by hand and no model is used. Seven packages get a small benchmark, for `alma init` to find.
+All that alma printed is left in the work folder.
 """
 
 import json
@@ -14,7 +15,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from releases import ROOT, commit, options, release, run
+from releases import ROOT, WORKLOADS, commit, options, release, run
 
 PACKAGES = [
     "pip:idna@3.6",
@@ -60,7 +61,8 @@ class Row:
 
 def fetch(spec: str, work: Path) -> Path:
     if spec != "alma":
-        return release(spec, work)
+        names = [WORKLOADS[spec]] if spec in WORKLOADS else []
+        return release(spec, work, {f"bench/{name}": (ROOT / "bench/workloads" / name).read_text() for name in names})
     shutil.rmtree(work / "alma", ignore_errors=True)
     run(work, "git", "clone", "--quiet", ROOT, "alma")
     return work / "alma"
@@ -77,11 +79,15 @@ def seconds_in_commands(log: str) -> float:
     return covered
 
 
-def baseline_of(outcome: Any) -> str:
-    if outcome["status"] == "failed":
-        return "No: " + str(outcome["error"]["message"]).splitlines()[0]
-    unfit = [note for note in outcome["notes"] if note.startswith("Nothing can be proved")]
-    return "No: " + unfit[0].split(": ")[1].split(". ")[0] if unfit else "Yes"
+def baseline_of(init: Any, outcome: Any) -> str:
+    """A monorepo's tests are run only for a change that reaches them, so `alma init` is asked too."""
+    for document in (outcome, init):
+        if document.get("status") == "failed":
+            return "No: " + str(document["error"]["message"]).splitlines()[0]
+    statuses = [test["status"] for test in init["tests"].values()]
+    tests = f"{statuses.count('passed'):,} pass" + (f", {statuses.count('failed')} fail" if "failed" in statuses else "")
+    unfit = any(note.startswith("Nothing can be proved") for note in outcome["notes"])
+    return f"No: {tests}" if unfit or not init["can_prove"] else tests
 
 
 class Trial:
@@ -111,7 +117,8 @@ class Trial:
     def hold(self, with_app: bool) -> Row:
         sources = [path for path in run(self.folder, "git", "ls-files", "-z").split("\0") if path.endswith(SOURCE)]
         lines = sum((self.folder / path).read_bytes().count(b"\n") for path in sources)
-        if self.step("init", self.alma, "init").returncode == 0:
+        init = json.loads(self.step("init", self.alma, "init", "--format=json").stdout)
+        if init.get("written"):
             commit(self.folder, message="Configure alma")
         findings = json.loads(self.step("audit", self.alma, "audit", "--format=json").stdout)["findings"]
 
@@ -126,7 +133,7 @@ class Trial:
         row = Row(
             package=self.spec,
             lines=lines,
-            baseline=baseline_of(outcome),
+            baseline=baseline_of(init, outcome),
             findings=sum(finding["severity"] != "low" for finding in findings),
             titles=titles,
             app=self.through_the_app(titles) if with_app else "Not run",
