@@ -3,6 +3,7 @@ severity: medium
 message: This exception replaces `$ERROR` without naming it as the cause
 why: Raised without `from`, the new exception has no `__cause__`, and its traceback says "another exception occurred", as if the handler itself had a bug. `raise ... from` records the original error as the cause.
 aka: [B904, raise-missing-from, W0707]
+since: "3.0"
 rule:
   kind: raise_statement
   has: {kind: call, nthChild: 1, not: {regex: 'with_traceback|^Stop(Async)?Iteration'}}
@@ -13,7 +14,7 @@ rule:
     has: {kind: as_pattern, has: {field: alias, pattern: $ERROR}}
 # An exception that is handed the original has kept it.
 checks: [not passes ERROR]
-fix: {safety: safe, title: keep the original error as the cause, since: "3.0", checks: [chain-cause]}
+fix: {safety: safe, title: keep the original error as the cause, checks: [chain-cause]}
 bad:
   - - "try:\n    parse()\nexcept ValueError as e:\n    raise Malformed(str(e))"
     - "try:\n    parse()\nexcept ValueError as e:\n    raise Malformed(str(e)) from e"

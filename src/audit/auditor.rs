@@ -141,6 +141,8 @@ impl Auditor {
         if let Some(language) = Language::of(path) {
             let tree = syntax::parse(language, text).filter(syntax::is_sound);
             match tree.as_ref().map(|tree| Unit::new(path, language, record.role, tree)) {
+                // Tests keep broken code on purpose, and only a repository's own rules would have read it.
+                None if record.role == Role::Test && self.own.is_empty() => {}
                 None => record.skipped = Some("it does not parse".into()),
                 Some(None) => record.skipped = Some("it is nested too deeply".into()),
                 Some(Some(unit)) => {

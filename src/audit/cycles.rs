@@ -7,10 +7,9 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::health::{self, LEAST_CLARITY, MOST_COUPLING, MOST_COVERAGE_DROP, Scores};
-use super::resolver::split;
 use super::{Auditor, Report, record};
 use crate::config::{Better, Globs};
-use crate::domain::{Aim, CommitId, Dimension, Goal, Squad, Trend, text};
+use crate::domain::{Aim, CommitId, Dimension, Goal, Squad, Trend, path, text};
 
 const VERSION: u32 = 1;
 const KEPT: usize = 10;
@@ -148,7 +147,7 @@ impl Auditor {
         for profile in &report.profiles {
             let path = || profile.path.clone();
             let mut raise = |kind: &str, squad, aim, gap: f64| {
-                let beside = format!("{}*", Globs::literal(split(&profile.path).0));
+                let beside = format!("{}*", Globs::literal(path::prefix_and_name(&profile.path).0));
                 goals.push(Goal {
                     slug: format!("{kind}-{}", text::slug(&profile.path)),
                     project: String::new(),

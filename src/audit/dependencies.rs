@@ -7,11 +7,10 @@ use serde_json::Value;
 
 use super::facts::ImportTime;
 use super::graph::Graph;
-use super::resolver::{folders, split};
 use super::structure::finding;
 use super::{Role, Source, standard, syntax};
-use crate::domain::{Finding, Language};
-use crate::ecosystem;
+use crate::domain::{Finding, Language, path};
+use crate::ecosystem::{self, Stack};
 
 /// Python distributions that are imported under an unrelated name.
 const IMPORTED_AS: [(&str, &str); 12] = [
@@ -51,23 +50,18 @@ struct Package<'a> {
     imported: BTreeMap<String, Option<(&'a str, u32)>>,
 }
 
-fn family(path: &str) -> Option<Language> {
-    match split(path).1 {
-        "pyproject.toml" | "setup.py" | "setup.cfg" => Some(Language::Python),
-        name if name.contains("requirements") && name.ends_with(".txt") => Some(Language::Python),
-        "package.json" => Some(Language::JavaScript),
-        "Cargo.toml" => Some(Language::Rust),
-        "go.mod" => Some(Language::Go),
-        _ => None,
-    }
+/// The language of a manifest, and the folder of the package that it describes.
+fn package_of(path: &str) -> Option<(Language, &str)> {
+    let folder = path::prefix_and_name(path).0;
+    Some((Stack::of_manifest(path)?.language(), folder.strip_suffix("requirements/").unwrap_or(folder)))
 }
 
 pub fn survey(source: &Source, graph: &Graph<'_>) -> (Dependencies, Vec<Finding>) {
     let mut packages: BTreeMap<(Language, &str), Package<'_>> = BTreeMap::new();
     let mut survey = Dependencies::default();
-    for (path, language) in source.paths().filter_map(|path| Some((path, family(path)?))) {
+    for (path, key) in source.paths().filter_map(|path| Some((path, package_of(path)?))) {
         if let Some(text) = source.text(path).filter(|_| Role::of(path, "") == Role::Product) {
-            let package = packages.entry((language, split(path).0)).or_default();
+            let package = packages.entry(key).or_default();
             let declared = ecosystem::dependencies(path, &text);
             package
                 .needed
@@ -82,9 +76,10 @@ pub fn survey(source: &Source, graph: &Graph<'_>) -> (Dependencies, Vec<Finding>
         survey.declared += package.declared.len();
         let is_imported =
             |name: &str| package.imported.keys().any(|module| provides(*language, name, module));
-        // A module that is loaded by name still has that name in the code.
+        // A module that is loaded by name, or by a script with no ending, still has that name in the code.
         let is_named = |name: &str| {
-            let code = graph.modules.keys().filter(|path| path.starts_with(folder));
+            let is_code = |path: &&str| graph.modules.contains_key(path) || !path::name(path).contains('.');
+            let code = source.paths().filter(|path| path.starts_with(folder)).filter(is_code);
             code.filter_map(|path| source.text(path))
                 .any(|text| text.contains(&format!("'{name}")) || text.contains(&format!("\"{name}")))
         };
@@ -152,7 +147,7 @@ fn note_imports<'a>(graph: &Graph<'a>, packages: &mut BTreeMap<(Language, &'a st
         let named: Vec<_> =
             named.chain(module.facts.roots.iter().map(|root| (root.as_str(), None))).collect();
         let holders: Vec<&str> =
-            folders(path).filter(|folder| packages.contains_key(&(language, *folder))).collect();
+            path::prefixes(path).filter(|folder| packages.contains_key(&(language, *folder))).collect();
         for (index, folder) in holders.into_iter().enumerate() {
             let imported = &mut packages.entry((language, folder)).or_default().imported;
             for (name, place) in &named {
@@ -191,8 +186,8 @@ fn provides(language: Language, declared: &str, module: &str) -> bool {
 
 /// Dependencies of the running code. Tools, and packages that are there for a feature or a binary, are left out.
 fn needed(path: &str, text: &str, declared: &BTreeMap<String, String>) -> Vec<(String, u32)> {
-    let document = read(path, text);
-    let is_needed = |name: &str| match split(path).1 {
+    let document = ecosystem::document(path, text);
+    let is_needed = |name: &str| match path::name(path) {
         "package.json" => {
             !document["dependencies"][name].is_null() && !name.starts_with("@types/") && name != "tslib"
         }
@@ -216,14 +211,10 @@ fn needed(path: &str, text: &str, declared: &BTreeMap<String, String>) -> Vec<(S
     .collect()
 }
 
-fn read(path: &str, text: &str) -> Value {
-    if path.ends_with(".json") { serde_json::from_str(text).ok() } else { toml::from_str(text).ok() }
-        .unwrap_or_default()
-}
-
 fn depth(source: &Source, path: &str) -> Option<usize> {
-    matches!(split(path).1, "package-lock.json" | "Cargo.lock" | "uv.lock" | "poetry.lock").then_some(())?;
-    let lock = read(path, &source.text(path)?);
+    matches!(path::name(path), "package-lock.json" | "Cargo.lock" | "uv.lock" | "poetry.lock")
+        .then_some(())?;
+    let lock = ecosystem::document(path, &source.text(path)?);
     let npm = lock["packages"]
         .as_object()
         .into_iter()

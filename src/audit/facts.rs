@@ -92,7 +92,14 @@ impl Facts {
             Language::Python => word.starts_with('_'),
             language => language == Language::Go,
         };
-        let words = syntax::words(unit.text).filter(is_shared).map(|word| hash([word]) as u32).collect();
+        let strings =
+            unit.outline.iter().filter(|branch| branch.kind == "string" && unit.language == Language::Python);
+        let dotted = strings.map(|branch| syntax::unquoted(branch.node.code())).filter(|it| is_dotted(it));
+        let words = syntax::words(unit.text)
+            .filter(is_shared)
+            .chain(dotted)
+            .map(|word| hash([word]) as u32)
+            .collect();
         let paths = unit.text.match_indices("::").filter(|_| unit.language == Language::Rust);
         let roots = paths
             .filter_map(|(at, _)| unit.text[..at].rsplit(|c: char| !c.is_alphanumeric() && c != '_').next());
@@ -117,6 +124,11 @@ impl Facts {
         let tangled: f64 = self.functions.iter().map(|it| it.tangle() * f64::from(it.lines)).sum();
         1.0 - tangled / f64::from(lines.max(1))
     }
+}
+
+/// Such as `package.module`, by which Python can load a module that nothing imports.
+fn is_dotted(text: &str) -> bool {
+    text.contains('.') && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._".contains(&byte))
 }
 
 fn imports(unit: &Unit<'_>) -> Vec<Import> {

@@ -7,8 +7,9 @@ use rayon::prelude::*;
 
 use super::facts::{Facts, Import, ImportTime};
 use super::record::Records;
-use super::resolver::{self, Resolver};
+use super::resolver::Resolver;
 use super::{Role, Source};
+use crate::domain::path;
 
 /// A module that imports this many of the project's others has a coupling of 1.
 const MOST_IMPORTS: f64 = 25.0;
@@ -85,7 +86,7 @@ impl<'a> Graph<'a> {
             {
                 // Python has always begun to load a module's own packages before the module.
                 let is_own_package =
-                    |it: &&str| it.ends_with("__init__.py") && path.starts_with(resolver::split(it).0);
+                    |it: &&str| it.ends_with("__init__.py") && path.starts_with(path::prefix_and_name(it).0);
                 if let Some(target) =
                     target.as_deref().filter(|target| !is_own_package(target)).and_then(|it| nodes.get(it))
                 {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::{Source, osv, scan, secrets, syntax};
-use crate::domain::{Dimension, Finding, Problem, Severity, text};
+use crate::domain::{Dimension, Finding, Problem, Severity, path, text};
 
 const LARGEST: u64 = 64 * 1024 * 1024;
 
@@ -122,8 +122,5 @@ fn dimension(labels: &str) -> Dimension {
 fn path_of(uri: &str, source: &Source) -> Option<String> {
     let address = url::Url::parse("file:///").ok()?.join(&uri.replace('\\', "/")).ok()?;
     let path = address.to_file_path().ok()?.to_str()?.to_owned();
-    path.match_indices('/')
-        .map(|(at, _)| &path[at + 1..])
-        .find(|ending| source.has(ending))
-        .map(str::to_owned)
+    path::tails(&path).find(|tail| source.has(tail)).map(str::to_owned)
 }

@@ -7,10 +7,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
-use super::resolver::split;
 use super::structure::finding;
 use super::{Role, Source};
-use crate::domain::{Finding, Severity};
+use crate::domain::{Finding, Severity, path};
 
 const LOCKFILES: [&str; 9] = [
     "Cargo.lock",
@@ -28,7 +27,8 @@ const PATIENCE: Duration = Duration::from_secs(60);
 /// `None` without the scanner or a lockfile. The scanner sees copies of the lockfiles and nothing else,
 /// so it finds no code to build and no settings of the repository's.
 pub fn scan(source: &Source) -> Result<Option<Vec<Finding>>> {
-    let is_lockfile = |path: &&str| LOCKFILES.contains(&split(path).1) && Role::of(path, "") == Role::Product;
+    let is_lockfile =
+        |path: &&str| LOCKFILES.contains(&path::name(path)) && Role::of(path, "") == Role::Product;
     let lockfiles: Vec<_> =
         source.paths().filter(is_lockfile).filter_map(|it| Some((it, source.text(it)?))).collect();
     if lockfiles.is_empty() {
@@ -38,7 +38,7 @@ pub fn scan(source: &Source) -> Result<Option<Vec<Finding>>> {
     let mut command = Command::new("osv-scanner");
     command.args(["scan", "source", "--format=json", "--no-call-analysis=all", "--no-resolve"]);
     for (index, (path, text)) in lockfiles.iter().enumerate() {
-        let copy = format!("{index}/{}", split(path).1);
+        let copy = format!("{index}/{}", path::name(path));
         std::fs::create_dir(copies.path().join(index.to_string()))?;
         // `-r` in a requirements file would name any file on this machine.
         let own = text.lines().filter(|line| !(path.ends_with(".txt") && line.trim_start().starts_with('-')));

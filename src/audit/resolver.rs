@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::facts::Import;
 use super::{Source, role};
-use crate::domain::Language;
+use crate::domain::{Language, path};
 use crate::ecosystem::is_test_path;
 
 const SCRIPT_ENDINGS: [&str; 8] = [".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".d.ts"];
@@ -21,38 +21,17 @@ pub struct Resolver<'a> {
     go_packages: HashMap<String, &'a str>,
 }
 
-/// The folder, with its trailing slash, and the name.
-pub fn split(path: &str) -> (&str, &str) {
-    path.split_at(path.trim_end_matches('/').rfind('/').map_or(0, |at| at + 1))
-}
-
-/// `None` when it leads out of the repository.
-pub fn join(folder: &str, relative: &str) -> Option<String> {
-    let mut parts = Vec::new();
-    for part in folder.split('/').chain(relative.split('/')) {
-        match part {
-            "" | "." => {}
-            ".." => drop(parts.pop()?),
-            _ => parts.push(part),
-        }
-    }
-    Some(parts.join("/"))
-}
-
-/// The folders that hold a path, innermost first, down to the root's empty name.
-pub fn folders(path: &str) -> impl Iterator<Item = &str> {
-    path.rmatch_indices('/').map(|(at, _)| &path[..=at]).chain([""])
-}
-
 impl<'a> Resolver<'a> {
     pub fn new(source: &'a Source) -> Self {
         let mut resolver =
             Self { source, packages: HashMap::new(), aliases: Vec::new(), go_packages: HashMap::new() };
         let (mut go_modules, mut go_files) = (HashMap::new(), Vec::new());
         for path in source.paths() {
-            match split(path) {
-                (folder, "__init__.py") if !source.has(&format!("{}__init__.py", split(folder).0)) => {
-                    let (holder, name) = split(folder);
+            match path::prefix_and_name(path) {
+                (folder, "__init__.py")
+                    if !source.has(&format!("{}__init__.py", path::prefix_and_name(folder).0)) =>
+                {
+                    let (holder, name) = path::prefix_and_name(folder);
                     resolver.packages.entry(name.trim_end_matches('/')).or_default().push(holder);
                 }
                 (folder, "tsconfig.json" | "jsconfig.json") if !role::is_vendored(path) => {
@@ -68,8 +47,10 @@ impl<'a> Resolver<'a> {
             }
         }
         for path in go_files {
-            if let Some((root, module)) = folders(path).find_map(|folder| go_modules.get_key_value(folder)) {
-                let package = format!("{module}/{}", &split(path).0[root.len()..]);
+            if let Some((root, module)) =
+                path::prefixes(path).find_map(|folder| go_modules.get_key_value(folder))
+            {
+                let package = format!("{module}/{}", &path::prefix_and_name(path).0[root.len()..]);
                 resolver.go_packages.entry(package.trim_end_matches('/').to_owned()).or_insert(path);
             }
         }
@@ -110,9 +91,9 @@ impl<'a> Resolver<'a> {
     }
 
     fn python(&self, from: &str, import: &Import) -> Option<String> {
-        let (folder, dotted) = (split(from).0, import.module.trim_start_matches('.'));
+        let (folder, dotted) = (path::prefix_and_name(from).0, import.module.trim_start_matches('.'));
         let under = |root: &str| {
-            let module = join(root, &dotted.replace('.', "/"))?;
+            let module = path::resolve(root, &dotted.replace('.', "/"))?;
             let inner = import
                 .name
                 .as_ref()
@@ -120,7 +101,7 @@ impl<'a> Resolver<'a> {
             inner.or_else(|| self.first(&module, &["/__init__.py", ".py"]))
         };
         if let Some(up) = (import.module.len() - dotted.len()).checked_sub(1) {
-            return under(&join(folder, &"../".repeat(up))?);
+            return under(&path::resolve(folder, &"../".repeat(up))?);
         }
         let holders = self.packages.get(dotted.split('.').next()?).into_iter().flatten().copied();
         let nearest = holders.max_by_key(|holder| (from.starts_with(holder), holder.len()));
@@ -139,23 +120,25 @@ impl<'a> Resolver<'a> {
                 .or_else(written_as_built)
         };
         if module.starts_with('.') {
-            return file(join(split(from).0, module)?);
+            return file(path::resolve(path::prefix_and_name(from).0, module)?);
         }
         let mut aliases = self.aliases.iter().filter(|(folder, ..)| from.starts_with(folder));
         aliases.find_map(|(folder, prefix, target)| {
-            file(join(folder, &format!("{target}{}", module.strip_prefix(prefix)?))?)
+            file(path::resolve(folder, &format!("{target}{}", module.strip_prefix(prefix)?))?)
         })
     }
 
     fn rust(&self, from: &str, path: &str) -> Option<String> {
-        let (folder, name) = split(from);
+        let (folder, name) = path::prefix_and_name(from);
         let own = if matches!(name, "mod.rs" | "lib.rs" | "main.rs") {
             folder
         } else {
             from.trim_end_matches(".rs")
         };
         let (start, rest) = match path.strip_prefix("crate") {
-            Some(rest) => (folders(from).find(|it| self.first(it, &["lib.rs", "main.rs"]).is_some())?, rest),
+            Some(rest) => {
+                (path::prefixes(from).find(|it| self.first(it, &["lib.rs", "main.rs"]).is_some())?, rest)
+            }
             None => (own, path),
         };
         let steps: Vec<&str> = rest.split('.').filter(|it| !it.is_empty() && *it != "self").collect();
@@ -163,7 +146,10 @@ impl<'a> Resolver<'a> {
         (least..=steps.len()).rev().find_map(|count| {
             let relative: Vec<&str> =
                 steps[..count].iter().map(|it| if *it == "super" { ".." } else { it }).collect();
-            self.first(&join(start, &relative.join("/"))?, &[".rs", "/mod.rs", "/lib.rs", "/main.rs"])
+            self.first(
+                &path::resolve(start, &relative.join("/"))?,
+                &[".rs", "/mod.rs", "/lib.rs", "/main.rs"],
+            )
         })
     }
 }

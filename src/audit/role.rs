@@ -55,7 +55,10 @@ impl Role {
 }
 
 pub fn is_vendored(path: &str) -> bool {
-    path.split('/').any(|part| VENDORED.iter().any(|name| name.eq_ignore_ascii_case(part)))
+    // Their makers tell users to copy them in, and to update them whole.
+    const COPIED_IN: [&str; 4] = ["versioneer.py", "ez_setup.py", "distribute_setup.py", "get-pip.py"];
+    COPIED_IN.contains(&crate::domain::path::name(path))
+        || path.split('/').any(|part| VENDORED.iter().any(|name| name.eq_ignore_ascii_case(part)))
 }
 
 fn is_generated(path: &str, text: &str) -> bool {

@@ -40,7 +40,7 @@ pub struct Rule {
     compiled: [OnceLock<Option<RuleConfig<SupportLang>>>; 6],
 }
 
-/// A file in `rules/`. `docs/audit.md` explains the keys.
+/// A file in `rules/`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Spec {
@@ -56,6 +56,8 @@ pub struct Spec {
     pub aka: Vec<String>,
     #[serde(default)]
     pub shown: Shown,
+    /// The oldest version of the language in which there is a mend. Code for an older one is not reported.
+    pub since: Option<Version>,
     /// `false` where a JavaScript rule's fix would lack the types that TypeScript asks for.
     pub typescript: Option<bool>,
     /// The node must be a call of one of these.

@@ -14,7 +14,7 @@ use super::site::Site;
 use super::syntax::{self, Branch, Node, Syntax};
 use super::versions::Version;
 use super::{Role, secrets, suppression};
-use crate::domain::{Finding, Fix, Language, Severity, text};
+use crate::domain::{Finding, Fix, Language, Severity, path, text};
 
 /// In one file.
 const MOST_FINDINGS: usize = 500;
@@ -128,7 +128,11 @@ pub fn matches(unit: &Unit<'_>, rules: &[&Rule], oldest: Version, record: &mut R
     let holds_word = |rule: &Rule, code: &str| {
         rule.spec.words.is_empty() || rule.spec.words.iter().any(|word| code.contains(word.as_str()))
     };
-    for rule in rules.iter().filter(|rule| rule.languages.contains(&unit.language)) {
+    // A build script is given nothing but what its maintainer types.
+    let is_script = matches!(path::name(unit.path), "setup.py" | "build.rs" | "noxfile.py");
+    let applies =
+        |rule: &&&Rule| rule.languages.contains(&unit.language) && !(is_script && rule.spec.needs_input);
+    for rule in rules.iter().filter(applies) {
         for callee in &rule.spec.calls {
             by_callee.entry(callee).or_default().push(rule);
         }
@@ -166,7 +170,8 @@ pub fn matches(unit: &Unit<'_>, rules: &[&Rule], oldest: Version, record: &mut R
 }
 
 fn examine<'t>(unit: &Unit<'t>, rule: &Rule, node: &Node<'t>, oldest: Version) -> Option<Finding> {
-    let compiled = rule.compiled(unit.language)?;
+    let compiled =
+        rule.compiled(unit.language).filter(|_| rule.spec.since.is_none_or(|since| since <= oldest))?;
     let found = compiled.matcher.match_node(node.clone())?;
     let own_message = rule.is_own().then(|| compiled.get_message(&found));
     let mut site = Site::new(unit.language, &unit.names, found);

@@ -1,4 +1,4 @@
-//! The modules that come with each language.
+//! The modules that come with Python and with Node.
 
 use crate::domain::Language;
 
@@ -31,8 +31,6 @@ pub fn has(language: Language, module: &str) -> bool {
     let first = module.split(['.', '/']).next().unwrap_or_default();
     match language {
         Language::Python => first.starts_with('_') || PYTHON.split(' ').any(|name| name == first),
-        Language::Rust => matches!(first, "std" | "core" | "alloc" | "proc_macro" | "test"),
-        Language::Go => !module.split('/').next().unwrap_or_default().contains('.'),
         _ => module.contains(':') || NODE.split(' ').any(|name| name == first),
     }
 }

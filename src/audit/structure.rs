@@ -5,10 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::facts::{self, Function, ImportTime, Lack};
 use super::graph::{Graph, Module};
 use super::health::MOST_COUPLING;
-use super::resolver::split;
 use super::{Role, rule};
 use crate::config::Layer;
-use crate::domain::{Finding, Language, text};
+use crate::domain::{Finding, Language, path, text};
 
 const MOST_LINES: u32 = 1000;
 const MOST_DEFINITIONS: usize = 40;
@@ -126,15 +125,19 @@ pub fn maintainability(graph: &Graph<'_>) -> Vec<Finding> {
         let bare: Vec<&Function> =
             facts.functions.iter().filter(|it| it.lack == Some(Lack::Docs) && it.lines >= 20).collect();
         if let Some(first) =
-            bare.first().filter(|_| !split(path).1.starts_with('_') || path.ends_with("__init__.py"))
+            bare.first().filter(|_| !path::name(path).starts_with('_') || path.ends_with("__init__.py"))
         {
             let names: Vec<String> = bare.iter().map(|function| format!("`{}`", function.name)).collect();
             let message =
                 format!("Public, at least 20 lines long and undocumented: {}", text::some_of(&names, 3));
             findings.push(finding("undocumented", path, first.line, &message, &first.name));
         }
-        // What another module imports may be tested through it.
-        let reached = facts.has_tests || tested_files.contains(path) || imported.contains(path);
+        // What another module imports, or loads by name, may be tested through it.
+        let is_named =
+            |tail: &str| users.contains_key(&word(&tail.trim_end_matches(".py").replace('/', ".")));
+        let is_loaded = || path::tails(path).chain([path]).filter(|tail| tail.contains('/')).any(is_named);
+        let reached =
+            facts.has_tests || tested_files.contains(path) || imported.contains(path) || is_loaded();
         let unnamed = || !facts.exports.iter().any(|name| tested_words.contains(&word(name)));
         let by_import = !path.ends_with(".go") && !path.ends_with(".rs");
         if by_import

@@ -45,6 +45,10 @@ fn directives(line: &str) -> impl Iterator<Item = (&'static str, String)> {
     })
 }
 
+fn is_bandit_id(name: &str) -> bool {
+    name.strip_prefix('b').is_some_and(|number| number.parse::<u16>().is_ok())
+}
+
 fn silences(line: &str, rule: &Rule) -> bool {
     directives(line).any(|(marker, rest)| {
         let listed = rest.split(['#', '*']).next().unwrap_or_default().split(" -").next().unwrap_or_default();
@@ -55,6 +59,7 @@ fn silences(line: &str, rule: &Rule) -> bool {
                 || rule.spec.aka.iter().any(|aka| aka.eq_ignore_ascii_case(name))
         };
         match marker {
+            "nosec" if names.clone().any(is_bandit_id) => names.any(is_rule),
             "nosec" | "nosemgrep" | "gitleaks:allow" => rule.spec.dimension == Dimension::Security,
             "noqa" | "nolint" if !rest.starts_with(':') => true,
             _ => names.clone().next().is_none() || names.any(is_rule),

@@ -1,40 +1,23 @@
 //! Syntax trees, within limits that hostile input cannot get past.
 
-use std::cell::RefCell;
-use std::ops::{ControlFlow, Range};
-use std::time::{Duration, Instant};
+use std::ops::Range;
 
 use ast_grep_core::AstGrep;
-use ast_grep_core::tree_sitter::{LanguageExt, StrDoc};
+use ast_grep_core::tree_sitter::StrDoc;
 use ast_grep_language::SupportLang;
-use tree_sitter::{ParseOptions, ParseState, Parser};
 
 use crate::domain::Language;
-pub use crate::ecosystem::grammar;
+pub use crate::ecosystem::syntax::{grammar, is_function};
 
 pub type Tree = AstGrep<StrDoc<SupportLang>>;
 pub type Node<'t> = ast_grep_core::Node<'t, StrDoc<SupportLang>>;
 
-/// Error recovery on text that is not code can take minutes.
-const PATIENCE: Duration = Duration::from_secs(20);
 const DEEPEST: u16 = 500;
 
 /// The tree may hold error nodes; see [`is_sound`]. `None` when the parser gave up.
 pub fn parse(language: Language, text: &str) -> Option<Tree> {
-    thread_local!(static PARSER: RefCell<Parser> = RefCell::new(Parser::new()));
-    let lang = grammar(language);
-    let started = Instant::now();
-    let mut watch = |state: &ParseState| match state.has_error() && started.elapsed() > PATIENCE {
-        true => ControlFlow::Break(()),
-        false => ControlFlow::Continue(()),
-    };
-    let tree = PARSER.with_borrow_mut(|parser| {
-        parser.set_language(&lang.get_ts_language()).ok()?;
-        parser.reset();
-        let mut read = |at: usize, _| text.as_bytes().get(at..).unwrap_or_default();
-        parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut watch)))
-    })?;
-    Some(Tree::doc(StrDoc { src: text.to_owned(), lang, tree }))
+    let tree = crate::ecosystem::syntax::parse(language, text)?;
+    Some(Tree::doc(StrDoc { src: text.to_owned(), lang: grammar(language), tree }))
 }
 
 /// Whether the whole text parsed.
@@ -112,24 +95,6 @@ impl<'t> Syntax<'t> for Node<'t> {
     fn function(&self) -> Option<Node<'t>> {
         self.ancestors().find(|outer| is_function(outer.sort()))
     }
-}
-
-pub fn is_function(kind: &str) -> bool {
-    matches!(
-        kind,
-        "function_definition"
-            | "lambda"
-            | "function_declaration"
-            | "function_expression"
-            | "generator_function"
-            | "generator_function_declaration"
-            | "arrow_function"
-            | "method_definition"
-            | "function_item"
-            | "closure_expression"
-            | "method_declaration"
-            | "func_literal"
-    )
 }
 
 pub fn is_loop(kind: &str) -> bool {

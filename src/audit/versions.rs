@@ -7,8 +7,8 @@ use regex::Regex;
 use serde::Deserialize;
 
 use super::Source;
-use super::resolver::{folders, split};
-use crate::domain::Language;
+use crate::domain::{Language, path};
+use crate::ecosystem::Stack;
 
 /// Major and minor. For JavaScript it is Node's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -31,15 +31,9 @@ pub struct Versions(BTreeMap<(Language, String), Version>);
 impl Versions {
     pub fn of(source: &Source) -> Self {
         let mut versions = Self::default();
-        for path in source.paths().filter(|path| !super::role::is_vendored(path)) {
-            let (folder, name) = split(path);
-            let language = match name {
-                "pyproject.toml" | "setup.py" | "setup.cfg" => Language::Python,
-                "package.json" => Language::JavaScript,
-                "Cargo.toml" => Language::Rust,
-                "go.mod" => Language::Go,
-                _ => continue,
-            };
+        for path in source.paths().filter(|path| !super::role::is_vendored(path) && !path.ends_with(".txt")) {
+            let Some(language) = Stack::of_manifest(path).map(Stack::language) else { continue };
+            let folder = path::prefix_and_name(path).0;
             if let Some(version) = source.text(path).as_deref().and_then(declared) {
                 let known = versions.0.entry((language, folder.to_owned())).or_insert(version);
                 *known = version.min(*known);
@@ -63,7 +57,7 @@ impl Versions {
             _ => (Language::JavaScript, Version(12, 0)),
         };
 
-        folders(path)
+        path::prefixes(path)
             .filter_map(|folder| self.0.get(&(language, folder.to_owned())))
             .next()
             .copied()

@@ -34,6 +34,20 @@ pub struct Report {
     /// Of the findings in every dimension, so that cycles can be compared. Not stored.
     #[serde(skip)]
     pub(super) all_fingerprints: BTreeSet<String>,
+    /// The dimensions whose analysis across files failed. Not stored.
+    #[serde(skip)]
+    pub(super) failed: BTreeSet<Dimension>,
+}
+
+impl Report {
+    /// Its findings, less those of an analysis that failed in either audit: what was not looked for has not gone.
+    pub fn comparable_with<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a Finding> {
+        self.findings.iter().filter(|finding| {
+            let failed =
+                self.failed.contains(&finding.dimension) || other.failed.contains(&finding.dimension);
+            !(failed && finding.rule.starts_with("any/") && finding.rule != "any/secret")
+        })
+    }
 }
 
 impl Auditor {
@@ -121,6 +135,7 @@ impl Auditor {
                 Err(error) => drop(failures.insert(dimension, format!("{error:#}"))),
             }
         }
+        let failed = failures.keys().copied().collect();
         findings.retain(|finding| selection.contains(&finding.path));
         let mut findings = settled(source, findings);
         let has_health_route = cache.records.values().any(|record| record.has_health_route);
@@ -175,6 +190,7 @@ impl Auditor {
             warnings,
             profiles,
             all_fingerprints,
+            failed,
         }
     }
 

@@ -1,5 +1,6 @@
 //! `alma init`.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
@@ -42,6 +43,8 @@ struct Report {
     written: Option<&'static str>,
     config: String,
     draft: Option<Draft>,
+    /// Whether enough tests pass for a run to propose anything.
+    can_prove: bool,
     #[serde(flatten)]
     rehearsal: Rehearsal,
 }
@@ -98,7 +101,9 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
     let empty =
         commands.into_iter().filter(|(_, command)| command.as_ref().is_some_and(|it| it.trim().is_empty()));
     let switched_off: String = empty.map(|(key, _)| format!("{key}: \"\"\n")).collect();
+    let with = |status| rehearsal.tests.with(status).count();
     let report = Report {
+        can_prove: config.proof.tolerates(with(TestStatus::Failed), with(TestStatus::Passed)),
         written: (!arguments.dry_run).then(|| existing.unwrap_or(config::PATHS[0])),
         config: ecosystem::render_config(&ecosystem::detect(&files, &config), &config.benchmarks)
             + &switched_off
@@ -120,19 +125,24 @@ fn write(file: &Path, config: &str) -> Result<(), Problem> {
     })
 }
 
-fn summary(Report { written, config, draft, rehearsal }: &Report) -> String {
+fn summary(Report { written, config, draft, can_prove, rehearsal }: &Report) -> String {
     let mut lines = format!("{config}\n");
     let mut row = |label: &str, value: &str| lines.push_str(&format!("{label:<10} {value}\n"));
     row("toolchain", rehearsal.toolchain.as_deref().unwrap_or("not known"));
     let with = |status| rehearsal.tests.with(status).collect::<Vec<_>>();
     let (passed, failed) = (with(TestStatus::Passed), with(TestStatus::Failed));
     if passed.is_empty() {
-        row("tests", "none passed, so alma can audit but will propose nothing; name a command with --test");
+        row("tests", "none passed");
     } else {
         row("tests", &format!("{} passed, {} skipped", passed.len(), with(TestStatus::Skipped).len()));
     }
     if !failed.is_empty() {
-        row("failing", &format!("{}, which will be set aside", text::some_of(&failed, 3)));
+        let fate = if *can_prove { "which will be set aside" } else { "which is too many to set aside" };
+        row("failing", &format!("{}, {fate}", text::some_of(&failed, 3)));
+        let messages = failed.iter().filter_map(|id| rehearsal.tests.tests[*id].message.lines().next_back());
+        if let Some(cause) = commonest(messages) {
+            row("", &format!("most often with: {}", text::clip(cause.trim(), 200)));
+        }
     }
     let count =
         |lines: fn(&ecosystem::FileCoverage) -> usize| rehearsal.coverage.values().map(lines).sum::<usize>();
@@ -163,5 +173,21 @@ fn summary(Report { written, config, draft, rehearsal }: &Report) -> String {
         }
     }
     lines.extend(draft.iter().map(|draft| draft.summary(written.is_some())));
-    lines + &written.map(|path| format!("\nWrote {path}. Next: `alma run`.")).unwrap_or_default()
+    let next = match (*can_prove, passed.is_empty()) {
+        (true, _) => "Next: `alma run`.",
+        (false, true) => {
+            "alma can audit, but proposes nothing until `test` names a command whose tests pass."
+        }
+        (false, false) => {
+            "alma proposes nothing while so many tests fail. Add what they need to `setup`, narrow `test` to those \
+             that need no network, or raise `proof.max_set_aside`."
+        }
+    };
+    format!("{lines}\n{}{next}", written.map(|path| format!("Wrote {path}. ")).unwrap_or_default())
+}
+
+fn commonest<'a>(messages: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let mut counts = BTreeMap::<&str, usize>::new();
+    messages.for_each(|message| *counts.entry(message).or_default() += 1);
+    counts.into_iter().max_by_key(|(_, count)| *count).map(|(message, _)| message)
 }

@@ -32,6 +32,13 @@ impl Default for Strictness {
     }
 }
 
+impl Strictness {
+    /// Whether so many tests may fail or flake on the base, beside so many that pass.
+    pub fn tolerates(&self, set_aside: usize, passing: usize) -> bool {
+        passing > 0 && set_aside as f64 <= self.max_set_aside.0 * (set_aside + passing) as f64 + 1e-9
+    }
+}
+
 /// A command that must succeed on a change.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -10,6 +10,7 @@ mod inquiry;
 mod language;
 mod outcome;
 mod patch;
+pub mod path;
 mod problem;
 mod proof;
 pub mod text;

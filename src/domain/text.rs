@@ -80,3 +80,13 @@ pub fn printable(text: &str) -> String {
     }
     kept
 }
+
+/// One word for `sh`, quoted only if it needs to be.
+pub fn quote(word: &str) -> String {
+    let plain = |c: char| c.is_ascii_alphanumeric() || "-_./=:@+,".contains(c);
+    if !word.is_empty() && word.chars().all(plain) {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}

@@ -5,11 +5,13 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::folder::{Folder, join, quote, split};
+use super::folder::Folder;
 use super::manifest::entries;
 use super::{Project, Stack, is_benchmark_path, is_test_path, node};
 use crate::config::Benchmark;
+use crate::domain::path::{join, split};
 use crate::domain::text;
+use crate::domain::text::quote;
 use crate::workspace::Files;
 
 /// Each is run many times, so a long list would only slow every proof.
@@ -71,12 +73,22 @@ fn node(folder: Folder<'_>) -> Vec<Benchmark> {
     let package = folder.document("package.json");
     // These repeat their cases for a fixed time and write no report, so their run time says nothing.
     let harnesses = ["benchmark", "benny", "tinybench", "mitata", "nanobench", "cronometro"];
-    if harnesses.iter().any(|name| !package["devDependencies"][name].is_null()) {
-        return Vec::new();
-    }
+    let has_harness = harnesses.iter().any(|name| !package["devDependencies"][name].is_null());
+    let loads_harness = |path: &&str| {
+        let text = folder.text(path);
+        harnesses
+            .iter()
+            .any(|name| text.contains(&format!("'{name}'")) || text.contains(&format!("\"{name}\"")))
+    };
+    let harnessed: BTreeSet<&str> = folder
+        .paths()
+        .filter(|path| has_harness && is_benchmark_path(path))
+        .filter(loads_harness)
+        .map(|path| split(path).0)
+        .collect();
     let manager = node::manager(folder, &package);
-    let scripts =
-        entries(&package["scripts"]).filter(|(name, _)| name.starts_with("bench") || *name == "perf");
+    let scripts = entries(&package["scripts"])
+        .filter(|(name, _)| !has_harness && (name.starts_with("bench") || *name == "perf"));
     let scripts: Vec<Benchmark> = scripts
         .map(|(name, _)| Benchmark::new(name, format!("{manager} run --silent {}", quote(name))))
         .collect();
@@ -87,6 +99,7 @@ fn node(folder: Folder<'_>) -> Vec<Benchmark> {
         [".js", ".mjs", ".cjs"].iter().any(|ending| path.ends_with(ending))
             && is_benchmark_path(path)
             && path.matches('/').count() < 2
+            && !harnessed.contains(split(path).0)
             && folder.text(path).contains("console.log")
     };
     folder
@@ -104,9 +117,18 @@ fn rust(folder: Folder<'_>) -> Vec<Benchmark> {
     } else {
         ""
     };
+    // These repeat their cases for a fixed time and write no report that alma reads.
+    let is_harness =
+        |name: &str| ["bencher", "divan", "iai", "tango", "brunch"].iter().any(|it| name.contains(it));
+    if !uses_criterion && entries(&manifest["dev-dependencies"]).any(|(name, _)| is_harness(name)) {
+        return Vec::new();
+    }
     // The built-in harness needs a nightly compiler.
-    let targets =
-        manifest["bench"].as_array().into_iter().flatten().filter(|target| target["harness"] == false);
+    let targets = manifest["bench"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter(|target| target["harness"] == false && target["required-features"].is_null());
     let names = targets.filter_map(|target| target["name"].as_str());
     names.map(|name| Benchmark::new(name, format!("cargo bench --bench {}{options}", quote(name)))).collect()
 }

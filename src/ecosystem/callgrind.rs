@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::coverage::tracked;
+use super::functions::Function;
 use super::profile::{Costs, Outline, Place};
-use super::syntax::Function;
 
 /// Instructions spent at one line of a compiled function, or in a call from there.
 struct Cost<'a> {
@@ -85,7 +85,7 @@ fn parse<'a>(report: &'a str, outline: &mut Outline<'_>) -> Vec<Cost<'a>> {
                     continue;
                 };
                 let line = u32::try_from(line).unwrap_or(0);
-                let path = paths.entry(file).or_insert_with(|| own_path(file, outline));
+                let path = paths.entry(file).or_insert_with(|| tracked(file, outline.files));
                 if let (Some(path), 1..) = (path, line) {
                     let by_symbol =
                         || Function { name: base_name(symbol).to_owned(), first_line: line, last_line: None };
@@ -107,11 +107,4 @@ fn parse<'a>(report: &'a str, outline: &mut Outline<'_>) -> Vec<Cost<'a>> {
         }
     }
     lines
-}
-
-/// A dependency's `src/lib.rs` must not pass for the repository's.
-fn own_path(file: &str, outline: &Outline<'_>) -> Option<String> {
-    let elsewhere =
-        ["/rustc/", "/rust/deps/", "/.cargo/", "/rustlib/", "/pkg/mod/", "/go/src/", "/usr/", "library/"];
-    if elsewhere.iter().any(|folder| file.contains(folder)) { None } else { tracked(file, outline.files) }
 }

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::folder::split;
 use super::results::{records, reports};
-use super::{Stack, is_test_path, syntax};
+use super::{Stack, is_test_path, statements};
 use crate::domain::Language;
+use crate::domain::path::{split, tails};
 use crate::workspace::{Files, Finished};
 
 /// What to cover.
@@ -78,7 +78,7 @@ pub fn read_coverage(finished: &Finished, files: &Files, lines: &Lines) -> Cover
     };
     let never = BTreeSet::new();
     let by_probe =
-        |path: &str, ran: &BTreeSet<u32>| syntax::cover(Language::of(path)?, &files.text(path)?, ran);
+        |path: &str, ran: &BTreeSet<u32>| statements::cover(Language::of(path)?, &files.text(path)?, ran);
     let cover = |path: &String| match traced.get(path) {
         Some(ran) => by_probe(path, ran),
         None => {
@@ -110,10 +110,21 @@ fn read_lcov(report: &str, files: &Files, coverage: &mut Coverage) {
 
 /// The tracked file that a tool means by an absolute path, or by one relative to some project's folder.
 pub(super) fn tracked(written: &str, files: &Files) -> Option<String> {
+    // A dependency's `src/lib.rs` must not pass for the repository's.
+    const ELSEWHERE: [&str; 9] = [
+        "/rustc/",
+        "/rust/deps/",
+        "/.cargo/",
+        "/rustlib/",
+        "/pkg/mod/",
+        "/go/src/",
+        "/usr/",
+        "node_modules/",
+        "site-packages/",
+    ];
     let written = written.trim_start_matches("./");
-    if written.starts_with('/') {
-        let mut endings = written.match_indices('/').map(|(at, _)| &written[at + 1..]);
-        return endings.find(|ending| files.has(ending)).map(str::to_owned);
+    if written.starts_with('/') && !ELSEWHERE.iter().any(|folder| written.contains(folder)) {
+        return tails(written).find(|tail| files.has(tail)).map(str::to_owned);
     }
     if files.has(written) {
         return Some(written.to_owned());

@@ -1,11 +1,14 @@
-//! The linters that can fix what they find, and the formatters, that a project has set up for itself.
+//! The linters that a project has set up for itself, and that can fix what they find.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Project;
-use super::folder::{Folder, join, quote, within};
-use crate::domain::{Dimension, Finding, Language, Severity, text};
+use super::folder::Folder;
+use super::rust::warnings;
+use super::{Project, is_test_path};
+use crate::domain::path::{join, tails, within};
+use crate::domain::text::quote;
+use crate::domain::{Dimension, Finding, Severity, text};
 use crate::workspace::{Files, Finished, Step};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -14,22 +17,29 @@ pub enum Fixer {
     Ruff,
     Eslint,
     Clippy,
+    /// For a crate that has not set Clippy up. Its findings carry their fixes.
+    Rustc,
 }
 
-const WITH_NODE_TOOLS: &str = "PATH=node_modules/.bin:$ALMA_REPO/node_modules/.bin:$PATH";
+pub(super) const WITH_NODE_TOOLS: &str = "PATH=node_modules/.bin:$ALMA_REPO/node_modules/.bin:$PATH";
 const CLIPPY_FIX: &str = "cargo clippy --quiet --fix --allow-dirty --allow-staged --allow-no-vcs";
 
-fn has_settings(folder: Folder<'_>, starts: &[&str]) -> bool {
+pub(super) fn has_settings(folder: Folder<'_>, starts: &[&str]) -> bool {
     folder.paths().any(|path| !path.contains('/') && starts.iter().any(|start| path.starts_with(start)))
+}
+
+/// Asked to build again what it has built, Cargo only repeats the warnings.
+fn test_build(project: &Project) -> Option<&str> {
+    project.build.as_ref()?.split(" && ").find(|command| command.starts_with("cargo test --no-run"))
 }
 
 impl Fixer {
     /// Those of a repository's root and of each of its projects.
     pub fn all<'p>(root: &'p Project, files: &Files) -> Vec<(&'p Project, Self)> {
-        let members = root.members.iter().filter(|member| member.folder != root.folder);
+        let projects = if root.members.is_empty() { std::slice::from_ref(root) } else { &root.members };
         let each =
             |project: &'p Project| Self::of(project, files).into_iter().map(move |fixer| (project, fixer));
-        [root].into_iter().chain(members).flat_map(each).collect()
+        projects.iter().flat_map(each).collect()
     }
 
     fn of(project: &Project, files: &Files) -> Vec<Self> {
@@ -37,7 +47,16 @@ impl Fixer {
         let checks = |name: &str| project.checks.iter().any(|check| check.name == name);
         let eslint = has_settings(folder, &[".eslintrc", "eslint.config."])
             || folder.document("package.json")["eslintConfig"].is_object();
-        let each = [(Self::Ruff, checks("ruff")), (Self::Eslint, eslint), (Self::Clippy, checks("clippy"))];
+        // A crate of the 2015 edition may still promise a compiler that lacks the newer syntax.
+        let edition = &folder.document("Cargo.toml")["package"]["edition"];
+        let rustc =
+            !checks("clippy") && test_build(project).is_some() && !edition.is_null() && edition != "2015";
+        let each = [
+            (Self::Ruff, checks("ruff")),
+            (Self::Eslint, eslint),
+            (Self::Clippy, checks("clippy")),
+            (Self::Rustc, rustc),
+        ];
         each.into_iter().filter(|(_, is_set_up)| *is_set_up).map(|(fixer, _)| fixer).collect()
     }
 
@@ -51,20 +70,22 @@ impl Fixer {
             Self::Ruff => "ruff check --no-fix --no-cache --output-format json".into(),
             Self::Eslint => format!("{WITH_NODE_TOOLS} eslint --format json ."),
             Self::Clippy => "cargo clippy --quiet --message-format json".into(),
+            Self::Rustc => format!("{} --message-format json", test_build(project).unwrap_or_default()),
         })
     }
 
     /// Makes only the fixes that the linter itself calls safe. Clippy cannot be kept to some paths.
-    pub fn fix_step(self, project: &Project, paths: &[&str]) -> Step {
+    pub fn fix_step(self, project: &Project, paths: &[&str]) -> Option<Step> {
         let paths: Vec<String> = paths
             .iter()
             .filter_map(|path| Some(quote(&format!("./{}", within(&project.folder, path)?))))
             .collect();
-        project.bare_step(&match self {
+        Some(project.bare_step(&match self {
+            Self::Rustc => return None,
             Self::Ruff => format!("ruff check --fix --no-unsafe-fixes --no-cache {}", paths.join(" ")),
             Self::Eslint => format!("{WITH_NODE_TOOLS} eslint --fix {}", paths.join(" ")),
             Self::Clippy => format!("{CLIPPY_FIX} --lib --bins || {CLIPPY_FIX} --bins"),
-        })
+        }))
     }
 
     /// What a report step found that the linter can fix. `None` when it gave no report.
@@ -103,16 +124,16 @@ impl Fixer {
                     .iter()
                     .map(|it| &it["message"])
                     .filter(|it| each(&it["children"]).iter().any(is_sure));
-                let row = |it: &Value| {
-                    [
-                        &it["spans"][0]["file_name"],
-                        &it["spans"][0]["line_start"],
-                        &it["code"]["code"],
-                        &it["message"],
-                    ]
-                    .map(Value::clone)
+                sure.map(compiler_row).collect()
+            }
+            Self::Rustc => {
+                finished.succeeded().then_some(())?;
+                let fixable = |message: &Value| {
+                    let finding = self.finding(&compiler_row(message), project, files)?;
+                    let fix = warnings::fix(message, &files.content(&finding.path)?.bytes)?;
+                    (!is_test_path(&finding.path)).then_some(Finding { fix: Some(fix), ..finding })
                 };
-                sure.map(row).collect()
+                return Some(documents.iter().filter_map(|it| fixable(&it["message"])).collect());
             }
         };
         Some(reported.iter().filter_map(|row| self.finding(row, project, files)).collect())
@@ -125,7 +146,7 @@ impl Fixer {
         files: &Files,
     ) -> Option<Finding> {
         let (file, line) = (file.as_str()?, u32::try_from(line.as_u64()?).ok()?.max(1));
-        let endings = file.match_indices('/').map(|(at, _)| file[at + 1..].to_owned());
+        let endings = tails(file).map(str::to_owned);
         let path = [join(&project.folder, file), file.to_owned()]
             .into_iter()
             .chain(endings)
@@ -150,38 +171,7 @@ impl Fixer {
     }
 }
 
-/// A step that formats `content` as the project would format the file at `path`, and prints the result.
-pub fn format_step(project: &Project, files: &Files, path: &str, content: &[u8]) -> Option<Step> {
-    let (folder, name) =
-        (Folder { path: &project.folder, ..Folder::root(files) }, quote(within(&project.folder, path)?));
-    let command = match Language::of(path)? {
-        Language::Python => {
-            let (tools, hooks) =
-                (&folder.document("pyproject.toml")["tool"], folder.text(".pre-commit-config.yaml"));
-            let ruff_file = folder.text("ruff.toml") + &folder.text(".ruff.toml");
-            if tools["ruff"]["format"].is_object()
-                || hooks.contains("ruff-format")
-                || ruff_file.contains("[format]")
-            {
-                format!("ruff format --no-cache --stdin-filename={name}")
-            } else {
-                (tools["black"].is_object() || hooks.contains("id: black"))
-                    .then(|| format!("black --quiet --stdin-filename={name} -"))?
-            }
-        }
-        Language::Rust => {
-            let edition =
-                folder.document("Cargo.toml")["package"]["edition"].as_str().unwrap_or("2021").to_owned();
-            format!("rustfmt --edition {}", quote(&edition))
-        }
-        Language::Go => "gofmt".into(),
-        _ => {
-            let is_set_up = has_settings(folder, &[".prettierrc", "prettier.config."])
-                || !folder.document("package.json")["prettier"].is_null();
-            is_set_up.then(|| format!("{WITH_NODE_TOOLS} prettier --stdin-filepath={name}"))?
-        }
-    };
-    let mut step = project.bare_step(&format!("{command} < \"$ALMA_IN/unformatted\""));
-    step.inputs.insert("unformatted".into(), content.to_vec());
-    Some(step)
+fn compiler_row(message: &Value) -> [Value; 4] {
+    let span = &message["spans"][0];
+    [&span["file_name"], &span["line_start"], &message["code"]["code"], &message["message"]].map(Value::clone)
 }

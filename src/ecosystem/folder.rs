@@ -1,5 +1,6 @@
 //! One folder of a tree, read with paths relative to it.
 
+use crate::domain::path::{join, within};
 use crate::workspace::Files;
 
 #[derive(Clone, Copy)]
@@ -43,32 +44,5 @@ impl<'a> Folder<'a> {
         let inner: Vec<&str> = self.inner().collect();
         let paths = self.files.paths_under(self.path).filter_map(move |path| within(self.path, path));
         paths.filter(move |path| !inner.iter().any(|member| within(member, path).is_some()))
-    }
-}
-
-pub fn join(folder: &str, name: &str) -> String {
-    match (folder, name) {
-        ("", only) | (only, "") => only.to_owned(),
-        _ => format!("{folder}/{name}"),
-    }
-}
-
-/// The path relative to the folder, if it lies in it.
-pub fn within<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
-    if folder.is_empty() { Some(path) } else { path.strip_prefix(folder)?.strip_prefix('/') }
-}
-
-/// A path's folder and file name.
-pub fn split(path: &str) -> (&str, &str) {
-    path.rsplit_once('/').unwrap_or(("", path))
-}
-
-/// One word for `sh`, quoted only if it needs to be.
-pub fn quote(word: &str) -> String {
-    let plain = |c: char| c.is_ascii_alphanumeric() || "-_./=:@+,".contains(c);
-    if !word.is_empty() && word.chars().all(plain) {
-        word.to_owned()
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
     }
 }

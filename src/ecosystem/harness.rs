@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::folder::join;
 use super::results::reports;
+use crate::domain::path::join;
 use crate::workspace::Finished;
 
 /// Seconds for one iteration of each case of a [`Project::harness_step`](super::Project::harness_step).

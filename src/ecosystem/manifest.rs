@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::folder::split;
 use super::paths::is_requirements;
 use super::python::{ini, requirements};
+use crate::domain::path::split;
 
 /// A TOML or JSON file; null when it is broken.
-pub(super) fn document(path: &str, text: &str) -> Value {
+pub fn document(path: &str, text: &str) -> Value {
     let text = text.trim_start_matches('\u{feff}');
     if path.ends_with(".json") { serde_json::from_str(text).ok() } else { toml::from_str(text).ok() }
         .unwrap_or_default()
@@ -183,7 +183,8 @@ mod tests {
 
     use super::*;
 
-    const MANIFESTS: [(&str, &str, &str); 7] = [
+    const MANIFESTS: [(&str, &str, &str); 8] = [
+        ("setup.py", "needs = ['a']\nother = ['no']\nsetup(install_requires=needs)\n", "a"),
         (
             "pyproject.toml",
             "[project]\ndependencies = ['A_b>=1']\n[dependency-groups]\ndev = ['c[x]']\n",

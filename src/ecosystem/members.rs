@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use globset::GlobBuilder;
 use serde_json::Value;
 
-use super::folder::{Folder, join, split};
+use super::folder::Folder;
 use super::manifest::{dependencies, select, strings};
 use super::python::requirements;
 use super::{Stack, go};
+use crate::domain::path::{join, resolve, split};
 
 /// The folders that the root's manifests list as members, without the root.
 pub fn listed(root: Folder<'_>) -> BTreeSet<String> {
@@ -21,10 +22,7 @@ pub fn listed(root: Folder<'_>) -> BTreeSet<String> {
     };
     let mut crates = table(&cargo["workspace"]);
     if cargo["workspace"].is_object() {
-        // Cargo makes a member of whatever the root depends on by path.
-        crates.extend(
-            select(&cargo, "*.*.path").into_iter().filter_map(|(_, path)| Some(path.as_str()?.to_owned())),
-        );
+        crates.extend(used_by_path(root, matching(root, "Cargo.toml", &crates)));
     }
     let npm = [&package["workspaces"], &package["workspaces"]["packages"], &pnpm["packages"]];
     let go_work = root.text("go.work");
@@ -37,6 +35,19 @@ pub fn listed(root: Folder<'_>) -> BTreeSet<String> {
     .iter()
     .flat_map(|(manifest, patterns)| matching(root, manifest, patterns))
     .collect()
+}
+
+/// Cargo makes a member of whatever the root or another member depends on by path.
+fn used_by_path(root: Folder<'_>, members: Vec<String>) -> BTreeSet<String> {
+    let (mut found, mut pending) = (BTreeSet::new(), [vec![String::new()], members].concat());
+    while let Some(folder) = pending.pop() {
+        let manifest = root.document(&join(&folder, "Cargo.toml"));
+        let written =
+            ["*.*.path", "workspace.dependencies.*.path"].into_iter().flat_map(|key| select(&manifest, key));
+        let used = written.filter_map(|(_, path)| resolve(&folder, path.as_str()?));
+        pending.extend(used.filter(|path| found.insert(path.clone())));
+    }
+    found
 }
 
 fn matching(root: Folder<'_>, manifest: &str, patterns: &[String]) -> Vec<String> {

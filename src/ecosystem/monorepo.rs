@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::folder::{Folder, quote, within};
+use super::folder::Folder;
 use super::members::{self, Names};
 use super::{Check, Project, Stack, is_setup_input, is_test_path};
 use crate::config::{Benchmark, Config};
 use crate::domain::Language;
+use crate::domain::path::within;
+use crate::domain::text::quote;
 use crate::workspace::Files;
 
 /// The repository's project. The config wins over detection, and an empty command there means none.
@@ -168,7 +170,7 @@ impl Project {
         }
         let checks = tested.iter().flat_map(|member| {
             member.checks.iter().map(|check| Check {
-                name: super::folder::join(&member.folder, &check.name),
+                name: crate::domain::path::join(&member.folder, &check.name),
                 command: self.inside(member, &check.command),
             })
         });

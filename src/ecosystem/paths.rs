@@ -1,6 +1,6 @@
 //! What a file is for, told from its path alone. Letter case is ignored.
 
-use super::folder::split;
+use crate::domain::path::split;
 
 fn parts(path: &str) -> (Vec<String>, String) {
     let lower = path.to_ascii_lowercase();

@@ -2,7 +2,7 @@
 //! and `npm test` reach the same runners. The probes report in files, never on stdout.
 
 use super::Lines;
-use super::folder::quote;
+use crate::domain::text::quote;
 use crate::workspace::Step;
 
 macro_rules! probes {

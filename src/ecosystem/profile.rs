@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::functions::{Function, functions};
 use super::results::{records, reports};
-use super::syntax::{self, Function};
 use super::{callgrind, is_benchmark_path, is_test_path};
 use crate::domain::Language;
 use crate::workspace::{Files, Finished};
@@ -53,7 +53,7 @@ pub(super) struct Outline<'a> {
 impl Outline<'_> {
     pub fn place(&mut self, path: &str, line: u32) -> Option<Place> {
         if !self.parsed.contains_key(path) {
-            let parse = || syntax::functions(Language::of(path)?, &self.files.text(path)?);
+            let parse = || functions(Language::of(path)?, &self.files.text(path)?);
             self.parsed.insert(path.to_owned(), parse());
         }
         let around = self.parsed.get(path)?.as_ref()?.iter().filter(|function| function.holds(line));

@@ -6,11 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use super::Lines;
 use super::checks::{self, Check};
-use super::folder::{Folder, join, quote};
+use super::folder::Folder;
 use super::probe::{self, Watch};
 use super::stack::{Recipe, Stack};
 use super::toolchain::{self, Pin};
 use crate::config::{Config, Limits, Service};
+use crate::domain::path::join;
+use crate::domain::text::quote;
 use crate::workspace::{Network, Step};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::folder::Folder;
 use super::{go, node, python, rust};
 use crate::config::Config;
-use crate::domain::Language;
+use crate::domain::{Language, path};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
@@ -37,6 +37,21 @@ impl Stack {
             Language::Rust => Self::Rust,
             Language::Go => Self::Go,
         }
+    }
+
+    /// The language that stands for it, where it has several.
+    pub fn language(self) -> Language {
+        match self {
+            Self::Python => Language::Python,
+            Self::Node => Language::JavaScript,
+            Self::Rust => Language::Rust,
+            Self::Go => Language::Go,
+        }
+    }
+
+    pub fn of_manifest(path: &str) -> Option<Self> {
+        let named = Self::ALL.into_iter().find(|stack| stack.manifests().contains(&path::name(path)));
+        named.or((path.ends_with(".txt") && super::paths::is_requirements(path)).then_some(Self::Python))
     }
 
     pub(super) fn manifests(self) -> &'static [&'static str] {

@@ -6,7 +6,7 @@ use globset::{GlobBuilder, GlobSet};
 use serde::{Deserialize, Serialize};
 
 use super::Project;
-use super::folder::split;
+use crate::domain::path::split;
 use crate::domain::text;
 use crate::workspace::Files;
 

@@ -5,9 +5,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::folder::{Folder, join, quote};
+use super::folder::Folder;
 use super::{Stack, go};
+use crate::domain::path::join;
 use crate::domain::text;
+use crate::domain::text::quote;
 use crate::workspace::Finished;
 
 static VERSION: LazyLock<Regex> = LazyLock::new(|| {

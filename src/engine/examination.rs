@@ -1,5 +1,7 @@
 //! The audit's stages in a cycle: the audit itself with what running the base adds, then diagnosis.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 
 use super::opinions;
@@ -48,7 +50,8 @@ pub fn audit(
                 && has(|kind| kind == ProposerKind::Fixers)
                 && let Some(linted) = lab.linted(lab.base())?
             {
-                report.findings.extend(linted.iter().filter(|it| selection.contains(&it.path)).cloned());
+                let kept_to = heeded(&linted, arena.config.max_fixes);
+                report.findings.extend(kept_to.filter(|it| selection.contains(&it.path)).cloned());
                 report.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
             }
         }
@@ -58,6 +61,21 @@ pub fn audit(
         arena.journal.announce(format!("audited {files}: {findings}"));
         Ok((report, review))
     })
+}
+
+/// A linter with more to fix than fits one pull request is not one that the project keeps to, at least at
+/// the version installed. Mending a part of what it says would be noise.
+fn heeded(linted: &[Finding], most: usize) -> impl Iterator<Item = &Finding> {
+    let linter = |finding: &Finding| finding.rule.split('/').next().unwrap_or_default().to_owned();
+    let mut counts = BTreeMap::<String, usize>::new();
+    linted.iter().filter(|it| it.fix.is_none()).for_each(|it| *counts.entry(linter(it)).or_default() += 1);
+    counts.retain(|_, count| *count > most);
+    for (name, count) in &counts {
+        tracing::info!(
+            "{name} would make {count} fixes, which is more than `max_fixes`, so none is proposed"
+        );
+    }
+    linted.iter().filter(move |finding| !counts.contains_key(&linter(finding)))
 }
 
 /// Diagnoses the critical and high findings. `place` names the step in the journal.

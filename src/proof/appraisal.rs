@@ -90,8 +90,6 @@ pub(super) fn too_noisy(benchmark: &Benchmark, series: &Series, detectable: Opti
     }
 }
 
-/// "32%", "2.4%".
 pub(super) fn percent(share: f64) -> String {
-    let decimals = usize::from(share.abs() < 0.0995);
-    format!("{:.decimals$}%", share * 100.0)
+    crate::report::figures::percent(share) + "%"
 }

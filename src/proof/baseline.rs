@@ -174,7 +174,7 @@ impl Baseline {
                 Problem::work("there is no test command, and alma proposes nothing without a passing test");
             return Some(problem.help("set `test` in .github/alma.yml, or pass --test"));
         }
-        (trusted == 0 || set_aside.len() as f64 > most.0 * all as f64 + 1e-9).then(|| {
+        (!config.proof.tolerates(set_aside.len(), trusted)).then(|| {
             Problem::work(format!(
                 "{} of {all} tests fail or flake on the base, which is more than {most}: {}",
                 set_aside.len(),

@@ -8,7 +8,7 @@ use super::baseline::Patience;
 use super::snapshot::build_step;
 use super::{Lab, bench, code};
 use crate::config::Benchmark;
-use crate::domain::{FileChange, FileContent, FileMode, Language, Patch};
+use crate::domain::{FileChange, FileContent, FileMode, Language, Patch, path};
 use crate::ecosystem::{self, TestStatus};
 use crate::workspace::Checkout;
 
@@ -49,7 +49,7 @@ impl Lab {
         let inner =
             path.strip_prefix(&format!("{}/", self.site.project.holding(path).folder)).unwrap_or(path);
         let folder = &path[..path.len() - inner.len() + inner.find('/').unwrap_or(0)];
-        Some(Kind { folder: folder.to_owned(), ending: code::ending(path) })
+        Some(Kind { folder: folder.to_owned(), ending: path::ending(path) })
     }
 
     fn all_notice(&self, kind: &Kind) -> Result<bool> {

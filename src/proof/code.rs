@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use crate::audit::syntax::{self, Node, Syntax, Tree};
-use crate::domain::{FileChange, FileContent, Language, text};
+use crate::domain::{FileChange, FileContent, Language, path, text};
 
 /// One side of a changed file. Empty where it is missing or binary.
 pub fn text_of(side: &Option<FileContent>) -> String {
@@ -24,41 +24,16 @@ pub fn lines<'a>(source: &'a str, range: &Range<u32>) -> impl Iterator<Item = &'
     source.split('\n').skip(range.start as usize - 1).take(range.len())
 }
 
-pub fn name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
-
-pub fn folder(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
-}
-
-pub fn ending(path: &str) -> String {
-    name(path).rsplit_once('.').map_or("", |(_, ending)| ending).to_ascii_lowercase()
-}
-
-/// A path written relative to a folder, from the root. `None` when it leaves the checkout.
-pub fn resolve(folder: &str, written: &str) -> Option<String> {
-    let mut parts: Vec<&str> = Vec::new();
-    for part in folder.split('/').chain(written.split('/')) {
-        match part {
-            "" | "." => {}
-            ".." => drop(parts.pop()?),
-            _ => parts.push(part),
-        }
-    }
-    (!written.starts_with('/')).then(|| parts.join("/"))
-}
-
 /// What people read and no program runs.
 pub fn is_prose(path: &str) -> bool {
     const NAMES: [&str; 9] =
         ["readme", "license", "licence", "changelog", "changes", "history", "authors", "notice", "news"];
-    let name = name(path).to_ascii_lowercase();
+    let name = path::name(path).to_ascii_lowercase();
     let plain = name.strip_suffix(".txt").unwrap_or(&name);
-    ["md", "rst", "adoc", "mdx"].contains(&ending(path).as_str())
+    ["md", "rst", "adoc", "mdx"].contains(&path::ending(path).as_str())
         || NAMES.contains(&plain)
         || [".gitignore", ".editorconfig", ".mailmap"].contains(&plain)
-        || path.starts_with(".github/")
+        || (path.starts_with(".github/") && Language::of(path).is_none() && path::ending(path) != "sh")
 }
 
 fn is_docstring(node: &Node<'_>) -> bool {
@@ -100,7 +75,8 @@ pub fn bare(path: &str, source: &str) -> String {
     let (mut bare, mut done) = (String::with_capacity(source.len()), 0);
     for leaf in leaves(&tree.root()) {
         bare += &blank(source.get(done..leaf.range().start).unwrap_or_default());
-        bare += leaf.code();
+        // Inside a token, such as a string, a blank is no layout.
+        bare += &leaf.code().replace(' ', "␣").replace('\t', "⇥");
         done = leaf.range().end.max(done);
     }
     bare + &blank(source.get(done..).unwrap_or_default())
@@ -118,4 +94,25 @@ pub fn squeezed<'a>(lines: impl Iterator<Item = &'a str>, path: &str) -> String 
 
 pub fn words(source: &str) -> BTreeSet<&str> {
     syntax::words(source).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn blanks_are_layout_only_between_tokens() {
+        let compared = |source: &str| squeezed(bare("a.py", source).lines(), "a.py");
+        assert_eq!(compared("x = f( ' ' )  # joins"), compared("x=f(' ')"));
+        assert_ne!(compared("x = f(' ')"), compared("x = f('')"));
+    }
+
+    #[test]
+    fn a_script_beside_the_workflows_is_code() {
+        assert!(
+            is_prose(".github/CODEOWNERS")
+                && !is_prose(".github/scripts/release.py")
+                && !is_prose(".github/a.sh")
+        );
+    }
 }

@@ -49,13 +49,14 @@ impl Lab {
         };
 
         let mut idle: BTreeSet<String> = entry.new_tests.difference(&against.new_tests).cloned().collect();
-        let gained = after.ran.difference(&before.ran).copied().collect();
+        let gained: BTreeSet<u32> = after.ran.difference(&before.ran).copied().collect();
         let mutants = mutants(path, &String::from_utf8_lossy(&file.bytes), &gained);
         info!(
             "Trying {} on {} of {path}",
             text::count(idle.len(), "new test"),
             text::count(mutants.len(), "mutant")
         );
+        let mut tried = 0;
         for mutant in mutants {
             if idle.is_empty() || !terms.has_time() {
                 break;
@@ -65,8 +66,14 @@ impl Lab {
             if let Ok(snapshot) = Snapshot::of_change(&self.change_to(&tree)?)?
                 && let Some(tested) = baseline.test(&snapshot.checkout, site.seed, Patience::Little)?
             {
+                tried += 1;
                 idle.retain(|id| tested.run.status(id) != Some(TestStatus::Failed));
             }
+        }
+        if tried == 0 && !gained.is_empty() && !idle.is_empty() {
+            return Ok(Err(format!(
+                "no fault could be planted in the lines of {path} that the new tests run"
+            )));
         }
         let counted = match idle.is_empty() {
             true => after.ran,

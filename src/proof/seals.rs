@@ -9,7 +9,7 @@ use regex::Regex;
 use super::code;
 use super::lab::Site;
 use crate::config::{self, Globs};
-use crate::domain::Language;
+use crate::domain::{Language, path};
 use crate::ecosystem::{self, Project};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
@@ -56,7 +56,7 @@ impl Seals {
         for _ in 0..links.len().min(8) {
             for (link, target) in &links {
                 let seal = seals.covers(link).or_else(|| seals.covers(&format!("{link}/file")));
-                if let (Some(seal), Some(target)) = (seal, code::resolve(code::folder(link), target)) {
+                if let (Some(seal), Some(target)) = (seal, path::resolve(path::folder(link), target)) {
                     // A link from the tests to the package that they test does not make it a test.
                     let holds_source =
                         |path: &str| path.starts_with(&format!("{target}/")) && Language::of(path).is_some();
@@ -105,7 +105,7 @@ fn named(site: &Site, project: &Project) -> BTreeSet<String> {
         .chain(project.test.clone())
         .collect();
     let package =
-        code::resolve(folder, "package.json").and_then(|path| site.files.text(&path)).unwrap_or_default();
+        path::resolve(folder, "package.json").and_then(|path| site.files.text(&path)).unwrap_or_default();
     let package: serde_json::Value = serde_json::from_str(&package).unwrap_or_default();
     let scripts = commands
         .iter()
@@ -117,9 +117,9 @@ fn named(site: &Site, project: &Project) -> BTreeSet<String> {
     for command in commands.iter().flat_map(|command| command.split([';', '|', '&', '(', ')', '`', '\n'])) {
         let words: Vec<&str> = WORD.find_iter(command).map(|word| word.as_str()).collect();
         // `wc -c lib/bundle.js` measures its file, where `node run.js input.json` is made of its files.
-        let is_tracked = |word: &&str| code::resolve(folder, word).is_some_and(|path| site.files.has(&path));
+        let is_tracked = |word: &&str| path::resolve(folder, word).is_some_and(|path| site.files.has(&path));
         let is_runner = |word: &&str| {
-            RUNNERS.contains(&code::name(word).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
+            RUNNERS.contains(&path::name(word).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
         };
         let program = command.split_whitespace().find(|word| !word.contains('='));
         if !program.as_ref().is_some_and(is_tracked) && !words.iter().any(is_runner) {
@@ -142,19 +142,19 @@ fn named(site: &Site, project: &Project) -> BTreeSet<String> {
             || ecosystem::is_setup_input(path)
             || is_tested(site, path)
     };
-    let paths = written.iter().filter_map(|word| code::resolve(folder, word));
+    let paths = written.iter().filter_map(|word| path::resolve(folder, word));
     paths.filter(|path| site.files.has(path) && !is_product(path)).collect()
 }
 
 /// Whether a test imports this file, or names it to run it, or it holds its own doctests.
 fn is_tested(site: &Site, path: &str) -> bool {
-    if ecosystem::is_test_path(path) || (Language::of(path).is_none() && code::ending(path) != "sh") {
+    if ecosystem::is_test_path(path) || (Language::of(path).is_none() && path::ending(path) != "sh") {
         return false;
     }
     if site.files.text(path).is_some_and(|source| source.contains(">>> ")) {
         return true;
     }
-    let name = code::name(path);
+    let name = path::name(path);
     let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
     let loads = |line: &str| {
         line.contains(name)

@@ -205,8 +205,10 @@ impl Lab {
         goal: &[Finding],
     ) -> Result<Tally> {
         let mut sides = self.foreign_findings([against, entry], dimensions, goal)?;
-        sides[0].extend_from_slice(&self.audit(&against.tree)?.findings);
-        sides[1].extend_from_slice(&self.audit(&entry.tree)?.findings);
+        let reports = [self.audit(&against.tree)?, self.audit(&entry.tree)?];
+        for (side, other) in [(0, 1), (1, 0)] {
+            sides[side].extend(reports[side].comparable_with(&reports[other]).cloned());
+        }
         let count = |severity: Option<Severity>| {
             let counts = |finding: &&Finding| {
                 (dimensions.is_empty() || dimensions.contains(&finding.dimension))

@@ -58,6 +58,7 @@ impl Lab {
     pub fn linted(&self, entry: &Entry) -> Result<Option<Arc<Vec<Finding>>>> {
         self.lints.get(&entry.tree, || {
             let (files, mut findings) = (self.site.repo.files(&entry.tree)?, Vec::new());
+            let place = |it: &Finding| (it.path.clone(), it.line, it.rule.clone());
             for (project, fixer) in Fixer::all(&self.site.project, &self.site.files) {
                 let finished = entry.snapshot()?.checkout.sample(&fixer.report_step(project))?;
                 let Some(found) = fixer.read(&finished, project, &files) else {
@@ -67,7 +68,16 @@ impl Lab {
                     );
                     return Ok(None);
                 };
-                findings.extend(found.into_iter().filter(|it| self.auditor.is_allowed(it)));
+                // A root's linter reads its members too, and Cargo compiles a file once more for its tests.
+                let known: BTreeSet<_> = findings.iter().map(place).collect();
+                let mut fixes = BTreeSet::new();
+                findings.extend(found.into_iter().filter(|it| {
+                    let is_repeat = it
+                        .fix
+                        .as_ref()
+                        .is_some_and(|fix| !fixes.insert((place(it), fix.replacements.clone())));
+                    self.auditor.is_allowed(it) && !known.contains(&place(it)) && !is_repeat
+                }));
             }
             findings.iter_mut().for_each(|it| it.message = audit::without_secrets(&it.message));
             Ok(Some(Arc::new(findings)))

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::{Brief, Desk, Draft, Edit, Plan, Proposer};
-use crate::domain::{Aim, Finding, Goal, ProposerKind, Safety, text};
+use crate::domain::{Aim, Finding, Goal, ProposerKind, Safety, path, text};
 use crate::ecosystem::Fixer;
 
 /// Each linter, with the folder of the project that set it up.
@@ -14,7 +14,12 @@ pub struct Fixers(pub Vec<(String, Fixer)>);
 fn own<'a>((folder, fixer): &(String, Fixer), findings: &'a [Finding]) -> Vec<&'a Finding> {
     findings
         .iter()
-        .filter(|it| it.fixable && fixer.code_of(it).is_some() && it.path.starts_with(folder))
+        .filter(|it| {
+            it.fixable
+                && it.fix.is_none()
+                && fixer.code_of(it).is_some()
+                && path::within(folder, &it.path).is_some()
+        })
         .collect()
 }
 
@@ -53,7 +58,9 @@ impl Proposer for Fixers {
         let project =
             desk.project.members.iter().find(|member| member.folder == *folder).unwrap_or(desk.project);
         let paths: Vec<&str> = plan.paths.iter().map(String::as_str).collect();
-        let (finished, mut patch) = desk.checkout.edited_by(&fixer.fix_step(project, &paths), desk.files)?;
+        let step =
+            fixer.fix_step(project, &paths).with_context(|| format!("{fixer} has no command that fixes"))?;
+        let (finished, mut patch) = desk.checkout.edited_by(&step, desk.files)?;
         patch.retain(|path, content| content.is_some() && plan.paths.contains(path));
         ensure!(!patch.is_empty(), "{fixer} {} and changed nothing: {}", finished.cause(), finished.tail(1));
         let codes = own(&linter, brief.findings).into_iter().filter_map(|finding| fixer.code_of(finding));

@@ -147,7 +147,7 @@ pub fn body(proposal: &Proposal, attempts: &[Attempt], flags: &[String]) -> Stri
         .map(|part| escape(part))
         .collect::<Vec<_>>();
     let place = if place.is_empty() { String::new() } else { format!(" Proved on {}.", place.join(", ")) };
-    let words: String = flags.iter().map(|word| format!(" {}", quoted(word))).collect();
+    let words: String = flags.iter().map(|word| format!(" {}", text::quote(word))).collect();
     let command = format!("alma verify {} {}{words}", proposal.base.short(), proposal.head.short());
     let repeat = if command.contains(['`', '\n', '<']) {
         format!("\n\n{}", markdown::block("sh", &command))
@@ -223,13 +223,6 @@ fn others<'a>(attempts: impl Iterator<Item = &'a Attempt>) -> String {
         "<details><summary>{}</summary>\n\n{table}\n</details>",
         text::count(others.len(), "other attempt")
     )
-}
-
-/// A word for `sh`.
-fn quoted(word: &str) -> String {
-    let bare = !word.is_empty()
-        && word.chars().all(|character| character.is_ascii_alphanumeric() || "-_./,=:".contains(character));
-    if bare { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }
 
 #[cfg(test)]

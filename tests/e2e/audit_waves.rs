@@ -117,6 +117,12 @@ fn runs_the_repositorys_own_fixer_and_formats_only_changed_lines() {
         "KeyError(\n            \"not a number: \" + text\n        ) from error",
     );
     assert_eq!(project.git(&["show", "alma/observability:app.py"]), formatted.trim_end());
+
+    project.commit("Stray", &[("more.py", &(0..13).map(|n| format!("import m{n}\n")).collect::<String>())]);
+    project
+        .alma(&["run", "--proposers=fixers"])
+        .says("more than `max_fixes`")
+        .says("Nothing worth proposing");
 }
 
 #[test]
@@ -164,4 +170,17 @@ fn eslint_fixes_and_prettier_formats() {
     project.json(0, &["run", "--proposers", "fixers"]);
     let fixed = "const  untidy = 1;\n\nconst two = untidy + 1;\n\nexports.two = two;";
     assert_eq!(project.git(&["show", "alma/maintainability:a.js"]), fixed);
+}
+
+#[test]
+fn takes_the_compilers_fixes_that_hold_under_every_feature() {
+    let code = "\u{feff}use std::fmt;\r\npub fn letters(text: &str) -> std::str::Chars {\r\n    text.chars()\r\n}\r\n\
+        #[cfg(test)]\r\nmod tests {\r\n    #[test]\r\n    fn counts() {\r\n        if (true) {}\r\n    }\r\n}";
+    let project = Project::with(&[
+        ("Cargo.toml", "[package]\nname = 'a'\nedition = '2021'\n[lib]\ndoctest = false\n"),
+        ("src/lib.rs", code),
+    ]);
+    let run = project.json(0, &["run"]);
+    assert_eq!(rows(&run["attempts"], &["/family", "/outcome"]), ["rustc/mismatched_lifetime_syntaxes won"]);
+    assert_eq!(project.git(&["show", "alma/maintainability:src/lib.rs"]), code.replace("Chars", "Chars<'_>"));
 }

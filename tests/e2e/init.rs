@@ -45,6 +45,20 @@ fn says_what_does_not_work() {
 }
 
 #[test]
+fn says_when_too_many_tests_fail_and_why() {
+    let more = format!("{}    def test_two(self): import absent\n", CALC[1].1);
+    let ran = Project::with(&[CALC[0], (CALC[1].0, &more)]).alma(&["init"]).exits(0);
+    ran.says("too many to set aside").says("No module named 'absent'").says("Add what they need to `setup`");
+}
+
+#[test]
+fn a_suite_that_only_its_script_can_run_is_run_by_that() {
+    let script = "import unittest\nclass Made(unittest.TestCase):\n    def test_one(self): pass\n\
+        if __name__ == '__main__':\n    Made.test_two = Made.test_one\n    unittest.main()\n";
+    Project::with(&[("tests/runtests.py", script)]).alma(&["init", "--setup", ""]).exits(0).says("2 passed");
+}
+
+#[test]
 fn a_missing_toolchain_is_named() {
     for (files, message) in [
         ([(".python-version", "\u{feff}3.99.1\r\n"), ("a.py", "")], ".python-version asks for Python 3.99.1"),

@@ -58,7 +58,12 @@ fn cargo_and_go_workspaces_are_found() {
             "Cargo.toml",
             "[workspace]\nresolver = \"2\"\nmembers = [\"crates/*\"]\nexclude = [\"crates/old\"]\n",
         ),
-        ("crates/a/Cargo.toml", &(manifest("a") + "[lib]\ndoctest = false\n")),
+        (
+            "crates/a/Cargo.toml",
+            &(manifest("a") + "[lib]\ndoctest = false\n[dependencies]\nb.path = '../../b'\n"),
+        ),
+        ("b/Cargo.toml", &(manifest("b") + "[lib]\ndoctest = false\n")),
+        ("b/src/lib.rs", "#[test]\nfn works() {}\n"),
         ("crates/a/src/lib.rs", "#[test]\nfn works() {}\n"),
         ("crates/old/Cargo.toml", &manifest("old")),
         ("crates/old/src/lib.rs", "broken"),
@@ -66,7 +71,7 @@ fn cargo_and_go_workspaces_are_found() {
         ("service/go.mod", "module service\ngo 1.18\n"),
         ("service/a_test.go", "package service\nimport \"testing\"\nfunc TestWorks(t *testing.T) {}\n"),
     ]);
-    assert_eq!(test_ids(&project.json(0, &["init"])), ["a/a::works", "service::TestWorks"]);
+    assert_eq!(test_ids(&project.json(0, &["init"])), ["a/a::works", "b/b::works", "service::TestWorks"]);
 }
 
 #[test]

@@ -43,6 +43,7 @@ pub fn is_constant<'t>(names: &Names<'t>, node: &Node<'t>) -> bool {
         let Some(node) = pending.pop() else { return true };
         let last = syntax::member(&node).map_or(node.code(), |(_, name)| name);
         match node.sort() {
+            "attribute" if is_like(node.code(), FROM_REQUEST) => return false,
             "identifier"
             | "attribute"
             | "member_expression"

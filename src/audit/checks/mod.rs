@@ -6,6 +6,7 @@ mod hoisting;
 mod javascript;
 mod python;
 mod python_loops;
+mod python_strings;
 
 pub use flow::{is_constant, is_like};
 
@@ -47,6 +48,11 @@ pub fn run(check: &str, site: &mut Site<'_, '_>) -> Option<()> {
         "fresh-default" => python::fresh_default(site),
         "passes" => python::passes(site, &node),
         "f-string" => python::f_string(site),
+        "by-value" => python::by_value(site),
+        "joins-words" => python_strings::joins_words(site),
+        "part-words" => python_strings::part_words(site),
+        "stray-backslash" => python_strings::stray_backslash(site),
+        "keep-backslashes" => python_strings::keep_backslashes(site),
         "comprehension" => python_loops::comprehension(site),
         "unroll-any" => python_loops::unroll_any(site),
         "bind-before-loop" => python_loops::bind_before_loop(site),

@@ -89,3 +89,15 @@ pub fn passes(site: &Site<'_, '_>, variable: &Node<'_>) -> Option<()> {
     let given = syntax::arguments(site.node.parts().first()?);
     given.iter().any(|it| [it.code(), it.code_of("value")].contains(&variable.code())).then_some(())
 }
+
+/// Turns the `is` or `is not` between `$VALUE` and `$LITERAL` into `==` or `!=`.
+pub fn by_value(site: &mut Site<'_, '_>) -> Option<()> {
+    let between = site.var("VALUE")?.range().end..site.var("LITERAL")?.range().start;
+    let operator = match &site.text[between.clone()] {
+        " is " => " == ",
+        " is not " => " != ",
+        _ => return None,
+    };
+    site.replace(between, operator);
+    Some(())
+}

@@ -77,7 +77,7 @@ fn setup(folder: Folder<'_>, package: &Value) -> Option<String> {
             first if first.contains("'6.") => "8",
             _ => "10",
         };
-        let version = super::folder::quote(&format!("pnpm@{}", pinned.unwrap_or(by_lockfile)));
+        let version = crate::domain::text::quote(&format!("pnpm@{}", pinned.unwrap_or(by_lockfile)));
         let frozen = if lockfile.is_empty() { "" } else { " --frozen-lockfile" };
         return Some(format!("npm install --global --prefix ~/.local {version} && pnpm install{frozen}"));
     }

@@ -8,11 +8,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use requirements::Declared;
 use suite::Suite;
 
-use super::folder::{Folder, join, quote, split};
+use super::folder::Folder;
 use super::paths::is_requirements;
 use super::stack::Recipe;
 use super::{Stack, checks};
 use crate::config::Config;
+use crate::domain::path::{join, split};
+use crate::domain::text::quote;
 
 /// Parts of the names of tools that are listed beside the tests' needs, and that no test needs.
 const NOT_FOR_TESTS: [&str; 10] =
@@ -61,6 +63,7 @@ pub fn recipe(folder: Folder<'_>, config: &Config) -> Recipe {
     let unittest = unittest.filter(|_| own_setup.map_or(offline, |setup| !setup.contains("pytest")));
     let test = match &unittest {
         Some(arguments) => format!("{python} -m unittest{arguments}"),
+        None if let Some(script) = suite.script(folder) => format!("{python} {}", quote(script)),
         None => {
             let members: String =
                 folder.inner().map(|member| format!(" --ignore {}", quote(member))).collect();
@@ -168,6 +171,10 @@ fn test_needs(folder: Folder<'_>, declared: &Declared, suite: &Suite) -> Needs {
             others.extend(list);
         }
     }
+    // The root's setup serves its members too.
+    let of_members =
+        folder.inner().flat_map(|member| TEST_LISTS.map(|name| format!("{member}/{name}/requirements.txt")));
+    needs.files.extend(of_members.filter(|path| folder.has(path)));
     let covered: BTreeSet<String> =
         covered.iter().chain(&needs.packages).map(|line| requirements::name(line)).collect();
     let used = |name: &String| {

@@ -14,6 +14,9 @@ static LIST: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"([\w-]+)(["']\s*:|\s*=)\s*[\[(]((?:\s|,|#.*|"[^"]*"|'[^']*')*)[\])]"#)
         .expect("a valid pattern")
 });
+static PASSED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\b(install_requires|setup_requires|tests_require)\s*=\s*(\w+)").expect("a valid pattern")
+});
 static LITERAL: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"#.*|"([^"]*)"|'([^']*)'"#).expect("a valid pattern"));
 
@@ -71,7 +74,9 @@ impl Declared {
             if extras.as_ref().is_some_and(|extras| extras.contains(&at)) && found[2].ends_with(':') {
                 self.extras.insert(found[1].to_owned(), list);
             } else {
-                self.add_setuptools(&found[1].to_ascii_lowercase(), list);
+                // The list may be given a name of its own, and passed by that.
+                let passed = PASSED.captures_iter(text).find(|passed| passed[2] == found[1]);
+                self.add_setuptools(&passed.as_ref().unwrap_or(&found)[1].to_ascii_lowercase(), list);
             }
         }
     }

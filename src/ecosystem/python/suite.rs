@@ -5,8 +5,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::domain::path::split;
+use crate::domain::text::quote;
 use crate::ecosystem::benchmarks::PYTEST_FIXTURE;
-use crate::ecosystem::folder::{Folder, quote, split};
+use crate::ecosystem::folder::Folder;
 use crate::ecosystem::is_test_path;
 
 /// Enough to tell a suite's style and its imports.
@@ -67,10 +69,26 @@ impl Suite {
         suite
     }
 
+    fn is_discoverable(&self) -> bool {
+        let found = |path: &String| split(path).1.starts_with("test_") || path.ends_with("_test.py");
+        self.settings.contains("python_files") || self.files.iter().any(found)
+    }
+
+    /// The script that runs a suite which no runner would find. It may make tests or start servers first.
+    pub fn script(&self, folder: Folder<'_>) -> Option<&str> {
+        let is_script = |path: &&String| {
+            ["runtests.py", "run_tests.py"].contains(&split(path).1) && folder.text(path).contains("__main__")
+        };
+        self.files
+            .iter()
+            .find(is_script)
+            .filter(|_| !self.is_discoverable() && !self.needs_pytest)
+            .map(String::as_str)
+    }
+
     /// Arguments for pytest, which does not look in `test.py` or `tests.py` by itself.
     pub fn pytest_arguments(&self) -> String {
-        let found = |path: &String| split(path).1.starts_with("test_") || path.ends_with("_test.py");
-        if self.settings.contains("python_files") || self.files.iter().any(found) {
+        if self.is_discoverable() {
             return String::new();
         }
         self.files.iter().map(|path| format!(" {}", quote(path))).collect()

@@ -1,6 +1,7 @@
 //! Rust: Cargo and its test harness.
 
 pub mod libtest;
+pub mod warnings;
 
 use super::folder::Folder;
 use super::stack::Recipe;

@@ -6,12 +6,14 @@ use anyhow::Result;
 
 use super::{Change, unless};
 use crate::audit::{self, Role, syntax};
-use crate::domain::{FileChange, Finding, Gate, Language};
+use crate::domain::{FileChange, Finding, Gate, Language, path};
 use crate::proof::code;
 
 pub fn check(change: &Change<'_>) -> Result<Gate> {
     let lab = change.lab;
-    let (before, after) = (&lab.audit(&lab.site.tree)?.findings, &lab.audit(change.tree)?.findings);
+    let (old, new) = (lab.audit(&lab.site.tree)?, lab.audit(change.tree)?);
+    let [before, after] =
+        &[old.comparable_with(&new), new.comparable_with(&old)].map(|it| it.cloned().collect::<Vec<_>>());
     let describe =
         |finding: &Finding| format!("it adds {} at {}:{}", finding.rule, finding.path, finding.line);
     let mut faults: Vec<String> = added(before, after).into_iter().map(describe).collect();
@@ -22,18 +24,15 @@ pub fn check(change: &Change<'_>) -> Result<Gate> {
     Ok(unless("audit", &faults, "it adds no finding"))
 }
 
-/// Editing a finding's line gives it a new fingerprint, so each that went makes up for one of its rule
-/// that came.
+/// A finding can move to another file, or get a new fingerprint from an edit of its line, so each that
+/// went makes up for one of its rule that came.
 fn added<'a>(before: &[Finding], after: &'a [Finding]) -> Vec<&'a Finding> {
-    let identities = |findings: &[Finding]| {
-        findings.iter().map(|finding| finding.fingerprint.clone()).collect::<BTreeSet<_>>()
-    };
-    let (had, has) = (identities(before), identities(after));
+    let place = |finding: &Finding| (finding.fingerprint.clone(), finding.path.clone());
+    let [had, has] = [before, after].map(|findings| findings.iter().map(place).collect::<BTreeSet<_>>());
     let mut gone = BTreeMap::<&str, usize>::new();
-    before
-        .iter()
-        .filter(|finding| !has.contains(&finding.fingerprint))
-        .for_each(|finding| *gone.entry(&finding.rule).or_default() += 1);
+    for finding in before.iter().filter(|finding| !has.contains(&place(finding))) {
+        *gone.entry(&finding.rule).or_default() += 1;
+    }
     let is_new = |finding: &&Finding| match gone.get_mut(finding.rule.as_str()).filter(|left| **left > 0) {
         Some(left) => {
             *left -= 1;
@@ -41,7 +40,7 @@ fn added<'a>(before: &[Finding], after: &'a [Finding]) -> Vec<&'a Finding> {
         }
         None => true,
     };
-    after.iter().filter(|finding| !had.contains(&finding.fingerprint)).filter(is_new).collect()
+    after.iter().filter(|finding| !had.contains(&place(finding))).filter(is_new).collect()
 }
 
 fn silences(change: &Change<'_>, file: &FileChange) -> Option<String> {
@@ -69,9 +68,22 @@ fn hides(change: &Change<'_>, file: &FileChange) -> Option<String> {
     let was_product = Role::of(&file.path, &code::text_of(&file.before)) == Role::Product;
     let moved_out = || {
         change.changes.iter().any(|other| {
-            other.before.is_none() && code::name(&other.path) == code::name(&file.path) && is_unread(other)
+            other.before.is_none() && path::name(&other.path) == path::name(&file.path) && is_unread(other)
         })
     };
     let hidden = was_product && if file.after.is_some() { is_unread(file) } else { moved_out() };
     hidden.then(|| format!("it hides the findings of {} from the audit", file.path))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_copy_of_a_finding_is_new_and_a_move_is_not() {
+        let found =
+            |path| audit::Auditor::default().findings_in(path, "def f():\n    return open('a').read()\n");
+        assert_eq!(added(&found("a.py"), &found("b.py")).len(), 0);
+        assert_eq!(added(&found("a.py"), &[found("a.py"), found("b.py")].concat())[0].path, "b.py");
+    }
 }

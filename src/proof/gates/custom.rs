@@ -58,11 +58,14 @@ pub fn run(change: &Change<'_>, checkout: &Checkout) -> Result<Vec<Ruling>> {
             .base_checks
             .get(&check.command, || Ok(Arc::new(run(&lab.base().snapshot()?.checkout, &check.command)?)))?;
         if !on_base.succeeded() {
-            let why = text::clip(&on_base.tail(1), 80);
+            info!(
+                "`{name}` does not pass on the base, so it is no gate: {}",
+                text::clip(&on_base.tail(1), 200)
+            );
             rulings.push(Ok(Gate::new(
                 name,
                 GateStatus::Skipped,
-                format!("`{name}`, which does not pass on the base either ({why})"),
+                format!("`{name}`, which fails on the base too"),
             )));
             continue;
         }

@@ -8,7 +8,7 @@ use tracing::info;
 
 use super::{Change, tests, unless};
 use crate::audit;
-use crate::domain::{FileChange, Finding, Gate, GateStatus, Hunk, Language, Patch, Safety, text};
+use crate::domain::{FileChange, Finding, Gate, GateStatus, Hunk, Language, Patch, Safety, path, text};
 use crate::ecosystem::{self, Lines, TestStatus};
 use crate::proof::baseline::{Baseline, Patience};
 use crate::proof::snapshot::Snapshot;
@@ -62,7 +62,7 @@ fn edits(change: &Change<'_>) -> Vec<Edit> {
         let is_setting = Language::of(path).is_none()
             && (ecosystem::is_setup_input(path)
                 || path.contains(".cargo/")
-                || code::name(path).starts_with("tsconfig"));
+                || path::name(path).starts_with("tsconfig"));
         !change.lab.is_sealed(path) && !code::is_prose(path) && !is_setting
     };
     let mut edits = Vec::new();

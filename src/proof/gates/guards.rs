@@ -39,7 +39,10 @@ pub fn rule(goal: Option<&Pairs<'_>>, others: &[Pairs<'_>], strictness: &Strictn
                 strictness.guard
             )
         }),
-        (!memory.is_empty()).then(|| format!("peak memory did not grow by {}", strictness.memory_guard)),
+        (!memory.is_empty()).then(|| match memory.iter().filter_map(worse).next() {
+            Some(_) => "peak memory grew by under 2 MB".to_owned(),
+            None => format!("peak memory did not grow by {}", strictness.memory_guard),
+        }),
     ];
     match clauses.into_iter().flatten().collect::<Vec<_>>().join(" and ") {
         nothing if nothing.is_empty() => Gate::idle(NAME, "there is nothing to guard"),

@@ -9,7 +9,7 @@ use regex::Regex;
 use super::{Change, unless};
 use crate::audit;
 use crate::config::Globs;
-use crate::domain::{FileChange, FileMode, Gate, Language, Problem, text};
+use crate::domain::{FileChange, FileMode, Gate, Language, Problem, path, text};
 use crate::ecosystem::{self, Territories};
 use crate::proof::terms::Purpose;
 use crate::proof::{Origin, Terms, code};
@@ -105,7 +105,7 @@ fn new_powers(file: &FileChange) -> Option<String> {
         POWERS.iter().map(|(what, sign)| (*what, Regex::new(sign).expect("a valid pattern"))).collect()
     });
     let (path, texts) = (&file.path, code::texts(file));
-    if file.after.as_ref()?.mode == FileMode::Submodule || code::name(path) == ".gitmodules" {
+    if file.after.as_ref()?.mode == FileMode::Submodule || path::name(path) == ".gitmodules" {
         return Some(format!("it changes a submodule in {path}"));
     }
     let [had, has] = texts.each_ref().map(|source| ecosystem::dependencies(path, source));
@@ -122,7 +122,7 @@ fn new_powers(file: &FileChange) -> Option<String> {
     if let Some((key, _)) = has.iter().find(|(key, script)| had.get(*key) != Some(script)) {
         return Some(format!("it adds or changes the install script `{key}` in {path}"));
     }
-    if code::name(path).to_ascii_lowercase().contains("lock") && ecosystem::is_setup_input(path) {
+    if path::name(path).to_ascii_lowercase().contains("lock") && ecosystem::is_setup_input(path) {
         return Some(format!("it edits the lockfile {path}"));
     }
     if code::is_prose(path) || (Language::of(path).is_none() && ecosystem::is_setup_input(path)) {

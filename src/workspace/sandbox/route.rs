@@ -33,7 +33,7 @@ const NOT_PASSED_ON: &[&str] = &[
     "x-api-key",
 ];
 
-/// A step reaches it at `$ALMA_PROXY/<name>/`, and during setup also at `http://<name>.alma.internal/`.
+/// A step reaches it at `$ALMA_PROXY/<name>/`.
 #[derive(Debug, Clone)]
 pub struct Route {
     /// Lowercase letters, digits and hyphens.
@@ -58,8 +58,7 @@ pub enum Passage {
 impl Route {
     /// The rest of a request's target, if the request is for this route.
     pub(super) fn rest_of<'a>(&self, target: &'a str) -> Option<&'a str> {
-        let starts = [format!("/{}/", self.name), format!("http://{}.alma.internal/", self.name)];
-        starts.iter().find_map(|start| target.strip_prefix(start))
+        target.strip_prefix('/')?.strip_prefix(&self.name)?.strip_prefix('/')
     }
 
     /// `None` for what lies outside the route.
@@ -219,10 +218,7 @@ mod tests {
         let mut route = Route { name: "r".into(), upstream, header: None, paths: Vec::new(), observer: None };
         let lead = |route: &Route, target: &str| route.address_of(route.rest_of(target)?).map(String::from);
         assert_eq!(lead(&route, "/r/@a%2fb?x=2").as_deref(), Some("https://a.test/npm/@a%2fb?v=1&x=2"));
-        assert_eq!(
-            lead(&route, "http://r.alma.internal///b.test").as_deref(),
-            Some("https://a.test/npm///b.test?v=1")
-        );
+        assert_eq!(lead(&route, "/r///b.test").as_deref(), Some("https://a.test/npm///b.test?v=1"));
         for outside in [
             "/rx/a",
             "/r/../admin",
@@ -230,7 +226,7 @@ mod tests {
             "/r/..%2Fadmin",
             "/r/..\\admin",
             "/r/%252e%252e/x",
-            "http://r.alma.internal.b.test/",
+            "http://b.test/r/",
         ] {
             assert_eq!(lead(&route, outside), None, "{outside}");
         }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use super::{Change, unless};
 use crate::audit::Role;
-use crate::domain::{FileChange, Gate, GateStatus, Language};
+use crate::domain::{FileChange, Gate, GateStatus, Language, path, text};
 use crate::proof::code;
 use surface::{Shape, Surface};
 
@@ -36,12 +36,9 @@ pub fn check(change: &Change<'_>) -> Gate {
             }
         }
     }
-    let mut faults = Vec::new();
+    let (mut faults, mut unsure) = (Vec::new(), Vec::new());
     for (path, before, after) in &sides {
-        // Rust and Go names belong to a crate or a package, not to a file.
-        let roams = matches!(Language::of(path), Some(Language::Rust | Language::Go));
-        let neighbours =
-            sides.iter().filter(|(other, ..)| roams && Language::of(other) == Language::of(path));
+        let neighbours = sides.iter().filter(|(other, ..)| share_names(path, other));
         let now: BTreeMap<&String, &Shape> =
             neighbours.flat_map(|(.., after)| &after.names).chain(&after.names).collect();
         let has_moved = |name: &str| {
@@ -51,7 +48,8 @@ pub fn check(change: &Change<'_>) -> Gate {
         };
         for (name, old) in before.public().filter(|(name, _)| is_reachable(change, path, name)) {
             match now.get(name) {
-                None if after.is_open || has_moved(name) => {}
+                None if has_moved(name) => {}
+                None if after.is_open => unsure.push(format!("`{name}`")),
                 None => faults.push(format!("`{name}` is gone from {path}")),
                 Some(new) if !new.can_replace(old) => {
                     faults.push(format!("the signature of `{name}` in {path} changes"))
@@ -60,18 +58,32 @@ pub fn check(change: &Change<'_>) -> Gate {
             }
         }
     }
+    if faults.is_empty() && !unsure.is_empty() {
+        let detail = format!("whether a wildcard still provides {}", text::some_of(&unsure, 3));
+        return Gate::new(NAME, GateStatus::Skipped, detail);
+    }
     unless(NAME, &faults, "public names and signatures are kept")
+}
+
+/// Rust's names belong to a crate and Go's to a package, not to a file.
+fn share_names<'a>(path: &'a str, other: &'a str) -> bool {
+    let home = |path: &'a str| match Language::of(path)? {
+        Language::Rust => Some((Language::Rust, path.rsplit_once("src/").map_or("", |(home, _)| home))),
+        Language::Go => Some((Language::Go, path::folder(path))),
+        _ => None,
+    };
+    home(path).is_some() && home(path) == home(other)
 }
 
 /// Whether users can name what this file makes public.
 fn is_reachable(change: &Change<'_>, path: &str, name: &str) -> bool {
-    let file = code::name(path);
+    let file = path::name(path);
     let within = |folders: &[&str]| path.split('/').any(|part| folders.contains(&part));
     match Language::of(path) {
         _ if within(&["examples", "docs", "scripts"]) => false,
         Some(Language::Python) if ["setup.py", "__main__.py"].contains(&file) => false,
         Some(Language::Python) if file.starts_with('_') && file != "__init__.py" => {
-            let package = code::resolve(code::folder(path), "__init__.py");
+            let package = path::resolve(path::folder(path), "__init__.py");
             let package =
                 package.and_then(|package| change.lab.site.files.text(&package)).unwrap_or_default();
             code::words(&package).contains(name.split('.').next().unwrap_or(name))
@@ -89,10 +101,10 @@ fn is_exported(read: &dyn Fn(&str) -> Option<String>, path: &str, name: &str) ->
     let item = name.split("::").next().unwrap_or(name);
     let mut module = path.trim_end_matches(".rs").trim_end_matches("/mod");
     let mut visible = true;
-    while code::name(module) != "lib" {
-        let (folder, child) = (code::folder(module), code::name(module));
+    while path::name(module) != "lib" {
+        let (folder, child) = (path::folder(module), path::name(module));
         let parents =
-            ["lib.rs", "mod.rs", "main.rs"].map(|file| code::resolve(folder, file).unwrap_or_default());
+            ["lib.rs", "mod.rs", "main.rs"].map(|file| path::resolve(folder, file).unwrap_or_default());
         let found =
             parents.into_iter().chain([format!("{folder}.rs")]).find_map(|path| Some((read(&path)?, path)));
         let Some((source, parent)) = found.filter(|_| !module.is_empty()) else { break };
@@ -102,7 +114,7 @@ fn is_exported(read: &dyn Fn(&str) -> Option<String>, path: &str, name: &str) ->
         };
         visible = (visible && source.contains(&format!("pub mod {child};")))
             || source.split("pub use ").skip(1).any(passes_on);
-        match code::name(&parent) {
+        match path::name(&parent) {
             "main.rs" => return false,
             "lib.rs" => break,
             _ => module = folder,
@@ -114,6 +126,16 @@ fn is_exported(read: &dyn Fn(&str) -> Option<String>, path: &str, name: &str) ->
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_name_may_move_only_within_its_package() {
+        assert!(share_names("a/x.go", "a/y.go") && share_names("a/src/x.rs", "a/src/m/y.rs"));
+        assert!(
+            !share_names("a/x.go", "b/y.go")
+                && !share_names("a/src/x.rs", "b/src/x.rs")
+                && !share_names("x.py", "y.py")
+        );
+    }
 
     #[test]
     fn a_rust_item_is_public_only_along_a_public_path() {

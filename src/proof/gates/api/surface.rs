@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::audit::syntax::{self, Node, Syntax};
-use crate::domain::Language;
+use crate::domain::{Language, path};
 use crate::proof::code;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -67,7 +67,7 @@ impl Surface {
         let tree = code::parse(path, source).filter(syntax::is_sound)?;
         let (mut surface, root) = (Self::default(), tree.root());
         match Language::of(path)? {
-            Language::Python => surface.python(&root, "", code::name(path) == "__init__.py"),
+            Language::Python => surface.python(&root, "", path::name(path) == "__init__.py"),
             Language::Rust => surface.rust(&root, "", false),
             Language::Go => surface.go(&root),
             Language::JavaScript | Language::TypeScript | Language::Tsx => surface.javascript(&root),
@@ -298,7 +298,10 @@ fn go_types<'t>(parameter: &Node<'t>) -> Vec<Node<'t>> {
 }
 
 fn typed<'t>(parts: impl Iterator<Item = Node<'t>>) -> Shape {
-    let written = |part: Node<'t>| code::tokens(&part).concat();
+    // Rust's `'_` only shows a lifetime that was there all along.
+    let written = |part: Node<'t>| {
+        code::tokens(&part).concat().replace("<'_>", "").replace("'_,", "").replace("&'_", "&")
+    };
     Shape::Typed(
         parts
             .map(written)
@@ -416,6 +419,9 @@ mod tests {
         assert!(javascript("a", "b, c = 1") && !javascript("a", "a, b") && !javascript("a, b", "a"));
         let rust = |before, after| keeps("lib.rs", "pub fn f(@) {}", before, after);
         assert!(rust("a: &str", "mut b: &str") && !rust("a: &str", "a: String"));
+        assert!(
+            rust("a: Iter, b: Map<K>", "a: Iter<'_>, b: Map<'_, K>") && !rust("a: Iter", "a: Iter<'static>")
+        );
         let go = |before, after| keeps("m.go", "package m\nfunc F(@) {}\n", before, after);
         assert!(go("a, b int", "c int, d int") && !go("a int", "a, b int"));
     }

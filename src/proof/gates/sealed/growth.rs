@@ -78,7 +78,13 @@ fn is_welcome(item: &Item<'_>, siblings: &BTreeSet<&str>, known: &BTreeSet<&str>
     let parent = node.parent().map(|parent| parent.sort()).unwrap_or_default();
     let at_top = matches!(parent, "module" | "program" | "source_file" | "declaration_list");
     match node.sort() {
-        "use_declaration" | "import_declaration" => true,
+        "import_declaration" => true,
+        // A name that is spelled out hides the one that `use super::*` brought in.
+        "use_declaration" => {
+            let bound =
+                node.code().split([',', '}', ';']).filter_map(|path| path.rsplit([':', '{', ' ']).next());
+            bound.filter(|name| !["self", "_"].contains(name)).all(unknown)
+        }
         "import_statement" | "import_from_statement" => {
             let clauses = node.parts().into_iter().filter(|part| part.sort() == "import_clause");
             let bound: Vec<Node<'_>> = node.field_children("name").chain(clauses).collect();
@@ -160,6 +166,14 @@ mod tests {
         ] {
             assert!(!adds(from, to), "{to}");
         }
+    }
+
+    #[test]
+    fn a_rust_test_keeps_the_names_that_it_calls() {
+        let adds =
+            |to| adds("tests/a.rs", "use m::*;\n// more\n#[test]\nfn a() { parse(); }\n", "// more", to);
+        assert!(adds("use m::inner::{print, Tree as Bush};") && adds("use std::io::*;"));
+        assert!(!adds("use m::fast::parse;") && !adds("use m::{print, quick as parse};"));
     }
 
     #[test]

@@ -6,7 +6,7 @@ mod shadow;
 mod tamper;
 
 use super::{Change, unless};
-use crate::domain::{FileChange, FileMode, Gate, text};
+use crate::domain::{FileChange, FileMode, Gate, path, text};
 use crate::ecosystem;
 use crate::proof::code;
 use crate::proof::seals::Seal;
@@ -75,7 +75,7 @@ fn settings(file: &FileChange) -> Option<String> {
 fn link(change: &Change<'_>, file: &FileChange) -> Option<String> {
     file.after.as_ref().filter(|after| after.mode == FileMode::Symlink)?;
     let (lab, written) = (change.lab, code::text_of(&file.after));
-    let Some(target) = code::resolve(code::folder(&file.path), &written) else {
+    let Some(target) = path::resolve(path::folder(&file.path), &written) else {
         return Some(format!("it links {} to {written}, outside the repository", file.path));
     };
     let within = |path: &&str| {

@@ -6,8 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::Change;
-use crate::domain::Language;
-use crate::proof::code;
+use crate::domain::{Language, path};
 
 /// What the runners and the interpreter load before any test does.
 const RUNNERS: [&str; 26] = [
@@ -43,7 +42,7 @@ pub fn faults(change: &Change<'_>) -> Vec<String> {
     let (lab, base) = (change.lab, &change.lab.site.files);
     let added = change.changes.iter().filter(|file| file.before.is_none()).map(|file| file.path.as_str());
     let added: Vec<&str> =
-        added.filter(|path| Language::of(path).is_some() || code::name(path).ends_with(".json")).collect();
+        added.filter(|path| Language::of(path).is_some() || path::name(path).ends_with(".json")).collect();
     if added.is_empty() {
         return Vec::new();
     }
@@ -56,19 +55,19 @@ pub fn faults(change: &Change<'_>) -> Vec<String> {
         if let Some(hidden) = sealed.iter().find(rival) {
             return Some(format!("{path} shadows {hidden}"));
         }
-        let (folder, name) = (code::folder(stem), code::name(stem));
+        let (folder, name) = (path::folder(stem), path::name(stem));
         // Python searches a script's own folder and the folders above packages, never a package itself.
         let searched = !base.has(format!("{folder}/__init__.py").trim_start_matches('/'))
             && !change.files.has(format!("{folder}/__init__.py").trim_start_matches('/'))
             || folder.is_empty()
             || sealed
                 .iter()
-                .any(|script| code::folder(script) == folder && !crate::ecosystem::is_test_path(script));
+                .any(|script| path::folder(script) == folder && !crate::ecosystem::is_test_path(script));
         let moved = base
             .paths()
-            .any(|old| code::name(module(old)) == name && (module(old) == stem || !change.files.has(old)));
+            .any(|old| path::name(module(old)) == name && (module(old) == stem || !change.files.has(old)));
         let is_namespace = base.paths().any(|old| old.starts_with(&format!("{stem}/")));
-        (code::ending(path) == "py"
+        (path::ending(path) == "py"
             && searched
             && !moved
             && !is_namespace
@@ -96,7 +95,7 @@ fn imported(change: &Change<'_>, sealed: &[&str]) -> BTreeSet<String> {
     static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?m)^\s*(?:from\s+(\w+)|import\s+([\w., ]+))").expect("a valid pattern")
     });
-    let scripts = sealed.iter().filter(|path| code::ending(path) == "py");
+    let scripts = sealed.iter().filter(|path| path::ending(path) == "py");
     let mut names = BTreeSet::new();
     for source in scripts.filter_map(|path| change.lab.site.files.text(path)) {
         for found in IMPORT.captures_iter(&source) {

@@ -1,0 +1,45 @@
+//! The formatter that a project has set up for itself.
+
+use super::Project;
+use super::fixers::{WITH_NODE_TOOLS, has_settings};
+use super::folder::Folder;
+use crate::domain::Language;
+use crate::domain::path::within;
+use crate::domain::text::quote;
+use crate::workspace::{Files, Step};
+
+/// A step that formats `content` as the project would format the file at `path`, and prints the result.
+pub fn format_step(project: &Project, files: &Files, path: &str, content: &[u8]) -> Option<Step> {
+    let (folder, name) =
+        (Folder { path: &project.folder, ..Folder::root(files) }, quote(within(&project.folder, path)?));
+    let command = match Language::of(path)? {
+        Language::Python => {
+            let (tools, hooks) =
+                (&folder.document("pyproject.toml")["tool"], folder.text(".pre-commit-config.yaml"));
+            let ruff_file = folder.text("ruff.toml") + &folder.text(".ruff.toml");
+            if tools["ruff"]["format"].is_object()
+                || hooks.contains("ruff-format")
+                || ruff_file.contains("[format]")
+            {
+                format!("ruff format --no-cache --stdin-filename={name}")
+            } else {
+                (tools["black"].is_object() || hooks.contains("id: black"))
+                    .then(|| format!("black --quiet --stdin-filename={name} -"))?
+            }
+        }
+        Language::Rust => {
+            let edition =
+                folder.document("Cargo.toml")["package"]["edition"].as_str().unwrap_or("2021").to_owned();
+            format!("rustfmt --edition {}", quote(&edition))
+        }
+        Language::Go => "gofmt".into(),
+        _ => {
+            let is_set_up = has_settings(folder, &[".prettierrc", "prettier.config."])
+                || !folder.document("package.json")["prettier"].is_null();
+            is_set_up.then(|| format!("{WITH_NODE_TOOLS} prettier --stdin-filepath={name}"))?
+        }
+    };
+    let mut step = project.bare_step(&format!("{command} < \"$ALMA_IN/unformatted\""));
+    step.inputs.insert("unformatted".into(), content.to_vec());
+    Some(step)
+}
