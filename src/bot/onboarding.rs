@@ -28,7 +28,7 @@ impl Bot<'_> {
         let project = ecosystem::detect(&files, &base.config);
         let config = format!("{}\n\n{SCHEDULE}", ecosystem::starter_config(&files).trim_end());
         let patch = Patch::from([(PATHS[0].to_owned(), Some(FileContent::plain(config)))]);
-        let title = Convention::of(&self.repo.subjects(&base.commit, 30)?).subject("chore", "configure alma");
+        let title = Convention::of(&self.repo.subjects(&base.commit)?).subject("chore", "configure alma");
         let commit = self.repo.commit(&base.commit, &self.repo.patched(&tree, &patch)?, &title)?;
         let publisher = self.publisher(base, ONBOARDING, Asking::Unasked);
         let head = publisher.upload(&commit, &base.commit, &base.commit)?;

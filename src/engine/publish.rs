@@ -16,7 +16,6 @@ use crate::tournament::{Arena, Win};
 
 /// The least time for the final proof, however late the rounds ended.
 const LEAST_TIME: Duration = Duration::from_secs(120);
-const SUBJECTS_READ: usize = 30;
 
 /// Adds the proposal to the outcome, or a note on why there is none.
 pub fn propose(
@@ -126,7 +125,7 @@ fn earning(arena: &Arena<'_>, goal: &Goal, mut wins: Vec<Win>, notes: &mut Vec<S
 
 fn proposal(run: &Run<'_>, goal: &Goal, wins: &[Win], proof: Proof) -> Result<Proposal> {
     let (repo, base) = (&run.request.repo, &run.intent.base);
-    let convention = Convention::of(&repo.subjects(base, SUBJECTS_READ)?);
+    let convention = Convention::of(&repo.subjects(base)?);
     let mut changes: Vec<Change> = Vec::new();
     for win in wins.iter().cloned() {
         let parent = changes.last().map_or(base, |last| &last.commit);

@@ -223,7 +223,7 @@ fn proposal(
     Chore { slug, title, explanation, patch, fingerprints, proof }: Chore,
 ) -> Result<Proposal> {
     let (repo, base) = (&run.request.repo, &run.intent.base);
-    let subject = Convention::of(&repo.subjects(base, 30)?).subject("chore", &title);
+    let subject = Convention::of(&repo.subjects(base)?).subject("chore", &title);
     let head = repo.commit(base, &repo.patched(&repo.tree_of(base)?, &patch)?, &subject)?;
     let parts = [
         explanation,

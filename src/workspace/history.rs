@@ -1,4 +1,4 @@
-//! What git remembers: which files changed, how often, and in which commit.
+//! What git remembers: which files changed, how often, in which commit, and what was said of it.
 
 use std::collections::BTreeMap;
 
@@ -11,6 +11,7 @@ use crate::domain::{CommitId, text};
 
 /// How many commits back a file is followed.
 const FARTHEST: usize = 1000;
+const SUBJECTS_READ: usize = 30;
 
 impl Repo {
     /// The paths in the index.
@@ -34,8 +35,8 @@ impl Repo {
     pub fn churn(&self, from: &CommitId, most: usize) -> Result<BTreeMap<String, u32>> {
         let git = self.git();
         let mut counts = BTreeMap::new();
-        for commit in latest(&git, from, most)?.iter().filter(|commit| commit.parents().count() == 1) {
-            paths(&own_diff(&git, commit)?)
+        for commit in latest(&git, from)?.take(most).filter(|commit| commit.parents().count() == 1) {
+            paths(&own_diff(&git, &commit)?)
                 .into_iter()
                 .for_each(|path| *counts.entry(path).or_default() += 1);
         }
@@ -50,7 +51,7 @@ impl Repo {
         let blame = git.blame_file(path.as_ref(), Some(&mut options))?;
         let commit =
             git.find_commit(blame.get_line(line).context("the file has no such line")?.final_commit_id())?;
-        let subject = String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()).into_owned();
+        let subject = lossy(commit.summary_bytes().unwrap_or_default());
         Ok((CommitId(commit.id().to_string()), subject))
     }
 
@@ -79,12 +80,39 @@ impl Repo {
         let fork = git.find_commit(git.merge_base(from, to).unwrap_or(from))?.tree()?;
         Ok(paths(&git.diff_tree_to_tree(Some(&fork), Some(&git.find_commit(to)?.tree()?), None)?))
     }
+
+    pub fn common_ancestor(&self, one: &CommitId, other: &CommitId) -> Option<CommitId> {
+        let found = self.git().merge_base(oid(&one.0).ok()?, oid(&other.0).ok()?);
+        found.ok().map(|id| CommitId(id.to_string()))
+    }
+
+    pub fn message(&self, commit: &CommitId) -> Result<String> {
+        Ok(lossy(self.git().find_commit(oid(&commit.0)?)?.message_bytes()))
+    }
+
+    /// The subjects of the latest commits, newest first, without merges: enough to tell their convention.
+    pub fn subjects(&self, from: &CommitId) -> Result<Vec<String>> {
+        let git = self.git();
+        let plain = latest(&git, from)?.filter(|commit| commit.parent_count() < 2);
+        Ok(plain.filter_map(|commit| commit.summary_bytes().map(lossy)).take(SUBJECTS_READ).collect())
+    }
+
+    /// The times and whole messages of the latest commits, newest first, without alma's local ones.
+    pub fn authored(&self, from: &CommitId, most: usize) -> Result<Vec<(i64, String)>> {
+        let git = self.git();
+        let theirs = latest(&git, from)?.filter(|commit| commit.committer().name_bytes() != b"alma");
+        Ok(theirs.take(most).map(|commit| (commit.time().seconds(), lossy(commit.message_bytes()))).collect())
+    }
 }
 
-fn latest<'git>(git: &'git Repository, from: &CommitId, most: usize) -> Result<Vec<Commit<'git>>> {
+fn latest<'git>(git: &'git Repository, from: &CommitId) -> Result<impl Iterator<Item = Commit<'git>>> {
     let mut walk = git.revwalk()?;
     walk.push(oid(&from.0)?)?;
-    Ok(walk.map_while(|id| git.find_commit(id.ok()?).ok()).take(most).collect())
+    Ok(walk.map_while(|id| git.find_commit(id.ok()?).ok()))
+}
+
+fn lossy(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
 }
 
 fn own_diff<'git>(git: &'git Repository, commit: &Commit<'_>) -> Result<Diff<'git>> {

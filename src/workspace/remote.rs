@@ -8,7 +8,6 @@ use git2::{AutotagOption, Cred, FetchOptions, ProxyOptions, RemoteCallbacks, Rep
 use secrecy::{ExposeSecret, SecretString};
 
 use super::Repo;
-use super::repo::oid;
 use crate::domain::{Cancel, CommitId, Problem, text};
 
 /// A clone larger than this is refused, so that one repository cannot fill the disk.
@@ -97,29 +96,6 @@ impl Repo {
         let config = git.config().ok()?;
         let name = config.get_string(&format!("branch.{branch}.remote")).unwrap_or_else(|_| "origin".into());
         config.get_string(&format!("remote.{name}.url")).ok()
-    }
-
-    pub fn common_ancestor(&self, one: &CommitId, other: &CommitId) -> Option<CommitId> {
-        let found = self.git().merge_base(oid(&one.0).ok()?, oid(&other.0).ok()?);
-        found.ok().map(|id| CommitId(id.to_string()))
-    }
-
-    pub fn message(&self, commit: &CommitId) -> Result<String> {
-        Ok(String::from_utf8_lossy(self.git().find_commit(oid(&commit.0)?)?.message_bytes()).into_owned())
-    }
-
-    /// The times and whole messages of the latest commits, newest first, without alma's local ones.
-    pub fn authored(&self, from: &CommitId, most: usize) -> Result<Vec<(i64, String)>> {
-        let git = self.git();
-        let mut walk = git.revwalk()?;
-        walk.push(oid(&from.0)?)?;
-        let commits = walk.map_while(|id| git.find_commit(id.ok()?).ok());
-        let theirs = commits.filter(|commit| commit.committer().name_bytes() != b"alma").take(most);
-        Ok(theirs
-            .map(|commit| {
-                (commit.time().seconds(), String::from_utf8_lossy(commit.message_bytes()).into_owned())
-            })
-            .collect())
     }
 }
 

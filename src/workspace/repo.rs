@@ -1,4 +1,4 @@
-//! A git repository's objects and refs. Never its HEAD, index or working tree.
+//! A git repository's objects and refs. It never writes HEAD, the index or the working tree.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -87,21 +87,6 @@ impl Repo {
         let statuses =
             git.statuses(Some(StatusOptions::new().include_untracked(true).exclude_submodules(true)))?;
         Ok(statuses.iter().map(|entry| String::from_utf8_lossy(entry.path_bytes()).into_owned()).collect())
-    }
-
-    /// The subjects of the latest commits, newest first, without merges.
-    pub fn subjects(&self, from: &CommitId, most: usize) -> Result<Vec<String>> {
-        let git = self.git();
-        let mut walk = git.revwalk()?;
-        walk.push(oid(&from.0)?)?;
-        Ok(walk
-            .map_while(|id| git.find_commit(id.ok()?).ok())
-            .filter(|commit| commit.parent_count() < 2)
-            .filter_map(|commit| {
-                commit.summary_bytes().map(|bytes| String::from_utf8_lossy(bytes).into_owned())
-            })
-            .take(most)
-            .collect())
     }
 
     /// Writes a commit that no ref points at yet.
