@@ -5,7 +5,7 @@ use anyhow::Result;
 
 use super::job::{Job, dry_run};
 use super::report::Report;
-use crate::bot::{Answer, Asking, Base, Bot, Command, Order, narrow_to, no_commits, reply, room};
+use crate::bot::{Answer, Asking, Base, Bot, Command, Order, key, narrow_to, no_commits, reply, room};
 use crate::domain::{Dimension, Problem};
 use crate::engine::{Host, Request};
 use crate::github::{Denied, Event, GitHub, Trigger};
@@ -23,8 +23,7 @@ struct Session<'a> {
 
 impl<'a> Session<'a> {
     fn open(job: &'a Job<'a>, host: &'a Host, github: &'a GitHub) -> Result<Self> {
-        let mut bot =
-            Bot::new(host, github, job.policy(crate::app::key(github.repository.id)), job.cancel.clone())?;
+        let mut bot = Bot::new(host, github, job.policy(key(github.repository.id)), job.cancel.clone())?;
         if job.inputs.config.is_some()
             && let Some(tip) = bot.fetch(&format!("heads/{}", github.repository.default_branch))?
         {

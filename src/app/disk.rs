@@ -6,7 +6,8 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 
-use super::{App, key};
+use super::App;
+use crate::bot::key;
 use crate::workspace::{clear_stale_checkouts, remove_tree, size_of};
 
 pub fn delete_removed(app: &App) -> Result<()> {

@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use super::key;
 use super::shift::Shift;
 use super::task::Task;
+use crate::bot::key;
 use crate::github::Installation;
 use crate::store::Fact;
 

@@ -4,9 +4,9 @@ use anyhow::Result;
 use chrono::Utc;
 use serde::{Deserialize, Serialize};
 
+use super::App;
 use super::shift::Visit;
-use super::{App, key};
-use crate::bot::Held;
+use crate::bot::{Held, key};
 use crate::config::DriftLimits;
 use crate::domain::ProposerKind;
 use crate::learn::{Refusal, Retro};

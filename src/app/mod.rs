@@ -35,11 +35,6 @@ pub struct App {
     bell: worker::Bell,
 }
 
-/// Names a repository in the store and under `ALMA_HOME`.
-pub fn key(repository: i64) -> String {
-    format!("github:{repository}")
-}
-
 /// Whether a process answers webhooks as well as working.
 pub enum Role {
     Server,

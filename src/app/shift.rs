@@ -5,9 +5,9 @@ use std::time::Duration;
 use anyhow::Result;
 use chrono::{DateTime, TimeDelta, Utc};
 
+use super::App;
 use super::task::Task;
-use super::{App, key};
-use crate::bot::{Ledger, Order, reply, upkeep};
+use crate::bot::{Ledger, Order, key, reply, upkeep};
 use crate::domain::{Cancel, Problem, text};
 use crate::github::{Event, GitHub};
 use crate::store::{Fact, Installed, Job, Store};

@@ -44,6 +44,11 @@ pub struct Base {
     pub has_config: bool,
 }
 
+/// Names a repository in the store and under `ALMA_HOME`.
+pub fn key(repository: i64) -> String {
+    format!("github:{repository}")
+}
+
 impl<'a> Bot<'a> {
     pub fn new(host: &'a Host, github: &'a GitHub, policy: Policy, cancel: Cancel) -> Result<Self> {
         let (name, url) = (github.repository.full_name.clone(), github.repository.clone_url.clone());

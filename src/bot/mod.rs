@@ -18,7 +18,7 @@ pub mod reply;
 mod rework;
 pub mod upkeep;
 
-pub use checkout::{Base, Bot};
+pub use checkout::{Base, Bot, key};
 pub use command::Command;
 pub use cycle::{Answer, narrow_to, no_commits, why_nothing};
 pub use destination::Destination;

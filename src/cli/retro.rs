@@ -64,7 +64,7 @@ fn installed_key(store: &Store, name: &str) -> Result<String> {
         crate::domain::Problem::input(format!("the App is not installed on {name}"))
             .help("use the App's ALMA_HOME or DATABASE_URL")
     };
-    Ok(crate::app::key(found.ok_or_else(missing)?.id))
+    Ok(crate::bot::key(found.ok_or_else(missing)?.id))
 }
 
 fn summary(Written { folder, retro }: &Written) -> String {

@@ -10,7 +10,7 @@ use axum::response::Response;
 
 use super::trend::Trend;
 use super::{Site, moment, score};
-use crate::app;
+use crate::bot;
 use crate::domain::{Event, Health};
 use crate::store::{Decision, DecisionState, Installed, PullRecord, PullState, RunRow, Viewer};
 
@@ -61,7 +61,7 @@ fn standing(repository: &Installed) -> &'static str {
 pub async fn all(State(site): State<Arc<Site>>, uri: Uri, headers: HeaderMap) -> Response {
     site.show(uri, headers, |site, viewer| {
         let row = |repository: Installed| {
-            let key = app::key(repository.id);
+            let key = bot::key(repository.id);
             let open_pulls =
                 site.store.pulls(&key)?.iter().filter(|pull| pull.state == PullState::Open).count();
             Ok(Row { repository, open_pulls, latest: site.store.runs(&key, 1)?.pop() })
@@ -80,7 +80,7 @@ pub async fn one(
 ) -> Response {
     site.show(uri, headers, move |site, viewer| {
         let Some(repository) = site.opened_for(&viewer, |it| it.id == id)? else { return Ok(None) };
-        let (store, key) = (&site.store, app::key(repository.id));
+        let (store, key) = (&site.store, bot::key(repository.id));
         let mut runs = Vec::new();
         for run in store.runs(&key, MOST_RUNS)? {
             let health = store.outcome(&run.id)?.and_then(|outcome| outcome.health.overall);

@@ -9,7 +9,7 @@ use axum::response::Response;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::{Site, moment, score};
-use crate::app::key;
+use crate::bot::key;
 use crate::domain::{Attempt, Outcome, Proposal};
 use crate::report::{chart, figures};
 use crate::store::{Installed, PullRecord, RunRow, Viewer};
