@@ -15,7 +15,7 @@ use crate::domain::{Cancel, CommitId, Dimension, Problem};
 use crate::engine::{self, Host, Request, Verification};
 use crate::github::{Client, GitHub, Trigger};
 use crate::proof::Origin;
-use crate::workspace::{Caching, Egress, Isolation, Policy, Repo};
+use crate::workspace::{Caching, Policy, Repo};
 
 pub struct Job<'a> {
     pub checkout: &'a Path,
@@ -57,16 +57,6 @@ impl Job<'_> {
             return Err(problem.help("check that the secret exists, or set `dry-run: true`").into());
         };
         GitHub::open(Client::with_token(token.clone(), self.cancel.clone())?, &name)
-    }
-
-    pub fn policy(&self, repository: String) -> Policy {
-        Policy {
-            repository,
-            origin: None,
-            isolation: Isolation::Bubblewrap,
-            egress: Egress::Host,
-            caching: Caching::Lasting,
-        }
     }
 
     /// The file that the `config` input names. A tracked one is read from the base, so that a pull request
@@ -169,7 +159,7 @@ impl Job<'_> {
             repo.resolve(&commit.0).map_err(|error| Problem::of(&error).help(help))
         };
         let (base, head) = (present(base)?, present(head)?);
-        let (config, policy) = (self.config_at(&repo, &base)?, self.policy(repo.key()));
+        let (config, policy) = (self.config_at(&repo, &base)?, Policy::local(repo.key()));
         let fork = repo.common_ancestor(&base, &head).unwrap_or(base);
         self.verify(repo, fork, head, config, policy)
     }
@@ -177,7 +167,7 @@ impl Job<'_> {
     fn run_on_checkout(&self) -> Result<Report> {
         let repo = self.repo()?;
         let base = repo.resolve("HEAD")?;
-        let (config, policy) = (self.config_at(&repo, &base)?, self.policy(repo.key()));
+        let (config, policy) = (self.config_at(&repo, &base)?, Policy::local(repo.key()));
         let mut request = Request::new(repo.clone(), base, config, policy, self.cancel.clone());
         request.model.clone_from(&self.inputs.model);
         self.narrow(&mut request, self.is_discreet(self.inputs.occasion.private));

@@ -10,6 +10,7 @@ use crate::domain::{Dimension, Problem};
 use crate::engine::{Host, Request};
 use crate::github::{Denied, Event, GitHub, Trigger};
 use crate::store::now;
+use crate::workspace::Policy;
 
 const READ_ONLY: &str = "The token may not write here, so alma only reports. To open pull requests, give the job \
     `contents: write` and `pull-requests: write`.";
@@ -23,7 +24,7 @@ struct Session<'a> {
 
 impl<'a> Session<'a> {
     fn open(job: &'a Job<'a>, host: &'a Host, github: &'a GitHub) -> Result<Self> {
-        let mut bot = Bot::new(host, github, job.policy(key(github.repository.id)), job.cancel.clone())?;
+        let mut bot = Bot::new(host, github, Policy::local(key(github.repository.id)), job.cancel.clone())?;
         if job.inputs.config.is_some()
             && let Some(tip) = bot.fetch(&format!("heads/{}", github.repository.default_branch))?
         {

@@ -8,11 +8,11 @@ use serde::Serialize;
 
 use super::Ending;
 use crate::audit;
-use crate::bot::{is_secret, reply};
+use crate::bot::reply;
 use crate::domain::{
     Finding, Outcome, Problem, Proof, RunStatus, SCHEMA, Severity, Verdict, text, worded_enum,
 };
-use crate::report::{markdown, sarif};
+use crate::report::{findings, markdown, sarif};
 use crate::workspace::Repo;
 
 /// GitHub shows no more for one step.
@@ -58,13 +58,12 @@ impl Report {
 
     /// `discreet` keeps grave security findings to the SARIF file, since a public repository's jobs are public.
     pub fn of_audit(audit: &audit::Report, discreet: bool) -> Result<Self> {
-        let health =
-            audit.health.overall.map(|overall| format!(" Health is {overall:.2} of 1.")).unwrap_or_default();
+        let health = findings::health(&audit.health);
         let mut report =
             Self::words("audited", &format!("Audited {}.{health}", text::count(audit.files, "file")));
         let mut shown = audit.clone();
         if discreet {
-            shown.findings.retain(|finding| !is_secret(finding));
+            shown.findings.retain(|finding| !finding.is_secret());
             report.add(
                 "Anyone can read this job, so grave security findings, if any, are only in the SARIF file.",
             );
@@ -152,17 +151,10 @@ impl Report {
         if findings.is_empty() {
             return;
         }
-        let row = |finding: &Finding| {
-            let place = markdown::cell(&format!("{}:{}", finding.path, finding.line));
-            format!("\n| {} | {place} | {} |", finding.severity, markdown::cell(&finding.message))
-        };
-        let rows: String = findings.iter().take(MOST_ROWS).map(row).collect();
+        let table = findings::table(findings.iter().take(MOST_ROWS));
         let cut =
             if findings.len() > MOST_ROWS { format!(", the gravest {MOST_ROWS}") } else { String::new() };
-        self.add(&format!(
-            "### {}{cut}\n\n| Severity | Where | What |\n|---|---|---|{rows}",
-            text::count(findings.len(), "finding")
-        ));
+        self.add(&format!("### {}{cut}{table}", text::count(findings.len(), "finding")));
         self.annotations.extend(findings.iter().take(MOST_ANNOTATIONS).map(|finding| Annotation {
             level: if finding.severity == Severity::Low { Level::Notice } else { Level::Warning },
             title: finding.rule.clone(),

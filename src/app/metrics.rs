@@ -62,7 +62,7 @@ fn from_store(store: &Store) -> Result<String> {
         .events_by_name()?
         .into_iter()
         .map(|(name, count)| (format!("{{name=\"{name}\"}}"), count as f64));
-    let mut times = store.reply_times(None)?;
+    let mut times = store.reply_times(None, 0)?;
     times.sort_unstable();
     let replies = [50, 99].into_iter().filter_map(|percent| {
         Some((format!("{{percentile=\"{percent}\"}}"), seconds(*times.get(times.len() * percent / 100)?)))

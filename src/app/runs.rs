@@ -80,7 +80,7 @@ impl Visit<'_> {
                 goal: held.proposal.goal.slug.clone(),
                 title: held.proposal.title.clone(),
                 reason: held.hold.to_string(),
-                secret: crate::bot::fixes_secret(&held.proposal),
+                secret: held.proposal.goal.fixes_secret(),
                 fingerprints: held.proposal.fingerprints(),
                 proposal: serde_json::to_string(held)?,
             };

@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::command::HELP;
-use super::{Asking, Base, Bot, Command, Held, Hold, Order, is_secret, room, upkeep};
-use crate::domain::{Dimension, Outcome, Problem, ProposerKind, RunStatus, text};
+use super::{Asking, Base, Bot, Command, Held, Hold, Order, room, upkeep};
+use crate::domain::{Dimension, Finding, Outcome, Problem, ProposerKind, RunStatus, text};
 use crate::engine::{self, Earlier, Request, Rework};
 use crate::github::GitHub;
 use crate::report::markdown;
@@ -121,7 +121,8 @@ impl Bot<'_> {
         let mut paragraphs: Vec<String> = self.opened(origin)?.into_iter().collect();
         if paragraphs.is_empty() && held.is_empty() {
             let discreet = !self.github.repository.private && asking < Asking::ForSecurity;
-            paragraphs.push(why_nothing(&outcome, discreet && outcome.findings.iter().any(is_secret)));
+            paragraphs
+                .push(why_nothing(&outcome, discreet && outcome.findings.iter().any(Finding::is_secret)));
         }
         paragraphs.extend(held.iter().map(|held| {
             let what = match held.hold {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Ledger;
 use crate::config::{Config, Mode};
-use crate::domain::{Aim, Dimension, FileContent, FileMode, Finding, Patch, Proposal, Severity, text};
+use crate::domain::{FileContent, FileMode, Patch, Proposal, text};
 use crate::workspace::Repo;
 
 /// How far a maintainer asked for what is about to be opened.
@@ -56,15 +56,6 @@ pub fn room(ledger: &Ledger, config: &Config, asking: Asking) -> Result<usize, H
             Ok(open?.min(left(config.pull_requests.per_week, ledger.unasked_this_week(), Hold::Weekly)?))
         }
     }
-}
-
-/// Whether a public repository must not hear of it unasked.
-pub fn is_secret(finding: &Finding) -> bool {
-    finding.dimension == Dimension::Security && finding.severity >= Severity::High
-}
-
-pub fn fixes_secret(proposal: &Proposal) -> bool {
-    matches!(&proposal.goal.aim, Aim::Findings { findings, .. } if findings.iter().any(is_secret))
 }
 
 /// A proposal with its patches, so that any worker can open it later. Stored: a later release must still read it.

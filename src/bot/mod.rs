@@ -22,7 +22,7 @@ pub use checkout::{Base, Bot, key};
 pub use command::Command;
 pub use cycle::{Answer, narrow_to, no_commits, why_nothing};
 pub use destination::Destination;
-pub use held::{Asking, Held, Hold, fixes_secret, is_secret, room};
+pub use held::{Asking, Held, Hold, room};
 pub use ledger::Ledger;
 pub use order::Order;
 pub use publisher::Publisher;

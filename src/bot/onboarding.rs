@@ -5,13 +5,13 @@ use strum::VariantArray;
 
 use super::ledger::ONBOARDING;
 use super::marker::Marker;
-use super::{Asking, Base, Bot, is_secret};
+use super::{Asking, Base, Bot};
 use crate::audit::{Auditor, Report, Selection, Source};
 use crate::config::PATHS;
 use crate::domain::{FileContent, Finding, Patch, Severity, text};
 use crate::ecosystem::{self, Project};
 use crate::github::NewPull;
-use crate::report::markdown;
+use crate::report::findings;
 use crate::report::pull_request::Convention;
 
 const SCHEDULE: &str = "# A look at everything, on Mondays at 09:00 UTC.\nschedule: \"0 9 * * 1\"\n";
@@ -56,26 +56,14 @@ fn body(project: &Project, report: &Report, private: bool) -> String {
         }
     };
     let shown: Vec<&Finding> =
-        report.findings.iter().filter(|finding| private || !is_secret(finding)).collect();
+        report.findings.iter().filter(|finding| private || !finding.is_secret()).collect();
     let tally = Severity::VARIANTS.iter().rev().filter_map(|severity| {
         let count = shown.iter().filter(|finding| finding.severity == *severity).count();
         (count > 0).then(|| format!("{count} {severity}"))
     });
     let found =
         if shown.is_empty() { "nothing to list".into() } else { tally.collect::<Vec<_>>().join(", ") };
-    let health =
-        report.health.overall.map(|overall| format!(" Health is {overall:.2} of 1.")).unwrap_or_default();
-    let row = |finding: &&Finding| {
-        let place = markdown::cell(&format!("{}:{}", finding.path, finding.line));
-        format!(
-            "\n| {} | {place} | {} |",
-            finding.severity,
-            markdown::cell(&text::clip(&finding.message, 160))
-        )
-    };
-    let rows: String = shown.iter().take(5).map(row).collect();
-    let table =
-        if rows.is_empty() { rows } else { format!("\n\n| Severity | Where | What |\n|---|---|---|{rows}") };
+    let (health, table) = (findings::health(&report.health), findings::table(shown.into_iter().take(5)));
     // Said whether or not there are any, or it would give them away.
     let discretion = if private {
         ""

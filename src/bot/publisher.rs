@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 
 use super::marker::Marker;
-use super::{Asking, Held, Hold, Ledger, fixes_secret, room};
+use super::{Asking, Held, Hold, Ledger, room};
 use crate::config::Config;
 use crate::domain::{CommitId, Problem, Proposal};
 use crate::github::{Denied, GitHub, NewPull, Pull};
@@ -55,7 +55,10 @@ impl Publisher<'_> {
     }
 
     fn hold(&self, ledger: &Ledger, proposal: &Proposal) -> Option<Hold> {
-        if fixes_secret(proposal) && !self.github.repository.private && self.asking < Asking::ForSecurity {
+        if proposal.goal.fixes_secret()
+            && !self.github.repository.private
+            && self.asking < Asking::ForSecurity
+        {
             return Some(Hold::Secret);
         }
         room(ledger, self.config, self.asking).err()

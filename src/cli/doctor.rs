@@ -6,7 +6,7 @@ use serde_json::json;
 use super::{Context, Exit};
 use crate::config::Home;
 use crate::engine::healing::{Care, Check, examine};
-use crate::workspace::{Caching, Egress, Isolation, Policy, Repo};
+use crate::workspace::{Caching, Policy, Repo};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -20,13 +20,8 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
         Err(error) if !context.folder.is_dir() => return Err(error),
         found => found.ok(),
     };
-    let policy = Policy {
-        repository: repo.as_ref().map(Repo::key).unwrap_or_default(),
-        origin: None,
-        isolation: Isolation::Bubblewrap,
-        egress: Egress::Host,
-        caching: Caching::Throwaway,
-    };
+    let key = repo.as_ref().map(Repo::key).unwrap_or_default();
+    let policy = Policy { caching: Caching::Throwaway, ..Policy::local(key) };
     let care = if arguments.fix { Care::Mend } else { Care::Look };
     let checks = match Home::from_env() {
         Ok(home) => examine(&home, repo.as_ref(), policy, &context.cancel, care)?,

@@ -7,7 +7,7 @@ use clap::Args;
 
 use crate::config::{Benchmark, Better, Config, Metric};
 use crate::domain::{CommitId, Dimension, Problem, text};
-use crate::workspace::{Caching, Egress, Isolation, Policy, Repo};
+use crate::workspace::{Isolation, Policy, Repo};
 
 #[derive(Args, Default)]
 pub struct ProjectFlags {
@@ -79,13 +79,8 @@ impl ProjectFlags {
     }
 
     pub fn policy(&self, repo: &Repo) -> Policy {
-        Policy {
-            repository: repo.key(),
-            origin: None,
-            isolation: if self.no_sandbox { Isolation::None } else { Isolation::Bubblewrap },
-            egress: Egress::Host,
-            caching: Caching::Lasting,
-        }
+        let isolation = if self.no_sandbox { Isolation::None } else { Isolation::Bubblewrap };
+        Policy { isolation, ..Policy::local(repo.key()) }
     }
 
     /// These flags as they were given, so that a printed command repeats the same proof.

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{Context, Exit};
 use crate::engine::Host;
 use crate::mcp::{Desk, serve};
-use crate::workspace::{Caching, Egress, Isolation, Policy};
+use crate::workspace::Policy;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -21,13 +21,7 @@ pub struct Arguments {
 
 pub fn run(context: &Context, Arguments { agents, model }: Arguments) -> Result<Exit> {
     let repo = context.repo()?;
-    let policy = Policy {
-        repository: repo.key(),
-        origin: None,
-        isolation: Isolation::Bubblewrap,
-        egress: Egress::Host,
-        caching: Caching::Lasting,
-    };
+    let policy = Policy::local(repo.key());
     serve(Desk {
         host: Host::from_env()?,
         repo,

@@ -56,11 +56,7 @@ fn chosen(context: &Context, host: &Host, id: Option<&str>) -> Result<Vec<RunRow
 
 fn show(context: &Context, host: &Host, runs: Vec<RunRow>, when_none: &str) -> Result<Exit> {
     let listed = |run: RunRow| Listed {
-        status: if run.is_open() && !engine::is_alive(host, &run) {
-            "interrupted".into()
-        } else {
-            run.status
-        },
+        status: host.status_of(&run).unwrap_or_else(|| "interrupted".into()),
         started_at: DateTime::from_timestamp_millis(run.started_at).unwrap_or_default(),
         stage: run.stage,
         id: run.id,

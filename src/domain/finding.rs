@@ -42,6 +42,11 @@ impl Finding {
         self.rule.starts_with(Self::BY_MODEL)
     }
 
+    /// Whether a public repository must not hear of it unasked.
+    pub fn is_secret(&self) -> bool {
+        self.dimension == Dimension::Security && self.severity >= Severity::High
+    }
+
     /// Whether a change with these fingerprints, made at `path:line` if that is known, fixes it.
     /// The same code in another file has the same fingerprint.
     pub fn is_among(&self, fingerprints: &[String], place: Option<&str>) -> bool {

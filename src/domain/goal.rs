@@ -34,6 +34,10 @@ pub enum Aim {
 }
 
 impl Goal {
+    pub fn fixes_secret(&self) -> bool {
+        matches!(&self.aim, Aim::Findings { findings, .. } if findings.iter().any(Finding::is_secret))
+    }
+
     /// As in [`super::Attempt::task`].
     pub fn kind(&self) -> String {
         match &self.aim {

@@ -37,7 +37,7 @@ use anyhow::Result;
 
 use crate::config::Home;
 use crate::domain::Outcome;
-use crate::store::Store;
+use crate::store::{RunRow, Store};
 
 /// Where runs keep their state.
 #[derive(Clone)]
@@ -50,6 +50,15 @@ impl Host {
     pub fn from_env() -> Result<Self> {
         let home = Home::from_env()?;
         Ok(Self { store: Store::open(&home)?, home })
+    }
+
+    /// `running`, or how the run ended. `None` if its process died.
+    pub fn status_of(&self, run: &RunRow) -> Option<String> {
+        if !run.is_open() || is_alive(self, run) {
+            return Some(run.status.clone());
+        }
+        // It may have ended since it was read.
+        self.store.run(&run.id).ok().flatten().filter(|run| !run.is_open()).map(|run| run.status)
     }
 }
 

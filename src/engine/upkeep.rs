@@ -8,7 +8,7 @@ use super::session::Run;
 use crate::config;
 use crate::domain::{
     Aim, Change, Dimension, Gate, GateStatus, Goal, Measurement, Outcome, Patch, Problem, Proof, Proposal,
-    ProposerKind, Safety, Severity, Verdict, text,
+    ProposerKind, Safety, Verdict, text,
 };
 use crate::learn::{Example, Maturity, Moved, Skill, draft_skills, mended, moved_references};
 use crate::report::markdown;
@@ -99,7 +99,8 @@ fn skills(run: &Run<'_>, outcome: &mut Outcome, files: &Files, is_general: bool)
                 skill.rule, proposal.body
             );
         }
-        if is_sensitive(&proposal.goal) {
+        // A grave security fix may be kept from the public, and a rule made of it would give it away.
+        if proposal.goal.fixes_secret() {
             continue;
         }
         let parents =
@@ -128,11 +129,6 @@ fn skills(run: &Run<'_>, outcome: &mut Outcome, files: &Files, is_general: bool)
         .chain(known)
         .filter(|skill| !is_settled(run, &text::fingerprint([&skill.rule])))
         .collect())
-}
-
-/// A grave security fix may be kept from the public, and a rule made of it would give it away.
-fn is_sensitive(goal: &Goal) -> bool {
-    matches!(&goal.aim, Aim::Findings { dimension: Dimension::Security, findings } if findings.iter().any(|it| it.severity >= Severity::High))
 }
 
 fn dimension_of(goal: &Goal) -> Dimension {

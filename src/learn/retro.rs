@@ -200,7 +200,7 @@ impl Week {
         let (decided, overridden) = closed.fold((0, 0), |(all, overridden), pull| {
             (all + 1, overridden + u64::from(pull.state != PullState::Merged))
         });
-        let mut waits = store.reply_times_since(repository, since.timestamp_millis())?;
+        let mut waits = store.reply_times(Some(repository), since.timestamp_millis())?;
         waits.sort_unstable();
         let each = |total: u64, among: usize| (among > 0).then(|| total as f64 / among as f64);
         Ok(Self {

@@ -114,11 +114,7 @@ impl Desk {
 
     pub(super) fn status(&self, task: Option<&str>) -> Result<Value> {
         let row = |run: &RunRow| {
-            let status = if run.is_open() && !engine::is_alive(&self.host, run) {
-                self.ended(run)
-            } else {
-                run.status.clone()
-            };
+            let status = self.host.status_of(run).unwrap_or_else(|| "stopped".into());
             json!({ "task": run.id, "status": status, "stage": run.stage })
         };
         let Some(task) = task else {
@@ -145,16 +141,5 @@ impl Desk {
             status["outcome"] = json!({ "stop_reason": outcome.stop_reason, "proposals": outcome.proposals, "attempts": outcome.attempts, "notes": outcome.notes, "folder": outcome.folder });
         }
         Ok(status)
-    }
-
-    /// A run that was open when it was read, and has no process, has either just ended or died.
-    fn ended(&self, run: &RunRow) -> String {
-        self.host
-            .store
-            .run(&run.id)
-            .ok()
-            .flatten()
-            .filter(|run| !run.is_open())
-            .map_or("stopped".into(), |run| run.status)
     }
 }

@@ -3,6 +3,7 @@
 pub mod chart;
 pub mod evidence;
 pub mod figures;
+pub mod findings;
 pub mod health;
 pub mod markdown;
 pub mod pull_request;

@@ -87,16 +87,6 @@ impl Store {
         self.all(query_as("SELECT name, COUNT(*) FROM events GROUP BY name ORDER BY name"))
     }
 
-    /// Milliseconds from each command since then to its first reply.
-    pub fn reply_times_since(&self, repository: &str, since: i64) -> Result<Vec<i64>> {
-        let sql = "SELECT replied_at - asked_at FROM replies WHERE repository = $1 AND replied_at > $2";
-        Ok(self
-            .all::<(i64,)>(query_as(sql).bind(repository).bind(since))?
-            .into_iter()
-            .map(|(time,)| time.max(0))
-            .collect())
-    }
-
     pub(super) fn forget_memories(&self, repository: &str) -> Result<()> {
         self.execute(query("DELETE FROM events WHERE repository = $1").bind(repository))?;
         self.execute(query("DELETE FROM memories WHERE repository = $1").bind(repository)).map(drop)

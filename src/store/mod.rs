@@ -11,6 +11,7 @@ mod decisions;
 mod jobs;
 mod memories;
 mod pulls;
+mod replies;
 mod repositories;
 mod runs;
 mod sessions;

@@ -1,10 +1,10 @@
-//! What became of alma's pull requests, and how soon it answered commands.
+//! What became of alma's pull requests.
 
 use anyhow::Result;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{Store, now};
+use super::Store;
 use crate::domain::{ProposerKind, worded_enum};
 
 worded_enum! {
@@ -55,20 +55,5 @@ impl Store {
     /// Over all repositories.
     pub fn pulls_by_state(&self) -> Result<Vec<(String, i64)>> {
         self.all(sqlx::query_as("SELECT state, COUNT(*) FROM pulls GROUP BY state ORDER BY state"))
-    }
-
-    /// Keeps the first time that it is told of each command.
-    pub fn note_reply(&self, repository: &str, command: &str, asked_at: i64) -> Result<()> {
-        let sql = "INSERT INTO replies (repository, id, asked_at, replied_at) VALUES ($1, $2, $3, $4) \
-                   ON CONFLICT (repository, id) DO NOTHING";
-        self.execute(sqlx::query(sql).bind(repository).bind(command).bind(asked_at).bind(now())).map(drop)
-    }
-
-    /// Milliseconds from a command to its first reply, for the latest thousand: of one repository, or of all.
-    pub fn reply_times(&self, repository: Option<&str>) -> Result<Vec<i64>> {
-        let sql = "SELECT replied_at - asked_at FROM replies WHERE $1 = '' OR repository = $1 \
-                   ORDER BY replied_at DESC LIMIT 1000";
-        let rows = self.all::<(i64,)>(sqlx::query_as(sql).bind(repository.unwrap_or_default()))?;
-        Ok(rows.into_iter().map(|(time,)| time.max(0)).collect())
     }
 }

@@ -13,6 +13,19 @@ pub struct Policy {
     pub caching: Caching,
 }
 
+impl Policy {
+    /// For whoever runs alma on a machine of their own.
+    pub fn local(repository: String) -> Self {
+        Self {
+            repository,
+            origin: None,
+            isolation: Isolation::Bubblewrap,
+            egress: Egress::Host,
+            caching: Caching::Lasting,
+        }
+    }
+}
+
 /// Where a mirror comes from.
 #[derive(Debug, Clone)]
 pub struct Origin {
