@@ -11,21 +11,20 @@ use crate::store::Fact;
 impl Shift<'_> {
     pub fn follow_installation(&self) -> Result<()> {
         let (store, settings, id) = (&self.app.host.store, &self.app.settings, self.job.installation);
+        let suspend =
+            |repository| store.suspend(repository).and_then(|()| store.stop_jobs(repository).map(drop));
         let mut known = store.all_installed()?;
         known.retain(|installed| installed.installation == id);
-        let mut covered = match settings.github.installation(id, &self.halt)? {
+        let covered = match settings.github.installation(id, &self.halt)? {
             Installation::Active(repositories) => repositories,
             Installation::Removed => Vec::new(),
-            Installation::Suspended => {
-                return known.iter().try_for_each(|installed| {
-                    store.suspend(installed.id)?;
-                    store.stop_jobs(installed.id).map(drop)
-                });
-            }
+            Installation::Suspended => return known.iter().try_for_each(|installed| suspend(installed.id)),
         };
-        covered.retain(|repository| !repository.archived && settings.allows(&repository.owner.login));
         for repository in &covered {
-            if !store.install(repository.id, id, &repository.full_name, &repository.html_url)?.greeted {
+            if !settings.serves(repository) {
+                suspend(repository.id)?;
+            } else if !store.install(repository.id, id, &repository.full_name, &repository.html_url)?.greeted
+            {
                 let greeting = self.follow_up(&format!("greeting-{}", repository.id));
                 store.enqueue(&[Task::Greeting.job(greeting, id, repository.id)])?;
                 store.remember(repository.id, Fact::Greeted)?;

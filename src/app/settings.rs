@@ -46,7 +46,8 @@ impl Settings {
         })
     }
 
-    pub fn allows(&self, account: &str) -> bool {
-        self.accounts.is_empty() || self.accounts.contains(&account.to_lowercase())
+    pub fn serves(&self, repository: &github::Repository) -> bool {
+        let owner = repository.owner.login.to_lowercase();
+        !repository.archived && (self.accounts.is_empty() || self.accounts.contains(&owner))
     }
 }

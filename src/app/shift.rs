@@ -68,7 +68,7 @@ impl Shift<'_> {
         {
             let Some(github) = settings.github.repository(installation, id, &self.halt)? else { continue };
             let repository = &github.repository;
-            if !repository.archived && settings.allows(&repository.owner.login) {
+            if settings.serves(repository) {
                 let installed =
                     store.install(id, installation, &repository.full_name, &repository.html_url)?;
                 return Ok(Some(Visit { shift: self, store, github, installed }));

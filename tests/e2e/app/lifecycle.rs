@@ -32,6 +32,13 @@ fn follows_suspension_transfer_and_events_out_of_order() {
     scene.server.settle();
     assert_eq!(scene.sql("SELECT suspended FROM repositories"), "0");
 
+    scene.ask("/improve ignore 0123456789abcdef");
+    repo.enforce(standin::Rule::Archived);
+    repo.rename("Shop");
+    scene.server.settle();
+    assert_eq!(scene.sql("SELECT suspended || (SELECT COUNT(*) FROM decisions) FROM repositories"), "11");
+    repo.lift(standin::Rule::Archived);
+
     let theirs = github.install(&[&github.empty_repository("acme/empty")]);
     repo.transfer("acme");
     repo.grant("alice", "write");
