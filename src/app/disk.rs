@@ -24,6 +24,7 @@ pub fn delete_removed(app: &App) -> Result<()> {
 }
 
 /// Deletes what can be fetched or built again first, then old runs: in both, the longest unused first.
+/// The weekly retros stay: they are small, and a past week cannot be written again.
 pub fn keep_within_budget(app: &App) -> Result<()> {
     clear_stale_checkouts(&app.host.home)?;
     let mut parts = Vec::new();
@@ -32,7 +33,7 @@ pub fn keep_within_budget(app: &App) -> Result<()> {
         for part in children(&folder) {
             if part.ends_with("runs") {
                 parts.extend(children(&part).map(|run| (true, modified(&run), run, folder.clone())));
-            } else {
+            } else if !part.ends_with("retro") {
                 parts.push((false, used_at, part, folder.clone()));
             }
         }

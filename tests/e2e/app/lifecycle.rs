@@ -84,8 +84,13 @@ fn shutdown_hands_a_run_back_and_the_logs_are_json() {
 fn the_disk_is_kept_within_its_budget() {
     let mut scene = Scene::new(CONFIG);
     let folder = scene.server.launch.folders().remove(0);
-    std::fs::write(folder.join("mirror/ballast"), vec![1; 2 << 20]).unwrap();
+    // Of two folders used as long ago, the first by name goes first.
+    for part in ["mirror", "retro", "setups"] {
+        std::fs::create_dir_all(folder.join(part)).unwrap();
+        std::fs::write(folder.join(part).join("ballast"), vec![1; 2 << 20]).unwrap();
+    }
     scene.server = scene.server.launch.clone().with("ALMA_DISK_MB", "1").serve(&scene.github, &[]);
-    eventually("the mirror to go", || !folder.join("mirror").exists());
+    eventually("the caches to go", || !folder.join("setups").exists());
+    assert!(!folder.join("mirror").exists() && folder.join("retro/ballast").exists());
     scene.propose("/improve security");
 }
