@@ -10,7 +10,7 @@ use anyhow::anyhow;
 
 use super::shift::Shift;
 use super::{App, clock};
-use crate::domain::{Cancel, Problem, ProblemKind};
+use crate::domain::{Cancel, Problem};
 use crate::github::{Denied, Throttled};
 use crate::store::{Job, Lane, Lease, Release, now};
 
@@ -125,10 +125,18 @@ fn watch(shift: &Shift<'_>, lane: Lane, renewed_at: &Mutex<Instant>) {
     if silence > shift.app.settings.lease / 2 || (lane == Lane::Work && shift.app.shutdown.is_requested()) {
         shift.abandon();
     }
-    // The budget does not cover setup and the last proof, but no repository may keep a worker for ever.
-    if now() - shift.job.started_at > 2 * 60_000 * shift.app.settings.ceiling.minutes as i64 {
+    if overrun(shift.job.started_at, shift.app.settings.ceiling.minutes).is_some() {
         shift.cancel.request();
     }
+}
+
+/// The budget does not cover setup and the last proof, but no repository may keep a worker for ever.
+fn overrun(started_at: i64, most_minutes: u64) -> Option<Problem> {
+    let minutes = 2 * most_minutes as i64;
+    (now() - started_at > minutes * 60_000).then(|| {
+        Problem::work(format!("the job reached this App's time limit of {minutes} minutes"))
+            .help("name a smaller target, or ask whoever runs this App to raise ALMA_MAX_MINUTES")
+    })
 }
 
 fn conclude(shift: &Shift<'_>) -> Release {
@@ -141,12 +149,13 @@ fn conclude(shift: &Shift<'_>) -> Release {
             .unwrap_or_else(|_| Err(anyhow!("alma crashed"))),
     };
     let Err(error) = ended else { return Release::Done };
-    let problem = Problem::of(&error);
+    let overrun = overrun(job.started_at, app.settings.ceiling.minutes);
+    let problem = overrun.filter(|_| Problem::is_interruption(&error)).unwrap_or_else(|| Problem::of(&error));
     let (told, release) = if shift.halt.is_requested() {
         return Release::Postponed(Duration::ZERO);
     } else if let Some(Throttled(wait)) = error.downcast_ref() {
         return Release::Postponed(*wait);
-    } else if problem.kind == ProblemKind::Interrupted || error.is::<Problem>() {
+    } else if error.is::<Problem>() {
         tracing::info!("Job {} ended: {}", job.id, problem.message);
         (problem, Release::Done)
     } else if job.tries < MOST_TRIES && !is_final(&error) {
@@ -184,4 +193,16 @@ fn retry(app: &App, job: &Job, error: String) -> Release {
     let again_in = (app.settings.lease / 12 * 2u32.pow(doublings)).mul_f64(rand::random_range(0.75..1.25));
     tracing::warn!("Job {} failed, and is tried again in {:.0} s: {error}", job.id, again_in.as_secs_f64());
     Release::Failed { error, again_in }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_time_limit_is_named() {
+        assert!(overrun(now() - 119 * 60_000, 60).is_none());
+        let told = crate::bot::reply::failure(&overrun(now() - 121 * 60_000, 60).unwrap());
+        assert!(told.contains("time limit of 120 minutes"), "{told}");
+    }
 }
