@@ -16,14 +16,12 @@ impl Visit<'_> {
     /// A dashboard that a person closed stays closed, and is still kept current.
     pub fn write_dashboard(&self) -> Result<()> {
         let fault = &self.installed.config_fault;
-        if !self.installed.onboarded && fault.is_empty() {
-            return Ok(());
-        }
         let ledger = Ledger::read(&self.github)?;
         ledger.record(&self.github, self.store, &self.key())?;
         let body = format!("{}\n\n{TAG}", text::clip(&self.dashboard(&ledger)?, MOST_TEXT));
         let issue = match ledger.issues.into_iter().find(|issue| issue.body.contains(TAG)) {
             Some(issue) => issue,
+            None if !self.installed.onboarded && fault.is_empty() => return Ok(()),
             None => match self.github.open_issue("alma dashboard", &body, TAG) {
                 // The repository has turned issues off.
                 Err(error) if Denied::status_of(&error) == Some(410) => return self.fail_check(fault),

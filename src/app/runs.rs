@@ -8,7 +8,7 @@ use super::shift::Visit;
 use super::task::Task;
 use crate::bot::{Answer, Asking, Base, Bot, Command, Held, Hold, Ledger, Order, reply, room};
 use crate::config::Schedule;
-use crate::domain::{Problem, ProblemKind, RunStatus};
+use crate::domain::{Problem, RunStatus};
 use crate::store::{Decision, DecisionState, Fact, PullState};
 use crate::workspace::{Caching, Isolation, Policy};
 
@@ -90,14 +90,13 @@ impl Visit<'_> {
 
     pub fn run_unasked(&self, task: &Task) -> Result<()> {
         let bot = self.bot()?;
-        let base = match bot.base() {
+        let base = match bot.base_or_fault()? {
             Ok(Some(base)) => base,
             Ok(None) => return Ok(()),
-            Err(error) if Problem::of(&error).kind == ProblemKind::Input => {
-                self.remember(Fact::ConfigFault(&reply::explained(&Problem::of(&error))))?;
+            Err(fault) => {
+                self.remember(Fact::ConfigFault(&reply::explained(&fault)))?;
                 return self.refresh_dashboard();
             }
-            Err(error) => return Err(error),
         };
         bot.notice_reverts(&base)?;
         let ledger = bot.ledger()?;
@@ -113,7 +112,8 @@ impl Visit<'_> {
         match task {
             // A fork's owner rarely wants a config of their own in it.
             _ if !onboarded && ledger.onboarding.is_empty() && !self.github.repository.fork => {
-                bot.onboard(&base, &report)
+                bot.onboard(&base, &report)?;
+                self.refresh_dashboard()
             }
             Task::Push { before } if onboarded => self.cycle(
                 &bot,

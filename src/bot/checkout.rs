@@ -7,6 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use anyhow::Result;
 
 use super::{Asking, Ledger, Publisher};
+use crate::audit::{Auditor, Report, Selection, Source};
 use crate::config::{Ceiling, Config};
 use crate::domain::{Cancel, CommitId, Problem, text};
 use crate::engine::{Host, Request, Resume};
@@ -85,30 +86,53 @@ impl<'a> Bot<'a> {
 
     /// `None` while the repository has no commits.
     pub fn base(&self) -> Result<Option<Base>> {
+        Ok(self.base_or_fault()??)
+    }
+
+    /// Like [`Bot::base`], with what is wrong with the config kept apart from any other error.
+    pub fn base_or_fault(&self) -> Result<Result<Option<Base>, Problem>> {
         let name = self.github.repository.default_branch.clone();
-        let Some(commit) = self.fetch(&format!("heads/{name}"))? else { return Ok(None) };
-        let config =
-            if self.config.is_some() { self.config.clone() } else { self.repo.config_at(&commit)? };
+        let Some(commit) = self.fetch(&format!("heads/{name}"))? else { return Ok(Ok(None)) };
+        // A tree that is too large to list is no fault of the config's.
+        self.repo.files(&self.repo.tree_of(&commit)?)?;
+        let read = if self.config.is_some() { Ok(self.config.clone()) } else { self.repo.config_at(&commit) };
+        let config = match read {
+            Ok(config) => config,
+            Err(error) => return error.downcast().map(Err),
+        };
         let mut base =
             Base { name, commit, has_config: config.is_some(), config: config.unwrap_or_default() };
         if let Some(ceiling) = &self.ceiling {
             ceiling.lower(&mut base.config);
         }
-        match base.config.pull_requests.base.clone() {
-            Some(other) => self.base_on(&other, &base).map(Some),
-            None => Ok(Some(base)),
-        }
+        let branch = base.config.pull_requests.base.as_ref().unwrap_or(&base.name);
+        Ok(self.branch(branch, &base)?.map(Some))
     }
 
     pub fn base_on(&self, branch: &str, base: &Base) -> Result<Base> {
-        if branch == base.name {
-            return Ok(base.clone());
+        Ok(self.branch(branch, base)??)
+    }
+
+    fn branch(&self, name: &str, base: &Base) -> Result<Result<Base, Problem>> {
+        if name == base.name {
+            return Ok(Ok(base.clone()));
         }
-        let commit = self.fetch(&format!("heads/{branch}"))?.ok_or_else(|| {
-            Problem::input(format!("there is no branch `{branch}`"))
+        let commit = self.fetch(&format!("heads/{name}"))?.ok_or_else(|| {
+            Problem::input(format!("there is no branch `{name}`"))
                 .help("correct `pull_requests.base` in the config")
-        })?;
-        Ok(Base { name: branch.to_owned(), commit, ..base.clone() })
+        });
+        Ok(commit.map(|commit| Base { name: name.to_owned(), commit, ..base.clone() }))
+    }
+
+    /// Runs none of the repository's code.
+    pub fn audit(&self, base: &Base) -> Result<Report> {
+        let source = Source::at(&self.repo, &base.commit)?;
+        let auditor = Auditor::new(&base.config, &source)?
+            .cached(&self.host.home, &self.policy.repository)
+            .until(&self.cancel);
+        let report = auditor.audit(&source, &Selection::resolve(&source, None)?);
+        self.cancel.check()?;
+        Ok(report)
     }
 
     pub fn fetch(&self, name: &str) -> Result<Option<CommitId>> {

@@ -6,7 +6,7 @@ use strum::VariantArray;
 use super::ledger::ONBOARDING;
 use super::marker::Marker;
 use super::{Asking, Base, Bot};
-use crate::audit::{Auditor, Report, Selection, Source};
+use crate::audit::Report;
 use crate::config::PATHS;
 use crate::domain::{FileContent, Finding, Patch, Severity, text};
 use crate::ecosystem::{self, Project};
@@ -17,11 +17,6 @@ use crate::report::pull_request::Convention;
 const SCHEDULE: &str = "# A look at everything, on Mondays at 09:00 UTC.\nschedule: \"0 9 * * 1\"\n";
 
 impl Bot<'_> {
-    pub fn audit(&self, base: &Base) -> Result<Report> {
-        let source = Source::at(&self.repo, &base.commit)?;
-        Ok(Auditor::new(&base.config, &source)?.audit(&source, &Selection::resolve(&source, None)?))
-    }
-
     pub fn onboard(&self, base: &Base, report: &Report) -> Result<()> {
         let tree = self.repo.tree_of(&base.commit)?;
         let files = self.repo.files(&tree)?;

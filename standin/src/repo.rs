@@ -172,6 +172,26 @@ impl Repo {
         sha
     }
 
+    /// Deletes a file from the default branch.
+    pub fn remove(&self, by: &str, path: &str) {
+        self.push_entries(by, "Remove a file", &[(path.to_owned(), None)]);
+    }
+
+    /// Renames a plain file on the default branch.
+    pub fn move_file(&self, by: &str, from: &str, to: &str) {
+        let blob = self.git(&["rev-parse", &format!("{}:{from}", self.default_branch())]);
+        let entries = [(from.to_owned(), None), (to.to_owned(), Some(("100644".to_owned(), blob)))];
+        self.push_entries(by, "Move a file", &entries);
+    }
+
+    fn push_entries(&self, by: &str, message: &str, entries: &[crate::git::Entry]) -> String {
+        let (git, branch) = (self.bare(), self.default_branch());
+        let tree = git.tree(Some(&branch), entries).expect("a tree");
+        let sha = git.commit(&Identity::of(by), &tree, &[&branch], message).expect("a commit");
+        self.set_ref(by, &format!("refs/heads/{branch}"), &sha);
+        sha
+    }
+
     /// A forced push of a branch or a tag, by its full name.
     pub fn set_ref(&self, by: &str, name: &str, sha: &str) {
         self.update_ref(by, &["update-ref", name, sha]);
@@ -190,7 +210,7 @@ impl Repo {
 
     /// Pushes to the default branch what `git revert` would make of a commit whose files have not changed since.
     pub fn revert(&self, by: &str, commit: &str) -> String {
-        let (git, branch) = (self.bare(), self.default_branch());
+        let git = self.bare();
         let restored = |(_, path): (String, String)| {
             let before = git.run(&[
                 "ls-tree",
@@ -208,12 +228,9 @@ impl Repo {
             )
         };
         let entries: Vec<_> = git.changes(&[commit]).expect("a commit").into_iter().map(restored).collect();
-        let tree = git.tree(Some(&branch), &entries).expect("a tree");
         let subject = self.git(&["log", "-1", "--format=%s", commit]);
         let message = format!("Revert \"{subject}\"\n\nThis reverts commit {commit}.");
-        let sha = git.commit(&Identity::of(by), &tree, &[&branch], &message).expect("a commit");
-        self.set_ref(by, &format!("refs/heads/{branch}"), &sha);
-        sha
+        self.push_entries(by, &message, &entries)
     }
 
     pub fn fork(&self, by: &str) -> Repo {

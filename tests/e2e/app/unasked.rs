@@ -111,8 +111,10 @@ fn a_broken_config_is_reported_once() {
     let [reply] = &dashboard.replies()[..] else { panic!("not one reply") };
     says(&reply.body, ".github/alma.yml:1: unknown key `benchmark`");
     says(&scene.ask("/improve"), "did you mean `benchmarks`?");
-    scene.push(&[(".github/alma.yml", CONFIG)]);
+    scene.repo.remove("alice", ".github/alma.yml");
+    scene.server.settle();
     assert!(!dashboard.read().body.contains("broken"));
+    assert!(scene.server.launch.folders()[0].join("audit").is_dir());
 
     let without_issues = shop(&scene.github, "alice/other", "benchmark: []\n");
     scene.github.fail("POST /issues", standin::Fault::Before(410), 9);
