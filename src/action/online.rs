@@ -125,7 +125,7 @@ pub fn run(job: &Job<'_>, github: &GitHub) -> Result<Report> {
             }
         };
         if !github.repository.private && inputs.dimensions.contains(&Dimension::Security) {
-            asking = Asking::ForSecurity;
+            asking = if asking.is_unasked() { Asking::UnaskedForSecurity } else { Asking::ForSecurity };
         }
         session.report(bot.improve(&base, &origin, asking, |request| {
             (request.target, request.most_proposals) = (target, most.min(request.most_proposals))

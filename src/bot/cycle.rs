@@ -78,7 +78,7 @@ impl Bot<'_> {
         let mut request = self.request(base, &ledger, origin);
         match room(&ledger, &base.config, asking) {
             Ok(room) => request.most_proposals = request.most_proposals.min(room),
-            Err(Hold::Full) if asking != Asking::Unasked && ledger.opened_for(origin).next().is_none() => {
+            Err(Hold::Full) if !asking.is_unasked() && ledger.opened_for(origin).next().is_none() => {
                 let open = text::count(ledger.open().count(), "pull request");
                 return Ok(format!(
                     "Not run: alma has {open} open here. Merge or close one, or raise `max_open_prs`."
@@ -120,7 +120,7 @@ impl Bot<'_> {
         let held = self.publisher(base, origin, asking).publish(&outcome.id, &mut outcome.proposals)?;
         let mut paragraphs: Vec<String> = self.opened(origin)?.into_iter().collect();
         if paragraphs.is_empty() && held.is_empty() {
-            let discreet = !self.github.repository.private && asking < Asking::ForSecurity;
+            let discreet = !self.github.repository.private && !asking.discloses();
             paragraphs
                 .push(why_nothing(&outcome, discreet && outcome.findings.iter().any(Finding::is_secret)));
         }

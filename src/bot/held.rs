@@ -13,14 +13,26 @@ use crate::domain::{FileContent, FileMode, Patch, Proposal, text};
 use crate::workspace::Repo;
 
 /// How far a maintainer asked for what is about to be opened.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Asking {
     Unasked,
+    /// Nobody asked for this run, but its workflow names security.
+    UnaskedForSecurity,
     Asked,
-    /// Grave security fixes may be shown in public.
     ForSecurity,
     /// For this very proposal, whatever the limits.
     Approved,
+}
+
+impl Asking {
+    pub fn is_unasked(self) -> bool {
+        matches!(self, Self::Unasked | Self::UnaskedForSecurity)
+    }
+
+    /// Whether grave security fixes may be shown in public.
+    pub fn discloses(self) -> bool {
+        !matches!(self, Self::Unasked | Self::Asked)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,8 +63,8 @@ pub fn room(ledger: &Ledger, config: &Config, asking: Asking) -> Result<usize, H
     match asking {
         Asking::Approved => Ok(1),
         Asking::Asked | Asking::ForSecurity => open,
-        Asking::Unasked if config.pull_requests.mode == Mode::Dashboard => Err(Hold::Dashboard),
-        Asking::Unasked => {
+        _ if config.pull_requests.mode == Mode::Dashboard => Err(Hold::Dashboard),
+        Asking::Unasked | Asking::UnaskedForSecurity => {
             Ok(open?.min(left(config.pull_requests.per_week, ledger.unasked_this_week(), Hold::Weekly)?))
         }
     }

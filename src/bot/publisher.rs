@@ -55,10 +55,7 @@ impl Publisher<'_> {
     }
 
     fn hold(&self, ledger: &Ledger, proposal: &Proposal) -> Option<Hold> {
-        if proposal.goal.fixes_secret()
-            && !self.github.repository.private
-            && self.asking < Asking::ForSecurity
-        {
+        if proposal.goal.fixes_secret() && !self.github.repository.private && !self.asking.discloses() {
             return Some(Hold::Secret);
         }
         room(ledger, self.config, self.asking).err()
@@ -66,7 +63,7 @@ impl Publisher<'_> {
 
     fn open(&self, run: &str, proposal: &Proposal) -> Result<Pull> {
         let uploaded = self.upload_proposal(proposal)?;
-        let (opened_for, unasked) = (self.origin.to_owned(), self.asking == Asking::Unasked);
+        let (opened_for, unasked) = (self.origin.to_owned(), self.asking.is_unasked());
         let marker = Marker { opened_for, unasked, run: run.to_owned(), ..Marker::default() };
         self.open_from(&proposal.goal.slug, &uploaded.head, |branch, tip| {
             let uploaded = self.adopt(uploaded.clone(), tip)?;

@@ -204,6 +204,12 @@ fn a_public_job_keeps_grave_findings_out_of_sight() {
     }
     assert!(audit.file("findings.sarif").contains("verify=False") && repo.branches() == ["main"]);
     step(&[("INPUT_COMMAND", "audit"), ("INPUT_DIMENSIONS", "security")]).tells("verify=False");
+
+    // Naming security lifts the discretion, but not the weekly limit.
+    repo.push("alice", "main", "Keep to one a week", &[(".github/alma.yml", "test: python3 -m unittest\n")]);
+    let named = [("INPUT_DIMENSIONS", "security, reliability")];
+    step(&named).ends(0, "proposed");
+    step(&named).ends(0, "nothing").tells("weekly limit");
 }
 
 #[test]
