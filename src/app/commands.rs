@@ -97,20 +97,11 @@ impl Visit<'_> {
         Ok(format!("{running}; {queued} queued. Open pull requests: {open}. {}", self.standing(&ledger)))
     }
 
-    /// Why alma does nothing unasked here, if so.
-    pub fn pause(&self, ledger: &Ledger) -> Option<&'static str> {
-        if self.installed.paused {
-            return Some("Paused by a maintainer");
-        }
-        let resumed_at = DateTime::from_timestamp_millis(self.installed.resumed_at).unwrap_or_default();
-        ledger.is_unwelcome(resumed_at).then_some("Paused after three refusals in a row")
-    }
-
     /// A sentence on what alma does here unasked.
     pub fn standing(&self, ledger: &Ledger) -> String {
         let next = DateTime::from_timestamp_millis(self.installed.scheduled_at)
             .filter(|_| self.installed.scheduled_at > 0);
-        match (self.pause(ledger), next) {
+        match (ledger.pause(&self.installed), next) {
             (Some(pause), _) => format!("{pause}: comment `/improve resume` to go on."),
             _ if !self.installed.onboarded => {
                 "Until this repository has a config, alma acts only when asked.".into()

@@ -19,11 +19,6 @@ impl Visit<'_> {
         let policy =
             Policy { repository: self.key(), origin: None, isolation, egress, caching: Caching::Lasting };
         let mut bot = Bot::new(&app.host, &self.github, policy, self.shift.cancel.clone())?;
-        bot.ignored = self
-            .decisions(DecisionState::Ignored)?
-            .into_iter()
-            .flat_map(|ignored| ignored.fingerprints)
-            .collect();
         bot.ceiling = Some(app.settings.ceiling);
         Ok(bot)
     }
@@ -103,7 +98,7 @@ impl Visit<'_> {
         let onboarded =
             base.has_config || ledger.onboarding.iter().any(|entry| entry.state == PullState::Merged);
         self.adopt(&base, onboarded)?;
-        if self.pause(&ledger).is_some() {
+        if ledger.pause(&self.installed).is_some() {
             return self.refresh_dashboard();
         }
         bot.mend_conflicts(&base)?;

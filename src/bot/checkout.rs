@@ -18,7 +18,7 @@ pub struct Bot<'a> {
     pub host: &'a Host,
     pub github: &'a GitHub,
     /// Fingerprints declined without a pull request.
-    pub ignored: BTreeSet<String>,
+    ignored: BTreeSet<String>,
     /// Stands in for the repository's own config.
     pub config: Option<Config>,
     /// Overrides `ALMA_MODEL`.
@@ -71,7 +71,7 @@ impl<'a> Bot<'a> {
         Ok(Self {
             host,
             github,
-            ignored: BTreeSet::new(),
+            ignored: host.store.ignored(github.repository.id)?,
             config: None,
             model: None,
             narrow: Box::new(|_| {}),
@@ -181,6 +181,7 @@ impl<'a> Bot<'a> {
     pub(super) fn publisher<'b>(&'b self, base: &'b Base, origin: &'b str, asking: Asking) -> Publisher<'b> {
         Publisher {
             github: self.github,
+            store: &self.host.store,
             repo: &self.repo,
             config: &base.config,
             base_name: &base.name,

@@ -49,8 +49,15 @@ impl Destination {
     pub fn publish(&self, store: &Store, outcome: &mut Outcome) -> Result<()> {
         let Self { github, repo, config, base_name, key } = self;
         // Whoever passes --pr has asked for all of it.
-        let publisher =
-            Publisher { github, repo, config, base_name, origin: &outcome.id, asking: Asking::ForSecurity };
+        let publisher = Publisher {
+            github,
+            store,
+            repo,
+            config,
+            base_name,
+            origin: &outcome.id,
+            asking: Asking::ForSecurity,
+        };
         let held = publisher.publish(&outcome.id, &mut outcome.proposals)?;
         outcome.notes.extend(
             held.iter().map(|held| format!("{} was not opened: {}.", held.proposal.branch, held.hold)),

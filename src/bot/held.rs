@@ -42,6 +42,7 @@ pub enum Hold {
     Dashboard,
     Weekly,
     Full,
+    Paused,
 }
 
 impl fmt::Display for Hold {
@@ -51,6 +52,7 @@ impl fmt::Display for Hold {
             Self::Dashboard => "dashboard mode",
             Self::Weekly => "the weekly limit is reached",
             Self::Full => "the limit of open pull requests is reached",
+            Self::Paused => "alma was paused",
         })
     }
 }

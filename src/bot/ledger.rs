@@ -9,7 +9,7 @@ use super::marker::{Ending, Marker};
 use crate::domain::text;
 use crate::engine::Settled;
 use crate::github::{Comment, GitHub, Issue};
-use crate::store::{PullRecord, PullState, Store};
+use crate::store::{Installed, PullRecord, PullState, Store};
 
 /// The goal in the marker of the pull request that adds the config.
 pub const ONBOARDING: &str = "alma/onboarding";
@@ -81,8 +81,17 @@ impl Ledger {
         self.proposals.iter().filter(|entry| entry.marker.unasked && entry.issue.created_at > since).count()
     }
 
+    /// Why alma does nothing unasked here, if so.
+    pub fn pause(&self, installed: &Installed) -> Option<&'static str> {
+        if installed.paused {
+            return Some("Paused by a maintainer");
+        }
+        let resumed_at = DateTime::from_timestamp_millis(installed.resumed_at).unwrap_or_default();
+        self.is_unwelcome(resumed_at).then_some("Paused after three refusals in a row")
+    }
+
     /// Whether the last three that people decided on after that moment were all refused.
-    pub fn is_unwelcome(&self, since: DateTime<Utc>) -> bool {
+    fn is_unwelcome(&self, since: DateTime<Utc>) -> bool {
         let decided = self
             .proposals
             .iter()

@@ -7,6 +7,7 @@ use super::{Asking, Held, Hold, Ledger, room};
 use crate::config::Config;
 use crate::domain::{CommitId, Problem, Proposal};
 use crate::github::{Denied, GitHub, NewPull, Pull};
+use crate::store::Store;
 use crate::workspace::Repo;
 
 const SIGN_OFF: &str = "Signed-off-by:";
@@ -15,6 +16,7 @@ const NO_CHECKS: &str = "This was pushed with `GITHUB_TOKEN`, so your workflows 
 
 pub struct Publisher<'a> {
     pub github: &'a GitHub,
+    pub store: &'a Store,
     pub repo: &'a Repo,
     pub config: &'a Config,
     pub base_name: &'a str,
@@ -30,7 +32,8 @@ impl Publisher<'_> {
         for proposal in proposals {
             // Read afresh each time: a run is long, and people act meanwhile.
             let ledger = Ledger::read(self.github)?;
-            let (settled, fingerprints) = (ledger.settled(), proposal.fingerprints());
+            let (mut settled, fingerprints) = (ledger.settled(), proposal.fingerprints());
+            settled.declined.extend(self.store.ignored(self.github.repository.id)?);
             let mut earlier = ledger.opened_for(self.origin).chain(ledger.open());
             if let Some(entry) = earlier.find(|entry| entry.marker.goal == proposal.goal.slug) {
                 proposal.url = Some(entry.issue.html_url.clone());
@@ -39,7 +42,7 @@ impl Publisher<'_> {
                 .any(|print| settled.declined.contains(print) || settled.pending.contains(print))
             {
                 tracing::info!("Not opening \"{}\": it is declined or proposed already", proposal.title);
-            } else if let Some(hold) = self.hold(&ledger, proposal) {
+            } else if let Some(hold) = self.hold(&ledger, proposal)? {
                 held.push(Held::new(self.repo, run, proposal, hold)?);
             } else {
                 let pull = self.open(run, proposal)?;
@@ -54,11 +57,15 @@ impl Publisher<'_> {
         Ok(held)
     }
 
-    fn hold(&self, ledger: &Ledger, proposal: &Proposal) -> Option<Hold> {
+    fn hold(&self, ledger: &Ledger, proposal: &Proposal) -> Result<Option<Hold>> {
         if proposal.goal.fixes_secret() && !self.github.repository.private && !self.asking.discloses() {
-            return Some(Hold::Secret);
+            return Ok(Some(Hold::Secret));
         }
-        room(ledger, self.config, self.asking).err()
+        let installed = self.store.installed(self.github.repository.id)?;
+        if self.asking.is_unasked() && installed.is_some_and(|installed| ledger.pause(&installed).is_some()) {
+            return Ok(Some(Hold::Paused));
+        }
+        Ok(room(ledger, self.config, self.asking).err())
     }
 
     fn open(&self, run: &str, proposal: &Proposal) -> Result<Pull> {

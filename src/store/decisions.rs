@@ -1,5 +1,7 @@
 //! Proposals that wait for a maintainer's word, and what a maintainer chose to ignore.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use sqlx::any::AnyRow;
 use sqlx::{FromRow, Row};
@@ -48,6 +50,13 @@ impl Store {
         self.all(
             sqlx::query_as("SELECT * FROM decisions WHERE repository = $1 ORDER BY at, id").bind(repository),
         )
+    }
+
+    /// The fingerprints that were declined without a pull request.
+    pub fn ignored(&self, repository: i64) -> Result<BTreeSet<String>> {
+        let mut decisions = self.decisions(repository)?;
+        decisions.retain(|decision| decision.state == DecisionState::Ignored);
+        Ok(decisions.into_iter().flat_map(|decision| decision.fingerprints).collect())
     }
 
     /// An ignored one stays ignored, whatever a run that began earlier goes on to find.

@@ -48,6 +48,9 @@ const SOURCES: [(&str, &str); 4] =
 /// A config whose tests outlast any test here.
 const ENDLESS: &str = "setup: ''\ntest: sleep 600; python3 -m unittest\n";
 
+/// A config whose runs leave time to act while they go on.
+const SLOW: &str = "setup: ''\ntest: sleep 1; python3 -m unittest\n";
+
 fn shop(github: &GitHub, name: &str, config: &str) -> Repo {
     github.repository_with(name, &[&SOURCES[..], &[(".github/alma.yml", config)]].concat())
 }

@@ -103,6 +103,22 @@ fn three_refusals_pause_it_until_it_is_resumed() {
 }
 
 #[test]
+fn pause_and_ignore_reach_a_run_under_way() {
+    let scene = Scene::new(SLOW);
+    scene.repo.push("alice", "main", "Change", &[("parse.py", &format!("# Changed\n{PARSE}"))]);
+    scene.await_run();
+    scene.ask("/improve pause");
+    let waiting = scene.dashboard().read().body;
+    says(&waiting, "(alma was paused)");
+
+    scene.issue.comment("alice", "/improve reliability parse.py");
+    scene.await_run();
+    scene.ask(&format!("/improve ignore {}", offered_id(&waiting)));
+    scene.issue.await_reply("open or declined already");
+    assert!(scene.repo.pulls().is_empty());
+}
+
+#[test]
 fn a_broken_config_is_reported_once() {
     let scene = Scene::new("benchmark: []\n");
     scene.push(&[("notes.txt", "1")]);
