@@ -111,7 +111,12 @@ impl Publisher<'_> {
             let branch = if number == 1 { format!("alma/{slug}") } else { format!("alma/{slug}-{number}") };
             let tip = self.github.create_branch(&branch, head)?;
             match self.github.open_pull_from(&branch)? {
-                Some(pull) if self.github.is_alma(pull.user.as_ref()) => return Ok(pull),
+                // With a personal token, alma's account is also a person's.
+                Some(pull)
+                    if self.github.is_alma(pull.user.as_ref()) && Marker::read(&pull.body).is_some() =>
+                {
+                    return Ok(pull);
+                }
                 None if self.are_alike(&tip, head)? => {
                     return open(&branch, &tip).map_err(|error| self.explain(error, &branch));
                 }

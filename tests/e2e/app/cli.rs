@@ -34,8 +34,10 @@ fn opens_once_and_remembers_a_no() {
     let repo = shop(&github, "alice/shop", CONFIG);
     let (project, token) = (clone_of(&github, &repo), github.personal_token("alice"));
     run(&project, &github, "").exits(2).says("GITHUB_TOKEN");
+    repo.push("alice", "alma/security", "Mine", &[("notes.txt", "mine")]);
+    repo.open_pull("alice", "alma/security", "Mine", "");
     let opened = run(&project, &github, &token).exits(0).json();
-    let pull = repo.await_pull(1);
+    let pull = repo.await_pull(2);
     assert!(opened["proposals"][0]["url"].as_str().unwrap().ends_with(&format!("/pull/{}", pull.number)));
     says(&pull.diff(), "verify=True");
     assert_eq!(run(&project, &github, &token).exits(0).json()["status"], "nothing");
@@ -44,7 +46,7 @@ fn opens_once_and_remembers_a_no() {
 
     project.commit("Unpushed", &[("notes.txt", "mine")]);
     run(&project, &github, &token).exits(2).says("push it first");
-    assert_eq!(repo.pulls().len(), 1);
+    assert_eq!(repo.pulls().len(), 2);
 }
 
 #[test]
