@@ -134,7 +134,8 @@ impl Visit<'_> {
                 upkeep::follow(&self.github, &ledger, *number)?;
                 self.refresh_dashboard()
             }
-            Event::ChecksFailed { branch, commit, name } => {
+            Event::ChecksFailed { app: Some(app), .. } if self.github.is_own_app(app) => Ok(()),
+            Event::ChecksFailed { branch, commit, name, .. } => {
                 upkeep::own_up(&self.github, branch, commit, name)
             }
             Event::Push { .. } | Event::Installation => Ok(()),

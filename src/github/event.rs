@@ -34,6 +34,9 @@ pub enum Event {
         branch: String,
         commit: CommitId,
         name: String,
+        /// The slug of the App whose suite it is.
+        #[serde(default)]
+        app: Option<String>,
     },
 }
 
@@ -104,7 +107,13 @@ struct Suite {
     head_branch: Option<String>,
     head_sha: Option<CommitId>,
     conclusion: Option<String>,
-    app: Option<Named>,
+    app: Option<Checker>,
+}
+
+#[derive(Deserialize)]
+struct Checker {
+    name: String,
+    slug: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -167,15 +176,16 @@ impl Payload {
             }
             ("check_suite", "completed") => {
                 let suite = self.check_suite?;
-                failure(suite.conclusion?, suite.head_branch?, suite.head_sha?, suite.app?.name)
+                let app = suite.app?;
+                failure(suite.conclusion?, suite.head_branch?, suite.head_sha?, app.name, app.slug)
             }
             ("check_run", "completed") => {
                 let run = self.check_run?;
-                failure(run.conclusion?, run.check_suite.head_branch?, run.head_sha, run.name)
+                failure(run.conclusion?, run.check_suite.head_branch?, run.head_sha, run.name, None)
             }
             ("status", _) => {
                 let branch = self.branches.into_iter().find(|branch| is_alma_branch(&branch.name))?;
-                failure(self.state?, branch.name, self.sha?, self.context?)
+                failure(self.state?, branch.name, self.sha?, self.context?, None)
             }
             _ => None,
         }
@@ -186,11 +196,18 @@ fn is_alma_branch(branch: &str) -> bool {
     branch.starts_with("alma/")
 }
 
-fn failure(conclusion: String, branch: String, commit: CommitId, name: String) -> Option<Event> {
+fn failure(
+    conclusion: String,
+    branch: String,
+    commit: CommitId,
+    name: String,
+    app: Option<String>,
+) -> Option<Event> {
     let failed = matches!(conclusion.as_str(), "failure" | "error" | "timed_out");
     (failed && is_alma_branch(&branch) && name != CheckRun::NAME).then_some(Event::ChecksFailed {
         branch,
         commit,
         name,
+        app,
     })
 }

@@ -81,6 +81,10 @@ impl GitHub {
         user.is_some_and(|user| user.login.eq_ignore_ascii_case(&self.login))
     }
 
+    pub fn is_own_app(&self, slug: &str) -> bool {
+        self.login.eq_ignore_ascii_case(&format!("{slug}[bot]"))
+    }
+
     pub fn may_write(&self, login: &str) -> Result<bool> {
         let path = self.path(&format!("collaborators/{}/permission", encoded(login)));
         let found: Value = self.client.find(&path)?.unwrap_or_default();

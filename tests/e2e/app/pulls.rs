@@ -150,6 +150,11 @@ fn failed_ci_is_owned_up_to_and_a_revert_is_a_no() {
     let pull = scene.propose("/improve security");
     let head = pull.pull().head_sha;
     scene.repo.finish_ci(&head, "lint", "success");
+    // An operator may give the App any name.
+    let mut own = scene.github.latest_event("check_suite");
+    own["check_suite"]["conclusion"] = "failure".into();
+    own["check_suite"]["app"] = serde_json::json!({ "name": "Acme's referee", "slug": "alma" });
+    assert_eq!(scene.server.deliver("check_suite", "own", own.to_string().into()), 202);
     scene.server.settle();
     assert!(!pull.pull().draft);
     scene.repo.set_status(&head, "build @everyone", "failure");
