@@ -120,7 +120,7 @@ impl Visit<'_> {
 
     fn hear(&self, event: &Event) -> Result<()> {
         match event {
-            Event::Comment { .. } | Event::ChangesRequested { .. } => {
+            Event::Comment { .. } | Event::Review { .. } | Event::ChangesRequested { .. } => {
                 Order::admit(&self.github, event)?.map_or(Ok(()), |order| self.take(&order))
             }
             Event::Push { branch, before }

@@ -37,6 +37,10 @@ impl Task {
                 // The delivery's id is not signed; the comment's is.
                 (format!("heard-{}", comment.id), happening.repository?)
             }
+            Event::Review { review, .. } => {
+                Command::find(&review.body)?;
+                (format!("heard-review-{}", review.id), happening.repository?)
+            }
             _ => (format!("delivery-{delivery}"), happening.repository?),
         };
         Some(Self::Event(happening.event).job(id, happening.installation?, repository))

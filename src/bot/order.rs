@@ -26,7 +26,13 @@ impl Order {
     pub fn admit(github: &GitHub, event: &Event) -> Result<Option<Self>> {
         let (issue, said, command) = match event {
             Event::Comment { issue, comment } => (*issue, comment, Command::find(&comment.body)),
-            Event::ChangesRequested { pull, review } => (*pull, review, revision(github, *pull, review)?),
+            Event::Review { pull, review } => (*pull, review, Command::find(&review.body)),
+            Event::ChangesRequested { pull, review } => match Command::find(&review.body) {
+                written @ (None | Some(Command::Revise(_))) => {
+                    (*pull, review, revision(github, *pull, review)?.or(written))
+                }
+                written => (*pull, review, written),
+            },
             _ => return Ok(None),
         };
         let (Some(command), Some(author)) = (command, &said.user) else { return Ok(None) };

@@ -22,6 +22,11 @@ pub enum Event {
         pull: i64,
         review: Comment,
     },
+    /// Any review but a request for changes to one of alma's branches.
+    Review {
+        pull: i64,
+        review: Comment,
+    },
     Push {
         branch: String,
         before: CommitId,
@@ -162,10 +167,14 @@ impl Payload {
                 Some(Event::Comment { issue: self.issue?.number, comment: self.comment.filter(by_person)? })
             }
             ("pull_request_review", "submitted") => {
-                let review =
-                    self.review.filter(|review| review.state.eq_ignore_ascii_case("changes_requested"))?;
-                let pull = self.pull_request.filter(from_alma)?.number;
-                by_person(&review.comment).then_some(Event::ChangesRequested { pull, review: review.comment })
+                let Review { state, comment: review } =
+                    self.review.filter(|review| by_person(&review.comment))?;
+                let pull = self.pull_request?;
+                Some(if state.eq_ignore_ascii_case("changes_requested") && from_alma(&pull) {
+                    Event::ChangesRequested { pull: pull.number, review }
+                } else {
+                    Event::Review { pull: pull.number, review }
+                })
             }
             ("push", _) if !self.deleted => {
                 let branch = self.reference?.strip_prefix("refs/heads/")?.to_owned();

@@ -104,6 +104,11 @@ fn a_request_for_changes_is_met_by_the_operator_s_agent() {
     scene.server.settle();
     says(&pull.replies()[0].body, "proved again");
     says(&pull.diff(), "except ValueError");
+    for state in ["commented", "changes_requested"] {
+        pull.review("alice", state, "Hm.\n\n/improve drop 7", &[]);
+        scene.server.settle();
+    }
+    assert_eq!(pull.replies().iter().filter(|reply| reply.body.contains("There is no fix 7")).count(), 2);
     assert_eq!(scene.repo.pulls().len(), 1);
 }
 
