@@ -1,6 +1,9 @@
 //! Keeps alma's pull requests truthful as people and CI act on them.
 
+use std::sync::LazyLock;
+
 use anyhow::Result;
+use regex::Regex;
 
 use super::ledger::Entry;
 use super::marker::{self, Ending, Marker};
@@ -72,7 +75,8 @@ impl Bot<'_> {
     pub fn notice_reverts(&self, base: &Base) -> Result<()> {
         let mut reverts = self.repo.authored(&base.commit, 500)?;
         reverts.retain(|(_, message)| message.to_lowercase().contains("revert"));
-        for entry in self.ledger()?.proposals.iter().filter(|entry| entry.state == PullState::Merged) {
+        let ledger = self.ledger()?;
+        for entry in ledger.proposals.iter().filter(|entry| entry.state == PullState::Merged) {
             let opened_at = entry.issue.created_at.timestamp();
             let mut later = reverts.iter().filter(|(at, _)| *at >= opened_at).peekable();
             if later.peek().is_none() {
@@ -80,9 +84,15 @@ impl Bot<'_> {
             }
             let merge = self.github.pull(entry.issue.number)?.and_then(|pull| pull.merge_commit_sha);
             let names = names(entry, merge, &self.github.repository.full_name);
-            if later.any(|(_, message)| is_revert(message, &names)) {
+            let (number, title) = (entry.issue.number, &entry.issue.title);
+            let is_meant = |(at, message): &(i64, String)| {
+                begins_a_line(message, &names)
+                    || (reverts_by_title_alone(message, title)
+                        && last_merged(&ledger, title, *at) == Some(number))
+            };
+            if later.any(is_meant) {
                 let marker = Marker { ending: Some(Ending::Reverted), ..entry.marker.clone() };
-                self.github.edit_pull(entry.issue.number, None, &marker.stamp(&entry.issue.body))?;
+                self.github.edit_pull(number, None, &marker.stamp(&entry.issue.body))?;
             }
         }
         Ok(())
@@ -94,18 +104,43 @@ fn names(entry: &Entry, merge: Option<CommitId>, repository: &str) -> Vec<String
     let changes = entry.marker.plan().map(|plan| plan.changes).unwrap_or_default();
     let commits = changes.iter().map(|change| change.commit.clone()).chain(merge);
     let (number, title) = (entry.issue.number, &entry.issue.title);
-    let phrases = [
-        format!("Reverts {repository}#{number}"),
-        format!("Revert \"{title}\""),
-        format!("Revert \"{title} (#{number})\""),
-    ];
+    let phrases = [format!("Reverts {repository}#{number}"), format!("Revert \"{title} (#{number})\"")];
     commits.map(|commit| format!("This reverts commit {commit}")).chain(phrases).collect()
 }
 
-fn is_revert(message: &str, names: &[String]) -> bool {
+/// Titles repeat, so one counts only where no commit or number says which is meant.
+fn reverts_by_title_alone(message: &str, title: &str) -> bool {
+    static NAMED: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?im)^\s*(this reverts commit [0-9a-f]{7}|reverts \S*#\d)").expect("a valid pattern")
+    });
+    begins_a_line(message, &[format!("Revert \"{title}\"")]) && !NAMED.is_match(message)
+}
+
+/// The pull request of that title that was merged last by then.
+fn last_merged(ledger: &Ledger, title: &str, by: i64) -> Option<i64> {
+    let issues = ledger.proposals.iter().map(|entry| &entry.issue);
+    let merged = issues.filter(|issue| {
+        issue.is_merged() && issue.title == title && issue.closed_at.is_some_and(|at| at.timestamp() <= by)
+    });
+    merged.max_by_key(|issue| issue.closed_at).map(|issue| issue.number)
+}
+
+fn begins_a_line(message: &str, names: &[String]) -> bool {
     let is_whole = |rest: &str| !rest.starts_with(|c: char| c.is_ascii_alphanumeric());
     let message = message.to_lowercase();
     message.lines().any(|line| {
         names.iter().any(|name| line.trim().strip_prefix(&name.to_lowercase()).is_some_and(is_whole))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_title_counts_only_when_nothing_else_is_named() {
+        let counts = |rest: &str| reverts_by_title_alone(&format!("Revert \"Use a set\"{rest}"), "Use a set");
+        assert!(counts("") && counts(" (#9)\n\nIt broke the build."));
+        assert!(!counts("\n\nThis reverts commit 3f2a1c9.") && !counts("\n\nReverts alice/shop#4"));
+    }
 }
