@@ -8,7 +8,7 @@ use crate::domain::{CommitId, Problem, Proof, Verdict};
 use crate::engine::{self, Verification};
 use crate::github::{CheckRun, Conclusion, Denied};
 use crate::proof::Origin;
-use crate::report::markdown;
+use crate::report::{markdown, pull_request};
 use crate::workspace::{Caching, Policy};
 
 impl Bot<'_> {
@@ -89,12 +89,11 @@ fn gone() -> Problem {
 }
 
 pub fn verdict_words(proof: &Proof, base: &CommitId, head: &CommitId) -> String {
-    let (base, head) = (base.short(), head.short());
     let parts = [
-        format!("Verdict on {head}: **{}**.", proof.verdict),
+        format!("Verdict on {}: **{}**.", head.short(), proof.verdict),
         markdown::table(proof),
         markdown::checks(proof),
-        format!("Repeat it: `alma verify {base} {head}`"),
+        pull_request::repetition(base, head, &proof.flags),
     ];
     parts.iter().map(|part| part.trim()).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
 }

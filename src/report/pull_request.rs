@@ -9,7 +9,8 @@ use regex::Regex;
 use super::figures;
 use super::markdown::{self, cell, escape, plain};
 use crate::domain::{
-    Aim, Attempt, AttemptOutcome, Change, Dimension, Goal, Measurement, Proposal, ProposerKind, text,
+    Aim, Attempt, AttemptOutcome, Change, CommitId, Dimension, Goal, Measurement, Proposal, ProposerKind,
+    text,
 };
 
 const MOST_ATTEMPTS_SHOWN: usize = 20;
@@ -147,18 +148,23 @@ pub fn body(proposal: &Proposal, attempts: &[Attempt], flags: &[String]) -> Stri
         .map(|part| escape(part))
         .collect::<Vec<_>>();
     let place = if place.is_empty() { String::new() } else { format!(" Proved on {}.", place.join(", ")) };
-    let words: String = flags.iter().map(|word| format!(" {}", quoted(word))).collect();
-    let command = format!("alma verify {} {}{words}", proposal.base.short(), proposal.head.short());
-    let repeat = if command.contains(['`', '\n', '<']) {
-        format!("\n\n{}", markdown::block("sh", &command))
-    } else {
-        format!(" `{command}`")
-    };
-    parts.push(format!("Written by {}.{place}\n\nRepeat it:{repeat}", authors(&proposal.changes)));
+    let repeat = repetition(&proposal.base, &proposal.head, flags);
+    parts.push(format!("Written by {}.{place}\n\n{repeat}", authors(&proposal.changes)));
     parts.push(others(attempts.iter().filter(|attempt| attempt.goal == proposal.goal.slug)));
     parts.push("Close this and it will not be proposed again.".into());
     parts.iter().map(|part| part.trim_end()).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
         + "\n"
+}
+
+/// The command that repeats a proof.
+pub fn repetition(base: &CommitId, head: &CommitId, flags: &[String]) -> String {
+    let words: String = flags.iter().map(|word| format!(" {}", quoted(word))).collect();
+    let command = format!("alma verify {} {}{words}", base.short(), head.short());
+    if command.contains(['`', '\n', '<']) {
+        format!("Repeat it:\n\n{}", markdown::block("sh", &command))
+    } else {
+        format!("Repeat it: `{command}`")
+    }
 }
 
 /// One change is a paragraph. Several are a numbered list, since `/improve drop N` counts them.

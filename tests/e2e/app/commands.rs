@@ -63,6 +63,7 @@ fn verify_referees_a_fork_only_at_the_commit_asked_for() {
     let pull = fork.open_pull("bob", "work", "Work", "");
     says(&scene.ask_on(&pull, &format!("/improve verify {}", &broken[..7])), "**rejected**");
     let check = scene.repo.await_check(&broken);
+    says(&check.summary, &format!("{} --advisory`", &broken[..7]));
     assert_eq!(check.conclusion.as_deref(), Some("failure"));
     says(&check.summary, "test_parse".replace('_', "\\_").as_str());
 
