@@ -106,7 +106,13 @@ impl Bot<'_> {
             let request = self.request(&base, &self.ledger()?, origin);
             let earlier = Earlier { goal: proposal.goal, base: proposal.base, changes: proposal.changes };
             let outcome = engine::rework(self.host, request, &earlier, &Rework::Rebase)?;
-            return self.deliver(&base, origin, Asking::Approved, outcome);
+            let mut answer = self.deliver(&base, origin, Asking::Approved, outcome)?;
+            if let Some(outcome) =
+                answer.outcome.as_ref().filter(|it| it.proposals.iter().any(|it| it.url.is_some()))
+            {
+                answer.words = with_notes(&answer.words, outcome);
+            }
+            return Ok(answer);
         }
         self.publisher(&base, origin, Asking::Approved).publish(&held.run, &mut [proposal])?;
         let opened = self.opened(origin)?;

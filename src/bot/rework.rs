@@ -11,6 +11,7 @@ use crate::github::Pull;
 
 const NOT_ALMAS: &str = "This branch holds a commit that alma did not make, and alma never overwrites one. \
     Change it yourself, then comment `/improve verify`.";
+const OVERTAKEN: &str = "Left as it is: this was merged or closed while alma worked on it.";
 
 /// An open pull request whose branch holds only alma's commits.
 struct Own {
@@ -27,8 +28,11 @@ impl Bot<'_> {
         let marker = entry.marker.clone();
         let words = match (pull.is_open(), marker.changed_for == order.id) {
             (true, true) => updated(&pull.head.sha),
-            (false, true) => "Closed: nothing that can be proved is left of it.".into(),
-            (false, false) => "This pull request is closed. Reopen it first.".into(),
+            (false, _) if entry.issue.is_merged() => "This pull request is merged already.".into(),
+            (false, true) if marker.ending == Some(Ending::Withdrawn) => {
+                "Closed: nothing that can be proved is left of it.".into()
+            }
+            (false, _) => "This pull request is closed. Reopen it first.".into(),
             (true, false) if !marker.owns(&pull.head.sha) => NOT_ALMAS.into(),
             (true, false) => {
                 let base = self.base_on(&pull.base.branch, base)?;
@@ -60,6 +64,12 @@ impl Bot<'_> {
                         "This conflicts with its base, and could not be proved again.\n\n{}",
                         reply::explained(&Problem::of(&error))
                     );
+                    reply::say_once(self.github, number, &origin, &words)?;
+                }
+                // Nobody asked, so only a change that went missing is worth a comment.
+                Ok(Answer { words, outcome: Some(outcome), .. })
+                    if !outcome.proposals.is_empty() && !outcome.notes.is_empty() =>
+                {
                     reply::say_once(self.github, number, &origin, &words)?;
                 }
                 mended => drop(mended?),
@@ -97,14 +107,12 @@ impl Bot<'_> {
                 .help("change the branch by hand")
         })?;
         if let Rework::Drop(number) = rework {
-            let Some(dropped) = plan.changes.get(number - 1) else {
-                return Ok(format!(
-                    "There is no fix {number}: this has {}.",
-                    text::count(plan.changes.len(), "fix")
-                )
-                .into());
+            let listed = plan.listed();
+            let Some(dropped) = listed.get(number - 1) else {
+                let count = text::count(listed.len(), "fix");
+                return Ok(format!("There is no fix {number}: this has {count}.").into());
             };
-            if plan.changes.len() == 1 {
+            if listed.len() == 1 {
                 return Ok(upkeep::decline(self.github, own.pull.number)?.into());
             }
             own.marker.dropped.extend(dropped.fingerprints.iter().cloned());
@@ -116,7 +124,7 @@ impl Bot<'_> {
         let outcome = engine::rework(self.host, request, &plan, &rework)?;
         self.cancel.check()?;
         let words = match outcome.proposals.first() {
-            Some(proposal) => self.replace(base, own, origin, &outcome.id, proposal)?,
+            Some(proposal) => self.replace(base, own, origin, &outcome, proposal)?,
             None if matches!(rework, Rework::Revise(_)) || !is_complete(&outcome) => {
                 with_notes("Left as it is: no new version could be proved.", &outcome)
             }
@@ -126,27 +134,40 @@ impl Bot<'_> {
     }
 
     /// The marker names the new head before the branch moves, so a crash between the two leaves no doubt whose it is.
-    fn replace(&self, base: &Base, own: Own, origin: &str, run: &str, proposal: &Proposal) -> Result<String> {
+    fn replace(
+        &self,
+        base: &Base,
+        own: Own,
+        origin: &str,
+        outcome: &Outcome,
+        proposal: &Proposal,
+    ) -> Result<String> {
         let uploaded = self.publisher(base, origin, Asking::Asked).upload_proposal(proposal)?;
-        let Some(pull) = self.unchanged(&own.pull)? else { return Ok(NOT_ALMAS.into()) };
+        let pull = match self.unchanged(&own.pull)? {
+            Ok(pull) => pull,
+            Err(why) => return Ok(why.into()),
+        };
         let (head, next_head) = (Some(pull.head.sha.clone()), Some(uploaded.head.clone()));
         let announced =
             Marker { head, next_head, ..Marker::read(&pull.body).unwrap_or_else(|| own.marker.clone()) };
         self.github.edit_pull(pull.number, None, &announced.stamp(&pull.body))?;
         if !self.github.move_branch(&pull.head.branch, &pull.head.sha, &uploaded.head)? {
-            return Ok(NOT_ALMAS.into());
+            return Ok(self.unchanged(&pull)?.err().unwrap_or(NOT_ALMAS).into());
         }
-        let marker = Marker { changed_for: origin.to_owned(), run: run.to_owned(), ..own.marker }
+        let marker = Marker { changed_for: origin.to_owned(), run: outcome.id.clone(), ..own.marker }
             .describing(&uploaded);
         self.github.edit_pull(pull.number, Some(&uploaded.title), &marker.stamp(&uploaded.body))?;
         if uploaded.draft && !pull.draft {
             self.github.make_draft(&pull)?;
         }
-        Ok(updated(&uploaded.head))
+        Ok(with_notes(&updated(&uploaded.head), outcome))
     }
 
     fn withdraw(&self, own: Own, origin: &str, outcome: &Outcome) -> Result<String> {
-        let Some(pull) = self.unchanged(&own.pull)? else { return Ok(NOT_ALMAS.into()) };
+        let pull = match self.unchanged(&own.pull)? {
+            Ok(pull) => pull,
+            Err(why) => return Ok(why.into()),
+        };
         let words = with_notes("Closed: on the current base, its gain can no longer be proved.", outcome);
         reply::say(self.github, pull.number, origin, &words)?;
         let marker = Marker { changed_for: origin.to_owned(), ending: Some(Ending::Withdrawn), ..own.marker };
@@ -154,9 +175,10 @@ impl Bot<'_> {
         Ok(words)
     }
 
-    /// The pull request as it is now, unless somebody pushed to it or closed it during the run.
-    fn unchanged(&self, before: &Pull) -> Result<Option<Pull>> {
-        Ok(self.github.pull(before.number)?.filter(|now| now.is_open() && now.head.sha == before.head.sha))
+    /// The pull request as it is now, or what to say if somebody closed it or pushed to it during the run.
+    fn unchanged(&self, before: &Pull) -> Result<Result<Pull, &'static str>> {
+        let open = self.github.pull(before.number)?.filter(Pull::is_open).ok_or(OVERTAKEN);
+        Ok(open.and_then(|now| if now.head.sha == before.head.sha { Ok(now) } else { Err(NOT_ALMAS) }))
     }
 }
 

@@ -5,10 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use super::session::{self, Run};
 use super::supervise::Gains;
-use super::{Host, Request, cycle, publish};
+use super::{Host, Request, cycle, publish, upkeep};
 use crate::audit::Source;
-use crate::domain::{Change, CommitId, Goal, Outcome, Problem, StopReason, text};
+use crate::domain::{Change, CommitId, Goal, Outcome, Problem};
 use crate::tournament::{Arena, Win};
+use crate::workspace::Repo;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Rework {
@@ -27,70 +28,75 @@ pub struct Earlier {
     pub changes: Vec<Change>,
 }
 
-/// Puts `earlier`'s changes on `request.base` and proves them again. Their commits must be in
-/// `request.repo`. When the outcome has no proposal, its notes say why.
-pub fn rework(host: &Host, request: Request, earlier: &Earlier, rework: &Rework) -> Result<Outcome> {
-    let count = earlier.changes.len();
-    if let Rework::Drop(number) = rework
-        && !(1..=count).contains(number)
-    {
-        let message =
-            format!("there is no change {number}: this pull request has {}", text::count(count, "change"));
-        return Err(Problem::input(message).help("use a number from its list").into());
+impl Earlier {
+    /// The changes that its pull request lists, which leaves out what `prepare` wrote.
+    pub fn listed(&self) -> Vec<&Change> {
+        self.changes.iter().filter(|change| change.family != Win::PREPARED).collect()
     }
+
+    pub(super) fn wins(&self, repo: &Repo) -> Result<Vec<Win>> {
+        let (mut wins, mut before) = (Vec::new(), repo.tree_of(&self.base)?);
+        for change in &self.changes {
+            let after = repo.tree_of(&change.commit)?;
+            wins.push(Win::of(change.clone(), before, after.clone()));
+            before = after;
+        }
+        Ok(wins)
+    }
+}
+
+/// Puts `earlier`'s changes on `request.base` and proves them again. Their commits must be in
+/// `request.repo`. The outcome's notes say what was left out, or why there is no proposal.
+pub fn rework(host: &Host, request: Request, earlier: &Earlier, rework: &Rework) -> Result<Outcome> {
     session::attend(host, request, |run, outcome| {
+        if earlier.is_chore() {
+            return upkeep::redo(run, earlier, rework, outcome);
+        }
         run.in_arena(&Source::at(&run.request.repo, &run.intent.base)?, |arena| {
             if let Some(unfit) = cycle::intake(arena)? {
                 return Err(Problem::work(unfit).into());
             }
-            let wins = run.journal.once("rework", || remade(run, arena, earlier, rework))?;
-            match wins {
-                Ok(wins) => publish::propose(run, arena, &earlier.goal, &Gains::of(wins), outcome)?,
-                Err(why) => outcome.notes.push(why),
+            let (wins, notes) = run.journal.once("remade", || remade(run, arena, earlier, rework))?;
+            outcome.notes.extend(notes);
+            if !wins.is_empty() {
+                publish::propose(run, arena, &earlier.goal, &Gains::of(wins), outcome)?;
             }
-            outcome.stop_reason = StopReason::Exhausted;
             Ok(())
         })
     })
 }
 
+/// The wins to propose, and the notes on those that are missing.
 fn remade(
     run: &Run<'_>,
     arena: &Arena<'_>,
     earlier: &Earlier,
     rework: &Rework,
-) -> Result<Result<Vec<Win>, String>> {
-    let repo = arena.repo;
-    let (mut wins, mut before) = (Vec::new(), repo.tree_of(&earlier.base)?);
-    for (index, change) in earlier.changes.iter().enumerate() {
-        let after = repo.tree_of(&change.commit)?;
-        if *rework != Rework::Drop(index + 1) && change.family != Win::PREPARED {
-            wins.push(Win::of(change.clone(), before, after.clone()));
-        }
-        before = after;
-    }
-    let (mut wins, conflicting) = Win::replay(repo, &repo.tree_of(arena.base)?, wins)?;
-    let mut lost = Vec::new();
+) -> Result<(Vec<Win>, Vec<String>)> {
+    let (repo, base_name) = (arena.repo, &run.intent.base_name);
+    let listed = earlier.wins(repo)?.into_iter().filter(|win| win.family != Win::PREPARED);
+    let kept = listed.zip(1..).filter(|(_, number)| *rework != Rework::Drop(*number)).map(|(win, _)| win);
+    let (mut wins, conflicting) = Win::replay(repo, &repo.tree_of(arena.base)?, kept)?;
+    let mut notes = Vec::new();
     for win in conflicting {
         let start = wins.last().map_or_else(|| repo.tree_of(arena.base), |last| Ok(last.after.clone()))?;
         match arena.refix(&win, &start)? {
             Some(again) => wins.push(again),
-            None => lost.push(win.title),
+            None => {
+                notes.push(format!("\"{}\" is left out: it no longer applies to {base_name}.", win.title))
+            }
         }
     }
-    if wins.is_empty() {
-        return Ok(Err(match (rework, lost.is_empty()) {
-            (_, false) => format!(
-                "Its changes no longer apply to {}: {}.",
-                run.intent.base_name,
-                text::some_of(&lost, 3)
-            ),
-            (Rework::Drop(_), true) => "No change is left.".into(),
-            (_, true) => format!("{} already holds these changes.", run.intent.base_name),
-        }));
-    }
     match rework {
-        Rework::Revise(wish) => arena.revise(&earlier.goal, wins, wish),
-        Rework::Rebase | Rework::Drop(_) => Ok(Ok(wins)),
+        Rework::Revise(wish) if !wins.is_empty() => {
+            wins = arena.revise(&earlier.goal, wins, wish)?.unwrap_or_else(|why| {
+                notes.push(why);
+                Vec::new()
+            });
+        }
+        _ if !wins.is_empty() || !notes.is_empty() => {}
+        Rework::Drop(_) => notes.push("No change is left.".into()),
+        _ => notes.push(format!("{base_name} already holds these changes.")),
     }
+    Ok((wins, notes))
 }

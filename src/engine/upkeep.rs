@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::healing::{MOVED_PATHS, MOVED_TITLE};
 use super::plan::findings_goal;
 use super::session::Run;
+use super::{Earlier, Rework};
 use crate::config;
 use crate::domain::{
     Aim, Change, Dimension, Gate, GateStatus, Goal, Measurement, Outcome, Patch, Problem, Proof, Proposal,
@@ -65,11 +66,52 @@ pub fn propose(run: &Run<'_>, outcome: &mut Outcome, worked: Result<()>) -> Resu
             ));
             continue;
         }
-        let mut proposal: Proposal =
-            run.journal.once(&format!("{}/proposal", chore.slug), || proposal(run, chore))?;
-        proposal.branch = repo.place_branch(&proposal.branch, &proposal.head)?;
-        outcome.proposals.push(proposal);
+        offer(run, chore, outcome)?;
     }
+    Ok(())
+}
+
+impl Earlier {
+    pub(super) fn is_chore(&self) -> bool {
+        matches!(&self.goal.aim, Aim::Findings { findings, .. } if findings.is_empty())
+            && self.changes.iter().all(|change| change.family == self.goal.slug)
+    }
+}
+
+/// Makes an earlier chore anew on the run's base, and proves it as it was proved then.
+pub fn redo(run: &Run<'_>, earlier: &Earlier, rework: &Rework, outcome: &mut Outcome) -> Result<()> {
+    if *rework != Rework::Rebase {
+        outcome
+            .notes
+            .push("No model or agent wrote this, so none can revise it. Change the branch by hand.".into());
+        return Ok(());
+    }
+    let (repo, intent, slug) = (&run.request.repo, &run.intent, &earlier.goal.slug);
+    let files = repo.files(&repo.tree_of(&intent.base)?)?;
+    let chore = if slug == MOVED_PATHS {
+        let mut moved = moved_references(repo, &intent.base, &files, &intent.config.ignore)?;
+        moved.retain(|moved| earlier.changes.iter().any(|it| it.fingerprints.contains(&moved.fingerprint())));
+        (!moved.is_empty()).then(|| repair(run, &files, &moved)).transpose()?
+    } else {
+        let known: Vec<Skill> = run.journal.store.memories(&run.journal.repository)?;
+        let skill = known.iter().find(|skill| skill.rule == *slug).ok_or_else(|| {
+            Problem::work("alma no longer has the fixes that this rule was learned from")
+                .help("add the rule's file by hand")
+        })?;
+        (!files.has(&skill.path())).then(|| rule(skill))
+    };
+    let Some(chore) = chore else {
+        outcome.notes.push(format!("{} no longer needs this change.", intent.base_name));
+        return Ok(());
+    };
+    offer(run, chore, outcome)
+}
+
+fn offer(run: &Run<'_>, chore: Chore, outcome: &mut Outcome) -> Result<()> {
+    let mut proposal: Proposal =
+        run.journal.once(&format!("{}/proposal", chore.slug), || proposal(run, chore))?;
+    proposal.branch = run.request.repo.place_branch(&proposal.branch, &proposal.head)?;
+    outcome.proposals.push(proposal);
     Ok(())
 }
 

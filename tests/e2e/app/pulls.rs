@@ -71,13 +71,13 @@ fn a_marker_counts_only_on_alma_s_own_pull_requests() {
 
 #[test]
 fn drop_removes_one_fix_for_good() {
-    let scene = Scene::new(CONFIG);
+    let scene = Scene::new(&format!("{CONFIG}prepare: echo Mended > NEWS\n"));
     let pull = scene.propose("/improve reliability");
     let changed =
         || ["except Exception", "items=None"].iter().filter(|fix| pull.diff().contains(*fix)).count();
     assert_eq!(changed(), 2);
     says(&scene.ask_on(&pull, "/improve drop 3"), "There is no fix 3");
-    let first = scene.repo.git(&["diff", "--name-only", "main", &format!("{}^", pull.pull().head_sha)]);
+    let first = scene.repo.git(&["diff", "--name-only", "main", &format!("{}^^", pull.pull().head_sha)]);
     // The branch moves, but the answer is lost.
     scene.github.fail("PATCH /git/refs/{ref}", standin::Fault::After(502), 1);
     says(&scene.ask_on(&pull, "/improve drop 1"), "proved again");
@@ -147,6 +147,40 @@ fn a_conflict_is_rebased_and_only_a_whole_run_closes() {
     assert!(pull.read().closed_at.is_some());
     pull.await_reply("can no longer be proved");
     assert_eq!(scene.sql("SELECT state FROM pulls"), "withdrawn");
+}
+
+#[test]
+fn a_rebase_says_what_it_left_out_and_what_overtook_it() {
+    let scene = Scene::new(&format!("{SLOW}pull_requests: {{ per_week: 0 }}\n"));
+    let pull = scene.propose("/improve reliability");
+    scene.push(&[("parse.py", &PARSE.replace("except:", "except ValueError:"))]);
+    says(&pull.await_reply("is left out: it no longer applies").body, "proved again");
+    says(&pull.diff(), "items=None");
+
+    pull.comment("alice", "/improve rebase");
+    scene.await_run();
+    pull.merge("alice");
+    pull.await_reply("merged or closed while");
+}
+
+#[test]
+fn a_chore_is_approved_and_rebased_on_a_base_that_has_moved() {
+    let settings = "dimensions: [maintainability]\npull_requests: { mode: dashboard }\n";
+    let scene = Scene::new(&format!("{CONFIG}{settings}schedule: 0 9 29 2 *\n"));
+    scene.push(&[("README.md", "See [the guide](guide.md).\n"), ("guide.md", "# How to shop\n")]);
+    scene.repo.move_file("alice", "guide.md", "manual.md");
+    scene.server.settle();
+    scene.sql("UPDATE repositories SET scheduled_at = 1");
+    let waiting = offered_id(&scene.repo.await_issue("Waiting for you").read().body);
+    scene.push(&[("notes.txt", "the base moves on")]);
+    let pull = scene.propose(&format!("/improve approve {waiting}"));
+
+    scene.push(&[("README.md", "Read [the guide](guide.md).\n")]);
+    says(&scene.ask_on(&pull, "/improve rebase"), "proved again");
+    says(&pull.diff(), "+Read [the guide](manual.md)");
+    says(&scene.ask_on(&pull, "/improve revise say more"), "Left as it is");
+    scene.push(&[("README.md", "No links.\n")]);
+    pull.await_reply("main no longer needs this change");
 }
 
 #[test]
