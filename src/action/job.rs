@@ -146,6 +146,7 @@ impl Job<'_> {
             policy,
             aim: None,
             origin: Origin::Advised,
+            own: None,
             cancel,
         };
         let proof = engine::verify(&Home::from_env()?, verification)?;

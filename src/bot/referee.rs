@@ -19,7 +19,7 @@ impl Bot<'_> {
         self.fetch(&format!("pull/{}/head", pull.number))?;
         let fork = self.repo.common_ancestor(head, &base.commit).ok_or_else(gone)?;
         let is_own = self.github.is_alma(pull.user.as_ref());
-        let own = Marker::read(&pull.body).filter(|_| is_own);
+        let plan = Marker::read(&pull.body).filter(|_| is_own).and_then(|marker| marker.plan());
         let verification = Verification {
             repo: self.repo.clone(),
             base: fork.clone(),
@@ -27,12 +27,9 @@ impl Bot<'_> {
             // Never the pull request's, nor that of an old commit that it chose to start from.
             config: base.config,
             policy: Policy { caching: Caching::Throwaway, ..self.policy.clone() },
-            aim: own.as_ref().and_then(Marker::plan).map(|plan| plan.goal.aim),
-            origin: if own.is_some_and(|marker| marker.owns(head)) {
-                Origin::Person
-            } else {
-                Origin::Advised
-            },
+            aim: plan.as_ref().map(|plan| plan.goal.aim.clone()),
+            origin: Origin::Advised,
+            own: plan.filter(|plan| plan.changes.last().is_some_and(|last| last.commit == *head)),
             cancel: self.cancel.clone(),
         };
         let proof = engine::verify(&self.host.home, verification)?;

@@ -47,7 +47,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
     let (policy, cancel) = (arguments.project.policy(&repo), context.cancel.clone());
     let proof = engine::verify(
         &Home::from_env()?,
-        Verification { repo, base, head, config, policy, aim, origin, cancel },
+        Verification { repo, base, head, config, policy, aim, origin, own: None, cancel },
     )?;
     context.show(&proof, || describe(&proof))?;
     Ok(if matches!(proof.verdict, Verdict::Rejected | Verdict::Regressed) { Exit::Found } else { Exit::Done })

@@ -4,10 +4,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::Earlier;
 use crate::config::{Config, Home};
 use crate::domain::{Aim, Cancel, CommitId, Proof};
 use crate::ecosystem;
 use crate::proof::{Lab, Origin, Terms};
+use crate::tournament::Win;
 use crate::workspace::{Policy, Repo, Sandbox};
 
 pub struct Verification {
@@ -21,12 +23,17 @@ pub struct Verification {
     pub aim: Option<Aim>,
     /// [`Origin::Advised`] for a person's pull request; otherwise [`Origin::Person`].
     pub origin: Origin,
+    /// For an untouched proposal of alma's, which is judged as it was proved, whatever `origin` says.
+    pub own: Option<Earlier>,
     pub cancel: Cancel,
 }
 
 pub fn verify(home: &Home, verification: Verification) -> Result<Proof> {
-    let Verification { repo, base, head, config, policy, aim, origin, cancel } = verification;
+    let Verification { repo, base, head, config, policy, aim, origin, own, cancel } = verification;
     let mut terms = Terms::refereeing(aim, origin, Instant::now());
+    if let Some(own) = own.filter(|own| !own.is_chore()) {
+        terms = Win::terms(&repo, &base, &own.wins(&repo)?, terms)?;
+    }
     if let Some(benchmark) = terms.benchmark(&config.benchmarks)? {
         terms.scope = benchmark.scope.patterns().to_vec();
     }

@@ -79,6 +79,7 @@ impl Desk {
             repo: self.repo.clone(),
             policy: self.policy.clone(),
             aim: None,
+            own: None,
             base,
             head,
             config,

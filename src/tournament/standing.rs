@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Arena;
 use crate::config::Benchmark;
-use crate::domain::{Attempt, Change, Goal, Proof, ProposerKind, Safety, TreeId};
+use crate::domain::{Attempt, Change, CommitId, Goal, Proof, ProposerKind, Safety, TreeId};
 use crate::learn::Guidance;
 use crate::proof::{Entry, Origin, Terms};
 use crate::workspace::Repo;
@@ -59,20 +59,23 @@ impl Win {
         }
         Ok((kept, conflicting))
     }
-}
 
-impl Arena<'_> {
     /// The terms on which a series of wins is judged: those of its least trusted author.
-    pub fn terms(&self, goal: &Goal, wins: &[Win]) -> Result<Terms> {
+    pub fn terms(repo: &Repo, base: &CommitId, wins: &[Self], rest: Terms) -> Result<Terms> {
         let safe = wins.iter().filter(|win| win.origin() == Origin::Safe).cloned();
-        let exempt =
-            Win::replay(self.repo, &self.repo.tree_of(self.base)?, safe)?.0.pop().map(|last| last.after);
+        let exempt = Win::replay(repo, &repo.tree_of(base)?, safe)?.0.pop().map(|last| last.after);
         let origin = wins.iter().map(Win::origin).max().unwrap_or(Origin::Safe);
         let mut prepared = Vec::new();
         for win in wins.iter().filter(|win| win.family == Win::PREPARED) {
-            prepared.extend(self.repo.changes(&win.before, &win.after)?.into_iter().map(|file| file.path));
+            prepared.extend(repo.changes(&win.before, &win.after)?.into_iter().map(|file| file.path));
         }
-        Ok(Terms { exempt, prepared, ..Terms::proposing(goal, origin, self.deadline) })
+        Ok(Terms { origin, exempt, prepared, ..rest })
+    }
+}
+
+impl Arena<'_> {
+    pub fn terms(&self, goal: &Goal, wins: &[Win]) -> Result<Terms> {
+        Win::terms(self.repo, self.base, wins, Terms::proposing(goal, Origin::Model, self.deadline))
     }
 
     /// The base with these wins, through the gates. Nothing is run again while an earlier entry is held.

@@ -82,6 +82,18 @@ fn verify_referees_a_fork_only_at_the_commit_asked_for() {
 }
 
 #[test]
+fn verify_judges_alma_s_own_fixes_as_they_were_proved() {
+    // No test runs the line that `prepare` rewrites, and none need.
+    let scene = Scene::new(&format!("{CONFIG}prepare: sed -i s/1.0/1.1/ parse.py\n"));
+    scene.ask("/improve pause");
+    scene.push(&[("parse.py", &format!("{PARSE}\n\ndef version():\n    return '1.0'\n"))]);
+    let pull = scene.propose("/improve reliability parse.py");
+    let verdict = scene.ask_on(&pull, "/improve verify");
+    says(&verdict, "**improved**");
+    says(&verdict, "--safe`");
+}
+
+#[test]
 fn a_fork_s_setup_leaves_nothing_behind() {
     let scene = Scene::new("setup: sh setup.sh\ntest: python3 -m unittest\n");
     scene.ask("/improve pause");
