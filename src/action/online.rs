@@ -5,11 +5,12 @@ use anyhow::Result;
 
 use super::job::{Job, dry_run};
 use super::report::Report;
-use crate::bot::{Answer, Asking, Base, Bot, Command, Order, narrow_to, no_commits, reply, room};
+use crate::bot::{Answer, Asking, Base, Bot, Command, Order, key, narrow_to, no_commits, reply, room};
 use crate::domain::{Dimension, Problem};
 use crate::engine::{Host, Request};
 use crate::github::{Denied, Event, GitHub, Trigger};
 use crate::store::now;
+use crate::workspace::Policy;
 
 const READ_ONLY: &str = "The token may not write here, so alma only reports. To open pull requests, give the job \
     `contents: write` and `pull-requests: write`.";
@@ -23,8 +24,7 @@ struct Session<'a> {
 
 impl<'a> Session<'a> {
     fn open(job: &'a Job<'a>, host: &'a Host, github: &'a GitHub) -> Result<Self> {
-        let mut bot =
-            Bot::new(host, github, job.policy(crate::app::key(github.repository.id)), job.cancel.clone())?;
+        let mut bot = Bot::new(host, github, Policy::local(key(github.repository.id)), job.cancel.clone())?;
         if job.inputs.config.is_some()
             && let Some(tip) = bot.fetch(&format!("heads/{}", github.repository.default_branch))?
         {
@@ -125,7 +125,7 @@ pub fn run(job: &Job<'_>, github: &GitHub) -> Result<Report> {
             }
         };
         if !github.repository.private && inputs.dimensions.contains(&Dimension::Security) {
-            asking = Asking::ForSecurity;
+            asking = if asking.is_unasked() { Asking::UnaskedForSecurity } else { Asking::ForSecurity };
         }
         session.report(bot.improve(&base, &origin, asking, |request| {
             (request.target, request.most_proposals) = (target, most.min(request.most_proposals))

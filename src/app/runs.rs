@@ -8,7 +8,7 @@ use super::shift::Visit;
 use super::task::Task;
 use crate::bot::{Answer, Asking, Base, Bot, Command, Held, Hold, Ledger, Order, reply, room};
 use crate::config::Schedule;
-use crate::domain::{Problem, ProblemKind, RunStatus};
+use crate::domain::{Problem, RunStatus};
 use crate::store::{Decision, DecisionState, Fact, PullState};
 use crate::workspace::{Caching, Isolation, Policy};
 
@@ -19,11 +19,6 @@ impl Visit<'_> {
         let policy =
             Policy { repository: self.key(), origin: None, isolation, egress, caching: Caching::Lasting };
         let mut bot = Bot::new(&app.host, &self.github, policy, self.shift.cancel.clone())?;
-        bot.ignored = self
-            .decisions(DecisionState::Ignored)?
-            .into_iter()
-            .flat_map(|ignored| ignored.fingerprints)
-            .collect();
         bot.ceiling = Some(app.settings.ceiling);
         Ok(bot)
     }
@@ -80,7 +75,7 @@ impl Visit<'_> {
                 goal: held.proposal.goal.slug.clone(),
                 title: held.proposal.title.clone(),
                 reason: held.hold.to_string(),
-                secret: crate::bot::fixes_secret(&held.proposal),
+                secret: held.proposal.goal.fixes_secret(),
                 fingerprints: held.proposal.fingerprints(),
                 proposal: serde_json::to_string(held)?,
             };
@@ -90,21 +85,20 @@ impl Visit<'_> {
 
     pub fn run_unasked(&self, task: &Task) -> Result<()> {
         let bot = self.bot()?;
-        let base = match bot.base() {
+        let base = match bot.base_or_fault()? {
             Ok(Some(base)) => base,
             Ok(None) => return Ok(()),
-            Err(error) if Problem::of(&error).kind == ProblemKind::Input => {
-                self.remember(Fact::ConfigFault(&reply::explained(&Problem::of(&error))))?;
+            Err(fault) => {
+                self.remember(Fact::ConfigFault(&reply::explained(&fault)))?;
                 return self.refresh_dashboard();
             }
-            Err(error) => return Err(error),
         };
         bot.notice_reverts(&base)?;
         let ledger = bot.ledger()?;
         let onboarded =
             base.has_config || ledger.onboarding.iter().any(|entry| entry.state == PullState::Merged);
         self.adopt(&base, onboarded)?;
-        if self.pause(&ledger).is_some() {
+        if ledger.pause(&self.installed).is_some() {
             return self.refresh_dashboard();
         }
         bot.mend_conflicts(&base)?;
@@ -113,7 +107,8 @@ impl Visit<'_> {
         match task {
             // A fork's owner rarely wants a config of their own in it.
             _ if !onboarded && ledger.onboarding.is_empty() && !self.github.repository.fork => {
-                bot.onboard(&base, &report)
+                bot.onboard(&base, &report)?;
+                self.refresh_dashboard()
             }
             Task::Push { before } if onboarded => self.cycle(
                 &bot,

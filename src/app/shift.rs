@@ -5,9 +5,9 @@ use std::time::Duration;
 use anyhow::Result;
 use chrono::{DateTime, TimeDelta, Utc};
 
+use super::App;
 use super::task::Task;
-use super::{App, key};
-use crate::bot::{Ledger, Order, reply, upkeep};
+use crate::bot::{Ledger, Order, key, reply, upkeep};
 use crate::domain::{Cancel, Problem, text};
 use crate::github::{Event, GitHub};
 use crate::store::{Fact, Installed, Job, Store};
@@ -68,7 +68,7 @@ impl Shift<'_> {
         {
             let Some(github) = settings.github.repository(installation, id, &self.halt)? else { continue };
             let repository = &github.repository;
-            if !repository.archived && settings.allows(&repository.owner.login) {
+            if settings.serves(repository) {
                 let installed =
                     store.install(id, installation, &repository.full_name, &repository.html_url)?;
                 return Ok(Some(Visit { shift: self, store, github, installed }));
@@ -120,7 +120,7 @@ impl Visit<'_> {
 
     fn hear(&self, event: &Event) -> Result<()> {
         match event {
-            Event::Comment { .. } | Event::ChangesRequested { .. } => {
+            Event::Comment { .. } | Event::Review { .. } | Event::ChangesRequested { .. } => {
                 Order::admit(&self.github, event)?.map_or(Ok(()), |order| self.take(&order))
             }
             Event::Push { branch, before }
@@ -134,7 +134,8 @@ impl Visit<'_> {
                 upkeep::follow(&self.github, &ledger, *number)?;
                 self.refresh_dashboard()
             }
-            Event::ChecksFailed { branch, commit, name } => {
+            Event::ChecksFailed { app: Some(app), .. } if self.github.is_own_app(app) => Ok(()),
+            Event::ChecksFailed { branch, commit, name, .. } => {
                 upkeep::own_up(&self.github, branch, commit, name)
             }
             Event::Push { .. } | Event::Installation => Ok(()),

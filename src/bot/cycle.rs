@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::command::HELP;
-use super::{Asking, Base, Bot, Command, Held, Hold, Order, is_secret, room, upkeep};
-use crate::domain::{Dimension, Outcome, Problem, ProposerKind, RunStatus, text};
+use super::{Asking, Base, Bot, Command, Held, Hold, Order, room, upkeep};
+use crate::domain::{Dimension, Finding, Outcome, Problem, ProposerKind, RunStatus, text};
 use crate::engine::{self, Earlier, Request, Rework};
 use crate::github::GitHub;
 use crate::report::markdown;
@@ -78,7 +78,7 @@ impl Bot<'_> {
         let mut request = self.request(base, &ledger, origin);
         match room(&ledger, &base.config, asking) {
             Ok(room) => request.most_proposals = request.most_proposals.min(room),
-            Err(Hold::Full) if asking != Asking::Unasked && ledger.opened_for(origin).next().is_none() => {
+            Err(Hold::Full) if !asking.is_unasked() && ledger.opened_for(origin).next().is_none() => {
                 let open = text::count(ledger.open().count(), "pull request");
                 return Ok(format!(
                     "Not run: alma has {open} open here. Merge or close one, or raise `max_open_prs`."
@@ -106,7 +106,13 @@ impl Bot<'_> {
             let request = self.request(&base, &self.ledger()?, origin);
             let earlier = Earlier { goal: proposal.goal, base: proposal.base, changes: proposal.changes };
             let outcome = engine::rework(self.host, request, &earlier, &Rework::Rebase)?;
-            return self.deliver(&base, origin, Asking::Approved, outcome);
+            let mut answer = self.deliver(&base, origin, Asking::Approved, outcome)?;
+            if let Some(outcome) =
+                answer.outcome.as_ref().filter(|it| it.proposals.iter().any(|it| it.url.is_some()))
+            {
+                answer.words = with_notes(&answer.words, outcome);
+            }
+            return Ok(answer);
         }
         self.publisher(&base, origin, Asking::Approved).publish(&held.run, &mut [proposal])?;
         let opened = self.opened(origin)?;
@@ -120,8 +126,9 @@ impl Bot<'_> {
         let held = self.publisher(base, origin, asking).publish(&outcome.id, &mut outcome.proposals)?;
         let mut paragraphs: Vec<String> = self.opened(origin)?.into_iter().collect();
         if paragraphs.is_empty() && held.is_empty() {
-            let discreet = !self.github.repository.private && asking < Asking::ForSecurity;
-            paragraphs.push(why_nothing(&outcome, discreet && outcome.findings.iter().any(is_secret)));
+            let discreet = !self.github.repository.private && !asking.discloses();
+            paragraphs
+                .push(why_nothing(&outcome, discreet && outcome.findings.iter().any(Finding::is_secret)));
         }
         paragraphs.extend(held.iter().map(|held| {
             let what = match held.hold {

@@ -9,18 +9,30 @@ use serde::{Deserialize, Serialize};
 
 use super::Ledger;
 use crate::config::{Config, Mode};
-use crate::domain::{Aim, Dimension, FileContent, FileMode, Finding, Patch, Proposal, Severity, text};
+use crate::domain::{FileContent, FileMode, Patch, Proposal, text};
 use crate::workspace::Repo;
 
 /// How far a maintainer asked for what is about to be opened.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Asking {
     Unasked,
+    /// Nobody asked for this run, but its workflow names security.
+    UnaskedForSecurity,
     Asked,
-    /// Grave security fixes may be shown in public.
     ForSecurity,
     /// For this very proposal, whatever the limits.
     Approved,
+}
+
+impl Asking {
+    pub fn is_unasked(self) -> bool {
+        matches!(self, Self::Unasked | Self::UnaskedForSecurity)
+    }
+
+    /// Whether grave security fixes may be shown in public.
+    pub fn discloses(self) -> bool {
+        !matches!(self, Self::Unasked | Self::Asked)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,6 +42,7 @@ pub enum Hold {
     Dashboard,
     Weekly,
     Full,
+    Paused,
 }
 
 impl fmt::Display for Hold {
@@ -39,6 +52,7 @@ impl fmt::Display for Hold {
             Self::Dashboard => "dashboard mode",
             Self::Weekly => "the weekly limit is reached",
             Self::Full => "the limit of open pull requests is reached",
+            Self::Paused => "alma was paused",
         })
     }
 }
@@ -51,20 +65,11 @@ pub fn room(ledger: &Ledger, config: &Config, asking: Asking) -> Result<usize, H
     match asking {
         Asking::Approved => Ok(1),
         Asking::Asked | Asking::ForSecurity => open,
-        Asking::Unasked if config.pull_requests.mode == Mode::Dashboard => Err(Hold::Dashboard),
-        Asking::Unasked => {
+        _ if config.pull_requests.mode == Mode::Dashboard => Err(Hold::Dashboard),
+        Asking::Unasked | Asking::UnaskedForSecurity => {
             Ok(open?.min(left(config.pull_requests.per_week, ledger.unasked_this_week(), Hold::Weekly)?))
         }
     }
-}
-
-/// Whether a public repository must not hear of it unasked.
-pub fn is_secret(finding: &Finding) -> bool {
-    finding.dimension == Dimension::Security && finding.severity >= Severity::High
-}
-
-pub fn fixes_secret(proposal: &Proposal) -> bool {
-    matches!(&proposal.goal.aim, Aim::Findings { findings, .. } if findings.iter().any(is_secret))
 }
 
 /// A proposal with its patches, so that any worker can open it later. Stored: a later release must still read it.

@@ -8,7 +8,7 @@ use crate::domain::{CommitId, Problem, Proof, Verdict};
 use crate::engine::{self, Verification};
 use crate::github::{CheckRun, Conclusion, Denied};
 use crate::proof::Origin;
-use crate::report::markdown;
+use crate::report::{markdown, pull_request};
 use crate::workspace::{Caching, Policy};
 
 impl Bot<'_> {
@@ -19,7 +19,7 @@ impl Bot<'_> {
         self.fetch(&format!("pull/{}/head", pull.number))?;
         let fork = self.repo.common_ancestor(head, &base.commit).ok_or_else(gone)?;
         let is_own = self.github.is_alma(pull.user.as_ref());
-        let own = Marker::read(&pull.body).filter(|_| is_own);
+        let plan = Marker::read(&pull.body).filter(|_| is_own).and_then(|marker| marker.plan());
         let verification = Verification {
             repo: self.repo.clone(),
             base: fork.clone(),
@@ -27,12 +27,9 @@ impl Bot<'_> {
             // Never the pull request's, nor that of an old commit that it chose to start from.
             config: base.config,
             policy: Policy { caching: Caching::Throwaway, ..self.policy.clone() },
-            aim: own.as_ref().and_then(Marker::plan).map(|plan| plan.goal.aim),
-            origin: if own.is_some_and(|marker| marker.owns(head)) {
-                Origin::Person
-            } else {
-                Origin::Advised
-            },
+            aim: plan.as_ref().map(|plan| plan.goal.aim.clone()),
+            origin: Origin::Advised,
+            own: plan.filter(|plan| plan.changes.last().is_some_and(|last| last.commit == *head)),
             cancel: self.cancel.clone(),
         };
         let proof = engine::verify(&self.host.home, verification)?;
@@ -89,12 +86,11 @@ fn gone() -> Problem {
 }
 
 pub fn verdict_words(proof: &Proof, base: &CommitId, head: &CommitId) -> String {
-    let (base, head) = (base.short(), head.short());
     let parts = [
-        format!("Verdict on {head}: **{}**.", proof.verdict),
+        format!("Verdict on {}: **{}**.", head.short(), proof.verdict),
         markdown::table(proof),
         markdown::checks(proof),
-        format!("Repeat it: `alma verify {base} {head}`"),
+        pull_request::repetition(base, head, &proof.flags),
     ];
     parts.iter().map(|part| part.trim()).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
 }

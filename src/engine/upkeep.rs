@@ -5,10 +5,11 @@ use anyhow::Result;
 use super::healing::{MOVED_PATHS, MOVED_TITLE};
 use super::plan::findings_goal;
 use super::session::Run;
+use super::{Earlier, Rework};
 use crate::config;
 use crate::domain::{
     Aim, Change, Dimension, Gate, GateStatus, Goal, Measurement, Outcome, Patch, Problem, Proof, Proposal,
-    ProposerKind, Safety, Severity, Verdict, text,
+    ProposerKind, Safety, Verdict, text,
 };
 use crate::learn::{Example, Maturity, Moved, Skill, draft_skills, mended, moved_references};
 use crate::report::markdown;
@@ -65,11 +66,52 @@ pub fn propose(run: &Run<'_>, outcome: &mut Outcome, worked: Result<()>) -> Resu
             ));
             continue;
         }
-        let mut proposal: Proposal =
-            run.journal.once(&format!("{}/proposal", chore.slug), || proposal(run, chore))?;
-        proposal.branch = repo.place_branch(&proposal.branch, &proposal.head)?;
-        outcome.proposals.push(proposal);
+        offer(run, chore, outcome)?;
     }
+    Ok(())
+}
+
+impl Earlier {
+    pub(super) fn is_chore(&self) -> bool {
+        matches!(&self.goal.aim, Aim::Findings { findings, .. } if findings.is_empty())
+            && self.changes.iter().all(|change| change.family == self.goal.slug)
+    }
+}
+
+/// Makes an earlier chore anew on the run's base, and proves it as it was proved then.
+pub fn redo(run: &Run<'_>, earlier: &Earlier, rework: &Rework, outcome: &mut Outcome) -> Result<()> {
+    if *rework != Rework::Rebase {
+        outcome
+            .notes
+            .push("No model or agent wrote this, so none can revise it. Change the branch by hand.".into());
+        return Ok(());
+    }
+    let (repo, intent, slug) = (&run.request.repo, &run.intent, &earlier.goal.slug);
+    let files = repo.files(&repo.tree_of(&intent.base)?)?;
+    let chore = if slug == MOVED_PATHS {
+        let mut moved = moved_references(repo, &intent.base, &files, &intent.config.ignore)?;
+        moved.retain(|moved| earlier.changes.iter().any(|it| it.fingerprints.contains(&moved.fingerprint())));
+        (!moved.is_empty()).then(|| repair(run, &files, &moved)).transpose()?
+    } else {
+        let known: Vec<Skill> = run.journal.store.memories(&run.journal.repository)?;
+        let skill = known.iter().find(|skill| skill.rule == *slug).ok_or_else(|| {
+            Problem::work("alma no longer has the fixes that this rule was learned from")
+                .help("add the rule's file by hand")
+        })?;
+        (!files.has(&skill.path())).then(|| rule(skill))
+    };
+    let Some(chore) = chore else {
+        outcome.notes.push(format!("{} no longer needs this change.", intent.base_name));
+        return Ok(());
+    };
+    offer(run, chore, outcome)
+}
+
+fn offer(run: &Run<'_>, chore: Chore, outcome: &mut Outcome) -> Result<()> {
+    let mut proposal: Proposal =
+        run.journal.once(&format!("{}/proposal", chore.slug), || proposal(run, chore))?;
+    proposal.branch = run.request.repo.place_branch(&proposal.branch, &proposal.head)?;
+    outcome.proposals.push(proposal);
     Ok(())
 }
 
@@ -99,7 +141,8 @@ fn skills(run: &Run<'_>, outcome: &mut Outcome, files: &Files, is_general: bool)
                 skill.rule, proposal.body
             );
         }
-        if is_sensitive(&proposal.goal) {
+        // A grave security fix may be kept from the public, and a rule made of it would give it away.
+        if proposal.goal.fixes_secret() {
             continue;
         }
         let parents =
@@ -128,11 +171,6 @@ fn skills(run: &Run<'_>, outcome: &mut Outcome, files: &Files, is_general: bool)
         .chain(known)
         .filter(|skill| !is_settled(run, &text::fingerprint([&skill.rule])))
         .collect())
-}
-
-/// A grave security fix may be kept from the public, and a rule made of it would give it away.
-fn is_sensitive(goal: &Goal) -> bool {
-    matches!(&goal.aim, Aim::Findings { dimension: Dimension::Security, findings } if findings.iter().any(|it| it.severity >= Severity::High))
 }
 
 fn dimension_of(goal: &Goal) -> Dimension {
@@ -223,7 +261,7 @@ fn proposal(
     Chore { slug, title, explanation, patch, fingerprints, proof }: Chore,
 ) -> Result<Proposal> {
     let (repo, base) = (&run.request.repo, &run.intent.base);
-    let subject = Convention::of(&repo.subjects(base, 30)?).subject("chore", &title);
+    let subject = Convention::of(&repo.subjects(base)?).subject("chore", &title);
     let head = repo.commit(base, &repo.patched(&repo.tree_of(base)?, &patch)?, &subject)?;
     let parts = [
         explanation,

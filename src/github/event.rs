@@ -22,6 +22,11 @@ pub enum Event {
         pull: i64,
         review: Comment,
     },
+    /// Any review but a request for changes to one of alma's branches.
+    Review {
+        pull: i64,
+        review: Comment,
+    },
     Push {
         branch: String,
         before: CommitId,
@@ -34,6 +39,9 @@ pub enum Event {
         branch: String,
         commit: CommitId,
         name: String,
+        /// The slug of the App whose suite it is.
+        #[serde(default)]
+        app: Option<String>,
     },
 }
 
@@ -104,7 +112,13 @@ struct Suite {
     head_branch: Option<String>,
     head_sha: Option<CommitId>,
     conclusion: Option<String>,
-    app: Option<Named>,
+    app: Option<Checker>,
+}
+
+#[derive(Deserialize)]
+struct Checker {
+    name: String,
+    slug: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -153,10 +167,14 @@ impl Payload {
                 Some(Event::Comment { issue: self.issue?.number, comment: self.comment.filter(by_person)? })
             }
             ("pull_request_review", "submitted") => {
-                let review =
-                    self.review.filter(|review| review.state.eq_ignore_ascii_case("changes_requested"))?;
-                let pull = self.pull_request.filter(from_alma)?.number;
-                by_person(&review.comment).then_some(Event::ChangesRequested { pull, review: review.comment })
+                let Review { state, comment: review } =
+                    self.review.filter(|review| by_person(&review.comment))?;
+                let pull = self.pull_request?;
+                Some(if state.eq_ignore_ascii_case("changes_requested") && from_alma(&pull) {
+                    Event::ChangesRequested { pull: pull.number, review }
+                } else {
+                    Event::Review { pull: pull.number, review }
+                })
             }
             ("push", _) if !self.deleted => {
                 let branch = self.reference?.strip_prefix("refs/heads/")?.to_owned();
@@ -167,15 +185,16 @@ impl Payload {
             }
             ("check_suite", "completed") => {
                 let suite = self.check_suite?;
-                failure(suite.conclusion?, suite.head_branch?, suite.head_sha?, suite.app?.name)
+                let app = suite.app?;
+                failure(suite.conclusion?, suite.head_branch?, suite.head_sha?, app.name, app.slug)
             }
             ("check_run", "completed") => {
                 let run = self.check_run?;
-                failure(run.conclusion?, run.check_suite.head_branch?, run.head_sha, run.name)
+                failure(run.conclusion?, run.check_suite.head_branch?, run.head_sha, run.name, None)
             }
             ("status", _) => {
                 let branch = self.branches.into_iter().find(|branch| is_alma_branch(&branch.name))?;
-                failure(self.state?, branch.name, self.sha?, self.context?)
+                failure(self.state?, branch.name, self.sha?, self.context?, None)
             }
             _ => None,
         }
@@ -186,11 +205,18 @@ fn is_alma_branch(branch: &str) -> bool {
     branch.starts_with("alma/")
 }
 
-fn failure(conclusion: String, branch: String, commit: CommitId, name: String) -> Option<Event> {
+fn failure(
+    conclusion: String,
+    branch: String,
+    commit: CommitId,
+    name: String,
+    app: Option<String>,
+) -> Option<Event> {
     let failed = matches!(conclusion.as_str(), "failure" | "error" | "timed_out");
     (failed && is_alma_branch(&branch) && name != CheckRun::NAME).then_some(Event::ChecksFailed {
         branch,
         commit,
         name,
+        app,
     })
 }

@@ -63,6 +63,7 @@ fn verify_referees_a_fork_only_at_the_commit_asked_for() {
     let pull = fork.open_pull("bob", "work", "Work", "");
     says(&scene.ask_on(&pull, &format!("/improve verify {}", &broken[..7])), "**rejected**");
     let check = scene.repo.await_check(&broken);
+    says(&check.summary, &format!("{} --advisory`", &broken[..7]));
     assert_eq!(check.conclusion.as_deref(), Some("failure"));
     says(&check.summary, "test_parse".replace('_', "\\_").as_str());
 
@@ -78,6 +79,18 @@ fn verify_referees_a_fork_only_at_the_commit_asked_for() {
     next_second();
     says(&scene.ask_on(&pull, "/improve verify"), "**improved**");
     assert_eq!(scene.repo.await_check(&swapped).conclusion.as_deref(), Some("success"));
+}
+
+#[test]
+fn verify_judges_alma_s_own_fixes_as_they_were_proved() {
+    // No test runs the line that `prepare` rewrites, and none need.
+    let scene = Scene::new(&format!("{CONFIG}prepare: sed -i s/1.0/1.1/ parse.py\n"));
+    scene.ask("/improve pause");
+    scene.push(&[("parse.py", &format!("{PARSE}\n\ndef version():\n    return '1.0'\n"))]);
+    let pull = scene.propose("/improve reliability parse.py");
+    let verdict = scene.ask_on(&pull, "/improve verify");
+    says(&verdict, "**improved**");
+    says(&verdict, "--safe`");
 }
 
 #[test]
