@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{Context, Exit};
 use crate::config::Home;
-use crate::engine::healing::{Care, Check, examine};
+use crate::engine::doctor::{Care, Check, examine};
 use crate::workspace::{Caching, Egress, Isolation, Policy, Repo};
 
 #[derive(clap::Args)]

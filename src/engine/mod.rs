@@ -1,11 +1,10 @@
 //! The stages of a run, in order.
 
-mod credentials;
 mod cycle;
+pub mod doctor;
 mod drafting;
 mod examination;
 mod generalize;
-pub mod healing;
 mod house_rules;
 mod intent;
 mod opinions;
@@ -56,7 +55,7 @@ impl Host {
 /// One full cycle. A stop request is no error: it gives an outcome that is `stopped`, and can be resumed.
 pub fn run(host: &Host, request: Request) -> Result<Outcome> {
     session::attend(host, request, |run, outcome| {
-        healing::bury(&host.store, &healing::dead_runs(host, Some(&run.journal.repository))?)?;
+        doctor::bury(&host.store, &doctor::dead_runs(host, Some(&run.journal.repository))?)?;
         let worked = cycle::run(run, outcome);
         upkeep::propose(run, outcome, worked)
     })

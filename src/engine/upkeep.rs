@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::healing::{MOVED_PATHS, MOVED_TITLE};
+use super::doctor::{MOVED_PATHS, MOVED_TITLE};
 use super::plan::findings_goal;
 use super::session::Run;
 use crate::config;

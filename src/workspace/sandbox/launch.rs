@@ -108,7 +108,11 @@ impl Sandbox {
             }
         };
         let Receipt { wall, cpu, peak_memory, .. } = receipt;
-        tracing::debug!(seconds = wall.as_secs_f64(), command = text::clip(&step.command, 200), "a step ended");
+        tracing::debug!(
+            seconds = wall.as_secs_f64(),
+            command = text::clip(&step.command, 200),
+            "a step ended"
+        );
         let blocked = proxy.map(|proxy| proxy.blocked()).unwrap_or_default();
         Ok((
             Finished { ending, stdout, stderr, wall, cpu, peak_memory, reports, blocked },

@@ -27,7 +27,9 @@ impl Server {
         let mut command = Command::new(std::env::current_exe()?.with_file_name("alma"));
         for (name, _) in std::env::vars_os() {
             let settings = ["ALMA_", "ANTHROPIC_", "OPENAI_", "GITHUB_", "DATABASE_URL"];
-            if settings.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) && name != "ALMA_GRANT_HOSTS" {
+            if settings.iter().any(|prefix| name.to_string_lossy().starts_with(prefix))
+                && name != "ALMA_GRANT_HOSTS"
+            {
                 command.env_remove(name);
             }
         }

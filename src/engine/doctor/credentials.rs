@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use secrecy::ExposeSecret;
 
-use super::healing::{Check, Condition};
+use super::{Check, Condition};
 use crate::config::{Credentials, Home, variable};
 use crate::domain::{Cancel, Problem};
 use crate::github::{App, Client, Denied};

@@ -1,11 +1,13 @@
 //! Looks for what is broken around a run. alma mends its own state, and only proposes changes to a repository.
 
+mod credentials;
+
 use std::fs::{self, File};
 
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Host, credentials, is_alive};
+use super::{Host, is_alive};
 use crate::config::{self, Config, Home, Metric};
 use crate::domain::{Cancel, CommitId, Problem, text, worded_enum};
 use crate::ecosystem::{self, read_toolchain};
