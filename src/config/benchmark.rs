@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::percent::NumberOrText;
 use super::{Constant, Globs, Percent};
-use crate::domain::worded_enum;
+use crate::domain::{Proof, worded_enum};
 
 worded_enum! {
     pub enum Metric { Time, Cpu, Memory, Instructions, Output }
@@ -69,6 +69,12 @@ impl Benchmark {
             tune: Vec::new(),
             project: String::new(),
         }
+    }
+
+    /// Its gain, if the proof measured it.
+    pub fn gain_in(&self, proof: &Proof) -> Option<f64> {
+        let measured = proof.metrics.iter().find(|metric| metric.name == self.name)?;
+        Some(self.better.gain(measured.change))
     }
 }
 

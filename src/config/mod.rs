@@ -2,6 +2,7 @@
 
 mod audit;
 mod benchmark;
+mod budget;
 mod ceiling;
 mod constant;
 mod credentials;
@@ -24,6 +25,7 @@ use serde::{Deserialize, Serialize};
 
 pub use audit::{Audit, Layer};
 pub use benchmark::{Benchmark, Better, Metric, Target};
+pub use budget::Budget;
 pub use ceiling::Ceiling;
 pub use constant::Constant;
 pub use credentials::Credentials;
@@ -114,27 +116,6 @@ impl Default for Config {
             services: Vec::new(),
             projects: Vec::new(),
         }
-    }
-}
-
-/// What one run may spend.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Budget {
-    pub minutes: f64,
-    /// Rounds for each goal.
-    pub rounds: u32,
-    /// Candidates in each round.
-    pub candidates: usize,
-    /// Model tokens, in and out together.
-    pub tokens: u64,
-    /// US dollars. Needs the operator to have set the model's price.
-    pub dollars: Option<f64>,
-}
-
-impl Default for Budget {
-    fn default() -> Self {
-        Self { minutes: 30.0, rounds: 5, candidates: 4, tokens: 500_000, dollars: None }
     }
 }
 

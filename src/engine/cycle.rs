@@ -1,7 +1,7 @@
 //! One cycle: intake, audit, plan, and for each goal a tournament and a proposal.
 
 use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::Result;
 
@@ -17,7 +17,7 @@ use crate::tournament::{Arena, LazyLab};
 use crate::workspace::Sandbox;
 
 /// The rest of the time is kept for the final proof.
-const SHARE_FOR_ROUNDS: f64 = 0.85;
+pub const SHARE_FOR_ROUNDS: f64 = 0.85;
 
 pub fn run(run: &Run<'_>, outcome: &mut Outcome) -> Result<()> {
     let (intent, journal) = (&run.intent, &run.journal);
@@ -89,9 +89,7 @@ fn pursue(run: &Run<'_>, arena: &Arena<'_>, goal: &Goal, outcome: &mut Outcome) 
     let own = arena.config.projects.iter().find(|project| project.path == goal.project);
     let budget =
         own.and_then(|project| project.budget.clone()).unwrap_or_else(|| arena.config.budget.clone());
-    let deadline = arena
-        .deadline
-        .min(Instant::now() + Duration::from_secs_f64(budget.minutes * 60.0 * SHARE_FOR_ROUNDS));
+    let deadline = arena.deadline.min(Instant::now() + budget.time().mul_f64(SHARE_FOR_ROUNDS));
     let arena = &Arena { config: &Config { budget, ..arena.config.clone() }, deadline, ..*arena };
     let (mut settled, goal) = (supervise::settle(arena, goal)?, &mut goal.clone());
     generalize::widen(run, arena, goal, &mut settled, outcome)?;
@@ -120,8 +118,7 @@ impl Run<'_> {
     pub fn in_arena<T>(&self, source: &Source, work: impl FnOnce(&Arena<'_>) -> Result<T>) -> Result<T> {
         let Self { host, request, intent, journal, mentor, cancel } = self;
         let (repo, base, config) = (&request.repo, &intent.base, &intent.config);
-        let deadline =
-            Instant::now() + Duration::from_secs_f64(config.budget.minutes * 60.0 * SHARE_FOR_ROUNDS);
+        let deadline = Instant::now() + config.budget.time().mul_f64(SHARE_FOR_ROUNDS);
         let project = &ecosystem::detect(&repo.files(&repo.tree_of(base)?)?, config);
         let auditor = &Auditor::new(config, source)?
             .cached(&host.home, &request.policy.repository)

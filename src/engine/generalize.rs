@@ -13,10 +13,6 @@ use crate::tournament::{Arena, Win};
 
 const MOST_LOOPS: usize = 3;
 
-fn is_fixed(wins: &[Win], finding: &Finding) -> bool {
-    wins.iter().any(|win| finding.is_among(&win.fingerprints, win.place.as_deref()))
-}
-
 /// Widens the goal and its gains by the hits that could be fixed, and records every hit.
 pub fn widen(
     run: &Run<'_>,
@@ -27,7 +23,7 @@ pub fn widen(
 ) -> Result<()> {
     let Aim::Findings { dimension, mut findings } = goal.aim.clone() else { return Ok(()) };
     let fixed: Vec<Finding> =
-        findings.iter().filter(|finding| is_fixed(&gains.wins, finding)).cloned().collect();
+        findings.iter().filter(|finding| Win::any_fixes(&gains.wins, finding)).cloned().collect();
     if run.intent.skip_generalize || fixed.is_empty() {
         return Ok(());
     }
@@ -85,7 +81,7 @@ pub fn widen(
     }
     let attempts = arena.journal.store.attempts_of_run(&arena.journal.run)?;
     for hit in
-        hits.iter_mut().filter(|hit| hit.triage == Triage::Safe && !is_fixed(&gains.wins, &hit.finding))
+        hits.iter_mut().filter(|hit| hit.triage == Triage::Safe && !Win::any_fixes(&gains.wins, &hit.finding))
     {
         let refusal =
             attempts.iter().rfind(|it| !it.has_won() && it.fingerprints.contains(&hit.finding.fingerprint));

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::cycle::SHARE_FOR_ROUNDS;
 use super::house_rules;
 use super::session::Run;
 use super::supervise::Gains;
@@ -68,7 +69,7 @@ pub fn propose(
 
 fn prove(arena: &Arena<'_>, goal: &Goal, against: &[Win], wins: &[Win]) -> Result<Proof> {
     let (against, entry) = (arena.entry(goal, against)?, arena.entry(goal, wins)?);
-    let reserve = Duration::from_secs_f64(arena.config.budget.minutes * 60.0 * 0.15).max(LEAST_TIME);
+    let reserve = arena.config.budget.time().mul_f64(1.0 - SHARE_FOR_ROUNDS).max(LEAST_TIME);
     let terms = Terms { deadline: arena.deadline.max(Instant::now()) + reserve, ..arena.terms(goal, wins)? };
     arena.lab.get()?.prove(&against, &entry, &terms)
 }
@@ -111,8 +112,7 @@ fn earning(arena: &Arena<'_>, goal: &Goal, mut wins: Vec<Win>, notes: &mut Vec<S
             }
             arena.journal.announce(format!("{}: checking that \"{title}\" still earns its place", goal.slug));
             let proof = prove(arena, goal, &without, &wins)?;
-            let measured = proof.metrics.iter().find(|metric| metric.name == benchmark.name);
-            Ok(measured.is_none_or(|metric| benchmark.better.gain(metric.change) >= benchmark.min_gain.0))
+            Ok(benchmark.gain_in(&proof).is_none_or(|gain| gain >= benchmark.min_gain.0))
         })?;
         if !earns {
             notes.push(format!(

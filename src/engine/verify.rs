@@ -1,6 +1,6 @@
 //! Referees the change between two commits. Every door calls this.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::Result;
 
@@ -35,6 +35,6 @@ pub fn verify(home: &Home, verification: Verification) -> Result<Proof> {
     let lab = Lab::open(Sandbox::start(home, policy, cancel)?, repo, base, project, &config)?;
     let entry = lab.enter(&tree, &terms)?;
     // The budget is for measuring: a slow setup must not turn a verdict into none.
-    terms.deadline = Instant::now() + Duration::from_secs_f64(config.budget.minutes * 60.0);
+    terms.deadline = Instant::now() + config.budget.time();
     lab.prove(lab.base(), &entry, &terms)
 }

@@ -75,6 +75,11 @@ impl Model {
         &self.name
     }
 
+    /// The status of a request for the list of models, which costs nothing and needs the same key as a question.
+    pub fn greet(&self, cancel: &Cancel) -> Result<u16, Problem> {
+        self.transport.status_of("models", cancel)
+    }
+
     pub fn endpoint(&self) -> &Endpoint {
         &self.transport.endpoint
     }

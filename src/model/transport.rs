@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use reqwest::header::HeaderMap;
-use reqwest::{Client, StatusCode};
+use reqwest::{Client, Method, RequestBuilder, StatusCode};
 use secrecy::ExposeSecret;
 use serde_json::Value;
 
@@ -18,6 +18,7 @@ const TRIES: u32 = 5;
 const TRIES_THAT_TIME_OUT: u32 = 2;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
+const WAIT_FOR_STATUS: Duration = Duration::from_secs(15);
 const MOST_REPLY_BYTES: usize = 16 << 20;
 /// After this many requests in a row have failed every try, the endpoint is left alone.
 const MOST_OUTAGES: u32 = 2;
@@ -134,17 +135,32 @@ impl Transport {
         Err(problem.into())
     }
 
-    async fn send(&self, path: &str, body: &str) -> Result<Vec<u8>, Failure> {
+    /// Asks once.
+    pub fn status_of(&self, path: &str, cancel: &Cancel) -> Result<u16, Problem> {
+        let asked = async { self.request(Method::GET, path).timeout(WAIT_FOR_STATUS).send().await };
+        let response = unless_cancelled(cancel, asked)?.map_err(|error| {
+            Problem::work(format!("the model's endpoint does not answer: {}", error.without_url()))
+                .help("check ALMA_MODEL_URL")
+        })?;
+        Ok(response.status().as_u16())
+    }
+
+    fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let mut url = self.endpoint.base.clone();
         url.set_path(&format!("{}{path}", self.endpoint.base.path()));
-        let mut request =
-            self.client.post(url).header("content-type", "application/json").body(body.to_owned());
+        let mut request = self.client.request(method, url);
         if self.endpoint.api == Api::Anthropic {
             request = request.header("anthropic-version", "2023-06-01");
         }
         if let Some((header, value)) = self.endpoint.credential() {
             request = request.header(header, value.expose_secret());
         }
+        request
+    }
+
+    async fn send(&self, path: &str, body: &str) -> Result<Vec<u8>, Failure> {
+        let request =
+            self.request(Method::POST, path).header("content-type", "application/json").body(body.to_owned());
         let broken = |error: reqwest::Error| match error.is_timeout() && !error.is_connect() {
             true => Failure::TimedOut,
             false => Failure::Passing {

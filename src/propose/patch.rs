@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use diffy::patch_set::{self, FileOperation, FilePatch, ParseOptions, PatchSet};
 use serde::{Deserialize, Serialize};
 
-use super::{Brief, Desk, Draft, Edit, Plan, Proposer};
+use super::{Brief, Desk, Draft, Edit, Plan, Proposer, wording};
 use crate::domain::{
     Aim, AttemptOutcome, FileContent, FileMode, Goal, Patch, Problem, ProposerKind, Safety, TreeId, text,
 };
@@ -129,10 +129,7 @@ impl Proposer for Patches {
         let applied = patch.applied.as_ref().map_err(|fault| anyhow!("{fault}; {MEND}"))?;
         let tree =
             desk.repo.replayed(&patch.base, applied, desk.tree)?.context("conflicts with an earlier win")?;
-        let why = format!(
-            "It changes {}.",
-            text::some_of(&patch.paths.iter().map(|path| format!("`{path}`")).collect::<Vec<_>>(), 4)
-        );
+        let why = wording::plain_why(&patch.paths);
         Ok(Draft::Edit(Edit { tree, title: patch.title.clone(), why, safety: Safety::Risky }))
     }
 }

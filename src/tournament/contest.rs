@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::round::Field;
 use super::screen::Contender;
 use super::standing::{Round, Win};
-use crate::domain::{Attempt, AttemptOutcome, Gate, Proof, Verdict};
+use crate::domain::{Attempt, AttemptOutcome, Gate, Verdict};
 use crate::proof::{Entry, Fate};
 use crate::report::figures;
 
@@ -52,6 +52,7 @@ pub fn decide(field: &Field<'_>, contenders: &[Contender], place: &str) -> Resul
             let (against, terms) = (field.enter(&round.wins)?, field.arena.terms(&field.task.goal, &all)?);
             field.lab.prove(&against, entry.insert(field.arena.entry(&field.task.goal, &all)?), &terms)
         })?;
+        let gain = field.brief.benchmark.and_then(|benchmark| benchmark.gain_in(&proof));
         let on_top = if round.wins.is_empty() { "" } else { "on top of the winner, " };
         let attempt = match (proof.failed_gate(), proof.verdict) {
             (Some(gate), _) if round.wins.is_empty() => refused(field, contender, gate)?,
@@ -62,7 +63,7 @@ pub fn decide(field: &Field<'_>, contenders: &[Contender], place: &str) -> Resul
                     AttemptOutcome::Won,
                     format!("{on_top}{}", figures::headline(&proof)),
                 )?;
-                let won = field.with_gain(won, gain(field, &proof).or(ranked.gain), &round.attempts);
+                let won = field.with_gain(won, gain.or(ranked.gain), &round.attempts);
                 round.wins.extend(wins);
                 (round.proof, round.champion) = (Some(proof), entry);
                 won
@@ -70,7 +71,7 @@ pub fn decide(field: &Field<'_>, contenders: &[Contender], place: &str) -> Resul
             (None, _) => {
                 let reason =
                     format!("{on_top}fresh samples did not confirm a gain: {}", figures::headline(&proof));
-                field.with_gain(lost(&reason)?, gain(field, &proof), &round.attempts)
+                field.with_gain(lost(&reason)?, gain, &round.attempts)
             }
         };
         round.attempts.push(attempt);
@@ -83,16 +84,6 @@ fn refused(field: &Field<'_>, contender: &Contender, gate: &Gate) -> Result<Atte
         gate: Some(gate.name.clone()),
         ..field.settle(contender, AttemptOutcome::Rejected, gate.refusal())?
     })
-}
-
-/// The benchmark's gain, as a proof measured it.
-fn gain(field: &Field<'_>, proof: &Proof) -> Option<f64> {
-    let benchmark = field.brief.benchmark?;
-    proof
-        .metrics
-        .iter()
-        .find(|metric| metric.name == benchmark.name)
-        .map(|metric| benchmark.better.gain(metric.change))
 }
 
 impl Field<'_> {

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 
-use super::standing::{Round, Standing};
+use super::standing::{Round, Standing, Win};
 use super::{Arena, Task, contest, in_parallel, lineup, screen, stop};
 use crate::audit;
 use crate::config::Benchmark;
@@ -154,9 +154,6 @@ fn nothing_left(field: &Field<'_>) -> StopReason {
 fn remaining(arena: &Arena<'_>, task: &Task, standing: &Standing) -> Result<Vec<Finding>> {
     let Aim::Findings { findings, .. } = &task.goal.aim else { return Ok(Vec::new()) };
     let files = arena.repo.files(standing.tree())?;
-    let is_fixed = |finding: &&Finding| {
-        standing.wins.iter().any(|win| finding.is_among(&win.fingerprints, win.place.as_deref()))
-    };
     let placed = |finding: &Finding| {
         if standing.wins.is_empty() {
             return Some(finding.clone());
@@ -167,7 +164,11 @@ fn remaining(arena: &Arena<'_>, task: &Task, standing: &Standing) -> Result<Vec<
             .find(|found| found.fingerprint == finding.fingerprint)
             .or_else(|| finding.fix.is_none().then(|| finding.clone()))
     };
-    Ok(findings.iter().filter(|finding| !is_fixed(finding)).filter_map(placed).collect())
+    Ok(findings
+        .iter()
+        .filter(|finding| !Win::any_fixes(&standing.wins, finding))
+        .filter_map(placed)
+        .collect())
 }
 
 fn profile(

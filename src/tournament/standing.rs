@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Arena;
 use crate::config::Benchmark;
-use crate::domain::{Attempt, Change, Goal, Proof, ProposerKind, Safety, TreeId};
+use crate::domain::{Attempt, Change, Finding, Goal, Proof, ProposerKind, Safety, TreeId};
 use crate::learn::Guidance;
 use crate::proof::{Entry, Origin, Terms};
 use crate::workspace::Repo;
@@ -31,6 +31,10 @@ impl Win {
     pub fn of(change: Change, before: TreeId, after: TreeId) -> Self {
         let Change { title, why, place, proposer, family, safety, fingerprints, .. } = change;
         Self { before, after, title, why, place, proposer, family, safety, fingerprints }
+    }
+
+    pub fn any_fixes(wins: &[Self], finding: &Finding) -> bool {
+        wins.iter().any(|win| finding.is_among(&win.fingerprints, win.place.as_deref()))
     }
 
     fn origin(&self) -> Origin {

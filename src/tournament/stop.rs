@@ -6,7 +6,7 @@ use crate::learn::Guidance;
 
 /// Rounds in a row without a win.
 const PLATEAU: u32 = 3;
-/// Rounds in a row in which nothing usable came of any attempt.
+/// A proposer is benched after this many of its rounds in a row gave no usable patch.
 const FAILURES: u32 = 2;
 
 pub fn has_reached(benchmark: &Benchmark, gain: f64, value: Option<f64>) -> bool {

@@ -1,16 +1,13 @@
 //! Asks each service that alma has a credential for whether it accepts it. A refusal is only ever reported.
 
-use std::time::Duration;
-
 use anyhow::{Context, Result};
-use secrecy::ExposeSecret;
 
 use super::{Check, Condition};
 use crate::config::{Credentials, Home, variable};
 use crate::domain::{Cancel, Problem};
 use crate::github::{App, Client, Denied};
 use crate::learn::Webhook;
-use crate::model::{Endpoint, Model};
+use crate::model::Model;
 
 pub fn check(cancel: &Cancel) -> Vec<Check> {
     let token = variable::text("GITHUB_TOKEN").map(|token| {
@@ -23,7 +20,7 @@ pub fn check(cancel: &Cancel) -> Vec<Check> {
             Err(error) => Some(Err(error)),
         };
     let webhook = Webhook::from_env().err().map(Err);
-    let results = [token, app, Model::name_from_env(None).map(|name| model(&name)), webhook];
+    let results = [token, app, Model::name_from_env(None).map(|name| model(&name, cancel)), webhook];
     let checks: Vec<Check> =
         results.into_iter().flatten().map(|result| Check::of("credentials", result)).collect();
     if checks.is_empty() {
@@ -50,23 +47,8 @@ fn accepted(what: &str, asked: Result<()>, mend: &str) -> Result<String> {
     }
 }
 
-/// Listing the models costs nothing, and needs the same key as asking one.
-fn model(name: &str) -> Result<String> {
-    Model::from_env(Some(name))?;
-    let endpoint = Endpoint::from_env(Some(name))?.context("the model has no endpoint")?;
-    let client = reqwest::blocking::Client::builder()
-        .timeout(Duration::from_secs(15))
-        .redirect(reqwest::redirect::Policy::none())
-        .build()?;
-    let mut request = client.get(endpoint.base.join("models")?).header("anthropic-version", "2023-06-01");
-    if let Some((header, key)) = endpoint.credential() {
-        request = request.header(header, key.expose_secret());
-    }
-    let silent = |error: reqwest::Error| {
-        Problem::work(format!("the model's endpoint does not answer: {}", error.without_url()))
-            .help("check ALMA_MODEL_URL")
-    };
-    match request.send().map_err(silent)?.status().as_u16() {
+fn model(name: &str, cancel: &Cancel) -> Result<String> {
+    match Model::from_env(Some(name))?.context("no model is named")?.greet(cancel)? {
         401 => Err(Problem::work("the model's endpoint rejects its key")
             .help("set a valid ANTHROPIC_API_KEY or OPENAI_API_KEY")
             .into()),
