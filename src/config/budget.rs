@@ -30,4 +30,41 @@ impl Budget {
     pub fn time(&self) -> Duration {
         Duration::from_secs_f64(self.minutes * 60.0)
     }
+
+    pub fn narrowed(&self, own: &ProjectBudget) -> Self {
+        Self {
+            minutes: own.minutes.map_or(self.minutes, |own| own.min(self.minutes)),
+            rounds: own.rounds.map_or(self.rounds, |own| own.min(self.rounds)),
+            candidates: own.candidates.map_or(self.candidates, |own| own.min(self.candidates)),
+            tokens: own.tokens.map_or(self.tokens, |own| own.min(self.tokens)),
+            dollars: own.dollars.into_iter().chain(self.dollars).reduce(f64::min),
+        }
+    }
+}
+
+/// Lowers the run's budget for one project's goals. It cannot raise it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ProjectBudget {
+    pub minutes: Option<f64>,
+    pub rounds: Option<u32>,
+    pub candidates: Option<usize>,
+    pub tokens: Option<u64>,
+    pub dollars: Option<f64>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Config;
+
+    #[test]
+    fn a_project_can_only_narrow_the_budget() {
+        let yaml = "budget: { rounds: 9, tokens: 100, dollars: 2 }\nprojects:\n\
+            - { path: a, budget: { minutes: 10 } }\n\
+            - { path: b, budget: { minutes: 99, rounds: 99, candidates: 99, tokens: 999, dollars: 1 } }";
+        let config = Config::parse("alma.yml", yaml.as_bytes()).unwrap();
+        assert_eq!(config.of_project("a").budget, Budget { minutes: 10.0, ..config.budget });
+        assert_eq!(config.of_project("b").budget, Budget { dollars: Some(1.0), ..config.budget });
+    }
 }

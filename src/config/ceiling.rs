@@ -23,11 +23,8 @@ impl Ceiling {
     }
 
     pub fn lower(&self, config: &mut Config) {
-        let budgets = config.projects.iter_mut().filter_map(|project| project.budget.as_mut());
-        for budget in budgets.chain([&mut config.budget]) {
-            budget.minutes = budget.minutes.min(self.minutes as f64);
-            budget.tokens = budget.tokens.min(self.tokens);
-        }
+        config.budget.minutes = config.budget.minutes.min(self.minutes as f64);
+        config.budget.tokens = config.budget.tokens.min(self.tokens);
         let usual = Limits::default();
         let limits = config.projects.iter_mut().filter_map(|project| project.limits.as_mut());
         for limits in limits.chain([&mut config.limits]) {

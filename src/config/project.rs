@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Benchmark, Budget, Config, Globs, Limits, Service};
+use super::budget::ProjectBudget;
+use super::{Benchmark, Config, Globs, Limits, Service};
 use crate::domain::{Dimension, Severity};
 
 /// Its commands run in its folder, and its patterns are relative to that.
@@ -29,7 +30,7 @@ pub struct ProjectConfig {
     pub ignore: Globs,
     pub dimensions: Option<Vec<Dimension>>,
     pub fix_threshold: Option<Severity>,
-    pub budget: Option<Budget>,
+    pub budget: Option<ProjectBudget>,
     pub limits: Option<Limits>,
     #[serde(default)]
     pub env: BTreeMap<String, String>,
@@ -83,7 +84,7 @@ impl Config {
             prepare: own.prepare.or(config.prepare),
             dimensions: own.dimensions.unwrap_or(config.dimensions),
             fix_threshold: own.fix_threshold.unwrap_or(config.fix_threshold),
-            budget: own.budget.unwrap_or(config.budget),
+            budget: own.budget.map(|own| config.budget.narrowed(&own)).unwrap_or(config.budget),
             limits: own.limits.unwrap_or(config.limits),
             ..config
         }

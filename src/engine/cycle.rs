@@ -44,7 +44,7 @@ pub fn run(run: &Run<'_>, outcome: &mut Outcome) -> Result<()> {
 
         let agenda = journal.once("plan", || plan::agenda(run, arena, &report, &selection, review.goals))?;
         outcome.notes.extend(agenda.notes);
-        record_unused_patches(run, &agenda.goals)?;
+        let mut worked = Vec::new();
         for goal in &agenda.goals {
             if outcome.proposals.len() >= run.request.most_proposals {
                 outcome.notes.push(format!(
@@ -54,7 +54,10 @@ pub fn run(run: &Run<'_>, outcome: &mut Outcome) -> Result<()> {
                 continue;
             }
             pursue(run, arena, goal, outcome)?;
+            worked.push(goal.clone());
         }
+        record_unused_patches(run, &worked)?;
+        outcome.notes.extend(unused_ideas(arena)?);
         outcome.warnings.extend(opinions::outage(arena));
         Ok(())
     })
@@ -86,9 +89,7 @@ pub fn intake(arena: &Arena<'_>) -> Result<Option<String>> {
 }
 
 fn pursue(run: &Run<'_>, arena: &Arena<'_>, goal: &Goal, outcome: &mut Outcome) -> Result<()> {
-    let own = arena.config.projects.iter().find(|project| project.path == goal.project);
-    let budget =
-        own.and_then(|project| project.budget.clone()).unwrap_or_else(|| arena.config.budget.clone());
+    let budget = arena.config.of_project(&goal.project).budget;
     let deadline = arena.deadline.min(Instant::now() + budget.time().mul_f64(SHARE_FOR_ROUNDS));
     let arena = &Arena { config: &Config { budget, ..arena.config.clone() }, deadline, ..*arena };
     let (mut settled, goal) = (supervise::settle(arena, goal)?, &mut goal.clone());
@@ -105,12 +106,27 @@ fn pursue(run: &Run<'_>, arena: &Arena<'_>, goal: &Goal, outcome: &mut Outcome) 
 
 /// A supplied patch is always answered, also when no goal had a use for it.
 fn record_unused_patches(run: &Run<'_>, goals: &[Goal]) -> Result<()> {
-    for (name, outcome, reason) in Patches(run.intent.patches.clone()).left_out(goals) {
+    let patches = Patches(run.intent.patches.clone());
+    for (name, outcome, reason) in patches.left_out(goals, &run.intent.config.benchmarks) {
         tracing::info!("  {name} {outcome}: {reason}");
         run.journal
             .record(&format!("unused/{name}"), &Attempt::new(ProposerKind::Patch, name, outcome, reason))?;
     }
     Ok(())
+}
+
+/// So is an idea.
+fn unused_ideas(arena: &Arena<'_>) -> Result<Vec<String>> {
+    let untried = arena.untried_ideas(&arena.journal.store.attempts_of_run(&arena.journal.run)?);
+    if !untried.is_empty() && !arena.proposers.iter().any(|proposer| proposer.kind().is_paid()) {
+        return Ok(vec!["An idea needs a model or an agent to write it, and this run has neither.".into()]);
+    }
+    let why = match arena.journal.meter.is_spent(arena.config) {
+        true => "the budget for models is spent",
+        false => "no round was played in which a model or an agent could take it up",
+    };
+    let note = |idea: &String| format!("The idea \"{}\" was not tried: {why}.", text::clip(idea, 60));
+    Ok(untried.iter().map(note).collect())
 }
 
 impl Run<'_> {

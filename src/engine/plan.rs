@@ -79,9 +79,6 @@ pub fn agenda(
         ask(&mut goals, approve);
         arena.cancel.check()?;
     }
-    if !intent.ideas.is_empty() && !arena.proposers.iter().any(|proposer| proposer.kind().is_paid()) {
-        agenda.notes.push("An idea needs a model or an agent to write it, and this run has neither.".into());
-    }
     Ok(Agenda { goals, ..agenda })
 }
 

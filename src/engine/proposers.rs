@@ -99,7 +99,9 @@ fn agents(run: &Run<'_>, files: &Files) -> Result<Option<Agents>> {
 
 /// A budget that cannot be counted would never be reached.
 fn check_price(run: &Run<'_>, endpoint: &Endpoint) -> Result<(), Problem> {
-    if run.intent.config.budget.dollars.is_none() || endpoint.has_price() {
+    let config = &run.intent.config;
+    let mut of_projects = config.projects.iter().filter_map(|project| project.budget.as_ref()?.dollars);
+    if config.budget.dollars.or(of_projects.next()).is_none() || endpoint.has_price() {
         return Ok(());
     }
     Err(Problem::input("`budget.dollars` is set, but the model has no price")

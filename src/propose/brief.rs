@@ -95,11 +95,7 @@ impl<'a> Meter<'a> {
         let (used, budget) = (self.used(), &config.budget);
         match self.whole {
             Some(whole) => whole.is_spent(config),
-            None => {
-                used.tokens() > 0
-                    && (used.tokens() >= budget.tokens
-                        || budget.dollars.is_some_and(|most| used.cost >= most))
-            }
+            None => used.tokens() >= budget.tokens || budget.dollars.is_some_and(|most| used.cost >= most),
         }
     }
 }

@@ -7,6 +7,7 @@ use diffy::patch_set::{self, FileOperation, FilePatch, ParseOptions, PatchSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Brief, Desk, Draft, Edit, Plan, Proposer, wording};
+use crate::config::Benchmark;
 use crate::domain::{
     Aim, AttemptOutcome, FileContent, FileMode, Goal, Patch, Problem, ProposerKind, Safety, TreeId, text,
 };
@@ -88,15 +89,22 @@ impl Patches {
     }
 
     /// The patches that none of these goals could use, each with the reason.
-    pub fn left_out(&self, goals: &[Goal]) -> Vec<(String, AttemptOutcome, String)> {
+    pub fn left_out(
+        &self,
+        goals: &[Goal],
+        benchmarks: &[Benchmark],
+    ) -> Vec<(String, AttemptOutcome, String)> {
         let is_entered =
             |name: &str| goals.iter().flat_map(|goal| self.entered(goal)).any(|patch| patch.name == name);
+        let lack = match benchmarks {
+            [] => "there is no benchmark; pass --bench",
+            _ => "no benchmark had its turn; pass --bench to work on one alone",
+        };
         let answer = |patch: &SuppliedPatch| match &patch.applied {
             Ok(_) => (
                 patch.name.clone(),
                 AttemptOutcome::Lost,
-                "nothing measures it: it fixes no finding, and there is no benchmark; pass --bench"
-                    .to_owned(),
+                format!("nothing measures it: it fixes no finding that this run worked on, and {lack}"),
             ),
             Err(fault) => (patch.name.clone(), AttemptOutcome::Failed, format!("{fault}; {MEND}")),
         };
@@ -216,4 +224,19 @@ fn apply_file(file: &FilePatch<'_, [u8]>, files: &Files, patch: &mut Patch) -> R
     patch.extend(from.filter(|_| !file.operation().is_copy()).map(|path| (path, None)));
     patch.extend(to.map(|path| (path, Some(FileContent { mode, bytes }))));
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_patch_is_told_whether_there_is_a_benchmark() {
+        let (name, title, base) = ("a.patch".to_owned(), String::new(), TreeId(String::new()));
+        let patch = SuppliedPatch { name, title, paths: Vec::new(), applied: Ok(base.clone()), base };
+        let reason =
+            |benchmarks: &[Benchmark]| Patches(vec![patch.clone()]).left_out(&[], benchmarks).remove(0).2;
+        assert!(reason(&[]).contains("there is no benchmark"));
+        assert!(reason(&[Benchmark::new("parse", "true")]).contains("no benchmark had its turn"));
+    }
 }

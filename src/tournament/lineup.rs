@@ -18,11 +18,23 @@ pub struct Lineup {
 
 pub fn choose(field: &Field<'_>) -> Result<Lineup> {
     let mut lineup = Lineup::default();
-    for level in &field.task.route {
-        let offers =
-            level.iter().map(|kind| offer(field, *kind, &mut lineup.refused)).collect::<Result<Vec<_>>>()?;
+    let (route, room) = (&field.task.route, field.arena.config.budget.candidates);
+    for (index, level) in route.iter().enumerate() {
+        let mut offers = level
+            .iter()
+            .map(|kind| offer(field, *kind, room, &mut lineup.refused))
+            .collect::<Result<Vec<_>>>()?;
+        // What the user asked for does not wait for its proposer's level, which may never be reached.
+        for kind in route[index + 1..].concat() {
+            let ideas = field.brief.ideas.len();
+            let is_taken = offers.iter().flatten().any(|plan| plan.requested && plan.proposer.is_paid());
+            if kind == ProposerKind::Patch || (kind.is_paid() && ideas > 0 && !is_taken) {
+                let plans = offer(field, kind, ideas, &mut lineup.refused)?;
+                offers.push(plans.into_iter().filter(|plan| plan.requested).collect());
+            }
+        }
         for mut plan in in_turn(offers) {
-            let is_full = lineup.plans.len() >= field.arena.config.budget.candidates;
+            let is_full = lineup.plans.len() >= room;
             if !plan.requested && (is_full || lineup.plans.iter().any(|chosen| chosen.family == plan.family))
             {
                 continue;
@@ -70,22 +82,24 @@ pub fn choose(field: &Field<'_>) -> Result<Lineup> {
     Ok(lineup)
 }
 
-fn offer(field: &Field<'_>, kind: ProposerKind, refused: &mut Vec<Attempt>) -> Result<Vec<Plan>> {
+fn offer(
+    field: &Field<'_>,
+    kind: ProposerKind,
+    most: usize,
+    refused: &mut Vec<Attempt>,
+) -> Result<Vec<Plan>> {
     let unable = stop::is_benched(field.brief.attempts, kind)
         || field.standing.guidance.excludes(kind)
         || (kind.is_paid() && field.desk.meter.is_spent(field.arena.config));
     let Some(proposer) = field.arena.proposer(kind).filter(|_| !unable) else { return Ok(Vec::new()) };
-    proposer.plan(&field.desk, &field.brief_for(kind), field.arena.config.budget.candidates).or_else(
-        |error| {
-            if Problem::is_interruption(&error) {
-                return Err(error);
-            }
-            let plan =
-                Plan::new(kind, format!("{kind}'s plans for round {}", field.brief.round), "planning", "");
-            refused.push(field.attempt(&plan, AttemptOutcome::Failed, format!("{error:#}")));
-            Ok(Vec::new())
-        },
-    )
+    proposer.plan(&field.desk, &field.brief_for(kind), most).or_else(|error| {
+        if Problem::is_interruption(&error) {
+            return Err(error);
+        }
+        let plan = Plan::new(kind, format!("{kind}'s plans for round {}", field.brief.round), "planning", "");
+        refused.push(field.attempt(&plan, AttemptOutcome::Failed, format!("{error:#}")));
+        Ok(Vec::new())
+    })
 }
 
 fn in_turn(offers: Vec<Vec<Plan>>) -> Vec<Plan> {

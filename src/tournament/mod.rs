@@ -27,7 +27,7 @@ pub use stop::{is_benched, reason as stop_reason};
 
 use crate::audit::Auditor;
 use crate::config::{Benchmark, Config, Home};
-use crate::domain::{Aim, Cancel, CommitId, Goal, ProposerKind, StopReason};
+use crate::domain::{Aim, Attempt, Cancel, CommitId, Goal, ProposerKind, StopReason};
 use crate::ecosystem::Project;
 use crate::learn::Mentor;
 use crate::model::Model;
@@ -118,6 +118,11 @@ impl Arena<'_> {
     pub fn benchmark(&self, goal: &Goal) -> Option<&Benchmark> {
         let Aim::Benchmark { name } = &goal.aim else { return None };
         self.config.benchmarks.iter().find(|benchmark| benchmark.name == *name)
+    }
+
+    pub fn untried_ideas(&self, attempts: &[Attempt]) -> Vec<String> {
+        let is_tried = |idea: &String| attempts.iter().any(|attempt| attempt.hypothesis == *idea);
+        self.ideas.iter().filter(|idea| !is_tried(idea)).cloned().collect()
     }
 
     fn proposer(&self, kind: ProposerKind) -> Option<&dyn Proposer> {

@@ -110,7 +110,8 @@ pub fn play(
     }
     workspace::clear_stale_checkouts(arena.home)?;
     let Ok(setting) = Setting::of(arena, task, standing)? else { return Ok(Err(StopReason::Failures)) };
-    let field = setting.field(arena, task, standing, if standing.rounds == 0 { arena.ideas } else { &[] })?;
+    let ideas = arena.untried_ideas(&standing.attempts);
+    let field = setting.field(arena, task, standing, &ideas)?;
     let (journal, number) = (arena.journal, field.brief.round);
 
     let lineup = journal.once(&format!("{place}/lineup"), || lineup::choose(&field))?;
@@ -139,7 +140,7 @@ pub fn play(
 
 fn nothing_left(field: &Field<'_>) -> StopReason {
     let mut routed = field.task.route.iter().flatten();
-    if field.desk.meter.is_spent(field.arena.config) {
+    if routed.clone().any(|kind| kind.is_paid()) && field.desk.meter.is_spent(field.arena.config) {
         StopReason::Budget
     } else if field.standing.guidance.is_stuck() {
         StopReason::Loop

@@ -261,6 +261,16 @@ fn a_spent_budget_ends_the_run() {
     project.commit("Thrift", &[(CONFIG, &project.read(CONFIG).replace("rounds: 1", "dollars: 0.004"))]);
     assert_eq!(optimize(&project, &endpoint, &[])["stop_reason"], "budget");
     assert_eq!(endpoint.all().len(), 1);
+
+    project.commit("Nothing", &[(CONFIG, &project.read(CONFIG).replace("dollars: 0.004", "tokens: 0"))]);
+    let run = optimize(&project, &endpoint, &["--idea", "use a set"]);
+    assert_eq!((&run["stop_reason"], endpoint.all().len()), (&json!("budget"), 1));
+    assert!(run["notes"].to_string().contains(r#"\"use a set\" was not tried"#), "{run:#}");
+
+    project.commit("No price", &[(CONFIG, "projects: [{ path: private, budget: { dollars: 1 } }]")]);
+    Ran::of(endpoint.serves(&mut project.command(&BENCHMARK)).env_remove("ALMA_MODEL_PRICE"))
+        .exits(2)
+        .says("has no price");
 }
 
 #[test]
