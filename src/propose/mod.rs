@@ -8,6 +8,7 @@ mod formatting;
 mod model;
 mod patch;
 mod rules;
+mod subject;
 mod tuner;
 mod wording;
 

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use diffy::patch_set::{self, FileOperation, FilePatch, ParseOptions, PatchSet};
 use serde::{Deserialize, Serialize};
 
+use super::subject::subject;
 use super::{Brief, Desk, Draft, Edit, Plan, Proposer, wording};
 use crate::config::Benchmark;
 use crate::domain::{
@@ -140,18 +141,6 @@ impl Proposer for Patches {
         let why = wording::plain_why(&patch.paths);
         Ok(Draft::Edit(Edit { tree, title: patch.title.clone(), why, safety: Safety::Risky }))
     }
-}
-
-/// The subject of a patch from `git format-patch`.
-fn subject(diff: &str) -> Option<String> {
-    let mut header = diff
-        .lines()
-        .take_while(|line| !line.trim().is_empty() && !line.starts_with("diff "))
-        .skip_while(|line| !line.starts_with("Subject: "));
-    let first = header.next()?.trim_start_matches("Subject: ");
-    let first =
-        first.strip_prefix('[').and_then(|rest| rest.split_once("] ")).map_or(first, |(_, subject)| subject);
-    Some([first].into_iter().chain(header.take_while(|line| line.starts_with(' '))).collect())
 }
 
 /// Reads git's format and plain `diff -u`, also when an editor has changed the line endings.
