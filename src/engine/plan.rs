@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::doctor::MOVED_PATHS;
 use super::reflection;
 use super::session::Run;
 use crate::audit::{Report, Selection};
@@ -100,7 +101,7 @@ fn benchmark_goal(benchmark: &Benchmark, selection: &Selection) -> Goal {
     let aim = Aim::Benchmark { name: benchmark.name.clone() };
     // Its owner wrote it down, which ranks it with a high finding.
     Goal {
-        slug: text::slug(&benchmark.name),
+        slug: benchmark_slug(&benchmark.name),
         project: benchmark.project.clone(),
         squad: Squad::Performance,
         aim,
@@ -108,6 +109,13 @@ fn benchmark_goal(benchmark: &Benchmark, selection: &Selection) -> Goal {
         impact: 8.0,
         effort: 2.0,
     }
+}
+
+/// A slug names a branch and its checkpoints, so two goals must not share one. No name's slug has an underscore.
+fn benchmark_slug(name: &str) -> String {
+    let slug = text::slug(name);
+    let is_taken = slug.parse::<Dimension>().is_ok() || slug == MOVED_PATHS;
+    if is_taken { format!("{slug}_benchmark") } else { slug }
 }
 
 /// By the settings of the project that the finding lies in.
@@ -230,5 +238,18 @@ fn route(arena: &Arena<'_>, goal: &Goal) -> Vec<Vec<ProposerKind>> {
     match goal.aim {
         Aim::Benchmark { .. } => learned(&[able]),
         _ => learned(&[free, paid]).into_iter().flat_map(one_by_one).collect(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_benchmark_shares_no_slug_with_a_dimension() {
+        assert_eq!(
+            ["Performance", "performance benchmark", "parse"].map(benchmark_slug),
+            ["performance_benchmark", "performance-benchmark", "parse"]
+        );
     }
 }
