@@ -104,8 +104,8 @@ fn hold_back(arena: &Arena<'_>, seed: &Finding, hits: &mut [Hit]) -> Result<()> 
     for hit in hits.iter_mut().filter(|hit| hit.triage == Triage::Safe) {
         if arena.settled.contains(&hit.finding.fingerprint) {
             hit.hold(Triage::Issue, "it was declined, or is in an open pull request");
-        } else if arena.lab.get()?.is_sealed(&hit.finding.path) {
-            hit.hold(Triage::Issue, "its file is sealed");
+        } else if arena.lab.get()?.is_off_limits(&hit.finding.path) {
+            hit.hold(Triage::Issue, "its file is sealed or a workflow's");
         } else if territories.of(&hit.finding.path) != territories.of(&seed.path) {
             hit.hold(Triage::Issue, "it belongs to another project or owner");
         }

@@ -46,8 +46,10 @@ pub fn agenda(
         .collect();
     if !intent.benchmarks_only {
         let lab = arena.lab.get()?;
-        let due =
-            report.findings.iter().filter(|finding| is_due(arena, finding) && !lab.is_sealed(&finding.path));
+        let due = report
+            .findings
+            .iter()
+            .filter(|finding| is_due(arena, finding) && !lab.is_off_limits(&finding.path));
         let (settled, open): (Vec<&Finding>, _) =
             due.partition(|finding| arena.settled.contains(&finding.fingerprint));
         if !settled.is_empty() {
@@ -59,8 +61,12 @@ pub fn agenda(
         let files = arena.repo.files(&arena.repo.tree_of(arena.base)?)?;
         let open = reflection::heed_lessons(arena, open, &mut agenda.notes)?;
         goals.extend(finding_goals(arena, &Territories::read(&files, arena.project), open));
+        let raised = raised.into_iter().filter(|goal| match &goal.aim {
+            Aim::Coupling { path } | Aim::Clarity { path } => !lab.is_off_limits(path),
+            _ => true,
+        });
         let (workable, idle): (Vec<_>, Vec<_>) =
-            raised.into_iter().partition(|goal| arena.proposers.iter().any(|it| it.fits(goal)));
+            raised.partition(|goal| arena.proposers.iter().any(|it| it.fits(goal)));
         if !idle.is_empty() {
             let slugs: Vec<&str> = idle.iter().map(|goal| goal.slug.as_str()).collect();
             agenda.notes.push(format!("These goals need a model or an agent: {}.", text::some_of(&slugs, 3)));

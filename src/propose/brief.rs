@@ -45,6 +45,8 @@ pub struct Desk<'a> {
     pub project: &'a Project,
     pub config: &'a Config,
     pub auditor: &'a Auditor,
+    /// Whether the gates refuse every change to a file.
+    pub is_off_limits: &'a (dyn Fn(&str) -> bool + Sync),
     pub cancel: &'a Cancel,
     /// Every call to a model is added here.
     pub meter: &'a Meter<'a>,
@@ -55,17 +57,10 @@ impl Desk<'_> {
     pub fn may_edit(&self, goal: &Goal, path: &str) -> bool {
         let in_scope = goal.scope.is_empty()
             || Globs::try_from(goal.scope.clone()).is_ok_and(|scope| scope.matches(path));
-        let is_yardstick = ecosystem::is_test_path(path)
-            || ecosystem::is_benchmark_path(path)
-            || self.config.sealed.matches(path);
         // New tests are welcome.
         let is_new_test =
             ecosystem::is_test_path(path) && !self.files.has(path) && !ecosystem::is_test_config(path);
-        is_new_test
-            || (in_scope
-                && !is_yardstick
-                && !self.config.ignore.matches(path)
-                && !path.starts_with(".github/"))
+        is_new_test || (in_scope && !(self.is_off_limits)(path))
     }
 }
 

@@ -28,16 +28,17 @@ pub struct Field<'a> {
 }
 
 /// What a round learns of its starting tree before anyone plans.
-pub struct Setting {
+pub struct Setting<'a> {
+    is_off_limits: Box<dyn Fn(&str) -> bool + Sync + 'a>,
     champion: Entry,
     files: Files,
     findings: Vec<Finding>,
     profile: Vec<HotFunction>,
 }
 
-impl Setting {
+impl<'s> Setting<'s> {
     /// Fails with a gate when the wins so far no longer pass.
-    pub fn of(arena: &Arena<'_>, task: &Task, standing: &Standing) -> Result<Result<Self, Gate>> {
+    pub fn of(arena: &Arena<'s>, task: &Task, standing: &Standing) -> Result<Result<Self, Gate>> {
         let champion = arena.entry(&task.goal, &standing.wins)?;
         if let Some(gate) = champion.refusal() {
             return Ok(Err(gate.clone()));
@@ -52,7 +53,9 @@ impl Setting {
                 }
                 None => Vec::new(),
             };
-        Ok(Ok(Self { findings: remaining(arena, task, standing)?, champion, files, profile }))
+        let lab = arena.lab.get()?;
+        let is_off_limits = Box::new(move |path: &str| lab.is_off_limits(path));
+        Ok(Ok(Self { is_off_limits, findings: remaining(arena, task, standing)?, champion, files, profile }))
     }
 
     pub fn field<'a>(
@@ -62,7 +65,7 @@ impl Setting {
         standing: &'a Standing,
         ideas: &'a [String],
     ) -> Result<Field<'a>> {
-        let Self { champion, files, findings, profile } = self;
+        let Self { is_off_limits, champion, files, findings, profile } = self;
         let Arena { repo, project, config, auditor, cancel, journal, .. } = *arena;
         let checkout = champion.checkout().context("the champion has no checkout")?;
         let desk = Desk {
@@ -73,6 +76,7 @@ impl Setting {
             project,
             config,
             auditor,
+            is_off_limits: &**is_off_limits,
             cancel,
             meter: &journal.meter,
         };

@@ -12,7 +12,7 @@ use crate::config::Globs;
 use crate::domain::{FileChange, FileMode, Gate, Language, Problem, text};
 use crate::ecosystem::{self, Territories};
 use crate::proof::terms::Purpose;
-use crate::proof::{Origin, Terms, code};
+use crate::proof::{Lab, Origin, Terms, code};
 
 const WORKFLOWS: [&str; 8] = [
     ".github/workflows/",
@@ -40,6 +40,15 @@ const POWERS: [(&str, &str); 4] = [
     ),
     ("code made at run time", r"(^|[^.\w])(eval|exec|__import__|Function)\(|\bimport_module\(|\bctypes\b"),
 ];
+
+impl Lab {
+    /// Whether the gates refuse every change to this file, whatever the goal.
+    pub fn is_off_limits(&self, path: &str) -> bool {
+        self.is_sealed(path)
+            || self.site.config.ignore.matches(path)
+            || WORKFLOWS.iter().any(|start| path.starts_with(start))
+    }
+}
 
 pub fn check(change: &Change<'_>, terms: &Terms) -> Result<Gate> {
     let site = &change.lab.site;
