@@ -67,12 +67,14 @@ pub struct Trend {
 
 impl Inquiry {
     pub fn disproves(&self, finding: &Finding) -> bool {
-        let place = format!("{}:{}", finding.path, finding.line);
-        self.diagnoses.iter().any(|it| {
-            it.conclusion == Conclusion::Disproved
-                && it.fingerprint == finding.fingerprint
-                && it.place == place
-        })
+        self.diagnoses.iter().any(|it| it.conclusion == Conclusion::Disproved && it.is_of(finding))
+    }
+}
+
+impl Diagnosis {
+    /// The same code in another file has the same fingerprint.
+    pub fn is_of(&self, finding: &Finding) -> bool {
+        self.fingerprint == finding.fingerprint && self.place == format!("{}:{}", finding.path, finding.line)
     }
 }
 

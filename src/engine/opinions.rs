@@ -32,7 +32,7 @@ pub fn diagnose(arena: &Arena<'_>, findings: &[Finding], diagnoses: &mut [Diagno
     let counsel = Counsel { model, config, files, meter: &journal.meter, cancel };
     let open = diagnoses.iter_mut().filter(|diagnosis| diagnosis.conclusion == Conclusion::Inconclusive);
     for diagnosis in open.take(MOST_DIAGNOSES) {
-        let Some(finding) = findings.iter().find(|it| it.fingerprint == diagnosis.fingerprint) else {
+        let Some(finding) = findings.iter().find(|it| diagnosis.is_of(it)) else {
             continue;
         };
         if let Err(error) = counsel.diagnose(finding, diagnosis) {

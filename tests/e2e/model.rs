@@ -415,8 +415,10 @@ fn a_coupling_a_clarity_and_a_coverage_goal_each_end_in_a_proposal() {
 
 #[test]
 fn a_diagnosis_needs_a_quotation_and_gets_the_code_that_it_asks_for() {
+    let pack = "import os\n\n\ndef pack(name):\n    os.system('tar cf out.tar ' + name)\n";
     let project = Project::with(&[
-        ("archive.py", "import os\n\n\ndef pack(name):\n    os.system('tar cf out.tar ' + name)\n"),
+        ("archive.py", pack),
+        ("backup.py", pack),
         ("names.py", "def upload_name(form):\n    return form.title\n"),
     ]);
     let endpoint = Endpoint::start(Api::OpenAi, |asked| {
@@ -432,8 +434,9 @@ fn a_diagnosis_needs_a_quotation_and_gets_the_code_that_it_asks_for() {
     let diagnosis = &run["inquiry"]["diagnoses"][0];
     assert_eq!(
         (&diagnosis["conclusion"], endpoint.asked(Job::Diagnose).len()),
-        (&json!("confirmed"), 2),
+        (&json!("confirmed"), 4),
         "{run:#}"
     );
     assert!(diagnosis["evidence"].to_string().contains("names.py:2: return form.title"));
+    assert!(endpoint.asked(Job::Diagnose)[2].prompt.contains("backup.py:5"));
 }
