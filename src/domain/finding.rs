@@ -42,6 +42,15 @@ impl Finding {
         self.rule.starts_with(Self::BY_MODEL)
     }
 
+    /// Whether its line in `base` is still in `now`: all that is known of a finding that no rule can look for.
+    pub fn line_survives(&self, base: &str, now: &str) -> bool {
+        let line = base.lines().nth(self.line as usize - 1).unwrap_or_default();
+        let copies = |text: &str| {
+            text.lines().filter(|other| other.split_whitespace().eq(line.split_whitespace())).count()
+        };
+        copies(now) >= copies(base)
+    }
+
     /// Whether a change with these fingerprints, made at `path:line` if that is known, fixes it.
     /// The same code in another file has the same fingerprint.
     pub fn is_among(&self, fingerprints: &[String], place: Option<&str>) -> bool {

@@ -126,7 +126,7 @@ impl Lab {
         Ok(Source::tree(&self.site.repo, &self.site.commit, self.site.repo.files(tree)?))
     }
 
-    pub(super) fn audit(&self, tree: &TreeId) -> Result<Arc<Report>> {
+    pub fn audit(&self, tree: &TreeId) -> Result<Arc<Report>> {
         self.audits.get(tree, || {
             let source = self.source(tree)?;
             let report = self.auditor.audit(&source, &Selection::resolve(&source, None)?);

@@ -97,11 +97,7 @@ impl Lab {
             let stands = |finding: &&Finding| {
                 let [base, now] =
                     [&self.site.files, &files].map(|files| files.text(&finding.path).unwrap_or_default());
-                let line = base.lines().nth(finding.line as usize - 1).unwrap_or_default();
-                let copies = |text: &str| {
-                    text.lines().filter(|other| other.split_whitespace().eq(line.split_whitespace())).count()
-                };
-                copies(&now) >= copies(&base)
+                finding.line_survives(&base, &now)
             };
             side.extend(goal.iter().filter(is_imported).filter(stands).cloned());
         }

@@ -67,23 +67,15 @@ impl Field<'_> {
             }
             Draft::Edit(edit) => {
                 let mut fingerprints = repo.edit_fingerprints(start, &edit.tree)?;
-                let edited = repo.files(&edit.tree)?;
-                let is_gone = |finding: &&Finding| {
-                    let now = || {
-                        self.desk
-                            .auditor
-                            .findings_in(&finding.path, &edited.text(&finding.path).unwrap_or_default())
-                    };
-                    (!finding.is_by_model() || plan.is_for(finding))
-                        && edited.id(&finding.path) != files.id(&finding.path)
-                        && now().iter().all(|found| found.fingerprint != finding.fingerprint)
-                };
-                fingerprints.extend(
-                    self.brief.findings.iter().filter(is_gone).map(|finding| finding.fingerprint.clone()),
-                );
+                let after = self.formatted(plan, edit.tree.clone())?;
+                for finding in self.brief.findings {
+                    if self.is_gone(finding, plan, &after)? {
+                        fingerprints.push(finding.fingerprint.clone());
+                    }
+                }
                 wins.push(win(
                     start,
-                    self.formatted(plan, edit.tree.clone())?,
+                    after,
                     (edit.title.clone(), edit.why.clone()),
                     edit.safety,
                     fingerprints,
@@ -92,6 +84,27 @@ impl Field<'_> {
         }
         wins.retain(|win| win.before != win.after);
         Ok(wins)
+    }
+
+    /// Whether an edit may claim to have fixed the finding.
+    fn is_gone(&self, finding: &Finding, plan: &Plan, after: &TreeId) -> Result<bool> {
+        let (Desk { repo, tree: start, files, .. }, path) = (self.desk, &finding.path);
+        let is_seen_in = |tree: &TreeId| -> Result<bool> {
+            let is_same = |found: &Finding| found.fingerprint == finding.fingerprint && found.path == *path;
+            Ok(self.lab.audit(tree)?.findings.iter().any(is_same))
+        };
+        if is_seen_in(start)? {
+            return Ok(!is_seen_in(after)?);
+        }
+        let (base, edited) = (repo.files(&repo.tree_of(self.arena.base)?)?, repo.files(after)?);
+        let [was, now] = [&base, &edited].map(|files| files.text(path).unwrap_or_default());
+        Ok(edited.id(path) != files.id(path)
+            && match plan.proposer {
+                _ if finding.is_by_model() => plan.is_for(finding),
+                // A linter fixes all that it called fixable.
+                ProposerKind::Fixers => finding.fixable,
+                _ => !finding.line_survives(&was, &now),
+            })
     }
 
     /// A person's patch stays as it was written.

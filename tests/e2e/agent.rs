@@ -118,3 +118,41 @@ fn claude_code_wins_a_round_without_seeing_the_key() {
     assert!(seen.contains("ANTHROPIC_BASE_URL=http://127.0.0.1") && seen.contains("comparisons"), "{seen}");
     assert!(![seen, ran.stdout, ran.stderr].iter().any(|text| text.contains(KEY)));
 }
+
+#[test]
+fn an_agent_claims_only_the_imported_findings_whose_lines_it_changed() {
+    let project = Project::from_fixture("duplicates");
+    let source = project.read("duplicates.py");
+    let result = |words: &str| {
+        let line = source.lines().position(|line| line.contains(words)).unwrap() + 1;
+        let place =
+            json!({ "artifactLocation": { "uri": "duplicates.py" }, "region": { "startLine": line } });
+        json!({ "ruleId": "A1", "locations": [{ "physicalLocation": place }] })
+    };
+    let results = [result("seen.append"), result("return again")];
+    let log = json!({ "runs": [{ "tool": { "driver": { "name": "bandit" } }, "results": results }] });
+    let sarif = script(&project, "found.sarif", &log.to_string());
+    let run = project.json(0, &["run", "--dimensions", "security", "--sarif", &sarif, "--agent", FIX]);
+    let claimed = run["proposals"][0]["changes"][0]["fingerprints"].as_array().expect("a proposal");
+    let findings = run["findings"].as_array().unwrap();
+    let fixed: Vec<bool> = findings.iter().map(|finding| claimed.contains(&finding["fingerprint"])).collect();
+    assert_eq!(fixed, [true, false], "{run:#}");
+}
+
+#[test]
+fn an_idea_is_tried_beside_fixes_in_every_file_that_may_change() {
+    let add = |name: &str| format!("def {name}(item, items=[]):\n    items.append(item)\n    return items\n");
+    let test = "import runpy, unittest, shop\nclass Case(unittest.TestCase):\n    def test_it(self):\n        \
+        assert shop.add(1) == runpy.run_path('.github/scripts/note.py')['note'](1)\n";
+    let project = Project::with(&[
+        ("shop.py", &add("add")),
+        (".github/scripts/note.py", &add("note")),
+        (".github/actions/own/main.py", &add("act")),
+        ("test_shop.py", test),
+        (".github/alma.yml", "setup: ''\ntest: python3 -m unittest\n"),
+    ]);
+    let run = project.json(0, &["run", "--agent", "true", "--idea", "use a tuple"]);
+    assert_eq!(run["attempts"][0]["name"], "true: use a tuple", "{run:#}");
+    let changed = project.git(&["diff", "--name-only", "main", "alma/reliability"]);
+    assert_eq!(changed, ".github/scripts/note.py\nshop.py", "{run:#}");
+}
