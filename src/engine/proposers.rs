@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::intent::Intent;
 use super::session::Run;
+use crate::config::variable;
 use crate::domain::{Problem, ProposerKind};
 use crate::ecosystem::{Fixer, Project};
 use crate::model::{Endpoint, Model};
@@ -75,12 +77,15 @@ pub fn model(run: &Run<'_>) -> Result<Option<Arc<Model>>> {
     Ok(Some(Arc::new(model)))
 }
 
-/// The commands come from the command line or the operator's `ALMA_AGENT`, never from a repository.
+/// They come from the command line or the operator's `ALMA_AGENT`, never from a repository.
+pub fn agent_commands(intent: &Intent) -> Vec<String> {
+    let standing = variable::text("ALMA_AGENT").filter(|_| intent.agents.is_empty());
+    intent.agents.iter().cloned().chain(standing).filter(|command| !command.trim().is_empty()).collect()
+}
+
 fn agents(run: &Run<'_>, files: &Files) -> Result<Option<Agents>> {
     let (intent, forbidden) = (&run.intent, &run.intent.config.forbid_models);
-    let standing = std::env::var("ALMA_AGENT").ok().filter(|_| intent.agents.is_empty());
-    let mut commands: Vec<String> = intent.agents.iter().cloned().chain(standing).collect();
-    commands.retain(|command| !command.trim().is_empty());
+    let commands = agent_commands(intent);
     if commands.is_empty() {
         return Ok(None);
     }

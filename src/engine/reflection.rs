@@ -7,6 +7,7 @@ use chrono::{DateTime, Utc};
 
 use super::intent::Intent;
 use super::plan::findings_goal;
+use super::proposers::agent_commands;
 use super::session::Run;
 use crate::config::{Config, ForbidModels};
 use crate::domain::{Finding, Goal, Intervention, Outcome, ProposerKind, RunStatus, Squad, Trigger, text};
@@ -29,7 +30,7 @@ fn setups(intent: &Intent) -> Result<BTreeMap<ProposerKind, String>> {
     let config = serde_json::to_string(&Config { dimensions: Vec::new(), ..intent.config.clone() })?;
     let own = [ProposerKind::Rules, ProposerKind::Fixers, ProposerKind::Tuner]
         .map(|proposer| (proposer, Some(env!("CARGO_PKG_VERSION").to_owned())));
-    let agents = (!intent.agents.is_empty()).then(|| intent.agents.join("\n"));
+    let agents = Some(agent_commands(intent).join("\n")).filter(|commands| !commands.is_empty());
     let paid =
         [(ProposerKind::Model, Model::name_from_env(intent.model.as_deref())), (ProposerKind::Agent, agents)];
     Ok(own

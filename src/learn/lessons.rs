@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 
 use super::edit::{Edit, Gist};
-use super::log::{LESSON_GATE, Log, freshness};
+use super::log::{LESSON_GATE, Log, REVIEW_GATE, freshness};
 use super::refusal::Refusal;
 use crate::audit;
 use crate::domain::{Attempt, AttemptOutcome, ProposerKind, Trigger, text, worded_enum};
@@ -241,6 +241,7 @@ pub fn cause_of(ending: &str) -> &'static str {
         "api" => "it changed a public name or signature",
         "audit" => "it traded one fault for another",
         "guards" => "it paid for its gain elsewhere",
+        REVIEW_GATE => "the model's review found a defect in it",
         _ => "it broke one of the repository's own checks",
     }
 }

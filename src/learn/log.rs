@@ -13,6 +13,8 @@ use crate::store::{Memory, PullRecord, Store};
 const MOST_ATTEMPTS: usize = 20_000;
 /// The `gate` of an attempt that the critic vetoed because of a lesson.
 pub const LESSON_GATE: &str = "lesson";
+/// The same, when the model's review of a patch refused it.
+pub const REVIEW_GATE: &str = "review";
 
 /// Each list is oldest first.
 #[derive(Debug, Clone, Default)]

@@ -22,7 +22,7 @@ mod statistics;
 mod webhook;
 
 pub use convergence::{Convergence, convergence};
-pub use log::{LESSON_GATE, Log};
+pub use log::{LESSON_GATE, Log, REVIEW_GATE};
 pub use mentor::{Guidance, Mentor};
 pub use moved::{Moved, mended, moved_references};
 pub use orders::{accept_baseline, announce, forget_lesson, report_loop, resume_paused};

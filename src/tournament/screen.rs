@@ -9,7 +9,7 @@ use super::round::Field;
 use super::standing::{Win, with_diffs};
 use crate::audit;
 use crate::domain::{Attempt, AttemptOutcome, Finding, Problem, Safety, Usage};
-use crate::learn::LESSON_GATE;
+use crate::learn::{LESSON_GATE, REVIEW_GATE};
 use crate::proof::Entry;
 use crate::propose::{Counsel, Desk, Draft, Meter, Plan};
 
@@ -133,7 +133,7 @@ impl Trial<'_> {
         let Some(gate) = entry.refusal() else {
             if let Some((objection, detail)) = self.objection(draft)? {
                 let reason = format!("the model's review objects: {objection}");
-                self.refuse(&wins, AttemptOutcome::Rejected, Some("review"), reason)?;
+                self.refuse(&wins, AttemptOutcome::Rejected, Some(REVIEW_GATE), reason)?;
                 return Ok(Some(format!("A reviewer objects to this line:\n{detail}")));
             }
             self.accept(wins, Some(entry));
