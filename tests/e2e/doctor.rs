@@ -5,6 +5,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
+use crate::support::endpoint::{Api, Endpoint, Say};
 use crate::support::{Project, Ran};
 
 const CODE: &str = "def total(items):\n    return sum(items)\n";
@@ -81,6 +82,12 @@ fn reports_rejected_credentials_and_mends_a_mirror() {
             .stdout
             .contains("made-up-token")
     );
+
+    let [model, proxy] = [(); 2].map(|()| Endpoint::start(Api::OpenAi, |_| Say::Nothing));
+    let variables =
+        [("OPENAI_API_KEY", "wrong"), ("HTTP_PROXY", &proxy.url), ("NO_PROXY", ""), ("no_proxy", "")];
+    Ran::of(model.serves(&mut project.command(&["doctor"])).envs(variables)).exits(1).says("rejects its key");
+    assert_eq!((model.all().len(), proxy.all().len()), (1, 0));
 
     let mirror = project.home().join("repositories/shop/mirror");
     project.git(&["init", "--bare", mirror.to_str().unwrap()]);

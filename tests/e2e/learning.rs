@@ -278,3 +278,16 @@ fn a_run_proposes_to_follow_a_rename_that_broke_its_config() {
             .starts_with("setup: sh tools/prepare.sh\n")
     );
 }
+
+#[test]
+fn a_change_of_the_operators_agent_is_a_change_of_setup() {
+    let project = Project::with(&[("steps.py", STEPS)]);
+    for agent in ["true", "true", "false"] {
+        Ran::of(project.command(&["run", "--skip-fix"]).env("ALMA_AGENT", agent)).exits(0);
+    }
+    sql(
+        &project,
+        "CREATE TEMP TABLE expected (setups CHECK (setups = 2));
+        INSERT INTO expected SELECT count(*) FROM memories WHERE kind = 'setup' AND id LIKE 'agent/%'",
+    );
+}
