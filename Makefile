@@ -1,6 +1,6 @@
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: bench-learning demo test lint check-install check-deploy
+.PHONY: bench-learning demo test fuzz lint check-install check-deploy
 
 demo:
 	@scripts/install-tools demo
@@ -10,6 +10,11 @@ demo:
 test:
 	@scripts/install-tools test
 	cargo test --locked --no-fail-fast
+
+# Prints its seed. PROPTEST_RNG_SEED repeats a run.
+fuzz:
+	PROPTEST_CASES=$(or $(PROPTEST_CASES),20000) PROPTEST_RNG_SEED=$(or $(PROPTEST_RNG_SEED),$(shell date +%s)) \
+		cargo test --locked --lib fuzz_
 
 lint:
 	@scripts/install-tools lint

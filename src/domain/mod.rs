@@ -4,6 +4,8 @@ mod attempt;
 mod cancel;
 mod event;
 mod finding;
+#[cfg(test)]
+pub mod fuzz;
 mod goal;
 mod health;
 mod inquiry;
