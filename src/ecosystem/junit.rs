@@ -1,25 +1,48 @@
 //! JUnit XML, from any runner that writes it.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use roxmltree::{Document, Node};
 
 use super::results::{TestRun, TestStatus, reports};
 use crate::workspace::Finished;
 
+/// What runners write and the parser refuses: control characters from a test's output, and a DOCTYPE.
+/// That is dropped rather than allowed, since its entities could expand without bound.
+static UNREADABLE: LazyLock<Regex> = LazyLock::new(|| {
+    let colour = r"(?:\x1b|&#27;|&#x1[bB];)\[[0-9;]*m";
+    let control = r"[\x00-\x08\x0b\x0c\x0e-\x1f\u{fffe}\u{ffff}]";
+    let escaped = r"&#0*(?:[0-8]|1[124-9]|2[0-9]|3[01]);|&#x0*(?i:[0-8bcef]|1[0-9a-f]);";
+    let doctype = r"\A((?:\s|<\?[^>]*>|<!--[^>]*>)*)<!DOCTYPE[^>\[]*(?:\[[^\]]*\]\s*)?>";
+    Regex::new(&[colour, control, escaped, doctype].join("|")).expect("a valid pattern")
+});
+
 /// Adds the cases that no probe has already reported.
 pub fn read(finished: &Finished, run: &mut TestRun) {
     let probed: BTreeSet<String> = run.tests.keys().flat_map(|id| endings(id)).collect();
+    let failed: BTreeSet<String> = run.with(TestStatus::Failed).flat_map(endings).collect();
     for (_, xml) in reports(finished, "", ".xml") {
+        let xml = UNREADABLE.replace_all(&xml, "$1");
         let Ok(document) = Document::parse(xml.trim_start()) else { continue };
         for case in document.descendants().filter(|node| node.has_tag_name("testcase")) {
-            let Some(name) = case.attribute("name").filter(|name| !probed.contains(name.trim())) else {
-                continue;
-            };
+            let Some(name) = case.attribute("name") else { continue };
             let suite = || case.parent().and_then(|suite| suite.attribute("name"));
             let group = case.attribute("classname").filter(|class| !class.is_empty()).or_else(suite);
+            let id = group.map_or(name.to_owned(), |group| format!("{group}::{name}"));
             let (status, message) = outcome(case);
-            run.record(&group.map_or(name.to_owned(), |group| format!("{group}::{name}")), status, message);
+            // Tests share names, so only a failure can be the repeat of a failure. One that is also
+            // marked as skipped was expected.
+            let is_failure =
+                status == TestStatus::Failed && !case.children().any(|child| child.has_tag_name("skipped"));
+            let is_repeat = match is_failure {
+                true => failed.contains(name.trim()) && run.status(&id).is_none(),
+                false => probed.contains(name.trim()),
+            };
+            if !is_repeat {
+                run.record(&id, status, message);
+            }
         }
     }
 }

@@ -115,6 +115,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::domain::fuzz::mutated;
     use crate::workspace::Ending;
 
     fn finished(reports: &[(&str, &str)]) -> Finished {
@@ -138,18 +139,104 @@ mod tests {
         assert_eq!(read_tests(&finished(&[])), TestRun::default());
     }
 
+    #[test]
+    fn an_odd_report_keeps_its_failure() {
+        let xml = failure("xml", "");
+        for (ending, report) in [
+            ("xml", format!("{}{xml}{}", "<a>".repeat(100_000), "</a>".repeat(100_000))),
+            ("xml", format!("<?xml version=\"1.0\"?>\n<!DOCTYPE testsuite [<!ELEMENT a ANY>]>\n{xml}")),
+            ("xml", xml.replace("<failure>", "<failure>\u{1b}[31m\0&#27;[0m&#x7;<![CDATA[<!DOCTYPE a]]>")),
+            ("gotest", failure("gotest", "\u{16}--- PASS: adds\n\u{16}")),
+        ] {
+            // Another test of the same name has passed.
+            let run = read_tests(&finished(&[
+                ("tests/a.ndjson", PASSES[1]),
+                (&format!("tests/b.{ending}"), &report),
+            ]));
+            assert_eq!(run.status("sum::adds"), Some(TestStatus::Failed), "{}", text::clip(&report, 200));
+        }
+    }
+
+    #[test]
+    fn junit_repeats_no_test_that_a_probe_saw() {
+        let expected = failure("xml", "").replace("<failure>", "<skipped/><failure>");
+        for (status, xml) in [("passed", PASSES[2]), ("failed", &failure("xml", "")), ("skipped", &expected)]
+        {
+            let probed = PASSES[1].replace("passed", status);
+            assert_eq!(read_tests(&finished(&[("tests/a.ndjson", &probed), ("b.xml", xml)])).tests.len(), 1);
+        }
+    }
+
+    const ENDINGS: [&str; 6] = ["ndjson", "xml", "tap", "libtest", "gotest", "jest.json"];
+    const PASSES: &[&str] = &[
+        "{\"id\":\"sum::adds\",\"status\":\"passed\"}\n{\"id\":\"other::adds\",\"status\":\"started\"}\n",
+        "{\"id\":\"other::adds\",\"status\":\"passed\"}\n",
+        r#"<?xml version="1.0"?><testsuite name="sum"><testcase name="adds"/></testsuite>"#,
+        "TAP version 13\n# Subtest: sum\n    ok 1 - adds # time=2ms\nok 1 - sum::adds\n1..1\n",
+        "ok adds\nignored: too slow sums\ntest src/a.rs - adds (line 3) ... ok\n",
+        "sum\n\u{16}=== RUN   adds\n\u{16}--- PASS: adds (0.00s)\n\u{16}PASS\n",
+        r#"{"testResults":[{"name":"sum","status":"passed","assertionResults":[{"ancestorTitles":[],"title":"adds","status":"passed"}]}]}"#,
+    ];
+    const TOKENS: &[&str] = &[
+        "\u{16}",
+        "ok ",
+        "not ",
+        " # SKIP",
+        "    ",
+        "::",
+        " > ",
+        "\"",
+        "\\",
+        "<skipped/>",
+        "<a>",
+        "&#27;",
+        "<!DOCTYPE a>",
+    ];
+
+    /// A report in which `sum::adds` fails, having printed `said` wherever that format lets it.
+    fn failure(ending: &str, said: &str) -> String {
+        let quoted = serde_json::Value::from(said);
+        match ending {
+            "ndjson" => {
+                format!("{said}\n{{\"id\":\"sum::adds\",\"status\":\"failed\",\"message\":{quoted}}}\n{said}")
+            }
+            "xml" => format!(
+                r#"<testsuite name="sum"><testcase name="adds"><failure>{}</failure></testcase></testsuite>"#,
+                said.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+            ),
+            "tap" => format!("{said}\nnot ok 1 - sum::adds\n{said}"),
+            "libtest" => format!("{said}\nfailed adds\n{said}"),
+            "gotest" => format!("sum\n\u{16}=== RUN   adds\n{said}\u{16}--- FAIL: adds (0.00s)\n{said}"),
+            _ => PASSES[6].replace(r#""passed"}"#, &format!(r#""failed","failureMessages":[{quoted}]}}"#)),
+        }
+    }
+
     proptest! {
         #![proptest_config(crate::domain::seeded())]
 
         #[test]
-        fn nothing_written_beside_a_failure_covers_it(
-            noise in r#"(\{"id":"a","status":"passed"\}\n|ok 1 - a\n|<testcase name="a"/>|\u{16}--- PASS: a\n|ok a\n|[ -~é\n]){0,12}"#,
-            ending in "ndjson|tap|xml|gotest|libtest|jest\\.json",
-        ) {
-            let failure = "{\"id\":\"a\",\"status\":\"failed\"}\n";
-            let (before, after) = (format!("tests/a.{ending}"), format!("tests/z.{ending}"));
-            let run = read_tests(&finished(&[(&before, &noise), ("tests/m.ndjson", failure), (&after, &noise)]));
-            prop_assert_eq!(run.status("a"), Some(TestStatus::Failed));
+        fn fuzz_no_failure_is_covered_by_what_it_prints(said in mutated(PASSES, TOKENS)) {
+            for ending in ENDINGS {
+                let (path, report) = (format!("tests/m.{ending}"), failure(ending, &said));
+                let finished = finished(&[(&path, &report), ("tests/m.libtest.target", "sum")]);
+                let run = read_tests(&Finished { stdout: said.clone().into_bytes(), ..finished });
+                prop_assert_eq!(run.status("sum::adds"), Some(TestStatus::Failed), "{}", ending);
+            }
+        }
+
+        #[test]
+        fn fuzz_no_failure_is_covered_by_another_report(other in mutated(PASSES, TOKENS), name in "[az]") {
+            let paths = ENDINGS.map(|ending| format!("tests/{name}.{ending}"));
+            for ending in ENDINGS {
+                let (path, report) = (format!("tests/m.{ending}"), failure(ending, ""));
+                let mut all: Vec<(&str, &str)> = paths.iter().map(|path| (path.as_str(), other.as_str())).collect();
+                all.extend([(path.as_str(), report.as_str()), ("tests/m.libtest.target", "sum")]);
+                let run = read_tests(&finished(&all));
+                // JUnit may list, under another name, a failure that a probe has reported.
+                let repeats = || ending == "xml" && run.with(TestStatus::Failed).any(|id| id.ends_with("adds"));
+                let is_kept = run.status("sum::adds").map_or_else(repeats, |status| status == TestStatus::Failed);
+                prop_assert!(is_kept, "{}: {:?}", ending, run);
+            }
         }
     }
 }

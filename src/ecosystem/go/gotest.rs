@@ -15,7 +15,7 @@ pub fn read(finished: &Finished, run: &mut TestRun) {
         let mut current = "";
         for line in log.lines() {
             let words: Vec<&str> =
-                line.split_once(FRAME).map_or("", |(_, framed)| framed).split_whitespace().collect();
+                line.rsplit_once(FRAME).map_or("", |(_, framed)| framed).split_whitespace().collect();
             match words[..] {
                 ["===", "RUN" | "CONT" | "NAME", name] => {
                     current = name;
