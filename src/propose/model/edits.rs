@@ -108,8 +108,9 @@ fn marked(reply: &str) -> Result<Vec<Block<'_>>, String> {
             .iter()
             .position(|line| line.trim_end() == "=======")
             .or_else(|| body.iter().position(|line| is_marker(line, '=')));
+        let is_whole = closed && !body.iter().any(|line| is_marker(line, '<'));
         let middle =
-            middle.filter(|_| closed).ok_or("an edit lacks its `=======` or its `>>>>>>> REPLACE` line")?;
+            middle.filter(|_| is_whole).ok_or("an edit lacks its `=======` or its `>>>>>>> REPLACE` line")?;
         blocks.push(Block { path, old: body[..middle].to_vec(), new: body[middle + 1..].to_vec() });
     }
     Ok(blocks)
@@ -216,10 +217,8 @@ fn replaced(text: &str, old: &[&str], new: &[&str]) -> Result<String, &'static s
         .concat());
     }
     match (wanted.as_slice(), new) {
-        ([part], [with]) if text.matches(part.trim()).count() == 1 => {
-            Ok(text.replacen(part.trim(), with.trim(), 1))
-        }
-        ([part], [_]) if text.contains(part.trim()) => Err(MANY),
+        ([part], [_]) if text.find(part.trim()) != text.rfind(part.trim()) => Err(MANY),
+        ([part], [with]) if text.contains(part.trim()) => Ok(text.replacen(part.trim(), with.trim(), 1)),
         _ => Err("are not in"),
     }
 }
@@ -229,6 +228,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::domain::fuzz::mutated;
 
     #[test]
     fn reads_edits_however_they_are_dressed() {
@@ -251,6 +251,7 @@ mod tests {
             wanted
         );
         assert!(marked("a.py\n<<<<<<< SEARCH\nx\n=======\nhalf a").is_err());
+        assert!(marked(&format!("a.py\n<<<<<<< SEARCH\nx\n=======\ny\n{FORM}")).is_err());
     }
 
     #[test]
@@ -267,18 +268,50 @@ mod tests {
     #[test]
     fn never_guesses_which_lines_are_meant() {
         assert_eq!(replaced("a\nb\na\n", &["a"], &["c"]), Err("occur more than once in"));
+        assert_eq!(replaced("f(0, 0, 0)\n", &["0, 0"], &["0, 1"]), Err("occur more than once in"));
         assert_eq!(replaced("a\nb\n", &["a", "c"], &["d"]), Err("are not in"));
         assert_eq!(replaced("a\n  a\n", &["  a"], &["  c"]).unwrap(), "a\n  c\n");
+    }
+
+    const FILES: &[&str] = &[
+        "import os\n\ndef f(a):\n    if a:\n        b()\n\n    return c(1)\n# end\n",
+        "\u{feff}if a:\r\n\tb()\r\nreturn c(1)",
+    ];
+    const REPLIES: &[&str] = &[
+        "a.py\n<<<<<<< SEARCH\nif a:\n    b()\n=======\nif a:\n    d()\n>>>>>>> REPLACE\n",
+        "a.py\n<<<<<<< SEARCH\nc(1)\n=======\nc(2)\n>>>>>>> REPLACE\n<<<<<<< SEARCH\n\nb()\n\n=======\n>>>>>>> REPLACE\n",
+        "```diff\n--- a/a.py\n+++ b/a.py\n@@ -4,2 +4,2 @@\n     if a:\n-        b()\n+        d()\n```",
+    ];
+    const TOKENS: &[&str] =
+        &["<<<<<<< SEARCH\n", "=======\n", ">>>>>>> REPLACE\n", "@@\n", "+", "-", "    ", "b()\n", "\n\n"];
+
+    /// Whether `after` is `text` with one occurrence of `old` made `new`, spacing aside, and all other lines as they were.
+    fn is_one_replacement(text: &str, Block { old, new, .. }: &Block<'_>, after: &str) -> bool {
+        let squeezed = |text: &str| text.split_whitespace().collect::<String>();
+        let (old, new) = (squeezed(&old.concat()), squeezed(&new.concat()));
+        let places: Vec<(usize, char)> = text.char_indices().filter(|(_, it)| !it.is_whitespace()).collect();
+        let found =
+            places.windows(old.chars().count()).filter(|run| run.iter().map(|it| it.1).eq(old.chars()));
+        found.map(|run| (run[0].0, run[run.len() - 1])).any(|(start, (last, character))| {
+            let (before, rest) = (&text[..start], &text[last + character.len_utf8()..]);
+            after.starts_with(before.trim_end_matches(|it| it != '\n'))
+                && after.ends_with(rest.split_once('\n').map_or("", |(_, lines)| lines))
+                && squeezed(after) == squeezed(&format!("{before}{new}{rest}"))
+        })
     }
 
     proptest! {
         #![proptest_config(crate::domain::seeded())]
 
         #[test]
-        fn any_reply_leaves_other_lines_alone(reply in "((<<<<<<< SEARCH|=======|>>>>>>> REPLACE|--- a|\\+\\+\\+ a|@@|[-+ \u{a0}]?[aé ]{0,2})\n){0,14}") {
+        fn fuzz_an_edit_changes_only_what_it_names(text in mutated(FILES, &["b()", "    "]), reply in mutated(REPLIES, TOKENS)) {
+            for block in marked(&reply).unwrap_or_default() {
+                prop_assert!(!block.new.iter().any(|line| is_marker(line, '<')), "another edit is written into the file");
+            }
             for block in marked(&reply).unwrap_or_default().into_iter().chain(hunks(&reply)) {
-                let after = replaced("top\n a\né\nend\n", &block.old, &block.new);
-                prop_assert!(after.is_err() || after.is_ok_and(|after| after.starts_with("top\n") && after.ends_with("\nend\n")));
+                if let Ok(after) = replaced(&text, &block.old, &block.new) {
+                    prop_assert!(is_one_replacement(&text, &block, &after), "{:?}", after);
+                }
             }
         }
     }

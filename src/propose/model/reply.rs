@@ -10,13 +10,15 @@ const MOST_STARTS: usize = 200;
 /// A shorter quotation could be found anywhere.
 const LEAST_QUOTED: usize = 8;
 
-static LAST_COMMA: LazyLock<Regex> = LazyLock::new(|| Regex::new(r",\s*([\]}])").expect("a valid pattern"));
+/// Strings match too, so that a comma inside one is kept.
+static LAST_COMMA: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"("(?:[^"\\]|\\.)*")|,\s*([\]}])"#).expect("a valid pattern"));
 
 /// Every JSON object or array that starts anywhere in the reply, outermost first.
 fn documents(reply: &str) -> impl Iterator<Item = Value> {
     let first = |text: &str| serde_json::Deserializer::from_str(text).into_iter::<Value>().next()?.ok();
     reply.match_indices(['{', '[']).take(MOST_STARTS).filter_map(move |(at, _)| {
-        first(&reply[at..]).or_else(|| first(&LAST_COMMA.replace_all(&reply[at..], "$1")))
+        first(&reply[at..]).or_else(|| first(&LAST_COMMA.replace_all(&reply[at..], "$1$2")))
     })
 }
 
@@ -73,6 +75,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::domain::fuzz::mutated;
 
     #[derive(Debug, PartialEq, serde::Deserialize)]
     struct Item {
@@ -90,6 +93,7 @@ mod tests {
             assert_eq!(list(reply, "plans"), Ok(vec![Item { a: 1 }]), "{reply}");
         }
         assert_eq!(list::<Item>("{\"plans\": []}", "plans"), Ok(Vec::new()));
+        assert_eq!(object(r#"{"quote": "[a,]",}"#), Ok(Objection { quote: "[a,]".into() }));
         assert!(list::<Item>("no idea []", "plans").is_err());
     }
 
@@ -100,13 +104,41 @@ mod tests {
         assert_eq!((line_quoted(text, "return run(b)"), line_quoted(text, "def")), (None, None));
     }
 
+    #[derive(Debug, PartialEq, serde::Deserialize)]
+    struct Objection {
+        quote: String,
+    }
+
+    const WORDS: &[&str] = &[
+        "Sure! I looked at x[0] and {y}:\n```json\n{\"other\": [1, 2]}\n```",
+        "def f():\n\n    return  run([a, b],\n        {\"c\": 1})\n",
+    ];
+    const TOKENS: &[&str] = &["{", "}", "[", "]", ",", "\"", "\\", ":", "```"];
+
     proptest! {
         #![proptest_config(crate::domain::seeded())]
 
         #[test]
-        fn an_item_is_found_after_any_noise(noise in "[ -~é\n]{0,40}") {
-            let reply = format!("{noise}\n{{\"plans\": [{{\"a\": 7}}]}}");
-            prop_assert_eq!(list(&reply, "plans"), Ok(vec![Item { a: 7 }]));
+        fn fuzz_json_is_read_as_written_among_any_words(
+            words in mutated(WORDS, TOKENS),
+            quote in mutated(WORDS, TOKENS),
+            comma in ",?",
+        ) {
+            let reply = format!("{words}\n{{\"found\": [{{\"quote\": {}{comma}}}]}}{words}", Value::from(&*quote));
+            prop_assert_eq!(list(&reply, "found"), Ok(vec![Objection { quote: quote.clone() }]));
+            prop_assert_eq!(object(&reply), Ok(Objection { quote }));
+        }
+
+        #[test]
+        fn fuzz_a_quotation_is_placed_where_it_first_starts(text in mutated(WORDS, TOKENS)) {
+            let lines: Vec<String> = text.lines().map(|line| line.split_whitespace().collect()).collect();
+            for (written, line) in text.lines().zip(&lines).filter(|(_, line)| line.len() >= LEAST_QUOTED) {
+                let starts_on = |index: &usize| {
+                    lines[*index..].concat().find(line.as_str()).is_some_and(|at| at < lines[*index].len())
+                };
+                let first = (0..lines.len()).find(starts_on).map(|index| index as u32 + 1);
+                prop_assert_eq!(line_quoted(&text, written), first);
+            }
         }
     }
 }
