@@ -57,7 +57,7 @@ pub enum Command {
 impl Command {
     /// The first command that begins a line of the author's own words.
     pub fn find(comment: &str) -> Option<Self> {
-        let comment = comment.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let comment = comment.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         let said = &comment[start(&comment)? + NAME.len()..];
         Some(Self::parse(said).unwrap_or_else(Self::Mistake))
     }
@@ -102,7 +102,7 @@ impl Command {
 
     fn improve(words: &[&str]) -> Result<Self, String> {
         let (mut dimensions, mut targets) = (Vec::new(), Vec::new());
-        for word in words.iter().filter(|word| **word != "--all") {
+        for word in words.iter().filter(|word| !word.eq_ignore_ascii_case("--all")) {
             match word
                 .split(',')
                 .filter(|part| !part.is_empty())
@@ -172,6 +172,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::domain::fuzz::mutated;
 
     #[test]
     fn reads_every_command_in_any_case() {
@@ -186,7 +187,8 @@ mod tests {
                 "\u{feff}Thanks!\r\n\r\n /IMPROVE Security, performance `src/App.py`\r\nbye",
                 improve(&both, Some("src/App.py")),
             ),
-            ("> /improve stop\n\n/improve --all", improve(&[], None)),
+            ("> /improve stop\n\n/improve --ALL", improve(&[], None)),
+            ("Thanks!\r/improve security\rbye", improve(&both[..1], None)),
             ("/improve Idea cache it\r\nin a dict", Command::Idea("cache it\nin a dict".into())),
             ("/improve revise\nuse a set", Command::Revise("use a set".into())),
             ("/improve verify 3F2A1C9", Command::Verify(Some("3f2a1c9".into()))),
@@ -221,6 +223,7 @@ mod tests {
             "/improvement",
             "\\/improve",
             HELP,
+            &markdown::block("text", "`\r``\n/improve"),
         ] {
             assert_eq!(Command::find(comment), None, "{comment}");
         }
@@ -242,14 +245,60 @@ mod tests {
         }
     }
 
+    const COMMENTS: &[&str] = &[
+        "/improve security, performance `src/App.py`",
+        "Thanks!\n\n/improve idea cache it\nin a dict",
+        "/improve --all\nbye",
+        "/improve ignore 0a1b2c3d too risky",
+        "> /improve stop\n\n/improve drop 2",
+        "```\n/improve pause\n```\n/improve verify 3f2a1c9",
+        "<details>\n\n/improve resume\n\n</details>\n\n/improve approve 0a1b2c3d",
+        "/improve make it faster",
+    ];
+    const TOKENS: &[&str] = &[
+        "/improve ",
+        "\n/improve",
+        "revise ",
+        "--all",
+        "`",
+        "```",
+        "> ",
+        "- ",
+        "    ",
+        "<!--",
+        "-->",
+        "<code>",
+        "\\",
+        "\n\n",
+    ];
+
     proptest! {
         #![proptest_config(crate::domain::seeded())]
 
         #[test]
-        fn quoting_silences_any_comment(comment in "(/improve|idea|ignore|drop|[ \n`>é<-]|\r\n|1){0,14}") {
-            Command::find(&comment);
-            let quoted: String = comment.lines().map(|line| format!("> {line}\n")).collect();
-            prop_assert_eq!(Command::find(&quoted), None);
+        fn fuzz_line_endings_and_case_change_no_command(comment in mutated(COMMENTS, TOKENS)) {
+            let plain = comment.replace("\r\n", "\n").replace('\r', "\n");
+            let command = Command::find(&plain);
+            for saved in [comment, format!("\u{feff}{}", plain.replace('\n', "\r\n"))] {
+                prop_assert_eq!(&Command::find(&saved), &command);
+            }
+            let caseless = |command: Option<Command>| format!("{command:?}").to_ascii_lowercase();
+            prop_assert_eq!(caseless(Command::find(&plain.to_ascii_uppercase())), caseless(command));
+        }
+
+        #[test]
+        fn fuzz_no_reply_or_quotation_is_a_command(comment in mutated(COMMENTS, TOKENS)) {
+            let mut replies = vec![
+                comment.split(['\r', '\n']).map(|line| format!("> {line}\n")).collect(),
+                markdown::block("text", &comment),
+                format!("Noted.\n\n{}", markdown::escape(&comment)),
+            ];
+            if let Some(Command::Mistake(reply)) = Command::find(&comment) {
+                replies.push(reply);
+            }
+            for reply in replies {
+                prop_assert_eq!(Command::find(&reply), None, "{}", reply);
+            }
         }
     }
 }

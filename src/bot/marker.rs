@@ -47,8 +47,13 @@ pub enum Ending {
 }
 
 impl Marker {
+    /// The last one that is whole.
     pub fn read(body: &str) -> Option<Self> {
-        let (line, _) = body[body.rfind(OPENING)? + OPENING.len()..].split_once("-->")?;
+        body.split(OPENING).skip(1).filter_map(Self::decode).last()
+    }
+
+    fn decode(rest: &str) -> Option<Self> {
+        let (line, _) = rest.split_once("-->")?;
         let json = BASE64_STANDARD.decode(line.split_whitespace().nth(1)?).ok()?;
         serde_json::from_slice(&json).ok()
     }
@@ -121,6 +126,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::domain::fuzz::mutated;
 
     fn marker(goal: &str) -> Marker {
         Marker { goal: goal.into(), fingerprints: vec!["ab".into()], ..Marker::default() }
@@ -141,20 +147,36 @@ mod tests {
     }
 
     #[test]
+    fn a_broken_marker_hides_no_whole_one() {
+        let body = format!("{}\n{OPENING}1 cut --> {OPENING}", marker("format").stamp("Text"));
+        assert_eq!(Marker::read(&body), Some(marker("format")));
+    }
+
+    #[test]
     fn a_long_body_keeps_its_marker() {
         let body = marker("format").stamp(&"é".repeat(100_000));
         assert!(body.chars().count() < 65_535);
         assert_eq!(Marker::read(&body), Some(marker("format")));
     }
 
+    const BODIES: &[&str] = &[
+        "Looks good.\n\n<!-- alma:pull v1 eyJnb2FsIjoiZm9yZ2VkIn0= -->",
+        "<!-- alma:notice -->\nStale\n<!-- /alma:notice -->\n\n| a | b |\n<!-- a remark -->",
+    ];
+    const TOKENS: &[&str] = &[OPENING, "<!--", "-->", "1 ", "=", "`", NOTICE[0], NOTICE[1]];
+
     proptest! {
         #![proptest_config(crate::domain::seeded())]
 
         #[test]
-        fn text_cannot_forge_or_hide_a_marker(before in "(<!-- alma:pull v|-->|[ a\n1])*", goal in ".{0,20}") {
-            let body = marker(&goal).stamp(&format!("{before}{}", marker("forged").stamp("")));
-            prop_assert_eq!(body.matches(OPENING).count(), 1);
-            prop_assert_eq!(Marker::read(&with_notice(&body, Some("Stale"))), Some(marker(&goal)));
+        fn fuzz_only_a_later_marker_displaces_one(before in mutated(BODIES, TOKENS), after in mutated(BODIES, TOKENS)) {
+            let real = marker(&before);
+            let body = format!("{before}{}{after}", real.stamp(""));
+            prop_assert_eq!(Marker::read(&body), Marker::read(&after).or(Some(real.clone())));
+
+            let again = real.stamp(&with_notice(&body, Some("Stale")));
+            prop_assert_eq!((again.matches(OPENING).count(), notice(&again)), (1, Some("\nStale\n")));
+            prop_assert_eq!(Marker::read(&again), Some(real));
         }
     }
 }

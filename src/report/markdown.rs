@@ -69,12 +69,10 @@ pub fn cell(text: &str) -> String {
 
 /// A fenced block that the text cannot end.
 pub fn block(language: &str, text: &str) -> String {
+    let text = text::printable(text);
     let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or_default();
     let fence = "`".repeat(longest.max(2) + 1);
-    format!(
-        "{fence}{language}\n{}\n{fence}",
-        text::printable(text).replace("<!--", "<!\u{200b}--").trim_end()
-    )
+    format!("{fence}{language}\n{}\n{fence}", text.replace("<!--", "<!\u{200b}--").trim_end())
 }
 
 /// The before/after table. Empty when nothing was measured.
