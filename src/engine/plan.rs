@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::doctor::MOVED_PATHS;
 use super::reflection;
 use super::session::Run;
 use crate::audit::{Report, Selection};
@@ -45,8 +46,10 @@ pub fn agenda(
         .collect();
     if !intent.benchmarks_only {
         let lab = arena.lab.get()?;
-        let due =
-            report.findings.iter().filter(|finding| is_due(arena, finding) && !lab.is_sealed(&finding.path));
+        let due = report
+            .findings
+            .iter()
+            .filter(|finding| is_due(arena, finding) && !lab.is_off_limits(&finding.path));
         let (settled, open): (Vec<&Finding>, _) =
             due.partition(|finding| arena.settled.contains(&finding.fingerprint));
         if !settled.is_empty() {
@@ -58,8 +61,12 @@ pub fn agenda(
         let files = arena.repo.files(&arena.repo.tree_of(arena.base)?)?;
         let open = reflection::heed_lessons(arena, open, &mut agenda.notes)?;
         goals.extend(finding_goals(arena, &Territories::read(&files, arena.project), open));
+        let raised = raised.into_iter().filter(|goal| match &goal.aim {
+            Aim::Coupling { path } | Aim::Clarity { path } => !lab.is_off_limits(path),
+            _ => true,
+        });
         let (workable, idle): (Vec<_>, Vec<_>) =
-            raised.into_iter().partition(|goal| arena.proposers.iter().any(|it| it.fits(goal)));
+            raised.partition(|goal| arena.proposers.iter().any(|it| it.fits(goal)));
         if !idle.is_empty() {
             let slugs: Vec<&str> = idle.iter().map(|goal| goal.slug.as_str()).collect();
             agenda.notes.push(format!("These goals need a model or an agent: {}.", text::some_of(&slugs, 3)));
@@ -78,9 +85,6 @@ pub fn agenda(
     if let Some(approve) = run.request.approve {
         ask(&mut goals, approve);
         arena.cancel.check()?;
-    }
-    if !intent.ideas.is_empty() && !arena.proposers.iter().any(|proposer| proposer.kind().is_paid()) {
-        agenda.notes.push("An idea needs a model or an agent to write it, and this run has neither.".into());
     }
     Ok(Agenda { goals, ..agenda })
 }
@@ -103,7 +107,7 @@ fn benchmark_goal(benchmark: &Benchmark, selection: &Selection) -> Goal {
     let aim = Aim::Benchmark { name: benchmark.name.clone() };
     // Its owner wrote it down, which ranks it with a high finding.
     Goal {
-        slug: text::slug(&benchmark.name),
+        slug: benchmark_slug(&benchmark.name),
         project: benchmark.project.clone(),
         squad: Squad::Performance,
         aim,
@@ -111,6 +115,13 @@ fn benchmark_goal(benchmark: &Benchmark, selection: &Selection) -> Goal {
         impact: 8.0,
         effort: 2.0,
     }
+}
+
+/// A slug names a branch and its checkpoints, so two goals must not share one. No name's slug has an underscore.
+fn benchmark_slug(name: &str) -> String {
+    let slug = text::slug(name);
+    let is_taken = slug.parse::<Dimension>().is_ok() || slug == MOVED_PATHS;
+    if is_taken { format!("{slug}_benchmark") } else { slug }
 }
 
 /// By the settings of the project that the finding lies in.
@@ -233,5 +244,18 @@ fn route(arena: &Arena<'_>, goal: &Goal) -> Vec<Vec<ProposerKind>> {
     match goal.aim {
         Aim::Benchmark { .. } => learned(&[able]),
         _ => learned(&[free, paid]).into_iter().flat_map(one_by_one).collect(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_benchmark_shares_no_slug_with_a_dimension() {
+        assert_eq!(
+            ["Performance", "performance benchmark", "parse"].map(benchmark_slug),
+            ["performance_benchmark", "performance-benchmark", "parse"]
+        );
     }
 }

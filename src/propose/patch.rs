@@ -6,7 +6,9 @@ use anyhow::{Context, Result, anyhow, bail};
 use diffy::patch_set::{self, FileOperation, FilePatch, ParseOptions, PatchSet};
 use serde::{Deserialize, Serialize};
 
-use super::{Brief, Desk, Draft, Edit, Plan, Proposer};
+use super::subject::subject;
+use super::{Brief, Desk, Draft, Edit, Plan, Proposer, wording};
+use crate::config::Benchmark;
 use crate::domain::{
     Aim, AttemptOutcome, FileContent, FileMode, Goal, Patch, Problem, ProposerKind, Safety, TreeId, text,
 };
@@ -88,15 +90,22 @@ impl Patches {
     }
 
     /// The patches that none of these goals could use, each with the reason.
-    pub fn left_out(&self, goals: &[Goal]) -> Vec<(String, AttemptOutcome, String)> {
+    pub fn left_out(
+        &self,
+        goals: &[Goal],
+        benchmarks: &[Benchmark],
+    ) -> Vec<(String, AttemptOutcome, String)> {
         let is_entered =
             |name: &str| goals.iter().flat_map(|goal| self.entered(goal)).any(|patch| patch.name == name);
+        let lack = match benchmarks {
+            [] => "there is no benchmark; pass --bench",
+            _ => "no benchmark had its turn; pass --bench to work on one alone",
+        };
         let answer = |patch: &SuppliedPatch| match &patch.applied {
             Ok(_) => (
                 patch.name.clone(),
                 AttemptOutcome::Lost,
-                "nothing measures it: it fixes no finding, and there is no benchmark; pass --bench"
-                    .to_owned(),
+                format!("nothing measures it: it fixes no finding that this run worked on, and {lack}"),
             ),
             Err(fault) => (patch.name.clone(), AttemptOutcome::Failed, format!("{fault}; {MEND}")),
         };
@@ -129,24 +138,9 @@ impl Proposer for Patches {
         let applied = patch.applied.as_ref().map_err(|fault| anyhow!("{fault}; {MEND}"))?;
         let tree =
             desk.repo.replayed(&patch.base, applied, desk.tree)?.context("conflicts with an earlier win")?;
-        let why = format!(
-            "It changes {}.",
-            text::some_of(&patch.paths.iter().map(|path| format!("`{path}`")).collect::<Vec<_>>(), 4)
-        );
+        let why = wording::plain_why(&patch.paths);
         Ok(Draft::Edit(Edit { tree, title: patch.title.clone(), why, safety: Safety::Risky }))
     }
-}
-
-/// The subject of a patch from `git format-patch`.
-fn subject(diff: &str) -> Option<String> {
-    let mut header = diff
-        .lines()
-        .take_while(|line| !line.trim().is_empty() && !line.starts_with("diff "))
-        .skip_while(|line| !line.starts_with("Subject: "));
-    let first = header.next()?.trim_start_matches("Subject: ");
-    let first =
-        first.strip_prefix('[').and_then(|rest| rest.split_once("] ")).map_or(first, |(_, subject)| subject);
-    Some([first].into_iter().chain(header.take_while(|line| line.starts_with(' '))).collect())
 }
 
 /// Reads git's format and plain `diff -u`, also when an editor has changed the line endings.
@@ -219,4 +213,19 @@ fn apply_file(file: &FilePatch<'_, [u8]>, files: &Files, patch: &mut Patch) -> R
     patch.extend(from.filter(|_| !file.operation().is_copy()).map(|path| (path, None)));
     patch.extend(to.map(|path| (path, Some(FileContent { mode, bytes }))));
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_patch_is_told_whether_there_is_a_benchmark() {
+        let (name, title, base) = ("a.patch".to_owned(), String::new(), TreeId(String::new()));
+        let patch = SuppliedPatch { name, title, paths: Vec::new(), applied: Ok(base.clone()), base };
+        let reason =
+            |benchmarks: &[Benchmark]| Patches(vec![patch.clone()]).left_out(&[], benchmarks).remove(0).2;
+        assert!(reason(&[]).contains("there is no benchmark"));
+        assert!(reason(&[Benchmark::new("parse", "true")]).contains("no benchmark had its turn"));
+    }
 }

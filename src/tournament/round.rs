@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 
-use super::standing::{Round, Standing};
+use super::standing::{Round, Standing, Win};
 use super::{Arena, Task, contest, in_parallel, lineup, screen, stop};
 use crate::audit;
 use crate::config::Benchmark;
@@ -28,16 +28,17 @@ pub struct Field<'a> {
 }
 
 /// What a round learns of its starting tree before anyone plans.
-pub struct Setting {
+pub struct Setting<'a> {
+    is_off_limits: Box<dyn Fn(&str) -> bool + Sync + 'a>,
     champion: Entry,
     files: Files,
     findings: Vec<Finding>,
     profile: Vec<HotFunction>,
 }
 
-impl Setting {
+impl<'s> Setting<'s> {
     /// Fails with a gate when the wins so far no longer pass.
-    pub fn of(arena: &Arena<'_>, task: &Task, standing: &Standing) -> Result<Result<Self, Gate>> {
+    pub fn of(arena: &Arena<'s>, task: &Task, standing: &Standing) -> Result<Result<Self, Gate>> {
         let champion = arena.entry(&task.goal, &standing.wins)?;
         if let Some(gate) = champion.refusal() {
             return Ok(Err(gate.clone()));
@@ -52,7 +53,9 @@ impl Setting {
                 }
                 None => Vec::new(),
             };
-        Ok(Ok(Self { findings: remaining(arena, task, standing)?, champion, files, profile }))
+        let lab = arena.lab.get()?;
+        let is_off_limits = Box::new(move |path: &str| lab.is_off_limits(path));
+        Ok(Ok(Self { is_off_limits, findings: remaining(arena, task, standing)?, champion, files, profile }))
     }
 
     pub fn field<'a>(
@@ -62,7 +65,7 @@ impl Setting {
         standing: &'a Standing,
         ideas: &'a [String],
     ) -> Result<Field<'a>> {
-        let Self { champion, files, findings, profile } = self;
+        let Self { is_off_limits, champion, files, findings, profile } = self;
         let Arena { repo, project, config, auditor, cancel, journal, .. } = *arena;
         let checkout = champion.checkout().context("the champion has no checkout")?;
         let desk = Desk {
@@ -73,6 +76,7 @@ impl Setting {
             project,
             config,
             auditor,
+            is_off_limits: &**is_off_limits,
             cancel,
             meter: &journal.meter,
         };
@@ -110,7 +114,8 @@ pub fn play(
     }
     workspace::clear_stale_checkouts(arena.home)?;
     let Ok(setting) = Setting::of(arena, task, standing)? else { return Ok(Err(StopReason::Failures)) };
-    let field = setting.field(arena, task, standing, if standing.rounds == 0 { arena.ideas } else { &[] })?;
+    let ideas = arena.untried_ideas(&standing.attempts);
+    let field = setting.field(arena, task, standing, &ideas)?;
     let (journal, number) = (arena.journal, field.brief.round);
 
     let lineup = journal.once(&format!("{place}/lineup"), || lineup::choose(&field))?;
@@ -139,7 +144,7 @@ pub fn play(
 
 fn nothing_left(field: &Field<'_>) -> StopReason {
     let mut routed = field.task.route.iter().flatten();
-    if field.desk.meter.is_spent(field.arena.config) {
+    if routed.clone().any(|kind| kind.is_paid()) && field.desk.meter.is_spent(field.arena.config) {
         StopReason::Budget
     } else if field.standing.guidance.is_stuck() {
         StopReason::Loop
@@ -154,9 +159,6 @@ fn nothing_left(field: &Field<'_>) -> StopReason {
 fn remaining(arena: &Arena<'_>, task: &Task, standing: &Standing) -> Result<Vec<Finding>> {
     let Aim::Findings { findings, .. } = &task.goal.aim else { return Ok(Vec::new()) };
     let files = arena.repo.files(standing.tree())?;
-    let is_fixed = |finding: &&Finding| {
-        standing.wins.iter().any(|win| finding.is_among(&win.fingerprints, win.place.as_deref()))
-    };
     let placed = |finding: &Finding| {
         if standing.wins.is_empty() {
             return Some(finding.clone());
@@ -167,7 +169,11 @@ fn remaining(arena: &Arena<'_>, task: &Task, standing: &Standing) -> Result<Vec<
             .find(|found| found.fingerprint == finding.fingerprint)
             .or_else(|| finding.fix.is_none().then(|| finding.clone()))
     };
-    Ok(findings.iter().filter(|finding| !is_fixed(finding)).filter_map(placed).collect())
+    Ok(findings
+        .iter()
+        .filter(|finding| !Win::any_fixes(&standing.wins, finding))
+        .filter_map(placed)
+        .collect())
 }
 
 fn profile(

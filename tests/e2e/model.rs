@@ -261,6 +261,16 @@ fn a_spent_budget_ends_the_run() {
     project.commit("Thrift", &[(CONFIG, &project.read(CONFIG).replace("rounds: 1", "dollars: 0.004"))]);
     assert_eq!(optimize(&project, &endpoint, &[])["stop_reason"], "budget");
     assert_eq!(endpoint.all().len(), 1);
+
+    project.commit("Nothing", &[(CONFIG, &project.read(CONFIG).replace("dollars: 0.004", "tokens: 0"))]);
+    let run = optimize(&project, &endpoint, &["--idea", "use a set"]);
+    assert_eq!((&run["stop_reason"], endpoint.all().len()), (&json!("budget"), 1));
+    assert!(run["notes"].to_string().contains(r#"\"use a set\" was not tried"#), "{run:#}");
+
+    project.commit("No price", &[(CONFIG, "projects: [{ path: private, budget: { dollars: 1 } }]")]);
+    Ran::of(endpoint.serves(&mut project.command(&BENCHMARK)).env_remove("ALMA_MODEL_PRICE"))
+        .exits(2)
+        .says("has no price");
 }
 
 #[test]
@@ -405,8 +415,10 @@ fn a_coupling_a_clarity_and_a_coverage_goal_each_end_in_a_proposal() {
 
 #[test]
 fn a_diagnosis_needs_a_quotation_and_gets_the_code_that_it_asks_for() {
+    let pack = "import os\n\n\ndef pack(name):\n    os.system('tar cf out.tar ' + name)\n";
     let project = Project::with(&[
-        ("archive.py", "import os\n\n\ndef pack(name):\n    os.system('tar cf out.tar ' + name)\n"),
+        ("archive.py", pack),
+        ("backup.py", pack),
         ("names.py", "def upload_name(form):\n    return form.title\n"),
     ]);
     let endpoint = Endpoint::start(Api::OpenAi, |asked| {
@@ -422,8 +434,9 @@ fn a_diagnosis_needs_a_quotation_and_gets_the_code_that_it_asks_for() {
     let diagnosis = &run["inquiry"]["diagnoses"][0];
     assert_eq!(
         (&diagnosis["conclusion"], endpoint.asked(Job::Diagnose).len()),
-        (&json!("confirmed"), 2),
+        (&json!("confirmed"), 4),
         "{run:#}"
     );
     assert!(diagnosis["evidence"].to_string().contains("names.py:2: return form.title"));
+    assert!(endpoint.asked(Job::Diagnose)[2].prompt.contains("backup.py:5"));
 }
