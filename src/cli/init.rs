@@ -89,7 +89,15 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
 
     let policy = arguments.flags.policy(&repo);
     let sandbox = Sandbox::start(&Home::from_env()?, policy, context.cancel.clone())?;
-    let rehearsal = rehearse(&sandbox, &repo, &base, &project, &config.benchmarks)?;
+    let rehearsal = match rehearse(&sandbox, &repo, &base, &project, &config.benchmarks)? {
+        Ok(rehearsal) => rehearsal,
+        Err(problem) => {
+            let spare = ecosystem::spare_setup(&files, &project).filter(|_| config.setup.is_none());
+            config.setup = Some(spare.ok_or_else(|| problem.clone())?);
+            tracing::warn!("{}\nTrying again with only what the tests load.", problem.message);
+            rehearse(&sandbox, &repo, &base, &ecosystem::detect(&files, &config), &config.benchmarks)??
+        }
+    };
 
     config.benchmarks.retain(|benchmark| {
         rehearsal.benchmarks.get(&benchmark.name).is_some_and(|tried| tried.failure.is_none())

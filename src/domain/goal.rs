@@ -49,3 +49,16 @@ impl Goal {
         }
     }
 }
+
+impl Aim {
+    /// What is to be done, as an imperative in lower case.
+    pub fn phrase(&self) -> String {
+        match self {
+            Self::Benchmark { name } => format!("improve {name}"),
+            Self::Findings { dimension, .. } => format!("resolve {dimension} findings"),
+            Self::Coupling { path } => format!("loosen the coupling of {path}"),
+            Self::Clarity { path } => format!("simplify {path}"),
+            Self::Coverage { path } => format!("test more of {path}"),
+        }
+    }
+}

@@ -38,10 +38,15 @@ pub fn find(folder: Folder<'_>, stack: Stack) -> Vec<Check> {
             };
             let tsc = has(&["tsconfig.json"]) && package["devDependencies"]["typescript"].is_string();
             let types = script(&["typecheck", "type-check", "check-types", "test:types"]);
-            vec![
+            let mut found = vec![
                 script(&["lint"]),
                 types.or_else(|| tsc.then(|| check("tsc", "npm exec --no -- tsc --noEmit"))),
-            ]
+            ];
+            for (name, command) in node::linters_of_tests(&package) {
+                let is_new = found.iter().flatten().all(|known| known.name != name);
+                found.push(is_new.then(|| check(name, &command)));
+            }
+            found
         }
         Stack::Rust => {
             let manifest = folder.document("Cargo.toml");

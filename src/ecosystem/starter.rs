@@ -1,6 +1,7 @@
 //! A first `.github/alma.yml`, written from what was detected.
 
-use super::{Project, detect, find_benchmarks};
+use super::folder::Folder;
+use super::{Project, Stack, detect, find_benchmarks, node};
 use crate::config::{Benchmark, Config};
 use crate::workspace::Files;
 
@@ -8,6 +9,12 @@ use crate::workspace::Files;
 pub fn starter_config(files: &Files) -> String {
     let project = detect(files, &Config::default());
     render_config(&project, &find_benchmarks(files, &project))
+}
+
+/// A setup to try when the detected one fails.
+pub fn spare_setup(files: &Files, project: &Project) -> Option<String> {
+    let commands = format!("{} {}", project.build.as_deref().unwrap_or_default(), project.test.as_ref()?);
+    node::lean_setup(Folder::root(files), &commands).filter(|_| project.stacks == [Stack::Node])
 }
 
 pub fn render_config(project: &Project, benchmarks: &[Benchmark]) -> String {

@@ -68,8 +68,10 @@ pub fn agenda(
         let (workable, idle): (Vec<_>, Vec<_>) =
             raised.partition(|goal| arena.proposers.iter().any(|it| it.fits(goal)));
         if !idle.is_empty() {
-            let slugs: Vec<&str> = idle.iter().map(|goal| goal.slug.as_str()).collect();
-            agenda.notes.push(format!("These goals need a model or an agent: {}.", text::some_of(&slugs, 3)));
+            let tasks: Vec<String> = idle.iter().map(|goal| goal.aim.phrase()).collect();
+            agenda
+                .notes
+                .push(format!("With a model or an agent, alma could try to {}.", text::some_of(&tasks, 3)));
         }
         goals.extend(workable.into_iter().take(MOST_GOALS));
     }

@@ -36,22 +36,24 @@ pub struct TriedBenchmark {
     pub hot: Vec<HotFunction>,
 }
 
+/// The inner error is a setup that failed.
 pub fn rehearse(
     sandbox: &Sandbox,
     repo: &Repo,
     base: &CommitId,
     project: &Project,
     benchmarks: &[Benchmark],
-) -> Result<Rehearsal> {
+) -> Result<Result<Rehearsal, Problem>> {
     let tree = repo.tree_of(base)?;
     let files = repo.files(&tree)?;
     let announce = |name: &str, command: &Option<String>| {
         command.iter().for_each(|command| tracing::info!("trying {name}: {command}"))
     };
     announce("setup", &project.setup);
-    let mut checkout = sandbox
-        .prepare(repo, base, &tree, project.setup_step().as_ref())?
-        .map_err(|finished| failure("setup", &finished))?;
+    let mut checkout = match sandbox.prepare(repo, base, &tree, project.setup_step().as_ref())? {
+        Ok(checkout) => checkout,
+        Err(finished) => return Ok(Err(failure("setup", &finished))),
+    };
     announce("the build", &project.build);
     if let Some(built) =
         project.build_step().map(|step| checkout.run(&step)).transpose()?.filter(|built| !built.succeeded())
@@ -78,7 +80,7 @@ pub fn rehearse(
             try_benchmark(&checkout, project.of(benchmark), &files, &benchmark.run)?,
         );
     }
-    Ok(rehearsal)
+    Ok(Ok(rehearsal))
 }
 
 pub(super) fn failure(name: &str, finished: &Finished) -> Problem {

@@ -13,7 +13,7 @@ use super::{Entry, Lab};
 use crate::config::Config;
 use crate::domain::{Problem, text};
 use crate::ecosystem::{self, Project, TestRun, TestStatus};
-use crate::workspace::{Checkout, Ending, Finished};
+use crate::workspace::{Checkout, Ending, Finished, Step};
 
 /// Two runs show most flakes. The rest are made only when a test fails on a change.
 const FIRST_RUNS: usize = 2;
@@ -24,7 +24,7 @@ pub struct Tested {
     pub finished: Finished,
 }
 
-/// How long tests may take, beside the config's limit.
+/// How long a command may take, beside the config's limit.
 #[derive(Debug, Clone, Copy)]
 pub enum Patience {
     Full,
@@ -32,6 +32,18 @@ pub enum Patience {
     Some,
     /// A mutant often hangs.
     Little,
+}
+
+impl Patience {
+    /// `usual` is what the command took on the base.
+    pub fn limit(self, step: &mut Step, usual: Duration) {
+        let grace = match self {
+            Self::Full => return,
+            Self::Some => 120,
+            Self::Little => 20,
+        };
+        step.limits.seconds = step.limits.seconds.min(grace + 10 * usual.as_secs());
+    }
 }
 
 /// The tests that a change can break: in a monorepo, those of the projects that it reaches.
@@ -112,12 +124,7 @@ impl Baseline {
     /// `None` when there is no test command.
     pub fn test(&self, checkout: &Checkout, seed: Seed, patience: Patience) -> Result<Option<Tested>> {
         let Some(mut step) = self.project.test_step(None) else { return Ok(None) };
-        let grace = match patience {
-            Patience::Full => step.limits.seconds,
-            Patience::Some => 120,
-            Patience::Little => 20,
-        };
-        step.limits.seconds = step.limits.seconds.min(grace + 10 * self.took.as_secs());
+        patience.limit(&mut step, self.took);
         let finished = checkout.sample(&bench::seeded(step, seed))?;
         Ok(Some(Tested { run: ecosystem::read_tests(&finished), finished }))
     }

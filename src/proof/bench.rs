@@ -1,9 +1,12 @@
 //! One run of a benchmark, and the number and the output that it gives.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use serde_json::Value;
 
 use super::Lab;
+use super::baseline::Patience;
 use super::judge::Scale;
 use super::lab::Site;
 use crate::config::{Benchmark, Metric};
@@ -30,6 +33,7 @@ pub fn seeded(mut step: Step, Seed(seed): Seed) -> Step {
 pub struct Reading {
     pub value: f64,
     pub peak_memory: f64,
+    pub took: Duration,
     /// What it printed, without its score.
     pub output: Vec<u8>,
 }
@@ -69,6 +73,8 @@ impl Lab {
         };
         if benchmark.metric == Metric::Instructions {
             step = wrapped(step, "count", COUNT_INSTRUCTIONS);
+        } else if let Some(usual) = self.foundation.warmed.warm_up_of(benchmark) {
+            Patience::Some.limit(&mut step, usual.took);
         }
         step.alone = !matches!(benchmark.metric, Metric::Instructions | Metric::Memory);
         let finished = checkout.sample(&step)?;
@@ -137,7 +143,12 @@ pub fn read(benchmark: &Benchmark, finished: Finished) -> Result<Reading, Fault>
             Err(what) => return fault(what, finished),
         },
     };
-    Ok(Reading { value, peak_memory: finished.peak_memory as f64, output: output.to_vec() })
+    Ok(Reading {
+        value,
+        peak_memory: finished.peak_memory as f64,
+        took: finished.wall,
+        output: output.to_vec(),
+    })
 }
 
 fn instructions(finished: &Finished) -> f64 {

@@ -6,6 +6,7 @@ use anyhow::Result;
 use tracing::info;
 
 use super::Lab;
+use super::baseline::Patience;
 use super::bench::{self, Fault, Reading, Seed};
 use super::gates::Change;
 use super::lab::{Site, broken};
@@ -51,8 +52,9 @@ impl Foundation {
         if let Some(setup) = &site.project.setup {
             info!("Setting up the base: {setup}");
         }
-        let installed = install(site, &site.tree)?
-            .map_err(problem("correct `setup` in .github/alma.yml, or pass --setup"))?;
+        let installed = install(site, &site.tree)?.map_err(problem(
+            "correct `setup` in .github/alma.yml, or pass --setup; `alma init` may find one that works",
+        ))?;
         let mut warmed = Snapshot::over(installed.derive(&Patch::new())?);
         warmed
             .build(&site.project)?
@@ -64,7 +66,7 @@ impl Foundation {
             return Err(problem.help("install it (`apt install valgrind`), or measure `cpu`").into());
         }
         warmed
-            .warm_up(site)?
+            .warm_up(site, None)?
             .map_err(problem("correct the benchmark in .github/alma.yml, or pass --bench"))?;
         let toolchain = ecosystem::read_toolchain(&warmed.checkout.sample(&site.project.toolchain_step())?);
         let toolchain = toolchain.iter().flat_map(|named| named.split(", ")).map(str::to_owned).collect();
@@ -142,10 +144,14 @@ impl Snapshot {
     }
 
     /// Runs each benchmark once and keeps what it writes: bytecode, and whatever it builds for itself.
-    fn warm_up(&mut self, site: &Site) -> Result<Result<(), Fault>> {
+    fn warm_up(&mut self, site: &Site, base: Option<&Self>) -> Result<Result<(), Fault>> {
         for benchmark in &site.config.benchmarks {
             info!("Warming up `{}`", benchmark.name);
-            let finished = self.run(bench::step(site, benchmark, site.seed))?;
+            let mut step = bench::step(site, benchmark, site.seed);
+            if let Some(usual) = base.and_then(|base| base.warm_up_of(benchmark)) {
+                Patience::Some.limit(&mut step, usual.took);
+            }
+            let finished = self.run(step)?;
             match bench::read(benchmark, finished) {
                 Ok(reading) => drop(self.warm_ups.insert(benchmark.name.clone(), reading)),
                 Err(fault) => return Ok(Err(fault)),
@@ -159,7 +165,7 @@ impl Snapshot {
     pub fn warm_up_change(&mut self, lab: &Lab) -> Result<Result<(), Fault>> {
         let base = &lab.foundation.warmed;
         let built = self.written.clone();
-        if let Err(fault) = self.warm_up(&lab.site)? {
+        if let Err(fault) = self.warm_up(&lab.site, Some(base))? {
             return Ok(Err(fault));
         }
         let strays: Vec<String> = (self.written.difference(&built))

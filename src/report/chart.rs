@@ -48,6 +48,7 @@ pub fn progress(attempts: &[Attempt]) -> Result<String> {
         chart
             .configure_mesh()
             .disable_x_mesh()
+            .set_tick_mark_size(LabelAreaPosition::Bottom, 0)
             .max_light_lines(0)
             .x_label_formatter(&whole)
             .x_desc("attempt")

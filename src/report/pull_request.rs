@@ -14,6 +14,7 @@ use crate::domain::{
 };
 
 const MOST_ATTEMPTS_SHOWN: usize = 20;
+const LONGEST_PAIR_OF_TITLES: usize = 80;
 
 static CONVENTIONAL: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^(build|chore|ci|docs|feat|fix|perf|refactor|revert|style|test)(\([^)]*\))?!?: ")
@@ -90,9 +91,14 @@ pub fn commit_message(convention: Convention, goal: &Goal, title: &str, why: &st
 
 pub fn title(convention: Convention, proposal: &Proposal) -> String {
     let (goal, changes) = (&proposal.goal, &proposal.changes);
-    let titles: BTreeSet<&str> = changes.iter().map(|change| change.title.as_str()).collect();
-    let phrase = match (&goal.aim, titles.first().filter(|_| titles.len() == 1)) {
-        (_, Some(only)) => (*only).to_owned(),
+    let titles = Vec::from_iter(BTreeSet::from_iter(changes.iter().map(|change| change.title.as_str())));
+    let own = match titles[..] {
+        [only] => Some(only.to_owned()),
+        [one, other] => Some(format!("{one}; {other}")).filter(|both| both.len() <= LONGEST_PAIR_OF_TITLES),
+        _ => None,
+    };
+    let phrase = match (&goal.aim, own) {
+        (_, Some(own)) => own,
         (Aim::Benchmark { name }, _) => format!("make {} for {name}", text::count(changes.len(), "change")),
         (Aim::Findings { dimension, .. }, _) => {
             let fixed = proposal
@@ -104,9 +110,7 @@ pub fn title(convention: Convention, proposal: &Proposal) -> String {
             let fixed = fixed.reduce(f64::max).map_or(changes.len(), |most| changes.len().max(most as usize));
             format!("resolve {}", text::count(fixed, &format!("{dimension} finding")))
         }
-        (Aim::Coupling { path }, _) => format!("loosen the coupling of {path}"),
-        (Aim::Clarity { path }, _) => format!("simplify {path}"),
-        (Aim::Coverage { path }, _) => format!("test more of {path}"),
+        (aim, _) => aim.phrase(),
     };
     let subject = convention.subject(kind_of(goal), &phrase);
     match (&goal.aim, proposal.proof.metrics.first()) {

@@ -152,8 +152,8 @@ fn health_is_measured_and_compared_with_the_last_cycle() {
     project
         .alma(&["run", "--dimensions", "maintainability"])
         .exits(0)
-        .says("clarity-parts-py")
-        .says("coverage-parts-py")
+        .says("simplify parts.py")
+        .says("test more of parts.py")
         .says("2 new, 0 gone");
 }
 

@@ -59,6 +59,20 @@ fn a_suite_that_only_its_script_can_run_is_run_by_that() {
 }
 
 #[test]
+fn a_tool_that_cannot_be_installed_and_a_linter_that_fails_do_not_keep_the_tests_from_running() {
+    let package = r#"{"scripts": {"test": "xo && node a.test.js"},
+        "devDependencies": {"half": "file:/sandbox/repo/half", "xo": "file:absent.tgz"}}"#;
+    let project = Project::with(&[
+        ("package.json", package),
+        ("half/package.json", r#"{"name": "half", "version": "1.0.0"}"#),
+        ("half/index.js", ""),
+        ("a.test.js", "require('node:test')('loads', () => { require('half') });\n"),
+    ]);
+    project.alma(&["init"]).exits(0).says("only what the tests load").says("1 passed");
+    assert!(project.read(".github/alma.yml").contains("setup: npm install --prefix ~/lean half@"));
+}
+
+#[test]
 fn a_missing_toolchain_is_named() {
     for (files, message) in [
         ([(".python-version", "\u{feff}3.99.1\r\n"), ("a.py", "")], ".python-version asks for Python 3.99.1"),
