@@ -18,7 +18,6 @@ WORKLOADS = {
     "pip:idna@3.6": "idna_hosts.py",
     "pip:feedparser@6.0.11": "feedparser_entries.py",
     "npm:qs@6.13.0": "qs_forms.cjs",
-    "npm:find-my-way@9.1.0": "router_lookups.cjs",
 }
 
 

@@ -1,6 +1,6 @@
 """The field trial: `alma init`, `audit` and `run`, and then the App on the stand-in, on twenty real packages.
 
-No config is written by hand and no model is used. Seven packages get a small benchmark, for `alma init` to find.
+No config is written by hand and no model is used. Six packages get a small benchmark, for `alma init` to find.
 All that alma printed is left in the work folder.
 """
 
@@ -15,7 +15,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from releases import ROOT, WORKLOADS, commit, options, release, run
+from releases import ROOT, WORKLOADS, options, release, run
 
 PACKAGES = [
     "pip:idna@3.6",
@@ -118,8 +118,6 @@ class Trial:
         sources = [path for path in run(self.folder, "git", "ls-files", "-z").split("\0") if path.endswith(SOURCE)]
         lines = sum((self.folder / path).read_bytes().count(b"\n") for path in sources)
         init = json.loads(self.step("init", self.alma, "init", "--format=json").stdout)
-        if init.get("written"):
-            commit(self.folder, message="Configure alma")
         findings = json.loads(self.step("audit", self.alma, "audit", "--format=json").stdout)["findings"]
 
         started = time.monotonic()

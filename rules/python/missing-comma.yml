@@ -1,11 +1,11 @@
 dimension: reliability
 severity: medium
 message: A missing comma makes one string of `$JOINED`
-why: With no comma between them, Python joins neighbouring strings, so the list held one run-together word and lacked the two that were meant.
+why: With no comma between them, Python joins neighbouring strings, so the list held one run-together word in place of the two that were meant.
 aka: [ISC001, ISC004, implicit-str-concat, W1404]
 rule: {kind: concatenated_string, inside: {any: [{kind: list}, {kind: tuple}, {kind: set}]}}
 checks: [joins-words]
-fix: {safety: risky, title: add a missing comma to a list of strings, checks: [part-words]}
+fix: {safety: risky, title: fix strings joined by a missing comma, checks: [part-words]}
 bad:
   - ["DAYS = ['mon', 'tue' 'wed', 'thu', 'fri', 'sat']", "DAYS = ['mon', 'tue', 'wed', 'thu', 'fri', 'sat']"]
   - ["DAYS = {\n    'mon', 'tue'  # early\n    'wed', 'thu', 'fri', 'sat',\n}", "DAYS = {\n    'mon', 'tue',  # early\n    'wed', 'thu', 'fri', 'sat',\n}"]

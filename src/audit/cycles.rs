@@ -21,7 +21,7 @@ pub struct Vitals {
     pub passing: BTreeSet<String>,
     pub failing: BTreeSet<String>,
     /// Tests that both passed and failed.
-    pub flaky: usize,
+    pub flaky: Option<usize>,
     /// Each file's lines that tests ran, and those that could run.
     pub coverage: BTreeMap<String, (usize, usize)>,
     pub benchmarks: BTreeMap<String, f64>,
@@ -119,7 +119,9 @@ impl Auditor {
             earlier.iter().map(|cycle| &cycle.vitals.passing).find(|it| !it.is_empty() && tests > 0.0);
         Scores {
             coverage: health::weighted(measured().map(|(_, lines)| (covered(lines), lines.1 as f64))),
-            steady_tests: health::weighted([(1.0 - *flaky as f64 / tests.max(1.0), tests)].into_iter()),
+            steady_tests: health::weighted(
+                flaky.iter().map(|flaky| (1.0 - *flaky as f64 / tests.max(1.0), tests)),
+            ),
             benchmarks: health::weighted(against_best),
             tested_boundaries: health::share(
                 measured()

@@ -147,7 +147,7 @@ fn summary(Report { written, config, draft, can_prove, rehearsal }: &Report) -> 
     if !failed.is_empty() {
         let fate = if *can_prove { "which will be set aside" } else { "which is too many to set aside" };
         row("failing", &format!("{}, {fate}", text::some_of(&failed, 3)));
-        let messages = failed.iter().filter_map(|id| rehearsal.tests.tests[*id].message.lines().next_back());
+        let messages = failed.iter().filter_map(|id| gist(&rehearsal.tests.tests[*id].message));
         if let Some(cause) = commonest(messages) {
             row("", &format!("most often with: {}", text::clip(cause.trim(), 200)));
         }
@@ -192,6 +192,11 @@ fn summary(Report { written, config, draft, can_prove, rehearsal }: &Report) -> 
         }
     };
     format!("{lines}\n{}{next}", written.map(|path| format!("Wrote {path}. ")).unwrap_or_default())
+}
+
+/// The line of a failure that names its cause.
+fn gist(message: &str) -> Option<&str> {
+    message.lines().rfind(|line| line.contains("Error: ")).or(message.lines().next_back())
 }
 
 fn commonest<'a>(messages: impl Iterator<Item = &'a str>) -> Option<&'a str> {

@@ -78,9 +78,17 @@ impl Arguments {
     fn request(&self, context: &Context) -> Result<Request> {
         let repo = context.repo()?;
         let base = repo.resolve("HEAD")?;
-        let mut config = self.config(&repo, &base)?;
+        let (mut flags, mut uncommitted) = (self.project.words(), repo.uncommitted()?);
+        let mut config = match self.fresh_config(&repo, &base)? {
+            Some((path, file)) => {
+                tracing::info!("using {path}, which is not committed yet");
+                flags.extend(["--config".to_owned(), path.to_owned()]);
+                uncommitted.retain(|changed| !path.starts_with(changed));
+                self.project.over(Config::read(&file)?)?
+            }
+            None => self.project.config(&repo, &base)?,
+        };
         config.budget.rounds = self.rounds.unwrap_or(config.budget.rounds);
-        let uncommitted = repo.uncommitted()?;
         if !uncommitted.is_empty() {
             tracing::warn!(
                 "alma works from the commit {}; uncommitted changes are not in it: {}",
@@ -98,7 +106,7 @@ impl Arguments {
         let policy = self.project.policy(&repo);
         Ok(Request {
             target: self.target.clone().map(|target| super::audit::from_root(&context.folder, &repo, target)),
-            flags: self.project.words(),
+            flags,
             benchmarks_only: self.project.benchmarks_only(),
             proposers: self.proposers.clone(),
             patches: self.patches.iter().map(found).collect(),
@@ -118,17 +126,10 @@ impl Arguments {
     }
 
     /// Right after `alma init` the config is on disk, and not yet in a commit.
-    fn config(&self, repo: &Repo, base: &CommitId) -> Result<Config> {
-        let on_disk = repo
-            .workdir()
-            .and_then(|root| config::PATHS.iter().map(|path| root.join(path)).find(|file| file.is_file()));
-        match on_disk {
-            Some(file) if self.project.config.is_none() && repo.config_at(base)?.is_none() => {
-                tracing::info!("using {}, which is not committed yet", config::PATHS[0]);
-                Ok(self.project.over(Config::read(&file)?)?)
-            }
-            _ => self.project.config(repo, base),
-        }
+    fn fresh_config(&self, repo: &Repo, base: &CommitId) -> Result<Option<(&'static str, PathBuf)>> {
+        let is_wanted = self.project.config.is_none() && repo.config_at(base)?.is_none();
+        let mut files = config::PATHS.into_iter().filter_map(|path| Some((path, repo.workdir()?.join(path))));
+        Ok(files.find(|(_, file)| is_wanted && file.is_file()))
     }
 }
 

@@ -8,15 +8,14 @@ use anyhow::Result;
 use tracing::{info, warn};
 
 use super::bench::{self, Seed};
-use super::lab::{Site, broken, lock};
+use super::lab::{Site, broken, lock, once};
 use super::{Entry, Lab};
 use crate::config::Config;
 use crate::domain::{Problem, text};
 use crate::ecosystem::{self, Project, TestRun, TestStatus};
 use crate::workspace::{Checkout, Ending, Finished, Step};
 
-/// Two runs show most flakes. The rest are made only when a test fails on a change.
-const FIRST_RUNS: usize = 2;
+/// After the second, a run is made only when a test fails on a change.
 const MOST_RUNS: usize = 6;
 
 pub struct Tested {
@@ -52,15 +51,25 @@ pub struct Baseline {
     /// What one run took on the base.
     took: Duration,
     record: Mutex<Record>,
+    repeated: Mutex<Option<Result<(), Problem>>>,
 }
 
 impl Lab {
-    /// Taken when first needed. The inner error is a base whose tests are of no use.
-    pub(super) fn baseline(&self, project: Project) -> Result<Result<Arc<Baseline>, Problem>> {
+    /// One run of the tests, which is all that a cycle with nothing to try needs. Taken when first needed.
+    /// The inner error is a base whose tests are of no use.
+    pub(super) fn first_look(&self, project: Project) -> Result<Result<Arc<Baseline>, Problem>> {
         let take = || {
             Ok(Baseline::take(&self.site, project.clone(), &self.base().snapshot()?.checkout)?.map(Arc::new))
         };
         self.baselines.get(&project.test, take)
+    }
+
+    /// Run often enough to judge a change by.
+    pub(super) fn baseline(&self, project: Project) -> Result<Result<Arc<Baseline>, Problem>> {
+        match self.first_look(project)? {
+            Ok(baseline) => Ok(baseline.repeat(&self.base().snapshot()?.checkout)?.map(|()| baseline)),
+            useless => Ok(useless),
+        }
     }
 
     pub(super) fn baseline_of(&self, entry: &Entry) -> Result<Arc<Baseline>> {
@@ -98,27 +107,47 @@ impl Record {
 
 impl Baseline {
     fn take(site: &Site, project: Project, checkout: &Checkout) -> Result<Result<Self, Problem>> {
-        let mut baseline = Self { project, took: Duration::ZERO, record: Mutex::default() };
+        let mut baseline =
+            Self { project, took: Duration::ZERO, record: Mutex::default(), repeated: Mutex::default() };
         let Some(command) = baseline.project.test.clone() else { return Ok(Ok(baseline)) };
         info!("Testing the base: {command}");
-        for seed in std::iter::once(site.seed).chain(std::iter::repeat_with(Seed::draw)).take(FIRST_RUNS) {
-            if let Some(tested) = baseline.test(checkout, seed, Patience::Full)? {
-                if let Err(problem) = check(&command, &tested) {
+        if let Some(tested) = baseline.test(checkout, site.seed, Patience::Full)? {
+            if let Err(problem) = check(&command, &tested) {
+                return Ok(Err(problem));
+            }
+            baseline.took = tested.finished.wall;
+            lock(&baseline.record).add(tested);
+        }
+        baseline.announce_set_aside(0);
+        Ok(Ok(baseline))
+    }
+
+    /// A second run, on another seed, shows most flakes. It is made once.
+    fn repeat(&self, checkout: &Checkout) -> Result<Result<(), Problem>> {
+        let Some(command) = &self.project.test else { return Ok(Ok(())) };
+        once(&mut lock(&self.repeated), || {
+            info!("Testing the base again, to find tests that flake");
+            let known = self.set_aside().len();
+            if let Some(tested) = self.test(checkout, Seed::draw(), Patience::Full)? {
+                if let Err(problem) = check(command, &tested) {
                     return Ok(Err(problem));
                 }
-                baseline.took = baseline.took.max(tested.finished.wall);
-                lock(&baseline.record).add(tested);
+                lock(&self.record).add(tested);
             }
-        }
-        let set_aside = baseline.set_aside();
-        if !set_aside.is_empty() {
+            self.announce_set_aside(known);
+            Ok(Ok(()))
+        })
+    }
+
+    fn announce_set_aside(&self, known: usize) {
+        let set_aside = self.set_aside();
+        if set_aside.len() > known {
             warn!(
                 "{} on the base, set aside: {}",
                 fail_or_flake(set_aside.len()),
                 text::some_of(&set_aside, 5)
             );
         }
-        Ok(Ok(baseline))
     }
 
     /// `None` when there is no test command.
@@ -141,11 +170,12 @@ impl Baseline {
         ran.into_iter().filter(|id| !trusted.contains(*id)).map(str::to_owned).collect()
     }
 
-    /// How many tests have both passed and failed.
-    pub fn flaky(&self) -> usize {
+    /// How many tests have both passed and failed. One run cannot tell.
+    pub fn flaky(&self) -> Option<usize> {
         let record = lock(&self.record);
         let passed: BTreeSet<&str> = record.ever(TestStatus::Passed).collect();
-        record.ever(TestStatus::Failed).collect::<BTreeSet<_>>().intersection(&passed).count()
+        let both = record.ever(TestStatus::Failed).collect::<BTreeSet<_>>().intersection(&passed).count();
+        (record.runs.len() > 1).then_some(both)
     }
 
     pub fn knows(&self, id: &str) -> bool {
@@ -202,6 +232,11 @@ fn check(command: &str, Tested { run, finished }: &Tested) -> Result<(), Problem
         (
             format!("the tests did not finish: `{command}` {}", finished.cause()),
             "correct `test` in .github/alma.yml, or pass --test",
+        )
+    } else if run.tests.is_empty() && !finished.succeeded() {
+        (
+            format!("no tests ran: `{command}` {} and reported none", finished.cause()),
+            "mend the cause above, or set `test` (or --test) to a command that runs the tests without that step",
         )
     } else if run.tests.is_empty() {
         (

@@ -97,7 +97,7 @@ impl Lab {
             audits: Memo::default(),
         };
         if lab.site.project.members.is_empty() {
-            lab.whole = Some(lab.baseline(lab.site.project.clone())??);
+            lab.whole = Some(lab.first_look(lab.site.project.clone())??);
         }
         Ok(lab)
     }

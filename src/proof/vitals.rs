@@ -24,9 +24,10 @@ impl Lab {
 
     /// Also traces the tests and runs the benchmarks, on the base.
     pub fn vitals(&self) -> Result<Vitals> {
+        let baseline = self.baseline(self.site.project.clone())?;
         let (mut vitals, checkout, files) =
             (self.test_vitals(), &self.base().snapshot()?.checkout, &self.site.files);
-        if let Ok(baseline) = self.baseline(self.site.project.clone())? {
+        if let Ok(baseline) = baseline {
             let is_product =
                 |path: &&str| Language::of(path).is_some() && Role::of(path, "") == Role::Product;
             let lines = Lines {

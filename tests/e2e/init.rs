@@ -30,6 +30,14 @@ fn writes_a_config_that_reads_back_and_never_replaces_one_unasked() {
 }
 
 #[test]
+fn a_proof_names_the_config_that_is_not_committed_yet() {
+    let project = Project::with(&[(CALC[0].0, "def one():\n    return len('\\d') - 1\n"), CALC[1]]);
+    project.alma(&["init"]).exits(0);
+    let ran = project.alma(&["run", "--format=json"]).exits(0).says(" --config .github/alma.yml`");
+    assert!(!ran.stderr.contains("warning"), "{}", ran.stderr);
+}
+
+#[test]
 fn says_what_does_not_work() {
     let project = Project::with(&CALC);
     project

@@ -79,7 +79,7 @@ pub fn lean_setup(folder: Folder<'_>, commands: &str) -> Option<String> {
         wanted.filter_map(|(name, range)| Some(quote(&format!("{name}@{}", range.as_str()?)))).collect();
     // In the package's own folder, npm would look all the others up as well.
     (!unused.is_empty() && !wanted.is_empty())
-        .then(|| format!("npm install --prefix ~/lean {} && mv ~/lean/node_modules .", wanted.join(" ")))
+        .then(|| format!("npm install --prefix ~/lean {} && ln -s ~/lean/node_modules .", wanted.join(" ")))
 }
 
 /// Whether a workspace's script just runs those of its members, which alma does one by one.

@@ -134,7 +134,9 @@ impl Finished {
         let last = |bytes: &[u8]| -> Vec<String> {
             let printed =
                 text::printable(&String::from_utf8_lossy(&bytes[bytes.len().saturating_sub(64 * 1024)..]));
-            let kept: Vec<&str> = printed.lines().filter(|line| !line.trim().is_empty()).collect();
+            // A stack trace would push the error above it out of sight.
+            let is_telling = |line: &&str| !line.trim().is_empty() && !line.starts_with("    at ");
+            let kept: Vec<&str> = printed.lines().filter(is_telling).collect();
             kept[kept.len().saturating_sub(lines)..].iter().map(|line| text::clip(line, 300)).collect()
         };
         if let Ending::ServiceNotReady { log, .. } = &self.ending {
