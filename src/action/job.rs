@@ -87,14 +87,14 @@ impl Job<'_> {
 
     /// Lays the inputs over a request.
     pub fn narrow(&self, request: &mut Request, discreet: bool) {
-        request.config = self.with_dimensions(request.config.clone());
-        request.target.clone_from(&self.inputs.target);
-        let dimensions = &mut request.config.dimensions;
+        request.intent.config = self.with_dimensions(request.intent.config.clone());
+        request.intent.target.clone_from(&self.inputs.target);
+        let dimensions = &mut request.intent.config.dimensions;
         if discreet {
             let all = if dimensions.is_empty() { Dimension::VARIANTS } else { &dimensions[..] };
             *dimensions = all.iter().copied().filter(|dimension| *dimension != Dimension::Security).collect();
             // To the audit, none would mean all.
-            request.benchmarks_only = dimensions.is_empty();
+            request.intent.benchmarks_only = dimensions.is_empty();
         }
     }
 
@@ -170,7 +170,7 @@ impl Job<'_> {
         let base = repo.resolve("HEAD")?;
         let (config, policy) = (self.config_at(&repo, &base)?, Policy::local(repo.key()));
         let mut request = Request::new(repo.clone(), base, config, policy, self.cancel.clone());
-        request.model.clone_from(&self.inputs.model);
+        request.intent.model.clone_from(&self.inputs.model);
         self.narrow(&mut request, self.is_discreet(self.inputs.occasion.private));
         dry_run(&Host::from_env()?, request)
     }

@@ -112,7 +112,7 @@ pub fn run(job: &Job<'_>, github: &GitHub) -> Result<Report> {
     let origin = format!("workflow-{:016x}", rand::random::<u64>());
     let changed_only = target != inputs.target;
     let report = if inputs.dry_run {
-        session.dry_run(&base, &origin, |request| request.target = target)
+        session.dry_run(&base, &origin, |request| request.intent.target = target)
     } else {
         if_permitted(bot.notice_reverts(&base).and_then(|()| bot.mend_conflicts(&base)))?;
         let most = match room(&bot.ledger()?, &base.config, asking) {
@@ -128,7 +128,7 @@ pub fn run(job: &Job<'_>, github: &GitHub) -> Result<Report> {
             asking = if asking.is_unasked() { Asking::UnaskedForSecurity } else { Asking::ForSecurity };
         }
         session.report(bot.improve(&base, &origin, asking, |request| {
-            (request.target, request.most_proposals) = (target, most.min(request.most_proposals))
+            (request.intent.target, request.most_proposals) = (target, most.min(request.most_proposals))
         }))
     };
     let mut report = match report {

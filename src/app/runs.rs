@@ -135,7 +135,7 @@ impl Visit<'_> {
         let mut waiting = self.decisions(DecisionState::Pending)?;
         waiting.retain(|held| target.is_some() && (!has_room || held.reason == Hold::Secret.to_string()));
         let improved = bot.improve(base, &self.shift.job.id, Asking::Unasked, |request| {
-            request.target = target;
+            request.intent.target = target;
             request.settled.pending_goals.extend(waiting.into_iter().map(|held| held.goal));
         });
         let answer = match improved {

@@ -10,7 +10,7 @@ use super::{Asking, Ledger, Publisher};
 use crate::audit::{Auditor, Report, Selection, Source};
 use crate::config::{Ceiling, Config};
 use crate::domain::{Cancel, CommitId, Problem, text};
-use crate::engine::{Host, Request, Resume};
+use crate::engine::{Host, Intent, Request, Resume};
 use crate::github::GitHub;
 use crate::workspace::{Caching, Origin, Policy, Remote, Repo};
 
@@ -158,18 +158,18 @@ impl<'a> Bot<'a> {
         let policy = Policy { caching, ..self.policy.clone() };
         let mut settled = ledger.settled();
         settled.declined.extend(self.ignored.iter().cloned());
+        let request = Request::new(
+            self.repo.clone(),
+            base.commit.clone(),
+            base.config.clone(),
+            policy,
+            self.cancel.clone(),
+        );
         Request {
-            base_name: base.name.clone(),
-            model: self.model.clone(),
+            intent: Intent { base_name: base.name.clone(), model: self.model.clone(), ..request.intent },
             resume: Some(Resume::OrStart(text::fingerprint([origin, &base.commit.0, &self.copy]))),
             settled,
-            ..Request::new(
-                self.repo.clone(),
-                base.commit.clone(),
-                base.config.clone(),
-                policy,
-                self.cancel.clone(),
-            )
+            ..request
         }
     }
 

@@ -50,9 +50,9 @@ impl Bot<'_> {
             }
             Command::Idea(idea) => {
                 self.improve(&base()?, &order.id, Asking::Asked, |request| {
-                    request.ideas.push(idea.clone());
+                    request.intent.ideas.push(idea.clone());
                     // The other proposers would answer with changes that have nothing to do with it.
-                    request.proposers = vec![ProposerKind::Model, ProposerKind::Agent];
+                    request.intent.proposers = vec![ProposerKind::Model, ProposerKind::Agent];
                 })
             }
             Command::Verify(head) => self.referee(&base()?, order, head.as_deref()).map(Answer::from),
@@ -153,9 +153,9 @@ impl Bot<'_> {
 
 /// What a comment names takes the place of what is configured.
 pub fn narrow_to(request: &mut Request, dimensions: &[Dimension], target: &Option<String>) {
-    request.target = target.clone().or(request.target.take());
+    request.intent.target = target.clone().or(request.intent.target.take());
     if !dimensions.is_empty() {
-        (request.config.dimensions, request.benchmarks_only) = (dimensions.to_vec(), false);
+        (request.intent.config.dimensions, request.intent.benchmarks_only) = (dimensions.to_vec(), false);
     }
 }
 

@@ -25,7 +25,7 @@ impl Destination {
             Problem::input("--pr needs GITHUB_TOKEN")
                 .help("set it to a token that may write contents and pull requests")
         })?;
-        let (repo, config) = (request.repo.clone(), request.config.clone());
+        let (repo, config) = (request.repo.clone(), request.intent.config.clone());
         let name =
             repo.remote_url().as_deref().and_then(name_in).or_else(|| variable::text("GITHUB_REPOSITORY"));
         let name = name.ok_or_else(|| {
@@ -35,13 +35,14 @@ impl Destination {
         let github = GitHub::open(Client::with_token(token.into(), request.cancel.clone())?, &name)?;
         let named = config.pull_requests.base.clone().or_else(|| repo.current_branch());
         let base_name = named.unwrap_or_else(|| github.repository.default_branch.clone());
-        if !github.is_on_branch(&request.base, &base_name)? {
-            let message = format!("commit {} is not on {name}'s branch `{base_name}`", request.base.short());
+        if !github.is_on_branch(&request.intent.base, &base_name)? {
+            let message =
+                format!("commit {} is not on {name}'s branch `{base_name}`", request.intent.base.short());
             return Err(Problem::input(message).help("push it first, or leave out --pr").into());
         }
         let (ledger, key) = (Ledger::read(&github)?, request.policy.repository.clone());
         ledger.record(&github, store, &key)?;
-        (request.settled, request.base_name) = (ledger.settled(), base_name.clone());
+        (request.settled, request.intent.base_name) = (ledger.settled(), base_name.clone());
         Ok(Self { github, repo, config, base_name, key })
     }
 

@@ -12,7 +12,7 @@ use super::{Context, Exit, log};
 use crate::bot::Destination;
 use crate::config::{self, Config};
 use crate::domain::{CommitId, Finding, ProposerKind, text};
-use crate::engine::{self, Host, Request, Resume};
+use crate::engine::{self, Host, Intent, Request, Resume};
 use crate::report::summary;
 use crate::workspace::Repo;
 
@@ -104,24 +104,31 @@ impl Arguments {
                 .unwrap_or_else(|| file.clone())
         };
         let policy = self.project.policy(&repo);
-        Ok(Request {
-            target: self.target.clone().map(|target| super::audit::from_root(&context.folder, &repo, target)),
+        let target =
+            self.target.clone().map(|target| super::audit::from_root(&context.folder, &repo, target));
+        let request = Request::new(repo, base, config, policy, context.cancel.clone());
+        let intent = Intent {
+            target,
             flags,
             benchmarks_only: self.project.benchmarks_only(),
             proposers: self.proposers.clone(),
-            patches: self.patches.iter().map(found).collect(),
             agents: self.agents.clone(),
             model: self.model.clone(),
             ideas: self.ideas.clone(),
             sarif: self.sarif.iter().map(found).collect(),
             skip_fix: self.skip_fix,
             skip_generalize: self.skip_generalize,
+            ..request.intent
+        };
+        Ok(Request {
+            intent,
+            patches: self.patches.iter().map(found).collect(),
             approve: asks.then_some(ask),
             resume: self
                 .resume
                 .clone()
                 .map(|id| if id.is_empty() { Resume::Latest } else { Resume::Run(id) }),
-            ..Request::new(repo, base, config, policy, context.cancel.clone())
+            ..request
         })
     }
 

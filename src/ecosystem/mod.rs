@@ -44,6 +44,6 @@ pub use profile::{HotFunction, read_profile};
 pub use project::Project;
 pub use results::{TestRun, TestStatus, read_tests};
 pub use stack::Stack;
-pub use starter::{render_config, spare_setup, starter_config, suite_benchmark};
+pub use starter::{build_mend, render_config, spare_setup, starter_config, suite_benchmark};
 pub use territory::{Territories, Territory};
 pub use toolchain::read_toolchain;

@@ -17,6 +17,11 @@ pub fn spare_setup(files: &Files, project: &Project) -> Option<String> {
     node::lean_setup(Folder::root(files), &commands).filter(|_| project.stacks == [Stack::Node])
 }
 
+/// The mend for a failed build, where the files show it.
+pub fn build_mend(files: &Files, project: &Project) -> Option<&'static str> {
+    node::missing_for_build(Folder::root(files), project.build.as_ref()?)
+}
+
 pub fn render_config(project: &Project, benchmarks: &[Benchmark]) -> String {
     let root = project.holding("");
     let mut lines = vec!["# Every key is optional: alma detects whatever is left out.".to_owned()];

@@ -1,55 +1,60 @@
-//! The part of a request that a resumed run must remember, since `alma run -c` repeats no flags.
+//! What a run is asked to do. It is stored, since `alma run -c` repeats no flags.
 
 use std::path::PathBuf;
 
-use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::Request;
 use crate::config::Config;
 use crate::domain::{CommitId, ProposerKind};
 use crate::propose::SuppliedPatch;
 
-/// See [`Request`] for each field.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Intent {
     pub base: CommitId,
+    /// The branch that `base` is on, for the pull request's words.
     pub base_name: String,
+    /// The config at `base`, with any flags laid over it. Its `dimensions` choose the audit.
     pub config: Config,
+    /// Those flags as words, for the command that repeats a proof.
     pub flags: Vec<String>,
+    /// A path, `HEAD`, `staged`, a keyword, or `A..B` for what changed. `None` is everything.
     pub target: Option<String>,
+    /// Leaves the audit's goals out and works on the benchmarks alone.
     pub benchmarks_only: bool,
+    /// Empty means all that are available.
     pub proposers: Vec<ProposerKind>,
+    /// Read from the request's files when the run starts.
     pub patches: Vec<SuppliedPatch>,
     pub agents: Vec<String>,
+    /// Overrides `ALMA_MODEL`.
     pub model: Option<String>,
     pub ideas: Vec<String>,
+    /// SARIF files whose findings join the audit's.
     pub sarif: Vec<PathBuf>,
     pub skip_fix: bool,
     pub skip_generalize: bool,
 }
 
 impl Intent {
-    pub fn of(request: &Request) -> Result<Self> {
-        Ok(Self {
-            patches: SuppliedPatch::read_all(
-                &request.patches,
-                &request.repo,
-                &request.repo.tree_of(&request.base)?,
-            )?,
-            base: request.base.clone(),
-            base_name: request.base_name.clone(),
-            config: request.config.clone(),
-            flags: request.flags.clone(),
-            target: request.target.clone(),
-            benchmarks_only: request.benchmarks_only,
-            proposers: request.proposers.clone(),
-            agents: request.agents.clone(),
-            model: request.model.clone(),
-            ideas: request.ideas.clone(),
-            sarif: request.sarif.iter().map(std::path::absolute).collect::<Result<_, _>>()?,
-            skip_fix: request.skip_fix,
-            skip_generalize: request.skip_generalize,
-        })
+    /// A full cycle with nothing narrowed.
+    pub(super) fn new(base: CommitId, base_name: String, config: Config) -> Self {
+        let (flags, target, proposers, patches, agents, model, ideas, sarif) = Default::default();
+        let (benchmarks_only, skip_fix, skip_generalize) = Default::default();
+        Self {
+            base,
+            base_name,
+            config,
+            flags,
+            target,
+            benchmarks_only,
+            proposers,
+            patches,
+            agents,
+            model,
+            ideas,
+            sarif,
+            skip_fix,
+            skip_generalize,
+        }
     }
 }

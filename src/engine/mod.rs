@@ -24,8 +24,8 @@ mod upkeep;
 mod verify;
 
 pub use drafting::draft_benchmark;
-
 pub use examination::measure;
+pub use intent::Intent;
 pub use rehearsal::{Rehearsal, rehearse};
 pub use request::{Request, Resume, Settled};
 pub use rework::{Earlier, Rework, rework};

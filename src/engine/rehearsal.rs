@@ -58,7 +58,9 @@ pub fn rehearse(
     if let Some(built) =
         project.build_step().map(|step| checkout.run(&step)).transpose()?.filter(|built| !built.succeeded())
     {
-        return Err(failure("build", &built).into());
+        let mut problem = failure("build", &built);
+        problem.help = ecosystem::build_mend(&files, project).map(str::to_owned).or(problem.help);
+        return Err(problem.into());
     }
     let mut rehearsal = Rehearsal {
         toolchain: ecosystem::read_toolchain(&checkout.sample(&project.toolchain_step())?),

@@ -3,35 +3,19 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use anyhow::Result;
+
+use super::intent::Intent;
 use crate::config::Config;
-use crate::domain::{Cancel, CommitId, Finding, ProposerKind};
+use crate::domain::{Cancel, CommitId, Finding};
+use crate::propose::SuppliedPatch;
 use crate::workspace::{Policy, Repo};
 
 pub struct Request {
     pub repo: Repo,
-    pub base: CommitId,
-    /// The branch that `base` is on, for the pull request's words.
-    pub base_name: String,
-    /// The config at `base`, with any flags laid over it. Its `dimensions` choose the audit.
-    pub config: Config,
-    /// Those flags as words, for the command that repeats a proof.
-    pub flags: Vec<String>,
     pub policy: Policy,
-    /// A path, `HEAD`, `staged`, a keyword, or `A..B` for what changed. `None` is everything.
-    pub target: Option<String>,
-    /// Leaves the audit's goals out and works on the benchmarks alone.
-    pub benchmarks_only: bool,
-    /// Empty means all that are available.
-    pub proposers: Vec<ProposerKind>,
+    pub intent: Intent,
     pub patches: Vec<PathBuf>,
-    pub agents: Vec<String>,
-    /// Overrides `ALMA_MODEL`.
-    pub model: Option<String>,
-    pub ideas: Vec<String>,
-    /// SARIF files whose findings join the audit's.
-    pub sarif: Vec<PathBuf>,
-    pub skip_fix: bool,
-    pub skip_generalize: bool,
     /// Asked before each fix is tried. `None` approves all.
     pub approve: Option<fn(&Finding) -> bool>,
     pub resume: Option<Resume>,
@@ -64,28 +48,27 @@ pub struct Settled {
 impl Request {
     /// A full cycle with nothing narrowed.
     pub fn new(repo: Repo, base: CommitId, config: Config, policy: Policy, cancel: Cancel) -> Self {
+        let base_name = repo.current_branch().unwrap_or_else(|| base.short().to_owned());
         Self {
-            base_name: repo.current_branch().unwrap_or_else(|| base.short().to_owned()),
+            intent: Intent::new(base, base_name, config),
             most_proposals: 3,
             repo,
-            base,
-            config,
             policy,
             cancel,
-            flags: Vec::new(),
-            target: None,
-            benchmarks_only: false,
-            proposers: Vec::new(),
             patches: Vec::new(),
-            agents: Vec::new(),
-            model: None,
-            ideas: Vec::new(),
-            sarif: Vec::new(),
-            skip_fix: false,
-            skip_generalize: false,
             approve: None,
             resume: None,
             settled: Settled::default(),
         }
+    }
+
+    /// The intent as a run stores it: with its patches read, and its paths good from any folder.
+    pub(super) fn lasting_intent(&self) -> Result<Intent> {
+        let Self { repo, intent, .. } = self;
+        Ok(Intent {
+            patches: SuppliedPatch::read_all(&self.patches, repo, &repo.tree_of(&intent.base)?)?,
+            sarif: intent.sarif.iter().map(std::path::absolute).collect::<Result<_, _>>()?,
+            ..intent.clone()
+        })
     }
 }

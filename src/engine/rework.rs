@@ -45,7 +45,7 @@ impl Earlier {
     }
 }
 
-/// Puts `earlier`'s changes on `request.base` and proves them again. Their commits must be in
+/// Puts `earlier`'s changes on the request's base and proves them again. Their commits must be in
 /// `request.repo`. The outcome's notes say what was left out, or why there is no proposal.
 pub fn rework(host: &Host, request: Request, earlier: &Earlier, rework: &Rework) -> Result<Outcome> {
     session::attend(host, request, |run, outcome| {

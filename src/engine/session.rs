@@ -50,7 +50,7 @@ pub fn attend(
         return Ok(outcome);
     }
     let journal = Journal::open(store.clone(), repository.clone(), id.clone())?;
-    let intent = journal.recall("intent")?.map_or_else(|| Intent::of(&request), Ok)?;
+    let intent = journal.recall("intent")?.map_or_else(|| request.lasting_intent(), Ok)?;
     host.home.part(repository, "runs")?;
     let _only_process = claim(&folder, &id)?;
     let intent = journal.once("intent", || Ok(intent))?;

@@ -6,12 +6,13 @@ use super::doctor::{MOVED_PATHS, MOVED_TITLE};
 use super::plan::findings_goal;
 use super::session::Run;
 use super::{Earlier, Rework};
+use crate::audit::{Moved, mended, moved_references};
 use crate::config;
 use crate::domain::{
     Aim, Change, Dimension, Gate, GateStatus, Goal, Measurement, Outcome, Patch, Problem, Proof, Proposal,
     ProposerKind, Safety, Verdict, text,
 };
-use crate::learn::{Example, Maturity, Moved, Skill, draft_skills, mended, moved_references};
+use crate::learn::{Example, Maturity, Skill, draft_skills};
 use crate::report::markdown;
 use crate::report::pull_request::Convention;
 use crate::workspace::Files;

@@ -10,7 +10,7 @@ use super::Desk;
 use super::arguments::{CheckConvergence, Delegate, ReportSubtask};
 use super::desk::{answer, words};
 use crate::domain::{Cancel, Dimension, Problem, ProposerKind, text};
-use crate::engine::{self, Request, Resume};
+use crate::engine::{self, Intent, Request, Resume};
 use crate::learn::{self, Convergence};
 use crate::store::RunRow;
 
@@ -27,7 +27,7 @@ impl Desk {
         // A run that is not waited for outlives the call that started it.
         let (id, mut request) =
             self.request(proposers, asked.dimensions, if asked.wait { cancel } else { self.cancel.clone() })?;
-        (request.target, request.ideas) =
+        (request.intent.target, request.intent.ideas) =
             (asked.target, asked.idea.iter().map(|idea| words("idea", idea)).collect::<Result<_, _>>()?);
         let desk = Arc::clone(self);
         let running = std::thread::spawn(move || {
@@ -98,14 +98,15 @@ impl Desk {
             config.dimensions = dimensions;
         }
         let id = format!("mcp-{}-{:04x}", chrono::Utc::now().format("%Y%m%d-%H%M%S"), rand::random::<u16>());
-        let request = Request {
+        let request =
+            Request::new(self.repo.clone(), self.repo.resolve("HEAD")?, config, self.policy.clone(), cancel);
+        let intent = Intent {
             agents: if proposers.contains(&ProposerKind::Agent) { self.agents.clone() } else { Vec::new() },
             model: self.model.clone().filter(|_| proposers.contains(&ProposerKind::Model)),
-            resume: Some(Resume::OrStart(id.clone())),
             proposers,
-            ..Request::new(self.repo.clone(), self.repo.resolve("HEAD")?, config, self.policy.clone(), cancel)
+            ..request.intent
         };
-        Ok((id, request))
+        Ok((id.clone(), Request { intent, resume: Some(Resume::OrStart(id)), ..request }))
     }
 
     fn recent(&self) -> Result<Vec<RunRow>> {

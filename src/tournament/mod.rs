@@ -96,7 +96,9 @@ impl Arena<'_> {
                     Ok((appraisal.value, appraisal.notes))
                 })?;
             standing.start = Some(value);
-            standing.notes.extend(doubts.iter().map(|doubt| format!("The benchmark: {doubt}.")));
+            standing
+                .notes
+                .extend(doubts.iter().map(|doubt| format!("A doubt about the benchmark: {doubt}.")));
         }
         loop {
             self.cancel.check()?;

@@ -46,6 +46,9 @@ fn says_what_does_not_work() {
         .says("no such package")
         .says("--setup");
     assert!(!project.path().join(".github").exists());
+    let unconfigured =
+        Project::with(&[("package.json", r#"{"main": "a.js", "scripts": {"build": "tsc"}}"#), ("a.ts", "")]);
+    unconfigured.alma(&["init"]).exits(3).says("commit the tsconfig.json");
     let ran = project.alma(&["init", "--setup", "", "--test", "echo 5 passed", "--bench", "exit 2"]).exits(0);
     ran.says("none passed").says("bench exited with 2, and is left out");
     let config = project.read(".github/alma.yml");

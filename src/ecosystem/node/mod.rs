@@ -56,6 +56,13 @@ pub fn linters_of_tests(package: &Value) -> Vec<(&str, String)> {
     linters.into_iter().map(|command| (named(command), as_script(command))).collect()
 }
 
+/// What to add, when a build fails for a file that the repository plainly lacks.
+pub fn missing_for_build(folder: Folder<'_>, command: &str) -> Option<&'static str> {
+    let compiles = scripts::words(&folder.document("package.json"), command).contains("tsc");
+    let has_settings = folder.files.paths().any(|path| path.contains("tsconfig"));
+    (compiles && !has_settings).then_some("commit the tsconfig.json that `tsc` needs")
+}
+
 /// Installs only what the package and its tests load, for when a tool that no test needs cannot be installed.
 pub fn lean_setup(folder: Folder<'_>, commands: &str) -> Option<String> {
     let package = folder.document("package.json");

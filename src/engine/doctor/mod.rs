@@ -8,10 +8,10 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{Host, is_alive};
+use crate::audit::{Moved, mended, moved_references};
 use crate::config::{self, Config, Home, Metric};
 use crate::domain::{Cancel, CommitId, Problem, text, worded_enum};
 use crate::ecosystem::{self, read_toolchain};
-use crate::learn::{Moved, mended, moved_references};
 use crate::store::{RunRow, Store};
 use crate::workspace::{Files, Policy, Repo, Sandbox, Step, remove_tree, stale_checkouts};
 

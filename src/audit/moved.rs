@@ -6,8 +6,8 @@ use std::ops::Range;
 
 use anyhow::Result;
 
+use super::Role;
 use super::references::{Style, is_document, link_to, page, references, resolve};
-use crate::audit::Role;
 use crate::config::{self, Globs};
 use crate::domain::{CommitId, FileContent, Patch, text};
 use crate::workspace::{Files, Repo};

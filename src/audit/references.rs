@@ -7,6 +7,7 @@ use pulldown_cmark::{Event, LinkType, Options, Parser, Tag};
 use regex::Regex;
 
 use crate::config;
+use crate::domain::path;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Reference {
@@ -92,16 +93,8 @@ fn in_config(text: &str) -> Vec<Reference> {
 
 /// The path from the root that a link in a document means. `None` when it leaves the repository.
 pub fn resolve(document: &str, link: &str) -> Option<String> {
-    let mut parts: Vec<&str> = if link.starts_with('/') { Vec::new() } else { document.split('/').collect() };
-    parts.pop();
-    for part in link.split('/') {
-        match part {
-            "" | "." => {}
-            ".." => drop(parts.pop()?),
-            name => parts.push(name),
-        }
-    }
-    Some(parts.join("/").replace("%20", " "))
+    let folder = if link.starts_with('/') { "" } else { path::folder(document) };
+    Some(path::resolve(folder, link.trim_start_matches('/'))?.replace("%20", " "))
 }
 
 /// A link to `target`, rooted or relative as the old one was.
