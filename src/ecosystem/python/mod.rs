@@ -57,8 +57,9 @@ pub fn recipe(folder: Folder<'_>, config: &Config) -> Recipe {
     let python = if own_setup.is_some() { "python3" } else { ".venv/bin/python" };
 
     let mut needs = test_needs(folder, &declared, &suite);
-    let offline =
-        unittest.is_some() && !is_uv_workspace(folder) && is_self_contained(folder, &declared, &suite);
+    // The root's setup serves its members, whose files it does not see.
+    let is_alone = !is_uv_workspace(folder) && (folder.inner().next().is_none() || !is_package(folder));
+    let offline = unittest.is_some() && is_alone && is_self_contained(folder, &declared, &suite);
     // A setup that installs pytest means it to be used.
     let unittest = unittest.filter(|_| own_setup.map_or(offline, |setup| !setup.contains("pytest")));
     let test = match &unittest {
@@ -171,7 +172,6 @@ fn test_needs(folder: Folder<'_>, declared: &Declared, suite: &Suite) -> Needs {
             others.extend(list);
         }
     }
-    // The root's setup serves its members too.
     let of_members =
         folder.inner().flat_map(|member| TEST_LISTS.map(|name| format!("{member}/{name}/requirements.txt")));
     needs.files.extend(of_members.filter(|path| folder.has(path)));
