@@ -15,7 +15,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from releases import ROOT, WORKLOADS, options, release, run
+from releases import ROOT, WORKLOADS, commit, options, release, run
 
 PACKAGES = [
     "pip:idna@3.6",
@@ -65,6 +65,8 @@ def fetch(spec: str, work: Path) -> Path:
         return release(spec, work, {f"bench/{name}": (ROOT / "bench/workloads" / name).read_text() for name in names})
     shutil.rmtree(work / "alma", ignore_errors=True)
     run(work, "git", "clone", "--quiet", ROOT, "alma")
+    (work / "alma/.github/alma.yml").unlink()
+    commit(work / "alma", message="Start with no config")
     return work / "alma"
 
 
@@ -86,6 +88,7 @@ def baseline_of(init: Any, outcome: Any) -> str:
             return "No: " + str(document["error"]["message"]).splitlines()[0]
     statuses = [test["status"] for test in init["tests"].values()]
     tests = f"{statuses.count('passed'):,} pass" + (f", {statuses.count('failed')} fail" if "failed" in statuses else "")
+    tests += f"; the command {init['cut_short']}" if init.get("cut_short") else ""
     unfit = any(note.startswith("Nothing can be proved") for note in outcome["notes"])
     return f"No: {tests}" if unfit or not init["can_prove"] else tests
 

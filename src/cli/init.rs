@@ -111,7 +111,8 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
     let switched_off: String = empty.map(|(key, _)| format!("{key}: \"\"\n")).collect();
     let with = |status| rehearsal.tests.with(status).count();
     let report = Report {
-        can_prove: config.proof.tolerates(with(TestStatus::Failed), with(TestStatus::Passed)),
+        can_prove: rehearsal.cut_short.is_none()
+            && config.proof.tolerates(with(TestStatus::Failed), with(TestStatus::Passed)),
         written: (!arguments.dry_run).then(|| existing.unwrap_or(config::PATHS[0])),
         config: ecosystem::render_config(&ecosystem::detect(&files, &config), &config.benchmarks)
             + &switched_off
@@ -183,6 +184,9 @@ fn summary(Report { written, config, draft, can_prove, rehearsal }: &Report) -> 
     lines.extend(draft.iter().map(|draft| draft.summary(written.is_some())));
     let next = match (*can_prove, passed.is_empty()) {
         (true, _) => "Next: `alma run`.",
+        _ if rehearsal.cut_short.is_some() => {
+            "The tests did not finish. Narrow `test` to those that do, or raise `limits`."
+        }
         (false, true) => {
             "alma can audit, but proposes nothing until `test` names a command whose tests pass."
         }

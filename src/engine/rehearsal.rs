@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::config::Benchmark;
 use crate::domain::{CommitId, Language, Problem};
 use crate::ecosystem::{self, Coverage, HotFunction, Lines, Project, TestRun, TestStatus};
-use crate::workspace::{Checkout, Files, Finished, Repo, Sandbox, Step};
+use crate::workspace::{Checkout, Ending, Files, Finished, Repo, Sandbox, Step};
 
 /// A command that takes longer is not run a second time for its coverage or profile.
 const QUICK: Duration = Duration::from_secs(30);
@@ -22,6 +22,8 @@ pub struct Rehearsal {
     pub toolchain: Option<String>,
     #[serde(flatten)]
     pub tests: TestRun,
+    /// How the test command ended, if it did not end by itself.
+    pub cut_short: Option<String>,
     pub coverage: Coverage,
     pub benchmarks: BTreeMap<String, TriedBenchmark>,
 }
@@ -69,7 +71,10 @@ pub fn rehearse(
     announce("the tests", &project.test);
     if let Some(finished) = project.test_step(None).map(|step| checkout.sample(&step)).transpose()? {
         rehearsal.tests = ecosystem::read_tests(&finished);
-        if rehearsal.tests.with(TestStatus::Passed).next().is_none() {
+        if !matches!(finished.ending, Ending::Exited(_)) {
+            rehearsal.cut_short = Some(finished.cause());
+            tracing::warn!("the test command {}:\n{}", finished.cause(), finished.tail(15));
+        } else if rehearsal.tests.with(TestStatus::Passed).next().is_none() {
             tracing::warn!("no test passed; the command {}:\n{}", finished.cause(), finished.tail(15));
         } else if finished.wall < QUICK {
             rehearsal.coverage = cover(&checkout, project, &files, &rehearsal.tests)?;
