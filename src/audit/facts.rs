@@ -268,14 +268,15 @@ fn function<'t>(unit: &Unit<'t>, branch: &Branch<'t>) -> Function {
 }
 
 fn lack<'t>(unit: &Unit<'t>, branch: &Branch<'t>, has_docstring: bool) -> Option<Lack> {
+    // rustc itself reports what is unused, and alone knows whether a `pub` item is seen from outside.
+    (unit.language != Language::Rust).then_some(())?;
     let (node, name) = (&branch.node, branch.node.code_of("name"));
     let top = if branch.depth == 1 {
         node.clone()
     } else {
         node.parent().filter(|it| it.sort() == "export_statement")?
     };
-    let above =
-        unit.text[..top.range().start].lines().rev().map(str::trim).find(|line| !line.starts_with("#["));
+    let above = unit.text[..top.range().start].lines().next_back().map(str::trim);
     if exported(unit.language, &top).is_some() {
         let remarked = above.is_some_and(|line| line.starts_with(['/', '#']) || line.ends_with("*/"));
         return (!has_docstring && !remarked).then_some(Lack::Docs);
@@ -287,8 +288,6 @@ fn lack<'t>(unit: &Unit<'t>, branch: &Branch<'t>, has_docstring: bool) -> Option
                 && !matches!(name, "main" | "init" | "_")
                 && !above?.starts_with("//go:")
         }
-        // The compiler says so itself.
-        Language::Rust => false,
         _ => branch.kind == "function_declaration" && !unit.names.imports.is_empty(),
     };
     let rule = rule::built_in("any/dead-code")?;

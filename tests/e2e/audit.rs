@@ -219,6 +219,7 @@ fn surveys_dependencies_and_complexity() {
         ("main.js", "import 'used/part'\nimport 'node:fs'\nimport 'stray'\nfunction forgotten() {}\n"),
         ("calm.js", &tangled("calm")),
         ("busy.js", ""),
+        ("inner.rs", &format!("pub fn long() {{\n{}}}\n", "    step();\n".repeat(30))),
     ]);
     project.commit("Work", &[("busy.js", &tangled("busy"))]);
     let report = project.json(0, &["audit"]);
