@@ -65,8 +65,8 @@ def main() -> None:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     url = f"http://127.0.0.1:{port}"
-    options = f"--host 127.0.0.1 --port {port} --ctx-size 1536 --parallel 1 --threads 1 --seed 1".split()
-    command = [str(work / "llama/bin/llama-server"), "--model", str(work / "model.gguf"), *options]
+    flags = f"--host 127.0.0.1 --port {port} --ctx-size 1536 --parallel 1 --threads 1 --seed 1".split()
+    command = [str(work / "llama/bin/llama-server"), "--model", str(work / "model.gguf"), *flags]
     with (work / "server.log").open("w") as log, subprocess.Popen(command, stdout=log, stderr=log) as server:
         try:
             wait_until_ready(server, url)

@@ -154,7 +154,7 @@ pub fn body(proposal: &Proposal, attempts: &[Attempt], flags: &[String]) -> Stri
     let place = if place.is_empty() { String::new() } else { format!(" Proved on {}.", place.join(", ")) };
     let repeat = repetition(&proposal.base, &proposal.head, flags);
     parts.push(format!("Written by {}.{place}\n\n{repeat}", authors(&proposal.changes)));
-    parts.push(others(attempts.iter().filter(|attempt| attempt.goal == proposal.goal.slug)));
+    parts.push(others(attempts.iter().filter(|attempt| is_rival(attempt, proposal))));
     parts.push("Close this and it will not be proposed again.".into());
     parts.iter().map(|part| part.trim_end()).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
         + "\n"
@@ -217,6 +217,16 @@ fn authors(changes: &[Change]) -> String {
         });
     }
     escape(&authors.join(" and by "))
+}
+
+/// Another rule's fix for another finding of the same dimension did not compete with this change.
+fn is_rival(attempt: &Attempt, Proposal { goal, changes, .. }: &Proposal) -> bool {
+    let is_other_fix = matches!(goal.aim, Aim::Findings { .. })
+        && attempt.proposer == ProposerKind::Rules
+        && changes
+            .iter()
+            .all(|change| change.proposer == ProposerKind::Rules && change.family != attempt.family);
+    attempt.goal == goal.slug && !is_other_fix
 }
 
 fn others<'a>(attempts: impl Iterator<Item = &'a Attempt>) -> String {
