@@ -60,6 +60,7 @@ pub fn attempt<'a>(outcome: &'a Value, name: &str) -> (&'a str, &'a str) {
 #[test]
 fn keeps_the_fixes_that_hold_and_explains_the_rest() {
     let project = basket();
+    project.commit("More", &[("spare.py", "def f():\n    try:\n        f()\n    except:\n        pass\n")]);
     let outcome = project.json(0, &["run", "--dimensions", "reliability"]);
     assert_eq!((&outcome["schema"], &outcome["status"]), (&1.into(), &"proposed".into()), "{outcome:#}");
     let fixed = project.git(&["show", "alma/reliability:basket.py"]);
@@ -78,6 +79,8 @@ fn keeps_the_fixes_that_hold_and_explains_the_rest() {
 
     let body = outcome["proposals"][0]["body"].as_str().unwrap();
     assert!(body.contains("| Metric | Before | After |") && body.contains("the same 3 tests pass"), "{body}");
+    assert_eq!(attempt(&outcome, "bare-except").0, "rejected");
+    assert!(body.contains("2 other attempts") && !body.contains("bare-except"), "{body}");
     let repeat: Vec<&str> =
         body.split("Repeat it: `alma ").nth(1).unwrap().split('`').next().unwrap().split(' ').collect();
     assert_eq!(project.json(0, &repeat)["verdict"], "improved");
