@@ -114,3 +114,14 @@ proptest! {
         prop_assert!(after == code || syntax::is_sound(&syntax::parse(language, &after).unwrap()));
     }
 }
+
+#[test]
+fn fixtures_build_scripts_and_copied_tools_are_spared() {
+    let rules =
+        |path, code| Vec::from_iter(Auditor::default().findings_in(path, code).into_iter().map(|it| it.rule));
+    let code = "import os\ndef f(p):\n    os.system('rm ' + p)\n";
+    assert_eq!(rules("app.py", code), ["python/shell-injection"]);
+    for path in ["fixtures/app.py", "setup.py", "versioneer.py"] {
+        assert!(rules(path, code).is_empty(), "{path}");
+    }
+}

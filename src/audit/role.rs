@@ -8,7 +8,7 @@ use crate::ecosystem::{is_benchmark_path, is_test_path};
 pub enum Role {
     #[default]
     Product,
-    /// Also benchmarks and examples.
+    /// Also benchmarks, examples, and fixtures, whose faults may be the point.
     Test,
     Vendored,
     /// Also minified.
@@ -41,7 +41,9 @@ impl Role {
             Self::Generated
         } else if is_test_path(path)
             || is_benchmark_path(path)
-            || path.split('/').any(|part| matches!(part, "examples" | "_examples"))
+            || path
+                .split('/')
+                .any(|part| matches!(part, "examples" | "_examples" | "fixtures" | "__fixtures__"))
         {
             Self::Test
         } else {

@@ -200,7 +200,8 @@ fn summary(Report { written, config, draft, can_prove, rehearsal }: &Report) -> 
 
 /// The line of a failure that names its cause.
 fn gist(message: &str) -> Option<&str> {
-    message.lines().rfind(|line| line.contains("Error: ")).or(message.lines().next_back())
+    let panic = message.lines().skip_while(|line| !line.contains(" panicked at ")).nth(1);
+    message.lines().rfind(|line| line.contains("Error: ")).or(panic).or(message.lines().next_back())
 }
 
 fn commonest<'a>(messages: impl Iterator<Item = &'a str>) -> Option<&'a str> {

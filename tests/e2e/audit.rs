@@ -237,6 +237,27 @@ fn surveys_dependencies_and_complexity() {
 }
 
 #[test]
+fn what_is_loaded_by_name_or_cannot_be_mended_is_no_finding() {
+    let plugin = format!("class Plugin:\n{}", "    size = 1\n".repeat(60));
+    let project = Project::with(&[
+        ("setup.py", "setup(python_requires='>=2.7')\n"),
+        (
+            "app/__init__.py",
+            "PLUGINS = ['app.named']\ntry:\n    f()\nexcept OSError as e:\n    raise KeyError(1)\n",
+        ),
+        ("app/named.py", &plugin),
+        ("app/orphan.py", &plugin),
+        ("tests/test_app.py", "import app\n"),
+        ("tests/broken.py", "def (\n"),
+        ("package.json", r#"{"dependencies": {"flag": "1"}}"#),
+        ("bin/tool", "#!/usr/bin/env node\nrequire('flag')\n"),
+    ]);
+    let report = project.json(0, &["audit"]);
+    assert_eq!(found(&report, ""), ["any/untested app/orphan.py:1"]);
+    assert_eq!(report["warnings"], json!([]));
+}
+
+#[test]
 fn a_failing_scanner_does_not_stop_the_audit() {
     let project =
         Project::with(&[("requirements.txt", "flask==1.0\npyyaml==5.1\n"), ("app.py", UNSAFE_LOAD)]);
