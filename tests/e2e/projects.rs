@@ -77,14 +77,14 @@ fn cargo_and_go_workspaces_are_found() {
 #[test]
 fn a_python_package_around_a_cargo_workspace_is_installed_with_what_its_members_tests_need() {
     let project = Project::with(&[
-        ("pyproject.toml", "[build-system]\nrequires = ['maturin']\n"),
+        ("pyproject.toml", "[build-system]\nrequires = ['maturin']\n[tool.black]\n"),
         ("Cargo.toml", "[workspace]\nmembers = ['native']\n"),
         ("native/Cargo.toml", "[package]\nname = 'native'\n"),
         ("native/tests/requirements.txt", "pytest\n"),
         // Ends setup before it downloads anything.
         (".python-version", "3.99\n"),
     ]);
-    project.alma(&["init"]).exits(3).says("pip install -e . -r native/tests/requirements.txt");
+    project.alma(&["init"]).exits(3).says("pip install -e . -r native/tests/requirements.txt pytest black");
 }
 
 #[test]

@@ -11,7 +11,7 @@ use suite::Suite;
 use super::folder::Folder;
 use super::paths::is_requirements;
 use super::stack::Recipe;
-use super::{Stack, checks};
+use super::{Stack, checks, formatters};
 use crate::config::Config;
 use crate::domain::path::{join, split};
 use crate::domain::text::quote;
@@ -79,6 +79,8 @@ pub fn recipe(folder: Folder<'_>, config: &Config) -> Recipe {
         needs.packages.push("pytest-benchmark".into());
     }
     needs.packages.extend(checks::find(folder, Stack::Python).into_iter().map(|check| check.name));
+    let formatter = formatters::python_formatter(folder).map(str::to_owned);
+    needs.packages.extend(formatter.filter(|formatter| !needs.packages.contains(formatter)));
     let mut env = BTreeMap::new();
     if own_setup.map_or(offline || !(is_package(folder) || is_uv_workspace(folder)), |setup| {
         !setup.contains("install") && !setup.contains("sync")
