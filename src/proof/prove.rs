@@ -9,7 +9,7 @@ use super::judge::{Question, Scale};
 use super::pairs::Pairs;
 use super::terms::{Purpose, spell_aim};
 use super::{Entry, Lab, Origin, Terms, bench};
-use crate::domain::{Aim, GateStatus, Proof, Verdict, text};
+use crate::domain::{Aim, Dimension, GateStatus, Proof, Verdict, text};
 
 impl Lab {
     /// `entry` was entered under the same terms. Seeds are drawn here, after the patch is fixed.
@@ -114,7 +114,8 @@ impl Lab {
         let first = self.site.config.benchmarks.first();
         let is_default = |aim: &&Aim| match aim {
             Aim::Benchmark { name } => first.is_some_and(|first| first.name == *name),
-            Aim::Findings { .. } => first.is_none(),
+            // The repository's linters are run only for that goal.
+            Aim::Findings { dimension, .. } => first.is_none() && *dimension != Dimension::Maintainability,
             _ => false,
         };
         let mut flags = Vec::new();

@@ -182,5 +182,8 @@ fn takes_the_compilers_fixes_that_hold_under_every_feature() {
     ]);
     let run = project.json(0, &["run"]);
     assert_eq!(rows(&run["attempts"], &["/family", "/outcome"]), ["rustc/mismatched_lifetime_syntaxes won"]);
+    let body = run["proposals"][0]["body"].as_str().unwrap();
+    let repeat = body.split("Repeat it: `alma ").nth(1).unwrap().split('`').next().unwrap();
+    assert_eq!(project.json(0, &Vec::from_iter(repeat.split(' ')))["verdict"], "improved");
     assert_eq!(project.git(&["show", "alma/maintainability:src/lib.rs"]), code.replace("Chars", "Chars<'_>"));
 }
