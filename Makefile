@@ -80,7 +80,7 @@ bench-learning:
 
 # ALMA_NOISE may name recorded traces to replay beside the generated one.
 bench-judge:
-	cargo test --locked --lib judge::replay::table -- --ignored --nocapture
+	cargo test --locked --lib stats::replay::table -- --ignored --nocapture
 
 # Needs hyperfine.
 bench-verify:

@@ -2,25 +2,23 @@
 //!
 //! The product is the `alma` command. This library exposes only its entry point.
 
-mod action;
-mod app;
 mod audit;
 mod bot;
-mod cli;
 mod config;
 mod domain;
 mod ecosystem;
 mod engine;
+mod frontends;
+mod git;
 mod github;
 mod learn;
-mod mcp;
-mod model;
-mod proof;
+mod llm;
 mod propose;
 mod report;
 mod runtime;
+mod sandbox;
 mod store;
 mod tournament;
-mod workspace;
+mod verify;
 
-pub use cli::main;
+pub use frontends::main;

@@ -8,12 +8,12 @@ use regex::Regex;
 
 use super::facts::Facts;
 use super::graph::Module;
-use super::record::Record;
+use super::record::FileRecord;
 use super::resolver::Resolver;
-use super::rule::{BUILT_IN, Rule, Shown};
-use super::scan::{self, Unit};
+use super::rule::{BUILT_IN, Rule, RuleExample};
+use super::scan::{self, SourceFile};
 use super::versions::Versions;
-use super::{Role, Source, imported, own_rules, syntax};
+use super::{FileRole, Source, imported, own_rules, syntax};
 use crate::config::{Config, Home};
 use crate::domain::{Cancel, Dimension, Finding, Language, Problem, Warning, text};
 
@@ -81,7 +81,7 @@ impl Auditor {
         BUILT_IN.iter().chain(&self.own)
     }
 
-    /// Changes with anything but the file that decides a [`Record`].
+    /// Changes with anything but the file that decides a [`FileRecord`].
     pub(super) fn cache_key(&self) -> String {
         let build =
             std::env::current_exe().and_then(std::fs::metadata).map(|it| (it.len(), it.modified().ok()));
@@ -102,7 +102,7 @@ impl Auditor {
     /// What can be told from one file alone, in the configured dimensions, in order of line.
     pub fn findings_in(&self, path: &str, text: &str) -> Vec<Finding> {
         self.scan(path, text, |rule| {
-            rule.spec.shown != Shown::Never
+            rule.spec.shown != RuleExample::Never
                 && self.wants(rule.spec.dimension)
                 && !is_about_health_route(&rule.id)
         })
@@ -123,12 +123,12 @@ impl Auditor {
             .collect()
     }
 
-    pub(super) fn record(&self, path: &str, text: &str, wanted: impl Fn(&Rule) -> bool) -> Record {
+    pub(super) fn record(&self, path: &str, text: &str, wanted: impl Fn(&Rule) -> bool) -> FileRecord {
         static HEALTH_ROUTE: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new("/_?(health|ready|readiness|live[zn]|ping|status)").expect("a valid pattern")
         });
         let text = text.trim_start_matches('\u{feff}');
-        let mut record = Record { role: Role::of(path, text), ..Record::default() };
+        let mut record = FileRecord { role: FileRole::of(path, text), ..FileRecord::default() };
         if !record.role.is_audited() {
             return record;
         }
@@ -140,9 +140,9 @@ impl Auditor {
         }
         if let Some(language) = Language::of(path) {
             let tree = syntax::parse(language, text).filter(syntax::is_sound);
-            match tree.as_ref().map(|tree| Unit::new(path, language, record.role, tree)) {
+            match tree.as_ref().map(|tree| SourceFile::new(path, language, record.role, tree)) {
                 // Tests keep broken code on purpose, and only a repository's own rules would have read it.
-                None if record.role == Role::Test && self.own.is_empty() => {}
+                None if record.role == FileRole::Test && self.own.is_empty() => {}
                 None => record.skipped = Some("it does not parse".into()),
                 Some(None) => record.skipped = Some("it is nested too deeply".into()),
                 Some(Some(unit)) => {
@@ -174,5 +174,5 @@ pub fn clarity(path: &str, text: &str) -> Option<f64> {
 /// How many of the project's other modules a file needs in order to run.
 pub fn fan_out(source: &Source, path: &str) -> Option<usize> {
     let facts = facts(path, &source.text(path)?)?;
-    Some(Module::new(&Resolver::new(source), path, Role::Product, &facts).targets().len())
+    Some(Module::new(&Resolver::new(source), path, FileRole::Product, &facts).targets().len())
 }

@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 
-use super::rule::{BUILT_IN, Rule, Shown};
+use super::rule::{BUILT_IN, Rule, RuleExample};
 use super::{Auditor, fixed, syntax};
 use crate::domain::{Finding, Language};
 
@@ -76,7 +76,7 @@ fn manual() -> String {
         );
         for Rule { id, spec, .. } in family {
             let severity =
-                if spec.shown == Shown::Never { "rewrite".into() } else { spec.severity.to_string() };
+                if spec.shown == RuleExample::Never { "rewrite".into() } else { spec.severity.to_string() };
             let fix = spec.fix.as_ref().map(|fix| fix.safety.to_string()).unwrap_or_default();
             page += &format!(
                 "| [`{id}`](../rules/{id}.yml) | {} | {severity} | {fix} | {} |\n",

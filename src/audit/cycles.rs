@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::health::{self, LEAST_CLARITY, MOST_COUPLING, MOST_COVERAGE_DROP, Scores};
-use super::{Auditor, Report, record};
+use super::health::{self, HealthScores, MAX_COUPLING, MAX_COVERAGE_DROP, MIN_CLARITY};
+use super::{AuditReport, Auditor, record};
 use crate::config::{Better, Globs};
-use crate::domain::{Aim, CommitId, Dimension, Goal, Squad, Trend, path, text};
+use crate::domain::{Category, CommitId, Dimension, Goal, Objective, Trend, path, text};
 
 const VERSION: u32 = 1;
 const KEPT: usize = 10;
@@ -17,7 +17,7 @@ const KEPT: usize = 10;
 /// What running the repository showed. An empty part was not measured.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Vitals {
+pub struct RuntimeMetrics {
     pub passing: BTreeSet<String>,
     pub failing: BTreeSet<String>,
     /// Tests that both passed and failed.
@@ -28,10 +28,11 @@ pub struct Vitals {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-struct Cycle {
+struct AuditRecord {
     commit: CommitId,
-    scores: Scores,
-    vitals: Vitals,
+    scores: HealthScores,
+    #[serde(rename = "vitals")]
+    runtime_metrics: RuntimeMetrics,
     public: BTreeSet<String>,
     fingerprints: BTreeSet<String>,
 }
@@ -40,12 +41,12 @@ struct Cycle {
 struct Stored {
     version: u32,
     /// The newest first, one for each commit.
-    cycles: Vec<Cycle>,
+    cycles: Vec<AuditRecord>,
 }
 
 /// What comparing a cycle with the earlier ones showed.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Review {
+pub struct AuditComparison {
     pub trend: Option<Trend>,
     pub goals: Vec<Goal>,
 }
@@ -63,30 +64,32 @@ impl Auditor {
     /// with earlier cycles and kept for later ones.
     pub fn review(
         &self,
-        report: &mut Report,
+        report: &mut AuditReport,
         commit: &CommitId,
-        vitals: Vitals,
+        runtime_metrics: RuntimeMetrics,
         whole: bool,
-    ) -> Result<Review> {
+    ) -> Result<AuditComparison> {
         let read = |file: PathBuf| serde_json::from_slice::<Stored>(&std::fs::read(file).ok()?).ok();
         let stored = self.cycles_file().and_then(read).filter(|stored| whole && stored.version == VERSION);
         let (same, earlier): (Vec<_>, Vec<_>) =
             stored.unwrap_or_default().cycles.into_iter().partition(|it| it.commit == *commit);
-        let mut now = Cycle {
+        let mut now = AuditRecord {
             commit: commit.clone(),
             scores: report.scores.clone(),
-            vitals,
+            runtime_metrics,
             public: report.profiles.iter().flat_map(|profile| profile.public.clone()).collect(),
             fingerprints: report.all_fingerprints.clone(),
         };
         // A commit's coverage and speed, once measured, still hold.
-        if let Some(Cycle { vitals, .. }) = same.into_iter().next() {
-            now.vitals.coverage = vitals.coverage.into_iter().chain(now.vitals.coverage).collect();
-            now.vitals.benchmarks = vitals.benchmarks.into_iter().chain(now.vitals.benchmarks).collect();
+        if let Some(AuditRecord { runtime_metrics, .. }) = same.into_iter().next() {
+            now.runtime_metrics.coverage =
+                runtime_metrics.coverage.into_iter().chain(now.runtime_metrics.coverage).collect();
+            now.runtime_metrics.benchmarks =
+                runtime_metrics.benchmarks.into_iter().chain(now.runtime_metrics.benchmarks).collect();
         }
         now.scores = self.scores(report, &now, &earlier);
         (report.health, report.scores) = (now.scores.health(), now.scores.clone());
-        let review = Review {
+        let review = AuditComparison {
             trend: earlier.first().map(|last| trend(&now, last)),
             goals: self.goals(report, &now, &earlier),
         };
@@ -99,13 +102,14 @@ impl Auditor {
         Ok(review)
     }
 
-    fn scores(&self, report: &Report, now: &Cycle, earlier: &[Cycle]) -> Scores {
-        let Vitals { passing, failing, flaky, coverage, benchmarks } = &now.vitals;
+    fn scores(&self, report: &AuditReport, now: &AuditRecord, earlier: &[AuditRecord]) -> HealthScores {
+        let RuntimeMetrics { passing, failing, flaky, coverage, benchmarks } = &now.runtime_metrics;
         let measured =
             || report.profiles.iter().filter_map(|profile| Some((profile, coverage.get(&profile.path)?)));
         let against_best = self.config.benchmarks.iter().filter_map(|benchmark| {
             let value = *benchmarks.get(&benchmark.name)?;
-            let history = earlier.iter().filter_map(|cycle| cycle.vitals.benchmarks.get(&benchmark.name));
+            let history =
+                earlier.iter().filter_map(|cycle| cycle.runtime_metrics.benchmarks.get(&benchmark.name));
             let ratio =
                 |past: &f64| if benchmark.better == Better::Lower { past / value } else { value / past };
             history
@@ -115,9 +119,11 @@ impl Auditor {
                 .map(|worst| (worst.clamp(0.0, 1.0), 1.0))
         });
         let tests = (passing.len() + failing.len()) as f64;
-        let passed_before =
-            earlier.iter().map(|cycle| &cycle.vitals.passing).find(|it| !it.is_empty() && tests > 0.0);
-        Scores {
+        let passed_before = earlier
+            .iter()
+            .map(|cycle| &cycle.runtime_metrics.passing)
+            .find(|it| !it.is_empty() && tests > 0.0);
+        HealthScores {
             coverage: health::weighted(measured().map(|(_, lines)| (covered(lines), lines.1 as f64))),
             steady_tests: health::weighted(
                 flaky.iter().map(|flaky| (1.0 - *flaky as f64 / tests.max(1.0), tests)),
@@ -137,53 +143,54 @@ impl Auditor {
         }
     }
 
-    fn goals(&self, report: &Report, now: &Cycle, earlier: &[Cycle]) -> Vec<Goal> {
+    fn goals(&self, report: &AuditReport, now: &AuditRecord, earlier: &[AuditRecord]) -> Vec<Goal> {
         // Below the target, these goals count double.
         let urgency = if report.health.overall.is_some_and(|it| it < self.config.audit.health_target) {
             2.0
         } else {
             1.0
         };
-        let before = earlier.iter().map(|cycle| &cycle.vitals.coverage).find(|coverage| !coverage.is_empty());
+        let before =
+            earlier.iter().map(|cycle| &cycle.runtime_metrics.coverage).find(|coverage| !coverage.is_empty());
         let mut goals = Vec::new();
         for profile in &report.profiles {
             let path = || profile.path.clone();
-            let mut raise = |kind: &str, squad, aim, gap: f64| {
+            let mut raise = |kind: &str, category, objective, gap: f64| {
                 let beside = format!("{}*", Globs::literal(path::prefix_and_name(&profile.path).0));
                 goals.push(Goal {
                     slug: format!("{kind}-{}", text::slug(&profile.path)),
                     project: String::new(),
-                    squad,
-                    aim,
+                    category,
+                    objective,
                     scope: vec![beside],
                     impact: urgency * (1.0 + 4.0 * gap) * (1.0 + f64::from(profile.churn).ln_1p()),
                     effort: 4.0 + f64::from(profile.lines) / 200.0,
                 });
             };
-            if profile.coupling > MOST_COUPLING && self.wants(Dimension::Architecture) {
+            if profile.coupling > MAX_COUPLING && self.wants(Dimension::Architecture) {
                 raise(
                     "coupling",
-                    Squad::Architecture,
-                    Aim::Coupling { path: path() },
-                    profile.coupling - MOST_COUPLING,
+                    Category::Architecture,
+                    Objective::Coupling { path: path() },
+                    profile.coupling - MAX_COUPLING,
                 );
             }
-            if profile.clarity < LEAST_CLARITY && self.wants(Dimension::Maintainability) {
+            if profile.clarity < MIN_CLARITY && self.wants(Dimension::Maintainability) {
                 raise(
                     "clarity",
-                    Squad::Quality,
-                    Aim::Clarity { path: path() },
-                    LEAST_CLARITY - profile.clarity,
+                    Category::Quality,
+                    Objective::Clarity { path: path() },
+                    MIN_CLARITY - profile.clarity,
                 );
             }
             let sides = before
                 .and_then(|before| before.get(&profile.path))
-                .zip(now.vitals.coverage.get(&profile.path));
+                .zip(now.runtime_metrics.coverage.get(&profile.path));
             let drop = sides
                 .filter(|(was, is)| was.0 > 0 && is.1 > 0)
                 .map_or(0.0, |(was, is)| 1.0 - covered(is) / covered(was));
-            if drop >= MOST_COVERAGE_DROP - 1e-9 && self.wants(Dimension::Maintainability) {
-                raise("coverage", Squad::Quality, Aim::Coverage { path: path() }, drop);
+            if drop >= MAX_COVERAGE_DROP - 1e-9 && self.wants(Dimension::Maintainability) {
+                raise("coverage", Category::Quality, Objective::Coverage { path: path() }, drop);
             }
         }
         goals.sort_by(|a, b| (b.impact / b.effort).total_cmp(&(a.impact / a.effort)));
@@ -191,7 +198,7 @@ impl Auditor {
     }
 }
 
-fn trend(now: &Cycle, last: &Cycle) -> Trend {
+fn trend(now: &AuditRecord, last: &AuditRecord) -> Trend {
     Trend {
         since: last.commit.short().to_owned(),
         health: now.scores.as_before(&last.scores).health(),

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::facts::ImportTime;
 use super::graph::Graph;
 use super::structure::finding;
-use super::{Role, Source, standard, syntax};
+use super::{FileRole, Source, standard, syntax};
 use crate::domain::{Finding, Language, path};
 use crate::ecosystem::{self, Stack};
 
@@ -60,7 +60,7 @@ pub fn survey(source: &Source, graph: &Graph<'_>) -> (Dependencies, Vec<Finding>
     let mut packages: BTreeMap<(Language, &str), Package<'_>> = BTreeMap::new();
     let mut survey = Dependencies::default();
     for (path, key) in source.paths().filter_map(|path| Some((path, package_of(path)?))) {
-        if let Some(text) = source.text(path).filter(|_| Role::of(path, "") == Role::Product) {
+        if let Some(text) = source.text(path).filter(|_| FileRole::of(path, "") == FileRole::Product) {
             let package = packages.entry(key).or_default();
             let declared = ecosystem::dependencies(path, &text);
             package
@@ -132,7 +132,7 @@ fn note_imports<'a>(graph: &Graph<'a>, packages: &mut BTreeMap<(Language, &'a st
             .filter(|(import, target)| target.is_none() && !import.module.starts_with('.'));
         // The compilers of Rust and Go refuse what is not declared.
         let checked =
-            matches!(language, Language::Python | Language::JavaScript) && module.role == Role::Product;
+            matches!(language, Language::Python | Language::JavaScript) && module.role == FileRole::Product;
         let is_extra = path
             .split('/')
             .any(|part| part.starts_with("doc") || part.starts_with("example") || part == "setup.py");

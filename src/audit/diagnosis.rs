@@ -4,9 +4,9 @@
 use super::checks::{is_constant, is_like};
 use super::names::Meaning;
 use super::rule::{self, Rule};
-use super::scan::{self, Unit};
-use super::syntax::{self, Node, Syntax};
-use super::{Auditor, Role, Source};
+use super::scan::{self, SourceFile};
+use super::syntax::{self, Node, NodeExt};
+use super::{Auditor, FileRole, Source};
 use crate::domain::{Conclusion, Diagnosis, Finding, Language};
 
 const OUTSIDE: &str = concat!(
@@ -15,7 +15,7 @@ const OUTSIDE: &str = concat!(
 );
 
 /// Where a value comes from.
-enum Origin {
+enum ValueSource {
     Constant,
     Outside,
     /// The function's name, and the parameter's place among those that a caller passes.
@@ -70,40 +70,42 @@ fn conclude(
         return Some(Conclusion::Confirmed);
     }
     say(&format!("The line reads `{line}`."));
-    let origin = Unit::with(&finding.path, &text, |unit| {
+    let origin = SourceFile::with(&finding.path, &text, |unit| {
         let argument = unit.match_at(rule, finding.line).and_then(|call| {
             // Go's command comes after the shell and its `-c`.
             let mut arguments = syntax::arguments(&call).into_iter();
             if rule.id == "go/shell-injection" { arguments.next_back() } else { arguments.next() }
         });
-        argument.map_or(Origin::Unknown, |argument| origin(unit, &argument))
+        argument.map_or(ValueSource::Unknown, |argument| origin(unit, &argument))
     })?;
     match origin {
         _ if !rule.spec.needs_input => {
             say("Its names resolve as the rule expects, and the harm depends on nothing else.");
             Some(Conclusion::Confirmed)
         }
-        Origin::Constant => {
+        ValueSource::Constant => {
             say("All that it is given is written in the code.");
             Some(Conclusion::Disproved)
         }
-        Origin::Outside => {
+        ValueSource::Outside => {
             say("The same function reads that value from outside the program.");
             Some(Conclusion::Confirmed)
         }
-        Origin::Unknown => {
+        ValueSource::Unknown => {
             say("The value comes from a call or a field that alma cannot follow, and from no parameter.");
             None
         }
-        Origin::Parameter(function, index) => {
+        ValueSource::Parameter(function, index) => {
             say(&format!("The value is a parameter of `{function}`."));
             let callers = callers(source, &function, index);
-            if let Some((place, _)) = callers.iter().find(|(_, origin)| matches!(origin, Origin::Outside)) {
+            if let Some((place, _)) =
+                callers.iter().find(|(_, origin)| matches!(origin, ValueSource::Outside))
+            {
                 say(&format!("The call at {place} passes it something read from outside the program."));
                 return Some(Conclusion::Confirmed);
             }
-            let constant =
-                !callers.is_empty() && callers.iter().all(|(_, origin)| matches!(origin, Origin::Constant));
+            let constant = !callers.is_empty()
+                && callers.iter().all(|(_, origin)| matches!(origin, ValueSource::Constant));
             if constant && function.starts_with('_') && !function.starts_with("__") {
                 say("It is private, and every call passes a constant.");
                 return Some(Conclusion::Disproved);
@@ -114,22 +116,22 @@ fn conclude(
     }
 }
 
-fn origin<'t>(unit: &Unit<'t>, value: &Node<'t>) -> Origin {
+fn origin<'t>(unit: &SourceFile<'t>, value: &Node<'t>) -> ValueSource {
     if is_constant(&unit.names, value) && !value.code().starts_with(char::is_uppercase) {
-        return Origin::Constant;
+        return ValueSource::Constant;
     }
-    let (mut sources, mut found) = (vec![value.clone()], Origin::Unknown);
+    let (mut sources, mut found) = (vec![value.clone()], ValueSource::Unknown);
     for _ in 0..4 {
         let reads = |part: Node<'t>| match syntax::callee(&part) {
             Some(callee) => is_like(&format!("{}(", callee.code()), OUTSIDE),
             None => syntax::member(&part).is_some() && is_like(part.code(), OUTSIDE),
         };
         if sources.iter().flat_map(Node::dfs).take(400).any(reads) {
-            return Origin::Outside;
+            return ValueSource::Outside;
         }
         let names: Vec<_> = sources.drain(..).flat_map(|it| it.dfs().collect::<Vec<_>>()).take(400).collect();
         for binding in
-            names.iter().filter(|it| it.sort() == "identifier").flat_map(|it| unit.names.of_variable(it))
+            names.iter().filter(|it| it.kind_name() == "identifier").flat_map(|it| unit.names.of_variable(it))
         {
             match &binding.meaning {
                 Meaning::Value(value) => sources.push(value.clone()),
@@ -141,30 +143,31 @@ fn origin<'t>(unit: &Unit<'t>, value: &Node<'t>) -> Origin {
     found
 }
 
-fn parameter(name: &Node<'_>) -> Option<Origin> {
+fn parameter(name: &Node<'_>) -> Option<ValueSource> {
     let function = name.function()?;
     let passed =
         function.field("parameters")?.parts().into_iter().filter(|it| !matches!(it.code(), "self" | "cls"));
     let index = passed.into_iter().position(|it| it.range().contains(&name.range().start))?;
-    Some(Origin::Parameter(function.field("name")?.code().to_owned(), index))
+    Some(ValueSource::Parameter(function.field("name")?.code().to_owned(), index))
 }
 
 /// Each use of a function's name outside tests, with where the argument at `index` comes from.
-fn callers(source: &Source, function: &str, index: usize) -> Vec<(String, Origin)> {
+fn callers(source: &Source, function: &str, index: usize) -> Vec<(String, ValueSource)> {
     let mut callers = Vec::new();
-    for path in
-        source.paths().filter(|path| Language::of(path).is_some() && Role::of(path, "") == Role::Product)
+    for path in source
+        .paths()
+        .filter(|path| Language::of(path).is_some() && FileRole::of(path, "") == FileRole::Product)
     {
         let Some(text) = source.text(path).filter(|text| syntax::mentions(text, function) > 0) else {
             continue;
         };
-        Unit::with(path, &text, |unit| {
+        SourceFile::with(path, &text, |unit| {
             let root = &unit.outline[0].node;
             for name in root.dfs().filter(|it| it.is_leaf() && it.code() == function) {
                 let outers: Vec<_> = name.ancestors().take(3).collect();
                 if outers
                     .first()
-                    .is_some_and(|it| syntax::is_function(it.sort()) || it.sort() == "dotted_name")
+                    .is_some_and(|it| syntax::is_function(it.kind_name()) || it.kind_name() == "dotted_name")
                 {
                     continue;
                 }
@@ -173,7 +176,8 @@ fn callers(source: &Source, function: &str, index: usize) -> Vec<(String, Origin
                 });
                 let argument = call.and_then(|call| syntax::arguments(call).into_iter().nth(index));
                 let place = format!("{path}:{}", name.start_pos().line() + 1);
-                callers.push((place, argument.map_or(Origin::Unknown, |argument| origin(unit, &argument))));
+                callers
+                    .push((place, argument.map_or(ValueSource::Unknown, |argument| origin(unit, &argument))));
             }
         });
     }

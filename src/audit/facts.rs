@@ -5,20 +5,20 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::rule;
-use super::scan::Unit;
-use super::syntax::{self, Branch, Node, Syntax};
-use super::{Role, suppression};
+use super::scan::SourceFile;
+use super::syntax::{self, Branch, Node, NodeExt};
+use super::{FileRole, suppression};
 use crate::domain::Language;
 
 /// A shorter function is not worth sharing.
-const LEAST_COPY: u32 = 15;
+const MIN_COPY: u32 = 15;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Facts {
     pub lines: u32,
     pub imports: Vec<Import>,
     /// Outside tests. A function inside another counts on its own.
-    pub functions: Vec<Function>,
+    pub functions: Vec<FunctionFacts>,
     pub exports: Vec<String>,
     /// Hashes of the words by which this file may use what another defines.
     pub words: BTreeSet<u32>,
@@ -45,7 +45,7 @@ pub enum ImportTime {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Function {
+pub struct FunctionFacts {
     pub name: String,
     pub line: u32,
     pub lines: u32,
@@ -55,11 +55,11 @@ pub struct Function {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub body: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub lack: Option<Lack>,
+    pub lack: Option<MissingFeature>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Lack {
+pub enum MissingFeature {
     /// It is public, and has none.
     Docs,
     /// It is private, and its own file never names it.
@@ -72,7 +72,7 @@ pub fn hash<'a>(words: impl IntoIterator<Item = &'a str>) -> u64 {
     bytes.fold(0xcbf2_9ce4_8422_2325, |sum, byte| (sum ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }
 
-impl Function {
+impl FunctionFacts {
     /// From 0, for a function within all three bounds, to 1.
     pub fn tangle(&self) -> f64 {
         let past = |value: u32, fine: f64, worst: f64| (f64::from(value) - fine) / (worst - fine);
@@ -86,9 +86,9 @@ impl Function {
 }
 
 impl Facts {
-    pub fn of(unit: &Unit<'_>, role: Role) -> Self {
+    pub fn of(unit: &SourceFile<'_>, role: FileRole) -> Self {
         let is_shared = |word: &&str| match unit.language {
-            _ if role == Role::Test => true,
+            _ if role == FileRole::Test => true,
             Language::Python => word.starts_with('_'),
             language => language == Language::Go,
         };
@@ -103,11 +103,11 @@ impl Facts {
         let paths = unit.text.match_indices("::").filter(|_| unit.language == Language::Rust);
         let roots = paths
             .filter_map(|(at, _)| unit.text[..at].rsplit(|c: char| !c.is_alphanumeric() && c != '_').next());
-        let top = unit.outline.iter().filter(|branch| branch.depth == 1 && role == Role::Product);
+        let top = unit.outline.iter().filter(|branch| branch.depth == 1 && role == FileRole::Product);
         Self {
             lines: unit.text.lines().count() as u32,
             imports: imports(unit),
-            functions: if role == Role::Product { functions(unit) } else { Vec::new() },
+            functions: if role == FileRole::Product { functions(unit) } else { Vec::new() },
             exports: top
                 .filter_map(|branch| exported(unit.language, &branch.node))
                 .map(str::to_owned)
@@ -131,11 +131,11 @@ fn is_dotted(text: &str) -> bool {
     text.contains('.') && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._".contains(&byte))
 }
 
-fn imports(unit: &Unit<'_>) -> Vec<Import> {
+fn imports(unit: &SourceFile<'_>) -> Vec<Import> {
     let values = matches!(unit.language, Language::TypeScript | Language::Tsx).then(|| value_names(unit));
     // TypeScript drops an import whose names are used only as types.
     let is_erased = |statement: &Node<'_>| {
-        let clause = statement.parts().into_iter().find(|part| part.sort() == "import_clause");
+        let clause = statement.parts().into_iter().find(|part| part.kind_name() == "import_clause");
         let unused = |(clause, values): (Node<'_>, &BTreeSet<&str>)| {
             !syntax::words(clause.code()).any(|it| values.contains(it))
         };
@@ -147,13 +147,13 @@ fn imports(unit: &Unit<'_>) -> Vec<Import> {
         }
         let outers: Vec<_> = statement.ancestors().collect();
         let is_guard = |it: &Node<'_>| {
-            syntax::is_function(it.sort()) || matches!(it.sort(), "if_statement" | "try_statement")
+            syntax::is_function(it.kind_name()) || matches!(it.kind_name(), "if_statement" | "try_statement")
         };
         if is_erased(statement)
             || ["import type", "export type"].iter().any(|it| statement.code().starts_with(it))
-            || outers
-                .iter()
-                .any(|it| it.sort() == "if_statement" && it.code_of("condition").ends_with("TYPE_CHECKING"))
+            || outers.iter().any(|it| {
+                it.kind_name() == "if_statement" && it.code_of("condition").ends_with("TYPE_CHECKING")
+            })
         {
             ImportTime::Never
         } else if outers.iter().any(is_guard) || statement.code().starts_with("import(") {
@@ -171,14 +171,14 @@ fn imports(unit: &Unit<'_>) -> Vec<Import> {
     each.collect()
 }
 
-fn value_names<'t>(unit: &Unit<'t>) -> BTreeSet<&'t str> {
+fn value_names<'t>(unit: &SourceFile<'t>) -> BTreeSet<&'t str> {
     let holders = unit
         .outline
         .iter()
         .filter(|branch| !branch.kind.contains("import") && branch.kind != "nested_type_identifier");
     let names = holders.flat_map(|branch| branch.node.parts());
     names
-        .filter(|it| matches!(it.sort(), "identifier" | "shorthand_property_identifier"))
+        .filter(|it| matches!(it.kind_name(), "identifier" | "shorthand_property_identifier"))
         .map(|it| it.code())
         .collect()
 }
@@ -188,10 +188,10 @@ fn exported<'t>(language: Language, node: &Node<'t>) -> Option<&'t str> {
     let inner = node.field("definition").or_else(|| node.field("declaration")).unwrap_or(node.clone());
     let name = inner.field("name").or_else(|| inner.parts().first()?.field("name"))?.code();
     let is_public = match language {
-        Language::Python => node.sort().ends_with("_definition") && !name.starts_with('_'),
+        Language::Python => node.kind_name().ends_with("_definition") && !name.starts_with('_'),
         Language::Rust => node.code().starts_with("pub "),
-        Language::Go => node.sort() != "method_declaration" && name.starts_with(char::is_uppercase),
-        _ => node.sort() == "export_statement",
+        Language::Go => node.kind_name() != "method_declaration" && name.starts_with(char::is_uppercase),
+        _ => node.kind_name() == "export_statement",
     };
     is_public.then_some(name)
 }
@@ -216,8 +216,8 @@ fn is_decision(branch: &Branch<'_>) -> bool {
     }
 }
 
-fn functions(unit: &Unit<'_>) -> Vec<Function> {
-    let mut found: Vec<Function> = Vec::new();
+fn functions(unit: &SourceFile<'_>) -> Vec<FunctionFacts> {
+    let mut found: Vec<FunctionFacts> = Vec::new();
     // The functions and blocks around the current node: depth in the tree, function, nesting.
     let mut open: Vec<(u16, usize, u32)> = Vec::new();
     for branch in &unit.outline {
@@ -241,7 +241,7 @@ fn functions(unit: &Unit<'_>) -> Vec<Function> {
     found
 }
 
-fn function<'t>(unit: &Unit<'t>, branch: &Branch<'t>) -> Function {
+fn function<'t>(unit: &SourceFile<'t>, branch: &Branch<'t>) -> FunctionFacts {
     let (node, name) = (&branch.node, branch.node.code_of("name"));
     let docstring = node
         .field("body")
@@ -251,35 +251,35 @@ fn function<'t>(unit: &Unit<'t>, branch: &Branch<'t>) -> Function {
     let lines = span(node).saturating_sub(docstring.as_ref().map_or(0, span)).max(1);
     let start =
         docstring.as_ref().map(|it| it.range().end).or_else(|| Some(node.field("body")?.range().start));
-    let body = start.filter(|_| lines >= LEAST_COPY).map(|start| &unit.text[start..node.range().end]);
+    let body = start.filter(|_| lines >= MIN_COPY).map(|start| &unit.text[start..node.range().end]);
     let lack =
         (branch.depth <= 2 && !name.is_empty()).then(|| lack(unit, branch, docstring.is_some())).flatten();
-    Function {
+    FunctionFacts {
         name: name.to_owned(),
         line: node.start_pos().line() as u32 + 1,
         lines,
         cyclomatic: 1,
         nesting: 0,
         body: body
-            .filter(|body| body.lines().count() as u32 >= LEAST_COPY)
+            .filter(|body| body.lines().count() as u32 >= MIN_COPY)
             .map(|body| hash(body.split_whitespace())),
         lack,
     }
 }
 
-fn lack<'t>(unit: &Unit<'t>, branch: &Branch<'t>, has_docstring: bool) -> Option<Lack> {
+fn lack<'t>(unit: &SourceFile<'t>, branch: &Branch<'t>, has_docstring: bool) -> Option<MissingFeature> {
     // rustc itself reports what is unused, and alone knows whether a `pub` item is seen from outside.
     (unit.language != Language::Rust).then_some(())?;
     let (node, name) = (&branch.node, branch.node.code_of("name"));
     let top = if branch.depth == 1 {
         node.clone()
     } else {
-        node.parent().filter(|it| it.sort() == "export_statement")?
+        node.parent().filter(|it| it.kind_name() == "export_statement")?
     };
     let above = unit.text[..top.range().start].lines().next_back().map(str::trim);
     if exported(unit.language, &top).is_some() {
         let remarked = above.is_some_and(|line| line.starts_with(['/', '#']) || line.ends_with("*/"));
-        return (!has_docstring && !remarked).then_some(Lack::Docs);
+        return (!has_docstring && !remarked).then_some(MissingFeature::Docs);
     }
     let can_tell = match unit.language {
         Language::Python => !name.starts_with("__") && !unit.text.contains("globals()"),
@@ -293,5 +293,5 @@ fn lack<'t>(unit: &Unit<'t>, branch: &Branch<'t>, has_docstring: bool) -> Option
     let rule = rule::built_in("any/dead-code")?;
     let unused = can_tell && syntax::mentions(unit.text, name) == 1;
     (unused && !suppression::is_suppressed(unit.text, node.range().start..node.range().start, rule))
-        .then_some(Lack::Callers)
+        .then_some(MissingFeature::Callers)
 }

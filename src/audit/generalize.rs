@@ -7,19 +7,19 @@ use rayon::prelude::*;
 use super::facts;
 use super::names::Meaning;
 use super::rule::{self, Rule};
-use super::scan::Unit;
-use super::syntax::{self, Node, Syntax};
-use super::{Auditor, Role, Source};
-use crate::domain::{Finding, Hit, Language, Severity, Triage, Way};
+use super::scan::SourceFile;
+use super::syntax::{self, Node, NodeExt};
+use super::{Auditor, FileRole, Source};
+use crate::domain::{Finding, Hit, Language, MatchKind, Severity, Triage};
 
-const LEAST_LIKENESS: f64 = 0.8;
+const MIN_LIKENESS: f64 = 0.8;
 /// A function with fewer shapes than this looks like too many others.
-const LEAST_SHAPES: usize = 20;
-const MOST_GUESSES: usize = 10;
+const MIN_SHAPES: usize = 20;
+const MAX_GUESSES: usize = 10;
 const VERSIONS_READ: usize = 12;
 
 /// What a fixed finding looked like.
-struct Seed<'a> {
+struct FixedPattern<'a> {
     finding: &'a Finding,
     rule: &'static Rule,
     /// The callee as it was written, if the finding is a call.
@@ -28,7 +28,7 @@ struct Seed<'a> {
 }
 
 /// Searches one file: each hit's line, how it was found, and the words for it.
-type Look<'a> = dyn Fn(&Unit<'_>) -> Vec<(u32, Way, String)> + Sync + 'a;
+type PatternSearch<'a> = dyn Fn(&SourceFile<'_>) -> Vec<(u32, MatchKind, String)> + Sync + 'a;
 
 impl Auditor {
     /// `fixed` and `known` are findings of `source`, which is the tree before any fix: those that were
@@ -37,21 +37,24 @@ impl Auditor {
         let mut rules = BTreeSet::new();
         let mut hits = Vec::new();
         for first in fixed.iter().filter(|finding| rules.insert(&finding.rule)) {
-            let seed = Seed::of(source, first);
+            let seed = FixedPattern::of(source, first);
             let same: Vec<&Finding> = known.iter().filter(|finding| finding.rule == first.rule).collect();
             for (index, finding) in same.iter().copied().enumerate() {
                 let is_fixed =
                     fixed.iter().any(|it| it.fingerprint == finding.fingerprint && it.path == finding.path);
-                let relapse = (index < MOST_GUESSES).then(|| self.relapse(source, finding)).flatten();
-                let is_alias =
-                    || seed.as_ref().zip(Seed::of(source, finding)).is_some_and(|(a, b)| a.is_alias_of(&b));
+                let relapse = (index < MAX_GUESSES).then(|| self.relapse(source, finding)).flatten();
+                let is_alias = || {
+                    seed.as_ref()
+                        .zip(FixedPattern::of(source, finding))
+                        .is_some_and(|(a, b)| a.is_alias_of(&b))
+                };
                 let (way, reason) = match relapse {
-                    Some(reason) => (Way::History, reason),
+                    Some(reason) => (MatchKind::History, reason),
                     None if is_fixed => continue,
                     None if index < 200 && is_alias() => {
-                        (Way::Meaning, "the same call under another name".into())
+                        (MatchKind::Meaning, "the same call under another name".into())
                     }
-                    None => (Way::Syntax, "the same pattern".into()),
+                    None => (MatchKind::Syntax, "the same pattern".into()),
                 };
                 let triage = if finding.fix.is_some() { Triage::Safe } else { Triage::Issue };
                 hits.push(Hit { finding: finding.clone(), way, triage, reason });
@@ -72,17 +75,17 @@ impl Auditor {
     }
 
     /// Places that no rule reports but that may do the same thing. Each is for a person to judge.
-    fn guesses(&self, source: &Source, seed: &Seed<'_>, known: &[&Finding]) -> Vec<Hit> {
+    fn guesses(&self, source: &Source, seed: &FixedPattern<'_>, known: &[&Finding]) -> Vec<Hit> {
         let is_kin =
             |path: &&str| Language::of(path).is_some_and(|language| seed.rule.languages.contains(&language));
         let paths: Vec<&str> = source.paths().filter(is_kin).collect();
         let word = seed.callee.rsplit(['.', ':']).next().unwrap_or_default();
-        let each = |words: &[&str], look: &Look<'_>| {
+        let each = |words: &[&str], look: &PatternSearch<'_>| {
             let in_file = |path: &&str| {
-                let text = source.text(path).filter(|text| Role::of(path, text) == Role::Product)?;
+                let text = source.text(path).filter(|text| FileRole::of(path, text) == FileRole::Product)?;
                 words.iter().any(|word| text.contains(word)).then_some(())?;
                 Some(
-                    Unit::with(path, &text, look)?
+                    SourceFile::with(path, &text, look)?
                         .into_iter()
                         .map(|guess| ((*path).to_owned(), guess))
                         .collect::<Vec<_>>(),
@@ -95,20 +98,20 @@ impl Auditor {
         let mut found = each(&names, &|unit| [seed.by_meaning(unit), seed.by_structure(unit, word)].concat());
         found.retain(|(path, (line, ..))| !known.iter().any(|it| it.path == *path && it.line == *line));
         found.dedup_by_key(|(path, (line, ..))| (path.clone(), *line));
-        let hit = |(path, (line, way, reason)): (String, (u32, Way, String))| {
+        let hit = |(path, (line, way, reason)): (String, (u32, MatchKind, String))| {
             let message =
                 format!("This may do what was fixed at {}:{}", seed.finding.path, seed.finding.line);
             let finding = seed.rule.finding(&path, line, &message, &format!("{path}:{line}"));
             Hit { finding: Finding { severity: Severity::Low, ..finding }, way, triage: Triage::Risk, reason }
         };
-        found.into_iter().map(hit).filter(|hit| self.is_allowed(&hit.finding)).take(MOST_GUESSES).collect()
+        found.into_iter().map(hit).filter(|hit| self.is_allowed(&hit.finding)).take(MAX_GUESSES).collect()
     }
 }
 
 /// Each run of three kinds of node in a function, whatever its names and values.
 fn shapes(function: &Node<'_>) -> BTreeSet<u64> {
     let kinds: Vec<&str> =
-        function.dfs().filter(|it| it.is_named() && !it.is_extra()).map(|it| it.sort()).collect();
+        function.dfs().filter(|it| it.is_named() && !it.is_extra()).map(|it| it.kind_name()).collect();
     kinds.windows(3).map(|run| facts::hash(run.iter().copied())).collect()
 }
 
@@ -116,10 +119,10 @@ fn line(node: &Node<'_>) -> u32 {
     node.start_pos().line() as u32 + 1
 }
 
-impl<'a> Seed<'a> {
+impl<'a> FixedPattern<'a> {
     fn of(source: &Source, finding: &'a Finding) -> Option<Self> {
         let rule = rule::built_in(&finding.rule)?;
-        Unit::with(&finding.path, &source.text(&finding.path)?, |unit| {
+        SourceFile::with(&finding.path, &source.text(&finding.path)?, |unit| {
             let node = unit.match_at(rule, finding.line)?;
             let callee = syntax::callee(&node).map_or("", |callee| callee.code()).to_owned();
             Some(Self {
@@ -138,14 +141,14 @@ impl<'a> Seed<'a> {
 
     /// The rule's function handed on as a value, given another name that other files can import, or
     /// wrapped so that its arguments cannot be seen.
-    fn by_meaning<'t>(&self, unit: &Unit<'t>) -> Vec<(u32, Way, String)> {
+    fn by_meaning<'t>(&self, unit: &SourceFile<'t>) -> Vec<(u32, MatchKind, String)> {
         let references = unit.outline.iter().filter(|branch| syntax::member(&branch.node).is_some());
         let guess = |node: &Node<'t>, path: String| {
             let outer = node.parent()?;
             let how = if syntax::callee(&outer).is_some_and(|callee| callee.range() == node.range()) {
                 let hidden = syntax::arguments(&outer)
                     .iter()
-                    .any(|it| it.sort().contains("splat") || it.sort() == "spread_element");
+                    .any(|it| it.kind_name().contains("splat") || it.kind_name() == "spread_element");
                 (hidden && !outer.code().contains('='))
                     .then_some("is wrapped, with arguments that alma cannot see")?
             } else if let Some(name) = outer.field("left").or_else(|| outer.field("name")) {
@@ -156,7 +159,7 @@ impl<'a> Seed<'a> {
             } else {
                 syntax::member(&outer).is_none().then_some("is handed on as a value")?
             };
-            Some((line(node), Way::Meaning, format!("`{path}` {how}")))
+            Some((line(node), MatchKind::Meaning, format!("`{path}` {how}")))
         };
         let each = references.filter_map(|branch| {
             guess(
@@ -168,14 +171,14 @@ impl<'a> Seed<'a> {
     }
 
     /// A function of nearly the same shape, which calls something of the same name that alma cannot resolve.
-    fn by_structure(&self, unit: &Unit<'_>, word: &str) -> Vec<(u32, Way, String)> {
+    fn by_structure(&self, unit: &SourceFile<'_>, word: &str) -> Vec<(u32, MatchKind, String)> {
         let guess = |call: &Node<'_>| {
             let own = shapes(&call.function()?);
             let likeness =
                 own.intersection(&self.shapes).count() as f64 / own.union(&self.shapes).count() as f64;
             let reason =
                 format!("its function has {:.0}% the same shape, and also calls `{word}`", likeness * 100.0);
-            (likeness >= LEAST_LIKENESS).then(|| (line(call), Way::Structure, reason))
+            (likeness >= MIN_LIKENESS).then(|| (line(call), MatchKind::Structure, reason))
         };
         let is_namesake =
             |callee: &Node<'_>| syntax::member(callee).map_or(callee.code(), |(_, name)| name) == word;
@@ -183,6 +186,6 @@ impl<'a> Seed<'a> {
             syntax::callee(&branch.node)
                 .is_some_and(|it| is_namesake(&it) && unit.names.qualified(&it).is_none())
         });
-        calls.filter(|_| self.shapes.len() >= LEAST_SHAPES).filter_map(|branch| guess(&branch.node)).collect()
+        calls.filter(|_| self.shapes.len() >= MIN_SHAPES).filter_map(|branch| guess(&branch.node)).collect()
     }
 }

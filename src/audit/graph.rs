@@ -8,25 +8,25 @@ use rayon::prelude::*;
 use super::facts::{Facts, Import, ImportTime};
 use super::record::Records;
 use super::resolver::Resolver;
-use super::{Role, Source};
+use super::{FileRole, Source};
 use crate::domain::path;
 
 /// A module that imports this many of the project's others has a coupling of 1.
-const MOST_IMPORTS: f64 = 25.0;
+const MAX_IMPORTS: f64 = 25.0;
 
 pub struct Graph<'a> {
     pub modules: BTreeMap<&'a str, Module<'a>>,
 }
 
 pub struct Module<'a> {
-    pub role: Role,
+    pub role: FileRole,
     pub facts: &'a Facts,
     /// Each import, with the file of the repository that it means.
     pub imports: Vec<(&'a Import, Option<String>)>,
 }
 
 impl<'a> Module<'a> {
-    pub fn new(resolver: &Resolver<'_>, path: &str, role: Role, facts: &'a Facts) -> Self {
+    pub fn new(resolver: &Resolver<'_>, path: &str, role: FileRole, facts: &'a Facts) -> Self {
         let imports = facts.imports.iter().map(|import| (import, resolver.resolve(path, import)));
         Self { role, facts, imports: imports.filter(|(_, target)| target.as_deref() != Some(path)).collect() }
     }
@@ -45,12 +45,12 @@ impl<'a> Module<'a> {
     }
 
     pub fn coupling(&self) -> f64 {
-        (self.fan_out() as f64 / MOST_IMPORTS).min(1.0)
+        (self.fan_out() as f64 / MAX_IMPORTS).min(1.0)
     }
 }
 
 /// Files that import each other as they load.
-pub struct Cycle<'g> {
+pub struct ImportCycle<'g> {
     pub members: Vec<&'g str>,
     /// The shortest way round from one member, which is not repeated at the end.
     pub tour: Vec<&'g str>,
@@ -60,7 +60,7 @@ pub struct Cycle<'g> {
 impl<'a> Graph<'a> {
     pub fn of(source: &Source, records: &'a Records) -> Self {
         let resolver = Resolver::new(source);
-        let module = |(path, record): (&'a String, &'a super::record::Record)| {
+        let module = |(path, record): (&'a String, &'a super::record::FileRecord)| {
             Some((path.as_str(), Module::new(&resolver, path, record.role, record.facts.as_ref()?)))
         };
         Self { modules: records.par_iter().filter_map(module).collect() }
@@ -69,12 +69,12 @@ impl<'a> Graph<'a> {
     pub fn products(&self) -> impl Iterator<Item = (&'a str, &Module<'a>)> {
         self.modules
             .iter()
-            .filter(|(_, module)| module.role == Role::Product)
+            .filter(|(_, module)| module.role == FileRole::Product)
             .map(|(path, module)| (*path, module))
     }
 
     /// Rust's modules may refer to each other freely, and Go's compiler refuses cycles.
-    pub fn cycles(&self) -> Vec<Cycle<'_>> {
+    pub fn cycles(&self) -> Vec<ImportCycle<'_>> {
         let mut graph = DiGraph::<&str, u32>::new();
         let nodes: HashMap<&str, NodeIndex> =
             self.products().map(|(path, _)| (path, graph.add_node(path))).collect();
@@ -103,7 +103,7 @@ impl<'a> Graph<'a> {
                 .filter_map(|start| tour(&graph, *start, &members))
                 .min_by_key(Vec::len)?;
             let paths = |nodes: &[NodeIndex]| nodes.iter().map(|node| graph[*node]).collect();
-            Some(Cycle {
+            Some(ImportCycle {
                 line: graph[graph.find_edge(tour[0], *tour.get(1)?)?],
                 tour: paths(&tour),
                 members: paths(&members),

@@ -5,14 +5,14 @@ use serde::{Deserialize, Serialize};
 use crate::domain::{Finding, Health, Severity};
 
 /// Past each of these, a goal is raised.
-pub const MOST_COUPLING: f64 = 0.8;
-pub const LEAST_CLARITY: f64 = 0.7;
-pub const MOST_COVERAGE_DROP: f64 = 0.1;
+pub const MAX_COUPLING: f64 = 0.8;
+pub const MIN_CLARITY: f64 = 0.7;
+pub const MAX_COVERAGE_DROP: f64 = 0.1;
 
 /// The parts of health. In each, 1 is best and `None` is not measured.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Scores {
+pub struct HealthScores {
     pub decoupling: Option<f64>,
     pub boundaries: Option<f64>,
     pub clarity: Option<f64>,
@@ -25,7 +25,7 @@ pub struct Scores {
     pub tests_kept: Option<f64>,
 }
 
-impl Scores {
+impl HealthScores {
     /// These scores with each part that was also measured earlier set back to what it was.
     pub fn as_before(&self, earlier: &Self) -> Self {
         let was = |part: fn(&Self) -> Option<f64>| part(self).map(|now| part(earlier).unwrap_or(now));
@@ -83,11 +83,15 @@ mod tests {
 
     #[test]
     fn averages_only_what_was_measured() {
-        let scores =
-            Scores { decoupling: Some(0.5), boundaries: Some(1.0), clarity: Some(0.25), ..Scores::default() };
+        let scores = HealthScores {
+            decoupling: Some(0.5),
+            boundaries: Some(1.0),
+            clarity: Some(0.25),
+            ..HealthScores::default()
+        };
         let expected =
             Health { overall: Some(0.5), architecture: Some(0.75), quality: Some(0.25), ..Health::default() };
         assert_eq!(scores.health(), expected);
-        assert_eq!(Scores::default().health(), Health::default());
+        assert_eq!(HealthScores::default().health(), Health::default());
     }
 }

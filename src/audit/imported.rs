@@ -9,12 +9,12 @@ use serde_json::Value;
 use super::{Source, osv, scan, secrets, syntax};
 use crate::domain::{Dimension, Finding, Problem, Severity, path, text};
 
-const LARGEST: u64 = 64 * 1024 * 1024;
+const MAX_BYTES: u64 = 64 * 1024 * 1024;
 
 /// Results about files that the source lacks are left out, and counted.
 pub fn read(file: &Path, source: &Source) -> Result<(Vec<Finding>, usize)> {
     let mut bytes = Vec::new();
-    std::fs::File::open(file).and_then(|opened| opened.take(LARGEST + 1).read_to_end(&mut bytes)).map_err(
+    std::fs::File::open(file).and_then(|opened| opened.take(MAX_BYTES + 1).read_to_end(&mut bytes)).map_err(
         |error| {
             Problem::input(format!("cannot read {}: {error}", file.display()))
                 .code("E002")
@@ -53,7 +53,7 @@ pub fn read(file: &Path, source: &Source) -> Result<(Vec<Finding>, usize)> {
 }
 
 fn parse(bytes: &[u8]) -> Result<Value> {
-    ensure!(bytes.len() as u64 <= LARGEST, "it is larger than 64 MB");
+    ensure!(bytes.len() as u64 <= MAX_BYTES, "it is larger than 64 MB");
     let log: Value = serde_json::from_str(&text::decode(bytes).context("it is not text")?)?;
     ensure!(log["runs"].is_array(), "it has no `runs`");
     Ok(log)

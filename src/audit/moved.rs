@@ -6,11 +6,11 @@ use std::ops::Range;
 
 use anyhow::Result;
 
-use super::Role;
+use super::FileRole;
 use super::references::{Style, is_document, link_to, page, references, resolve};
 use crate::config::{self, Globs};
 use crate::domain::{CommitId, FileContent, Patch, text};
-use crate::workspace::{Files, Repo};
+use crate::git::{Files, Repo};
 
 #[derive(Debug, Clone)]
 pub struct Moved {
@@ -97,7 +97,9 @@ fn dangling(files: &Files, ignored: &Globs, existing: &BTreeSet<&str>) -> Vec<Da
         .filter(|path| config::PATHS.contains(path) || (is_document(path) && !ignored.matches(path)))
     {
         let Some(content) = files.content(path) else { continue };
-        let Some(text) = content.text().filter(|text| Role::of(path, text).is_audited()) else { continue };
+        let Some(text) = content.text().filter(|text| FileRole::of(path, text).is_audited()) else {
+            continue;
+        };
         for reference in references(path, text) {
             let written = &text[reference.range.clone()];
             let (target, known) = match reference.style {

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
 use super::structure::finding;
-use super::{Role, Source};
+use super::{FileRole, Source};
 use crate::domain::{Finding, Severity, path};
 
 const LOCKFILES: [&str; 9] = [
@@ -22,13 +22,13 @@ const LOCKFILES: [&str; 9] = [
     "Pipfile.lock",
     "requirements.txt",
 ];
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// `None` without the scanner or a lockfile. The scanner sees copies of the lockfiles and nothing else,
 /// so it finds no code to build and no settings of the repository's.
 pub fn scan(source: &Source) -> Result<Option<Vec<Finding>>> {
     let is_lockfile =
-        |path: &&str| LOCKFILES.contains(&path::name(path)) && Role::of(path, "") == Role::Product;
+        |path: &&str| LOCKFILES.contains(&path::name(path)) && FileRole::of(path, "") == FileRole::Product;
     let lockfiles: Vec<_> =
         source.paths().filter(is_lockfile).filter_map(|it| Some((it, source.text(it)?))).collect();
     if lockfiles.is_empty() {
@@ -55,7 +55,7 @@ pub fn scan(source: &Source) -> Result<Option<Vec<Finding>>> {
         if let Some(status) = scanner.try_wait()? {
             break status;
         }
-        if started.elapsed() > PATIENCE {
+        if started.elapsed() > TIMEOUT {
             scanner.kill().and_then(|()| scanner.wait())?;
             bail!("osv-scanner gave no answer in a minute");
         }

@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Role;
+use super::FileRole;
 use super::facts::Facts;
 use crate::domain::{CommitId, Dimension, Finding};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Record {
+pub struct FileRecord {
     pub stamp: Option<String>,
-    pub role: Role,
+    pub role: FileRole,
     /// In every dimension.
     pub findings: Vec<Finding>,
     /// Only for source that parsed.
@@ -24,7 +24,7 @@ pub struct Record {
     pub has_health_route: bool,
 }
 
-pub type Records = BTreeMap<String, Record>;
+pub type Records = BTreeMap<String, FileRecord>;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Cache {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::ecosystem::{is_benchmark_path, is_test_path};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Role {
+pub enum FileRole {
     #[default]
     Product,
     /// Also benchmarks, examples, and fixtures, whose faults may be the point.
@@ -32,7 +32,7 @@ const VENDORED: [&str; 12] = [
 const GENERATED_ENDINGS: [&str; 8] =
     [".min.js", ".min.mjs", "-min.js", ".bundle.js", "_pb2.py", "_pb2_grpc.py", ".pb.go", ".js.map"];
 
-impl Role {
+impl FileRole {
     /// With no text at hand, pass an empty one: the path alone then decides.
     pub fn of(path: &str, text: &str) -> Self {
         if is_vendored(path) {

@@ -55,7 +55,7 @@ pub struct Spec {
     #[serde(default)]
     pub aka: Vec<String>,
     #[serde(default)]
-    pub shown: Shown,
+    pub shown: RuleExample,
     /// The oldest version of the language in which there is a mend. Code for an older one is not reported.
     pub since: Option<Version>,
     /// `false` where a JavaScript rule's fix would lack the types that TypeScript asks for.
@@ -91,7 +91,7 @@ pub struct Spec {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Shown {
+pub enum RuleExample {
     #[default]
     OutsideTests,
     Everywhere,

@@ -8,19 +8,19 @@ use ast_grep_core::Matcher;
 use ast_grep_core::matcher::MatcherExt;
 
 use super::names::Names;
-use super::record::Record;
-use super::rule::{self, Rule, Shown};
-use super::site::Site;
-use super::syntax::{self, Branch, Node, Syntax};
+use super::record::FileRecord;
+use super::rule::{self, Rule, RuleExample};
+use super::rule_match::RuleMatch;
+use super::syntax::{self, Branch, Node, NodeExt};
 use super::versions::Version;
-use super::{Role, secrets, suppression};
+use super::{FileRole, secrets, suppression};
 use crate::domain::{Finding, Fix, Language, Severity, path, text};
 
 /// In one file.
-const MOST_FINDINGS: usize = 500;
+const MAX_FINDINGS: usize = 500;
 
 /// A parsed source file.
-pub struct Unit<'t> {
+pub struct SourceFile<'t> {
     pub path: &'t str,
     pub text: &'t str,
     pub language: Language,
@@ -30,8 +30,8 @@ pub struct Unit<'t> {
     tests: Vec<Range<usize>>,
 }
 
-impl<'t> Unit<'t> {
-    pub fn new(path: &'t str, language: Language, role: Role, tree: &'t syntax::Tree) -> Option<Self> {
+impl<'t> SourceFile<'t> {
+    pub fn new(path: &'t str, language: Language, role: FileRole, tree: &'t syntax::Tree) -> Option<Self> {
         let (text, outline) = (tree.source(), syntax::outline(tree)?);
         let marks_test = |branch: &&Branch<'t>| {
             let code = if branch.kind == "attribute_item" { branch.node.code() } else { "" };
@@ -40,19 +40,19 @@ impl<'t> Unit<'t> {
                 && !code.starts_with("#[cfg_attr")
         };
         let marked =
-            |branch: &Branch<'t>| branch.node.next_all().find(|next| next.sort() != "attribute_item");
+            |branch: &Branch<'t>| branch.node.next_all().find(|next| next.kind_name() != "attribute_item");
         let tests = match role {
-            Role::Test => std::iter::once(0..usize::MAX).collect(),
+            FileRole::Test => std::iter::once(0..usize::MAX).collect(),
             _ => outline.iter().filter(marks_test).filter_map(marked).map(|item| item.range()).collect(),
         };
         Some(Self { path, text, language, names: Names::of(language, &outline), outline, tests })
     }
 
     /// Lends the unit of a text that parses.
-    pub fn with<T>(path: &str, text: &str, look: impl FnOnce(&Unit<'_>) -> T) -> Option<T> {
+    pub fn with<T>(path: &str, text: &str, look: impl FnOnce(&SourceFile<'_>) -> T) -> Option<T> {
         let language = Language::of(path)?;
         let tree = syntax::parse(language, text).filter(syntax::is_sound)?;
-        Some(look(&Unit::new(path, language, Role::of(path, text), &tree)?))
+        Some(look(&SourceFile::new(path, language, FileRole::of(path, text), &tree)?))
     }
 
     /// The node behind a finding.
@@ -81,8 +81,10 @@ impl<'t> Unit<'t> {
 
     /// `None` when the code asks not to be told.
     pub fn finding(&self, rule: &Rule, node: &Node<'t>, message: &str) -> Option<Finding> {
-        let body =
-            node.field("body").map(|body| body.range().start).filter(|_| syntax::is_function(node.sort()));
+        let body = node
+            .field("body")
+            .map(|body| body.range().start)
+            .filter(|_| syntax::is_function(node.kind_name()));
         let range = node.range().start..body.unwrap_or(node.range().end);
         let outers: Vec<_> = node.ancestors().collect();
         let allowed =
@@ -122,7 +124,7 @@ pub fn presentable(message: &str) -> String {
     text::clip(&secrets::without_secrets(message).split_whitespace().collect::<Vec<_>>().join(" "), 300)
 }
 
-pub fn matches(unit: &Unit<'_>, rules: &[&Rule], oldest: Version, record: &mut Record) {
+pub fn matches(unit: &SourceFile<'_>, rules: &[&Rule], oldest: Version, record: &mut FileRecord) {
     let mut by_callee: HashMap<&str, Vec<&Rule>> = HashMap::new();
     let mut by_kind: Vec<Vec<&Rule>> = Vec::new();
     let holds_word = |rule: &Rule, code: &str| {
@@ -154,7 +156,8 @@ pub fn matches(unit: &Unit<'_>, rules: &[&Rule], oldest: Version, record: &mut R
         let callee = is_call.then(|| unit.names.qualified(&syntax::callee(node)?)).flatten();
         let called = callee.and_then(|callee| by_callee.get(callee.as_str()));
         for rule in called.into_iter().chain(by_kind.get(usize::from(node.kind_id()))).flatten() {
-            if holds_word(rule, node.code()) && (rule.spec.shown == Shown::Everywhere || !unit.is_test(node))
+            if holds_word(rule, node.code())
+                && (rule.spec.shown == RuleExample::Everywhere || !unit.is_test(node))
             {
                 match catch_unwind(AssertUnwindSafe(|| examine(unit, rule, node, oldest))) {
                     Ok(finding) => record.findings.extend(finding),
@@ -162,33 +165,33 @@ pub fn matches(unit: &Unit<'_>, rules: &[&Rule], oldest: Version, record: &mut R
                 }
             }
         }
-        if record.findings.len() + record.failed.len() >= MOST_FINDINGS {
-            record.skipped = Some(format!("its findings after the first {MOST_FINDINGS}"));
+        if record.findings.len() + record.failed.len() >= MAX_FINDINGS {
+            record.skipped = Some(format!("its findings after the first {MAX_FINDINGS}"));
             return;
         }
     }
 }
 
-fn examine<'t>(unit: &Unit<'t>, rule: &Rule, node: &Node<'t>, oldest: Version) -> Option<Finding> {
+fn examine<'t>(unit: &SourceFile<'t>, rule: &Rule, node: &Node<'t>, oldest: Version) -> Option<Finding> {
     let compiled =
         rule.compiled(unit.language).filter(|_| rule.spec.since.is_none_or(|since| since <= oldest))?;
     let found = compiled.matcher.match_node(node.clone())?;
     let own_message = rule.is_own().then(|| compiled.get_message(&found));
-    let mut site = Site::new(unit.language, &unit.names, found);
-    site.satisfies(rule).then_some(())?;
+    let mut found = RuleMatch::new(unit.language, &unit.names, found);
+    found.satisfies(rule).then_some(())?;
     let message =
-        own_message.filter(|message| !message.is_empty()).or_else(|| site.expand(&rule.spec.message))?;
+        own_message.filter(|message| !message.is_empty()).or_else(|| found.expand(&rule.spec.message))?;
     let mut finding = unit.finding(rule, node, &message)?;
     let spec = rule.spec.fix.as_ref().filter(|fix| fix.since.is_none_or(|since| since <= oldest));
     finding.fix = spec.and_then(|spec| {
-        let replacements = site.fix(rule, spec)?;
+        let replacements = found.fix(rule, spec)?;
         Some(Fix { safety: spec.safety, title: spec.title.clone(), why: rule.spec.why.clone(), replacements })
     });
     finding.fixable = finding.fix.is_some();
-    (finding.fixable || rule.spec.shown != Shown::Never).then_some(finding)
+    (finding.fixable || rule.spec.shown != RuleExample::Never).then_some(finding)
 }
 
-pub fn secrets(path: &str, text: &str, role: Role) -> Vec<Finding> {
+pub fn secrets(path: &str, text: &str, role: FileRole) -> Vec<Finding> {
     let mut counted = (0, 1);
     let reported = |(range, kind): (Range<usize>, &str)| {
         let rule = rule::built_in("any/secret")?;
@@ -198,11 +201,11 @@ pub fn secrets(path: &str, text: &str, role: Role) -> Vec<Finding> {
         let message = rule.spec.message.replace("$KIND", kind);
         let finding = rule.finding(path, counted.1, &message, &identity.join(" "));
         // Keys made for tests and examples guard nothing.
-        let is_prop = role == Role::Test || path.to_lowercase().contains("example");
+        let is_prop = role == FileRole::Test || path.to_lowercase().contains("example");
         let severity = if is_prop { Severity::Low } else { finding.severity };
         (!suppression::is_suppressed(text, range, rule)).then_some(Finding { severity, ..finding })
     };
-    secrets::find(text).take(MOST_FINDINGS).filter_map(reported).collect()
+    secrets::find(text).take(MAX_FINDINGS).filter_map(reported).collect()
 }
 
 /// Puts a file's findings in order, and gives look-alikes their own fingerprints.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::{Role, Source};
+use super::{FileRole, Source};
 use crate::domain::{Language, Problem};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -65,11 +65,11 @@ impl Selection {
 /// Source files named for the keyword or, where none is, those that hold it.
 fn about(source: &Source, keyword: &str) -> Vec<String> {
     let keyword = keyword.to_lowercase();
-    let is_code = |path: &&str| Language::of(path).is_some() && Role::of(path, "").is_audited();
+    let is_code = |path: &&str| Language::of(path).is_some() && FileRole::of(path, "").is_audited();
     let code: Vec<&str> = source.paths().filter(is_code).collect();
     let mut chosen: Vec<&str> =
         code.iter().copied().filter(|path| path.to_lowercase().contains(&keyword)).collect();
-    if chosen.iter().all(|path| Role::of(path, "") == Role::Test) {
+    if chosen.iter().all(|path| FileRole::of(path, "") == FileRole::Test) {
         let holds =
             |path: &&str| source.text(path).is_some_and(|text| text.to_lowercase().contains(&keyword));
         chosen.par_extend(code.into_par_iter().filter(holds));

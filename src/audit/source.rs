@@ -8,21 +8,21 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::domain::{CommitId, Problem, text};
-use crate::workspace::{Files, Repo};
+use crate::git::{Files, Repo};
 
 pub const NOT_A_FILE: &str = "it is a link or a special file";
-const LARGEST: u64 = 2 * 1024 * 1024;
+const MAX_BYTES: u64 = 2 * 1024 * 1024;
 
 #[derive(Clone)]
 pub struct Source {
     pub(super) repo: Repo,
     /// Where its history starts. `None` before the first commit.
     pub(super) commit: Option<CommitId>,
-    origin: Origin,
+    origin: FileStore,
 }
 
 #[derive(Clone)]
-enum Origin {
+enum FileStore {
     Working { root: PathBuf, paths: BTreeSet<String> },
     Tree(Files),
 }
@@ -61,7 +61,7 @@ impl Source {
         Ok(Self {
             repo: repo.clone(),
             commit: repo.resolve("HEAD").ok(),
-            origin: Origin::Working { root, paths },
+            origin: FileStore::Working { root, paths },
         })
     }
 
@@ -71,49 +71,49 @@ impl Source {
 
     /// Any tree, with the history of the commit that it was made from.
     pub fn tree(repo: &Repo, commit: &CommitId, files: Files) -> Self {
-        Self { repo: repo.clone(), commit: Some(commit.clone()), origin: Origin::Tree(files) }
+        Self { repo: repo.clone(), commit: Some(commit.clone()), origin: FileStore::Tree(files) }
     }
 
     pub(super) fn kind(&self) -> &'static str {
         match self.origin {
-            Origin::Working { .. } => "working",
-            Origin::Tree(_) => "tree",
+            FileStore::Working { .. } => "working",
+            FileStore::Tree(_) => "tree",
         }
     }
 
     /// In sorted order.
     pub fn paths(&self) -> Box<dyn Iterator<Item = &str> + '_> {
         match &self.origin {
-            Origin::Working { paths, .. } => Box::new(paths.iter().map(String::as_str)),
-            Origin::Tree(files) => Box::new(files.paths()),
+            FileStore::Working { paths, .. } => Box::new(paths.iter().map(String::as_str)),
+            FileStore::Tree(files) => Box::new(files.paths()),
         }
     }
 
     pub fn has(&self, path: &str) -> bool {
         match &self.origin {
-            Origin::Working { paths, .. } => paths.contains(path),
-            Origin::Tree(files) => files.has(path),
+            FileStore::Working { paths, .. } => paths.contains(path),
+            FileStore::Tree(files) => files.has(path),
         }
     }
 
     /// The file's bytes, or why it is not read.
     pub fn bytes(&self, path: &str) -> Result<Vec<u8>, String> {
         let bytes = match &self.origin {
-            Origin::Tree(files) => files.content(path).ok_or("it is missing from git's store")?.bytes,
-            Origin::Working { root, .. } => {
+            FileStore::Tree(files) => files.content(path).ok_or("it is missing from git's store")?.bytes,
+            FileStore::Working { root, .. } => {
                 let file = root.join(path);
                 let found = file.symlink_metadata().map_err(|error| error.to_string())?;
                 if !found.is_file() {
                     return Err(NOT_A_FILE.into());
                 }
-                let mut bytes = Vec::with_capacity(found.len().min(LARGEST) as usize + 1);
-                let read =
-                    std::fs::File::open(file).and_then(|file| file.take(LARGEST + 1).read_to_end(&mut bytes));
+                let mut bytes = Vec::with_capacity(found.len().min(MAX_BYTES) as usize + 1);
+                let read = std::fs::File::open(file)
+                    .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
                 read.map_err(|error| error.to_string())?;
                 bytes
             }
         };
-        if bytes.len() as u64 > LARGEST { Err("it is larger than 2 MB".into()) } else { Ok(bytes) }
+        if bytes.len() as u64 > MAX_BYTES { Err("it is larger than 2 MB".into()) } else { Ok(bytes) }
     }
 
     pub fn text(&self, path: &str) -> Option<String> {
@@ -123,8 +123,8 @@ impl Source {
     /// Changes whenever the file does. `None` for one so fresh that its clock might not show the next change.
     pub(super) fn stamp(&self, path: &str) -> Option<String> {
         match &self.origin {
-            Origin::Tree(files) => files.id(path),
-            Origin::Working { root, .. } => {
+            FileStore::Tree(files) => files.id(path),
+            FileStore::Working { root, .. } => {
                 let found = root.join(path).symlink_metadata().ok()?;
                 let settled = found.modified().ok()?.elapsed().is_ok_and(|age| age.as_secs() >= 2);
                 settled.then(|| {

@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::facts::{self, Function, ImportTime, Lack};
+use super::facts::{self, FunctionFacts, ImportTime, MissingFeature};
 use super::graph::{Graph, Module};
-use super::health::MOST_COUPLING;
-use super::{Role, rule};
-use crate::config::Layer;
+use super::health::MAX_COUPLING;
+use super::{FileRole, rule};
+use crate::config::ImportLayer;
 use crate::domain::{Finding, Language, path, text};
 
-const MOST_LINES: u32 = 1000;
-const MOST_DEFINITIONS: usize = 40;
+const MAX_LINES: u32 = 1000;
+const MAX_DEFINITIONS: usize = 40;
 
 /// A finding of one of the rules in `rules/any/`.
 pub fn finding(name: &str, path: &str, line: u32, message: &str, identity: &str) -> Finding {
@@ -26,7 +26,7 @@ fn identity(module: &Module<'_>) -> String {
     all.into_iter().take(3).collect::<Vec<_>>().join(" ")
 }
 
-pub fn architecture(graph: &Graph<'_>, layers: &[Layer]) -> Vec<Finding> {
+pub fn architecture(graph: &Graph<'_>, layers: &[ImportLayer]) -> Vec<Finding> {
     let mut findings = Vec::new();
     for cycle in graph.cycles() {
         let tour = cycle.tour.iter().chain(&cycle.tour[..1]).copied().collect::<Vec<_>>().join(" -> ");
@@ -67,12 +67,12 @@ pub fn architecture(graph: &Graph<'_>, layers: &[Layer]) -> Vec<Finding> {
                 ));
             }
         }
-        if module.coupling() > MOST_COUPLING {
+        if module.coupling() > MAX_COUPLING {
             let message = format!("This module depends on {} others of the project", module.fan_out());
             findings.push(finding("coupling", path, 1, &message, &identity(module)));
         }
         let logic: u32 = facts.functions.iter().map(|function| function.lines).sum();
-        if logic > MOST_LINES && facts.functions.len() > MOST_DEFINITIONS {
+        if logic > MAX_LINES && facts.functions.len() > MAX_DEFINITIONS {
             let message =
                 format!("This module has {} functions in {} lines", facts.functions.len(), facts.lines);
             findings.push(finding("oversized-module", path, 1, &message, &identity(module)));
@@ -86,18 +86,18 @@ pub fn maintainability(graph: &Graph<'_>) -> Vec<Finding> {
     let (mut tested_words, mut tested_files) = (std::collections::HashSet::new(), BTreeSet::new());
     for module in graph.modules.values() {
         module.facts.words.iter().for_each(|word| *users.entry(*word).or_default() += 1);
-        if module.role == Role::Test {
+        if module.role == FileRole::Test {
             tested_words.extend(module.facts.words.iter().copied());
             tested_files.extend(module.targets());
         }
     }
     let imported: BTreeSet<&str> = graph.products().flat_map(|(_, module)| module.targets()).collect();
     let word = |name: &str| facts::hash([name]) as u32;
-    let (mut findings, mut bodies) = (Vec::new(), BTreeMap::<u64, (&str, &Function)>::new());
+    let (mut findings, mut bodies) = (Vec::new(), BTreeMap::<u64, (&str, &FunctionFacts)>::new());
     for (path, module) in graph.products() {
         let facts = module.facts;
         for function in &facts.functions {
-            let Function { name, line, cyclomatic, nesting, lines, .. } = function;
+            let FunctionFacts { name, line, cyclomatic, nesting, lines, .. } = function;
             let named = if name.is_empty() { "This function".to_owned() } else { format!("`{name}`") };
             let mut report =
                 |rule: &str, message: String| findings.push(finding(rule, path, *line, &message, name));
@@ -108,7 +108,7 @@ pub fn maintainability(graph: &Graph<'_>) -> Vec<Finding> {
                 );
             }
             let is_shared = matches!(Language::of(path), Some(Language::Python | Language::Go));
-            if function.lack == Some(Lack::Callers)
+            if function.lack == Some(MissingFeature::Callers)
                 && !(is_shared && users.get(&word(name)).is_some_and(|files| *files > 1))
             {
                 report("dead-code", format!("{named} is private, and nothing names it"));
@@ -122,8 +122,11 @@ pub fn maintainability(graph: &Graph<'_>) -> Vec<Finding> {
                 );
             }
         }
-        let bare: Vec<&Function> =
-            facts.functions.iter().filter(|it| it.lack == Some(Lack::Docs) && it.lines >= 20).collect();
+        let bare: Vec<&FunctionFacts> = facts
+            .functions
+            .iter()
+            .filter(|it| it.lack == Some(MissingFeature::Docs) && it.lines >= 20)
+            .collect();
         if let Some(first) =
             bare.first().filter(|_| !path::name(path).starts_with('_') || path.ends_with("__init__.py"))
         {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Selection;
 use super::dependencies::Dependencies;
 use super::graph::Graph;
-use super::health::{self, Scores};
+use super::health::{self, HealthScores};
 use crate::domain::{Dimension, Finding, text};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -70,7 +70,7 @@ pub fn profiles(graph: &Graph<'_>, selection: &Selection, churn: &BTreeMap<Strin
 }
 
 /// The scores that need nothing run.
-pub fn scores(graph: &Graph<'_>, profiles: &[Profile], findings: &[Finding]) -> Scores {
+pub fn scores(graph: &Graph<'_>, profiles: &[Profile], findings: &[Finding]) -> HealthScores {
     let of = |rule: &'static str| findings.iter().filter(move |finding| finding.rule == rule);
     let knotted = graph
         .cycles()
@@ -82,7 +82,7 @@ pub fn scores(graph: &Graph<'_>, profiles: &[Profile], findings: &[Finding]) -> 
     let by_lines =
         |score: fn(&Profile) -> f64| health::weighted(profiles.iter().map(|it| (score(it), it.lines.into())));
     let smells = findings.iter().filter(|finding| finding.dimension != Dimension::Architecture);
-    Scores {
+    HealthScores {
         decoupling: by_lines(|profile| 1.0 - profile.coupling),
         boundaries: health::share(profiles.iter().map(|profile| !astray.contains(profile.path.as_str()))),
         clarity: by_lines(|profile| profile.clarity),
@@ -90,7 +90,7 @@ pub fn scores(graph: &Graph<'_>, profiles: &[Profile], findings: &[Finding]) -> 
             smells,
             profiles.iter().map(|profile| f64::from(profile.lines)).sum(),
         ),
-        ..Scores::default()
+        ..HealthScores::default()
     }
 }
 

@@ -59,9 +59,9 @@ pub fn outline(tree: &Tree) -> Option<Vec<Branch<'_>>> {
 }
 
 /// A node's text and kind, borrowed for as long as the tree lives.
-pub trait Syntax<'t> {
+pub trait NodeExt<'t> {
     fn code(&self) -> &'t str;
-    fn sort(&self) -> &'t str;
+    fn kind_name(&self) -> &'t str;
     /// The named children, without comments.
     fn parts(&self) -> Vec<Node<'t>>;
     /// The text of a field, or nothing.
@@ -71,12 +71,12 @@ pub trait Syntax<'t> {
     fn function(&self) -> Option<Node<'t>>;
 }
 
-impl<'t> Syntax<'t> for Node<'t> {
+impl<'t> NodeExt<'t> for Node<'t> {
     fn code(&self) -> &'t str {
         self.get_doc().src.get(self.range()).unwrap_or_default()
     }
 
-    fn sort(&self) -> &'t str {
+    fn kind_name(&self) -> &'t str {
         self.get_inner_node().kind()
     }
 
@@ -89,11 +89,11 @@ impl<'t> Syntax<'t> for Node<'t> {
     }
 
     fn local_ancestors(&self) -> Vec<Node<'t>> {
-        self.ancestors().take_while(|outer| !is_function(outer.sort())).collect()
+        self.ancestors().take_while(|outer| !is_function(outer.kind_name())).collect()
     }
 
     fn function(&self) -> Option<Node<'t>> {
-        self.ancestors().find(|outer| is_function(outer.sort()))
+        self.ancestors().find(|outer| is_function(outer.kind_name()))
     }
 }
 
@@ -124,14 +124,14 @@ pub fn callee<'t>(call: &Node<'t>) -> Option<Node<'t>> {
 
 pub fn arguments<'t>(call: &Node<'t>) -> Vec<Node<'t>> {
     match call.field("arguments") {
-        Some(only) if only.sort() == "generator_expression" => vec![only],
+        Some(only) if only.kind_name() == "generator_expression" => vec![only],
         list => list.map(|list| list.parts()).unwrap_or_default(),
     }
 }
 
 /// The object and the member's name in `a.b` or `a::b`.
 pub fn member<'t>(node: &Node<'t>) -> Option<(Node<'t>, &'t str)> {
-    let (object, name) = match node.sort() {
+    let (object, name) = match node.kind_name() {
         "attribute" => ("object", "attribute"),
         "member_expression" => ("object", "property"),
         "selector_expression" => ("operand", "field"),

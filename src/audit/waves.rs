@@ -9,23 +9,23 @@ use serde::{Deserialize, Serialize};
 
 use super::auditor::is_about_health_route;
 use super::graph::Graph;
-use super::health::Scores;
-use super::record::{self, Cache, Record, Records};
-use super::rule::{self, Shown};
+use super::health::HealthScores;
+use super::record::{self, Cache, FileRecord, Records};
+use super::rule::{self, RuleExample};
 use super::survey::{self, Profile, Survey};
-use super::{Auditor, Role, Selection, Source, dependencies, osv, scan, source, structure, suppression};
+use super::{Auditor, FileRole, Selection, Source, dependencies, osv, scan, source, structure, suppression};
 use crate::domain::{Dimension, Finding, Health, Language, Warning, text};
 
 const COMMITS_OF_CHURN: usize = 200;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Report {
+pub struct AuditReport {
     /// How many source files were audited.
     pub files: usize,
     /// The gravest first.
     pub findings: Vec<Finding>,
     pub health: Health,
-    pub scores: Scores,
+    pub scores: HealthScores,
     pub survey: Survey,
     pub warnings: Vec<Warning>,
     /// Every selected module outside tests, the weightiest first. Not stored.
@@ -39,7 +39,7 @@ pub struct Report {
     pub(super) failed: BTreeSet<Dimension>,
 }
 
-impl Report {
+impl AuditReport {
     /// Its findings, less those of an analysis that failed in either audit: what was not looked for has not gone.
     pub fn comparable_with<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a Finding> {
         self.findings.iter().filter(|finding| {
@@ -52,7 +52,7 @@ impl Report {
 
 impl Auditor {
     /// Reads every file, since imports cross the selection's edge, and reports on those selected.
-    pub fn audit(&self, source: &Source, selection: &Selection) -> Report {
+    pub fn audit(&self, source: &Source, selection: &Selection) -> AuditReport {
         let started = std::time::Instant::now();
         let file = self.cache.as_ref().map(|folder| folder.join(format!("{}.json", source.kind())));
         let (mut cache, _) =
@@ -71,14 +71,14 @@ impl Auditor {
 
     /// Brings the cache up to date, and says whether that changed it.
     fn refresh(&self, source: &Source, cache: &mut Cache) -> bool {
-        let is_ours = |path: &&str| !self.config.ignore.matches(path) && Role::of(path, "").is_audited();
+        let is_ours = |path: &&str| !self.config.ignore.matches(path) && FileRole::of(path, "").is_audited();
         let known: Vec<_> =
             source.paths().filter(is_ours).map(|path| (path, cache.records.remove(path))).collect();
-        let current = |(path, known): (&str, Option<Record>)| {
+        let current = |(path, known): (&str, Option<FileRecord>)| {
             let stamp = source.stamp(path);
             match known.filter(|known| stamp.is_some() && known.stamp == stamp) {
                 Some(known) => (false, (path.to_owned(), known)),
-                None => (stamp.is_some(), (path.to_owned(), Record { stamp, ..self.read(source, path) })),
+                None => (stamp.is_some(), (path.to_owned(), FileRecord { stamp, ..self.read(source, path) })),
             }
         };
         let (fresh, records): (Vec<bool>, Records) =
@@ -93,25 +93,25 @@ impl Auditor {
         moved.is_some() || fresh.contains(&true)
     }
 
-    fn read(&self, source: &Source, path: &str) -> Record {
+    fn read(&self, source: &Source, path: &str) -> FileRecord {
         if self.cancel.is_requested() {
-            return Record::default();
+            return FileRecord::default();
         }
         let text = source.bytes(path).and_then(|bytes| match String::from_utf8(bytes) {
             Ok(text) if !text.contains('\0') => Ok(text),
             _ => Err("it is binary, or not UTF-8".to_owned()),
         });
         let record = |text: String| {
-            let scan = || self.record(path, &text, |rule| rule.spec.shown != Shown::Never);
+            let scan = || self.record(path, &text, |rule| rule.spec.shown != RuleExample::Never);
             catch_unwind(AssertUnwindSafe(scan)).map_err(|_| "alma failed on it".to_owned())
         };
         text.and_then(record).unwrap_or_else(|cause| {
             let matters = Language::of(path).is_some() || cause == source::NOT_A_FILE;
-            Record { skipped: matters.then_some(cause), ..Record::default() }
+            FileRecord { skipped: matters.then_some(cause), ..FileRecord::default() }
         })
     }
 
-    fn report(&self, source: &Source, selection: &Selection, cache: &Cache) -> Report {
+    fn report(&self, source: &Source, selection: &Selection, cache: &Cache) -> AuditReport {
         let graph = Graph::of(source, &cache.records);
         let selected = || cache.records.iter().filter(|(path, _)| selection.contains(path));
         let mut warnings = self.warnings.clone();
@@ -181,7 +181,7 @@ impl Auditor {
             dependencies,
         };
         let files = selected().filter(|(_, record)| record.facts.is_some()).count();
-        Report {
+        AuditReport {
             files,
             findings,
             health: scores.health(),
@@ -230,7 +230,7 @@ fn settled(source: &Source, mut findings: Vec<Finding>) -> Vec<Finding> {
     findings.par_chunk_by_mut(|a, b| a.path == b.path).flat_map(of_file).collect()
 }
 
-fn skipped<'a>(records: impl Iterator<Item = (&'a String, &'a Record)>) -> Vec<Warning> {
+fn skipped<'a>(records: impl Iterator<Item = (&'a String, &'a FileRecord)>) -> Vec<Warning> {
     let mut by_cause: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     for (path, cause) in records.filter_map(|(path, record)| Some((path, record.skipped.as_ref()?))) {
         by_cause.entry(cause).or_default().push(path);

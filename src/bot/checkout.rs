@@ -6,13 +6,14 @@ use std::os::unix::fs::MetadataExt;
 
 use anyhow::Result;
 
-use super::{Asking, Ledger, Publisher};
-use crate::audit::{Auditor, Report, Selection, Source};
+use super::{Consent, Publisher, PullHistory};
+use crate::audit::{AuditReport, Auditor, Selection, Source};
 use crate::config::{Ceiling, Config};
 use crate::domain::{Cancel, CommitId, Problem, text};
 use crate::engine::{Host, Intent, Request, Resume};
+use crate::git::{Remote, Repo};
 use crate::github::GitHub;
-use crate::workspace::{Caching, Origin, Policy, Remote, Repo};
+use crate::sandbox::{Caching, Policy, RepoAddress};
 
 pub struct Bot<'a> {
     pub host: &'a Host,
@@ -37,7 +38,7 @@ pub struct Bot<'a> {
 
 /// The branch to improve, as it is now.
 #[derive(Clone)]
-pub struct Base {
+pub struct BaseBranch {
     pub name: String,
     pub commit: CommitId,
     /// Always the default branch's.
@@ -53,7 +54,7 @@ pub fn key(repository: i64) -> String {
 impl<'a> Bot<'a> {
     pub fn new(host: &'a Host, github: &'a GitHub, policy: Policy, cancel: Cancel) -> Result<Self> {
         let (name, url) = (github.repository.full_name.clone(), github.repository.clone_url.clone());
-        let policy = Policy { origin: Some(Origin { name, url, token: github.token()? }), ..policy };
+        let policy = Policy { origin: Some(RepoAddress { name, url, token: github.token()? }), ..policy };
         let (lock, mirror) = loop {
             let mirror = host.home.part(&policy.repository, "mirror")?;
             let lock = File::open(host.home.repository(&policy.repository))?;
@@ -85,12 +86,12 @@ impl<'a> Bot<'a> {
     }
 
     /// `None` while the repository has no commits.
-    pub fn base(&self) -> Result<Option<Base>> {
+    pub fn base(&self) -> Result<Option<BaseBranch>> {
         Ok(self.base_or_fault()??)
     }
 
     /// Like [`Bot::base`], with what is wrong with the config kept apart from any other error.
-    pub fn base_or_fault(&self) -> Result<Result<Option<Base>, Problem>> {
+    pub fn base_or_fault(&self) -> Result<Result<Option<BaseBranch>, Problem>> {
         let name = self.github.repository.default_branch.clone();
         let Some(commit) = self.fetch(&format!("heads/{name}"))? else { return Ok(Ok(None)) };
         // A tree that is too large to list is no fault of the config's.
@@ -101,7 +102,7 @@ impl<'a> Bot<'a> {
             Err(error) => return error.downcast().map(Err),
         };
         let mut base =
-            Base { name, commit, has_config: config.is_some(), config: config.unwrap_or_default() };
+            BaseBranch { name, commit, has_config: config.is_some(), config: config.unwrap_or_default() };
         if let Some(ceiling) = &self.ceiling {
             ceiling.lower(&mut base.config);
         }
@@ -109,11 +110,11 @@ impl<'a> Bot<'a> {
         Ok(self.branch(branch, &base)?.map(Some))
     }
 
-    pub fn base_on(&self, branch: &str, base: &Base) -> Result<Base> {
+    pub fn base_on(&self, branch: &str, base: &BaseBranch) -> Result<BaseBranch> {
         Ok(self.branch(branch, base)??)
     }
 
-    fn branch(&self, name: &str, base: &Base) -> Result<Result<Base, Problem>> {
+    fn branch(&self, name: &str, base: &BaseBranch) -> Result<Result<BaseBranch, Problem>> {
         if name == base.name {
             return Ok(Ok(base.clone()));
         }
@@ -121,11 +122,11 @@ impl<'a> Bot<'a> {
             Problem::input(format!("there is no branch `{name}`"))
                 .help("correct `pull_requests.base` in the config")
         });
-        Ok(commit.map(|commit| Base { name: name.to_owned(), commit, ..base.clone() }))
+        Ok(commit.map(|commit| BaseBranch { name: name.to_owned(), commit, ..base.clone() }))
     }
 
     /// Runs none of the repository's code.
-    pub fn audit(&self, base: &Base) -> Result<Report> {
+    pub fn audit(&self, base: &BaseBranch) -> Result<AuditReport> {
         let source = Source::at(&self.repo, &base.commit)?;
         let auditor = Auditor::new(&base.config, &source)?
             .cached(&self.host.home, &self.policy.repository)
@@ -145,18 +146,18 @@ impl<'a> Bot<'a> {
     }
 
     /// Also brings the store's copy up to date.
-    pub fn ledger(&self) -> Result<Ledger> {
-        let ledger = Ledger::read(self.github)?;
-        ledger.record(self.github, &self.host.store, &self.policy.repository)?;
-        Ok(ledger)
+    pub fn history(&self) -> Result<PullHistory> {
+        let history = PullHistory::read(self.github)?;
+        history.record(self.github, &self.host.store, &self.policy.repository)?;
+        Ok(history)
     }
 
     /// A full cycle. `origin` names the command or job, so that its retry resumes the same run.
-    pub fn request(&self, base: &Base, ledger: &Ledger, origin: &str) -> Request {
+    pub fn request(&self, base: &BaseBranch, history: &PullHistory, origin: &str) -> Request {
         let on_default = base.name == self.github.repository.default_branch;
         let caching = if on_default { self.policy.caching } else { Caching::Throwaway };
         let policy = Policy { caching, ..self.policy.clone() };
-        let mut settled = ledger.settled();
+        let mut settled = history.settled();
         settled.declined.extend(self.ignored.iter().cloned());
         let request = Request::new(
             self.repo.clone(),
@@ -174,11 +175,16 @@ impl<'a> Bot<'a> {
     }
 
     /// The target for what changed since a commit. `None`, which is everything, if that commit is gone.
-    pub fn changed_since(&self, earlier: &CommitId, base: &Base) -> Option<String> {
+    pub fn changed_since(&self, earlier: &CommitId, base: &BaseBranch) -> Option<String> {
         self.repo.common_ancestor(earlier, &base.commit).map(|fork| format!("{fork}..{}", base.commit))
     }
 
-    pub(super) fn publisher<'b>(&'b self, base: &'b Base, origin: &'b str, asking: Asking) -> Publisher<'b> {
+    pub(super) fn publisher<'b>(
+        &'b self,
+        base: &'b BaseBranch,
+        origin: &'b str,
+        asking: Consent,
+    ) -> Publisher<'b> {
         Publisher {
             github: self.github,
             store: &self.host.store,

@@ -7,7 +7,7 @@ use crate::domain::{Dimension, text};
 use crate::report::markdown;
 
 const NAME: &str = "/improve";
-pub const MOST_WORDS_BYTES: usize = 8000;
+pub const MAX_WORDS_BYTES: usize = 8000;
 
 pub const HELP: &str = "\
 | Comment | What alma does |
@@ -70,7 +70,7 @@ impl Command {
             let rest = (0..skipped)
                 .fold(said, |rest, _| rest.trim_start().trim_start_matches(|c: char| !c.is_whitespace()));
             match rest.trim() {
-                long if long.len() > MOST_WORDS_BYTES => {
+                long if long.len() > MAX_WORDS_BYTES => {
                     Err("That is longer than 8,000 bytes. Say it more briefly.".to_owned())
                 }
                 rest => Ok(rest.to_owned()),

@@ -3,9 +3,9 @@
 use anyhow::Result;
 
 use super::command::HELP;
-use super::{Asking, Base, Bot, Command, Held, Hold, Order, room, upkeep};
+use super::{BaseBranch, Bot, Command, Consent, Held, Hold, Invocation, room, upkeep};
 use crate::domain::{Dimension, Finding, Outcome, Problem, ProposerKind, RunStatus, text};
-use crate::engine::{self, Earlier, Request, Rework};
+use crate::engine::{self, ProposalPlan, Request, Rework};
 use crate::github::GitHub;
 use crate::report::markdown;
 
@@ -23,7 +23,7 @@ impl From<String> for Answer {
     }
 }
 
-impl Order {
+impl Invocation {
     /// Carries out an order that needs neither code nor a database. `None` for any other.
     pub fn obey_at_once(&self, github: &GitHub) -> Result<Option<String>> {
         Ok(match &self.command {
@@ -37,29 +37,31 @@ impl Order {
 
 impl Bot<'_> {
     /// Carries out any order that needs no more than GitHub remembers.
-    pub fn obey(&self, order: &Order) -> Result<Answer> {
+    pub fn obey(&self, invocation: &Invocation) -> Result<Answer> {
         let base = || self.base()?.ok_or_else(no_commits);
-        match &order.command {
+        match &invocation.command {
             Command::Improve { dimensions, target } => {
                 let asking = if dimensions.contains(&Dimension::Security) {
-                    Asking::ForSecurity
+                    Consent::ForSecurity
                 } else {
-                    Asking::Asked
+                    Consent::Asked
                 };
-                self.improve(&base()?, &order.id, asking, |request| narrow_to(request, dimensions, target))
+                self.improve(&base()?, &invocation.id, asking, |request| {
+                    narrow_to(request, dimensions, target)
+                })
             }
             Command::Idea(idea) => {
-                self.improve(&base()?, &order.id, Asking::Asked, |request| {
+                self.improve(&base()?, &invocation.id, Consent::Asked, |request| {
                     request.intent.ideas.push(idea.clone());
                     // The other proposers would answer with changes that have nothing to do with it.
                     request.intent.proposers = vec![ProposerKind::Model, ProposerKind::Agent];
                 })
             }
-            Command::Verify(head) => self.referee(&base()?, order, head.as_deref()).map(Answer::from),
-            Command::Rebase => self.rework(&base()?, order, Rework::Rebase),
-            Command::Drop(number) => self.rework(&base()?, order, Rework::Drop(*number)),
-            Command::Revise(words) => self.rework(&base()?, order, Rework::Revise(words.clone())),
-            _ => Ok(order
+            Command::Verify(head) => self.referee(&base()?, invocation, head.as_deref()).map(Answer::from),
+            Command::Rebase => self.rework(&base()?, invocation, Rework::Rebase),
+            Command::Drop(number) => self.rework(&base()?, invocation, Rework::Drop(*number)),
+            Command::Revise(words) => self.rework(&base()?, invocation, Rework::Revise(words.clone())),
+            _ => Ok(invocation
                 .obey_at_once(self.github)?
                 .unwrap_or_else(|| "That command needs alma's GitHub App.".into())
                 .into()),
@@ -69,17 +71,17 @@ impl Bot<'_> {
     /// Runs a cycle and publishes what it proves. `narrow` may change the request first.
     pub fn improve(
         &self,
-        base: &Base,
+        base: &BaseBranch,
         origin: &str,
-        asking: Asking,
+        asking: Consent,
         narrow: impl FnOnce(&mut Request),
     ) -> Result<Answer> {
-        let ledger = self.ledger()?;
-        let mut request = self.request(base, &ledger, origin);
-        match room(&ledger, &base.config, asking) {
+        let history = self.history()?;
+        let mut request = self.request(base, &history, origin);
+        match room(&history, &base.config, asking) {
             Ok(room) => request.most_proposals = request.most_proposals.min(room),
-            Err(Hold::Full) if !asking.is_unasked() && ledger.opened_for(origin).next().is_none() => {
-                let open = text::count(ledger.open().count(), "pull request");
+            Err(Hold::Full) if !asking.is_unasked() && history.opened_for(origin).next().is_none() => {
+                let open = text::count(history.open().count(), "pull request");
                 return Ok(format!(
                     "Not run: alma has {open} open here. Merge or close one, or raise `max_open_prs`."
                 )
@@ -103,10 +105,11 @@ impl Bot<'_> {
         }
         let proposal = held.restore(&self.repo)?;
         if proposal.base != base.commit {
-            let request = self.request(&base, &self.ledger()?, origin);
-            let earlier = Earlier { goal: proposal.goal, base: proposal.base, changes: proposal.changes };
+            let request = self.request(&base, &self.history()?, origin);
+            let earlier =
+                ProposalPlan { goal: proposal.goal, base: proposal.base, changes: proposal.changes };
             let outcome = engine::rework(self.host, request, &earlier, &Rework::Rebase)?;
-            let mut answer = self.deliver(&base, origin, Asking::Approved, outcome)?;
+            let mut answer = self.deliver(&base, origin, Consent::Approved, outcome)?;
             if let Some(outcome) =
                 answer.outcome.as_ref().filter(|it| it.proposals.iter().any(|it| it.url.is_some()))
             {
@@ -114,14 +117,20 @@ impl Bot<'_> {
             }
             return Ok(answer);
         }
-        self.publisher(&base, origin, Asking::Approved).publish(&held.run, &mut [proposal])?;
+        self.publisher(&base, origin, Consent::Approved).publish(&held.run, &mut [proposal])?;
         let opened = self.opened(origin)?;
         Ok(opened
             .unwrap_or_else(|| "Not opened: a pull request for this is open, or was declined.".into())
             .into())
     }
 
-    fn deliver(&self, base: &Base, origin: &str, asking: Asking, mut outcome: Outcome) -> Result<Answer> {
+    fn deliver(
+        &self,
+        base: &BaseBranch,
+        origin: &str,
+        asking: Consent,
+        mut outcome: Outcome,
+    ) -> Result<Answer> {
         self.cancel.check()?;
         let held = self.publisher(base, origin, asking).publish(&outcome.id, &mut outcome.proposals)?;
         let mut paragraphs: Vec<String> = self.opened(origin)?.into_iter().collect();
@@ -142,11 +151,11 @@ impl Bot<'_> {
 
     /// Read back from GitHub, so that it also names what an earlier try opened.
     pub fn opened(&self, origin: &str) -> Result<Option<String>> {
-        let ledger = self.ledger()?;
-        let line = |entry: &super::ledger::Entry| {
+        let history = self.history()?;
+        let line = |entry: &super::history::PastPull| {
             format!("Opened #{}: {}", entry.issue.number, markdown::escape(&entry.issue.title))
         };
-        let lines: Vec<String> = ledger.opened_for(origin).map(line).collect();
+        let lines: Vec<String> = history.opened_for(origin).map(line).collect();
         Ok((!lines.is_empty()).then(|| lines.join("\n\n")))
     }
 }

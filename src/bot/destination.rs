@@ -2,13 +2,13 @@
 
 use anyhow::Result;
 
-use super::{Asking, Ledger, Publisher};
+use super::{Consent, Publisher, PullHistory};
 use crate::config::{Config, variable};
 use crate::domain::{Outcome, Problem};
 use crate::engine::Request;
+use crate::git::Repo;
 use crate::github::{Client, GitHub};
 use crate::store::Store;
-use crate::workspace::Repo;
 
 pub struct Destination {
     github: GitHub,
@@ -40,9 +40,9 @@ impl Destination {
                 format!("commit {} is not on {name}'s branch `{base_name}`", request.intent.base.short());
             return Err(Problem::input(message).help("push it first, or leave out --pr").into());
         }
-        let (ledger, key) = (Ledger::read(&github)?, request.policy.repository.clone());
-        ledger.record(&github, store, &key)?;
-        (request.settled, request.intent.base_name) = (ledger.settled(), base_name.clone());
+        let (history, key) = (PullHistory::read(&github)?, request.policy.repository.clone());
+        history.record(&github, store, &key)?;
+        (request.settled, request.intent.base_name) = (history.settled(), base_name.clone());
         Ok(Self { github, repo, config, base_name, key })
     }
 
@@ -57,13 +57,13 @@ impl Destination {
             config,
             base_name,
             origin: &outcome.id,
-            asking: Asking::ForSecurity,
+            asking: Consent::ForSecurity,
         };
         let held = publisher.publish(&outcome.id, &mut outcome.proposals)?;
         outcome.notes.extend(
             held.iter().map(|held| format!("{} was not opened: {}.", held.proposal.branch, held.hold)),
         );
-        Ledger::read(github)?.record(github, store, key)
+        PullHistory::read(github)?.record(github, store, key)
     }
 }
 

@@ -7,14 +7,14 @@ use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
-use super::Ledger;
+use super::PullHistory;
 use crate::config::{Config, Mode};
 use crate::domain::{FileContent, FileMode, Patch, Proposal, text};
-use crate::workspace::Repo;
+use crate::git::Repo;
 
 /// How far a maintainer asked for what is about to be opened.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Asking {
+pub enum Consent {
     Unasked,
     /// Nobody asked for this run, but its workflow names security.
     UnaskedForSecurity,
@@ -24,7 +24,7 @@ pub enum Asking {
     Approved,
 }
 
-impl Asking {
+impl Consent {
     pub fn is_unasked(self) -> bool {
         matches!(self, Self::Unasked | Self::UnaskedForSecurity)
     }
@@ -58,16 +58,16 @@ impl fmt::Display for Hold {
 }
 
 /// How many more pull requests may be opened now, or why none may.
-pub fn room(ledger: &Ledger, config: &Config, asking: Asking) -> Result<usize, Hold> {
+pub fn room(history: &PullHistory, config: &Config, asking: Consent) -> Result<usize, Hold> {
     let left =
         |most: u32, used: usize, hold| (most as usize).checked_sub(used).filter(|left| *left > 0).ok_or(hold);
-    let open = left(config.max_open_prs, ledger.open().count(), Hold::Full);
+    let open = left(config.max_open_prs, history.open().count(), Hold::Full);
     match asking {
-        Asking::Approved => Ok(1),
-        Asking::Asked | Asking::ForSecurity => open,
+        Consent::Approved => Ok(1),
+        Consent::Asked | Consent::ForSecurity => open,
         _ if config.pull_requests.mode == Mode::Dashboard => Err(Hold::Dashboard),
-        Asking::Unasked | Asking::UnaskedForSecurity => {
-            Ok(open?.min(left(config.pull_requests.per_week, ledger.unasked_this_week(), Hold::Weekly)?))
+        Consent::Unasked | Consent::UnaskedForSecurity => {
+            Ok(open?.min(left(config.pull_requests.per_week, history.unasked_this_week(), Hold::Weekly)?))
         }
     }
 }

@@ -6,9 +6,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::domain::{Aim, CommitId, Proposal, text};
-use crate::engine::Earlier;
-use crate::github::MOST_TEXT;
+use crate::domain::{CommitId, Objective, Proposal, text};
+use crate::engine::ProposalPlan;
+use crate::github::MAX_TEXT;
 
 const OPENING: &str = "<!-- alma:pull v";
 const VERSION: u32 = 1;
@@ -31,15 +31,15 @@ pub struct Marker {
     pub head: Option<CommitId>,
     /// A head that alma is about to push.
     pub next_head: Option<CommitId>,
-    pub ending: Option<Ending>,
-    /// An [`Earlier`]. Read apart, so that a plan that no longer parses loses no refusal.
+    pub ending: Option<CloseReason>,
+    /// An [`ProposalPlan`]. Read apart, so that a plan that no longer parses loses no refusal.
     pub(super) plan: Value,
 }
 
 /// What GitHub's own state cannot say about a closed pull request.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Ending {
+pub enum CloseReason {
     Withdrawn,
     /// alma closed it on a person's word.
     Ignored,
@@ -62,23 +62,23 @@ impl Marker {
     pub fn describing(self, proposal: &Proposal) -> Self {
         let fingerprints = proposal.fingerprints();
         let mut goal = proposal.goal.clone();
-        if let Aim::Findings { findings, .. } = &mut goal.aim {
+        if let Objective::Findings { findings, .. } = &mut goal.objective {
             // A finding that the patch leaves open is not this pull request's to disclose.
             findings.retain(|finding| fingerprints.contains(&finding.fingerprint));
             findings.iter_mut().for_each(|finding| finding.fix = None);
         }
-        let plan = serde_json::json!(Earlier {
+        let plan = serde_json::json!(ProposalPlan {
             goal,
             base: proposal.base.clone(),
             changes: proposal.changes.clone()
         });
-        let plan = if plan.to_string().len() < MOST_TEXT / 3 { plan } else { Value::Null };
+        let plan = if plan.to_string().len() < MAX_TEXT / 3 { plan } else { Value::Null };
         let (goal, head) = (proposal.goal.slug.clone(), Some(proposal.head.clone()));
         Self { goal, fingerprints, head, next_head: None, plan, ..self }
     }
 
-    pub fn plan(&self) -> Option<Earlier> {
-        Earlier::deserialize(&self.plan).ok()
+    pub fn plan(&self) -> Option<ProposalPlan> {
+        ProposalPlan::deserialize(&self.plan).ok()
     }
 
     /// Whether alma put this commit on the branch.
@@ -92,7 +92,7 @@ impl Marker {
         let words = without(body, OPENING, "-->");
         format!(
             "{}\n\n{OPENING}{VERSION} {encoded} -->",
-            text::clip(words.trim(), MOST_TEXT.saturating_sub(encoded.len()))
+            text::clip(words.trim(), MAX_TEXT.saturating_sub(encoded.len()))
         )
     }
 }

@@ -3,10 +3,10 @@
 use anyhow::Result;
 use strum::VariantArray;
 
-use super::ledger::ONBOARDING;
+use super::history::ONBOARDING;
 use super::marker::Marker;
-use super::{Asking, Base, Bot};
-use crate::audit::Report;
+use super::{BaseBranch, Bot, Consent};
+use crate::audit::AuditReport;
 use crate::config::PATHS;
 use crate::domain::{FileContent, Finding, Patch, Severity, text};
 use crate::ecosystem::{self, Project};
@@ -17,7 +17,7 @@ use crate::report::pull_request::Convention;
 const SCHEDULE: &str = "# A look at everything, on Mondays at 09:00 UTC.\nschedule: \"0 9 * * 1\"\n";
 
 impl Bot<'_> {
-    pub fn onboard(&self, base: &Base, report: &Report) -> Result<()> {
+    pub fn onboard(&self, base: &BaseBranch, report: &AuditReport) -> Result<()> {
         let tree = self.repo.tree_of(&base.commit)?;
         let files = self.repo.files(&tree)?;
         let project = ecosystem::detect(&files, &base.config);
@@ -25,7 +25,7 @@ impl Bot<'_> {
         let patch = Patch::from([(PATHS[0].to_owned(), Some(FileContent::plain(config)))]);
         let title = Convention::of(&self.repo.subjects(&base.commit)?).subject("chore", "configure alma");
         let commit = self.repo.commit(&base.commit, &self.repo.patched(&tree, &patch)?, &title)?;
-        let publisher = self.publisher(base, ONBOARDING, Asking::Unasked);
+        let publisher = self.publisher(base, ONBOARDING, Consent::Unasked);
         let head = publisher.upload(&commit, &base.commit, &base.commit)?;
         let words = body(&project, report, self.github.repository.private);
         let opened = publisher.open_from("configure", &head, |branch, tip| {
@@ -43,7 +43,7 @@ impl Bot<'_> {
     }
 }
 
-fn body(project: &Project, report: &Report, private: bool) -> String {
+fn body(project: &Project, report: &AuditReport, private: bool) -> String {
     let tests = match project.test {
         Some(_) => "The commands in the file were detected, not yet run: please check them.",
         None => {

@@ -3,12 +3,12 @@
 use anyhow::{Context, Result, ensure};
 
 use super::marker::Marker;
-use super::{Asking, Held, Hold, Ledger, room};
+use super::{Consent, Held, Hold, PullHistory, room};
 use crate::config::Config;
 use crate::domain::{CommitId, Problem, Proposal};
+use crate::git::Repo;
 use crate::github::{Denied, GitHub, NewPull, Pull};
 use crate::store::Store;
-use crate::workspace::Repo;
 
 const SIGN_OFF: &str = "Signed-off-by:";
 const NO_CHECKS: &str = "This was pushed with `GITHUB_TOKEN`, so your workflows do not start by themselves. Approve them \
@@ -22,7 +22,7 @@ pub struct Publisher<'a> {
     pub base_name: &'a str,
     /// The command or job that this is done for.
     pub origin: &'a str,
-    pub asking: Asking,
+    pub asking: Consent,
 }
 
 impl Publisher<'_> {
@@ -31,10 +31,10 @@ impl Publisher<'_> {
         let mut held = Vec::new();
         for proposal in proposals {
             // Read afresh each time: a run is long, and people act meanwhile.
-            let ledger = Ledger::read(self.github)?;
-            let (mut settled, fingerprints) = (ledger.settled(), proposal.fingerprints());
+            let history = PullHistory::read(self.github)?;
+            let (mut settled, fingerprints) = (history.settled(), proposal.fingerprints());
             settled.declined.extend(self.store.ignored(self.github.repository.id)?);
-            let mut earlier = ledger.opened_for(self.origin).chain(ledger.open());
+            let mut earlier = history.opened_for(self.origin).chain(history.open());
             if let Some(entry) = earlier.find(|entry| entry.marker.goal == proposal.goal.slug) {
                 proposal.url = Some(entry.issue.html_url.clone());
             } else if fingerprints
@@ -42,7 +42,7 @@ impl Publisher<'_> {
                 .any(|print| settled.declined.contains(print) || settled.pending.contains(print))
             {
                 tracing::info!("Not opening \"{}\": it is declined or proposed already", proposal.title);
-            } else if let Some(hold) = self.hold(&ledger, proposal)? {
+            } else if let Some(hold) = self.hold(&history, proposal)? {
                 held.push(Held::new(self.repo, run, proposal, hold)?);
             } else {
                 let pull = self.open(run, proposal)?;
@@ -50,22 +50,24 @@ impl Publisher<'_> {
                 proposal.url = Some(pull.html_url);
             }
         }
-        for entry in Ledger::read(self.github)?.open().filter(|entry| entry.marker.opened_for == self.origin)
+        for entry in
+            PullHistory::read(self.github)?.open().filter(|entry| entry.marker.opened_for == self.origin)
         {
             self.decorate(entry.issue.number)?;
         }
         Ok(held)
     }
 
-    fn hold(&self, ledger: &Ledger, proposal: &Proposal) -> Result<Option<Hold>> {
+    fn hold(&self, history: &PullHistory, proposal: &Proposal) -> Result<Option<Hold>> {
         if proposal.goal.fixes_secret() && !self.github.repository.private && !self.asking.discloses() {
             return Ok(Some(Hold::Secret));
         }
         let installed = self.store.installed(self.github.repository.id)?;
-        if self.asking.is_unasked() && installed.is_some_and(|installed| ledger.pause(&installed).is_some()) {
+        if self.asking.is_unasked() && installed.is_some_and(|installed| history.pause(&installed).is_some())
+        {
             return Ok(Some(Hold::Paused));
         }
-        Ok(room(ledger, self.config, self.asking).err())
+        Ok(room(history, self.config, self.asking).err())
     }
 
     fn open(&self, run: &str, proposal: &Proposal) -> Result<Pull> {

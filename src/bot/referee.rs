@@ -3,17 +3,17 @@
 use anyhow::Result;
 
 use super::marker::{self, Marker};
-use super::{Base, Bot, Order};
+use super::{BaseBranch, Bot, Invocation};
 use crate::domain::{CommitId, Problem, Proof, Verdict};
 use crate::engine::{self, Verification};
-use crate::github::{CheckRun, Conclusion, Denied};
-use crate::proof::Origin;
+use crate::github::{CheckConclusion, CheckRun, Denied};
 use crate::report::{markdown, pull_request};
-use crate::workspace::{Caching, Policy};
+use crate::sandbox::{Caching, Policy};
+use crate::verify::Authorship;
 
 impl Bot<'_> {
     /// Proves or refutes one commit of a pull request, and says so in Markdown.
-    pub fn verify_pull(&self, base: &Base, number: i64, head: &CommitId) -> Result<(Proof, String)> {
+    pub fn verify_pull(&self, base: &BaseBranch, number: i64, head: &CommitId) -> Result<(Proof, String)> {
         let pull = self.github.pull(number)?.ok_or_else(gone)?;
         let base = self.base_on(&pull.base.branch, base)?;
         self.fetch(&format!("pull/{}/head", pull.number))?;
@@ -27,8 +27,8 @@ impl Bot<'_> {
             // Never the pull request's, nor that of an old commit that it chose to start from.
             config: base.config,
             policy: Policy { caching: Caching::Throwaway, ..self.policy.clone() },
-            aim: plan.as_ref().map(|plan| plan.goal.aim.clone()),
-            origin: Origin::Advised,
+            objective: plan.as_ref().map(|plan| plan.goal.objective.clone()),
+            origin: Authorship::Advised,
             own: plan.filter(|plan| plan.changes.last().is_some_and(|last| last.commit == *head)),
             cancel: self.cancel.clone(),
         };
@@ -38,12 +38,17 @@ impl Bot<'_> {
     }
 
     /// `head` is the commit that was pinned when the order was admitted. No other is run.
-    pub(super) fn referee(&self, base: &Base, order: &Order, head: Option<&str>) -> Result<String> {
+    pub(super) fn referee(
+        &self,
+        base: &BaseBranch,
+        invocation: &Invocation,
+        head: Option<&str>,
+    ) -> Result<String> {
         let head = CommitId(head.ok_or_else(gone)?.to_owned());
-        let (proof, words) = self.verify_pull(base, order.issue, &head)?;
+        let (proof, words) = self.verify_pull(base, invocation.issue, &head)?;
         let (conclusion, title) = (conclusion(proof.verdict), proof.verdict.to_string());
         match self.github.post_check(&CheckRun {
-            key: &order.id,
+            key: &invocation.id,
             head: &head,
             conclusion,
             title: &title,
@@ -52,7 +57,7 @@ impl Bot<'_> {
             Err(error) if error.is::<Denied>() => tracing::warn!("{error}"),
             posted => posted?,
         }
-        self.replace_stale_table(order.issue, &head, &words)?;
+        self.replace_stale_table(invocation.issue, &head, &words)?;
         Ok(words)
     }
 
@@ -73,11 +78,11 @@ impl Bot<'_> {
     }
 }
 
-fn conclusion(verdict: Verdict) -> Conclusion {
+fn conclusion(verdict: Verdict) -> CheckConclusion {
     match verdict {
-        Verdict::Improved | Verdict::Unchanged => Conclusion::Success,
-        Verdict::Inconclusive => Conclusion::Neutral,
-        Verdict::Regressed | Verdict::Rejected => Conclusion::Failure,
+        Verdict::Improved | Verdict::Unchanged => CheckConclusion::Success,
+        Verdict::Inconclusive => CheckConclusion::Neutral,
+        Verdict::Regressed | Verdict::Rejected => CheckConclusion::Failure,
     }
 }
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::domain::{Problem, ProblemKind, text};
-use crate::github::{Comment, GitHub, MOST_TEXT};
+use crate::github::{Comment, GitHub, MAX_TEXT};
 use crate::report::markdown;
 
 pub(super) const TAG: &str = "<!-- alma:reply v1 ";
@@ -37,5 +37,5 @@ fn tag(key: &str) -> String {
 }
 
 fn body(key: &str, words: &str) -> String {
-    format!("{}\n\n{}", text::clip(words.trim(), MOST_TEXT), tag(key))
+    format!("{}\n\n{}", text::clip(words.trim(), MAX_TEXT), tag(key))
 }

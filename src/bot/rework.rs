@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::cycle::with_notes;
-use super::marker::{Ending, Marker};
-use super::{Answer, Asking, Base, Bot, Ledger, Order, reply, upkeep};
+use super::marker::{CloseReason, Marker};
+use super::{Answer, BaseBranch, Bot, Consent, Invocation, PullHistory, reply, upkeep};
 use crate::domain::{Outcome, Problem, ProblemKind, Proposal, RunStatus, StopReason, text};
 use crate::engine::{self, Rework};
 use crate::github::Pull;
@@ -14,38 +14,45 @@ const NOT_ALMAS: &str = "This branch holds a commit that alma did not make, and 
 const OVERTAKEN: &str = "Left as it is: this was merged or closed while alma worked on it.";
 
 /// An open pull request whose branch holds only alma's commits.
-struct Own {
+struct OwnPull {
     pull: Pull,
     marker: Marker,
 }
 
 impl Bot<'_> {
-    pub(super) fn rework(&self, base: &Base, order: &Order, rework: Rework) -> Result<Answer> {
-        let ledger = self.ledger()?;
-        let (Some(entry), Some(pull)) = (ledger.entry(order.issue), self.github.pull(order.issue)?) else {
+    pub(super) fn rework(
+        &self,
+        base: &BaseBranch,
+        invocation: &Invocation,
+        rework: Rework,
+    ) -> Result<Answer> {
+        let history = self.history()?;
+        let (Some(entry), Some(pull)) =
+            (history.entry(invocation.issue), self.github.pull(invocation.issue)?)
+        else {
             return Ok("That command works on a pull request that alma proposed.".to_owned().into());
         };
         let marker = entry.marker.clone();
-        let words = match (pull.is_open(), marker.changed_for == order.id) {
+        let words = match (pull.is_open(), marker.changed_for == invocation.id) {
             (true, true) => updated(&pull.head.sha),
             (false, _) if entry.issue.is_merged() => "This pull request is merged already.".into(),
-            (false, true) if marker.ending == Some(Ending::Withdrawn) => {
+            (false, true) if marker.ending == Some(CloseReason::Withdrawn) => {
                 "Closed: nothing that can be proved is left of it.".into()
             }
             (false, _) => "This pull request is closed. Reopen it first.".into(),
             (true, false) if !marker.owns(&pull.head.sha) => NOT_ALMAS.into(),
             (true, false) => {
                 let base = self.base_on(&pull.base.branch, base)?;
-                return self.prove_again(&base, &ledger, Own { pull, marker }, &order.id, rework);
+                return self.prove_again(&base, &history, OwnPull { pull, marker }, &invocation.id, rework);
             }
         };
         Ok(words.into())
     }
 
     /// After the base has moved: rebases each pull request that no longer merges, and closes one whose gain is gone.
-    pub fn mend_conflicts(&self, base: &Base) -> Result<()> {
-        let ledger = self.ledger()?;
-        for entry in ledger.open() {
+    pub fn mend_conflicts(&self, base: &BaseBranch) -> Result<()> {
+        let history = self.history()?;
+        for entry in history.open() {
             let (number, marker) = (entry.issue.number, entry.marker.clone());
             let is_alone =
                 |pull: &Pull| pull.is_open() && pull.base.branch == base.name && marker.owns(&pull.head.sha);
@@ -54,7 +61,7 @@ impl Bot<'_> {
                 continue;
             }
             let origin = format!("conflict-{}", text::fingerprint([&pull.head.sha.0]));
-            match self.prove_again(base, &ledger, Own { pull, marker }, &origin, Rework::Rebase) {
+            match self.prove_again(base, &history, OwnPull { pull, marker }, &origin, Rework::Rebase) {
                 Err(error)
                     if error
                         .downcast_ref::<Problem>()
@@ -78,7 +85,7 @@ impl Bot<'_> {
         Ok(())
     }
 
-    fn still_applies(&self, pull: &Pull, marker: &Marker, base: &Base) -> Result<bool> {
+    fn still_applies(&self, pull: &Pull, marker: &Marker, base: &BaseBranch) -> Result<bool> {
         if marker.next_head.is_some() {
             // An earlier try stopped half way.
             return Ok(false);
@@ -96,9 +103,9 @@ impl Bot<'_> {
 
     fn prove_again(
         &self,
-        base: &Base,
-        ledger: &Ledger,
-        mut own: Own,
+        base: &BaseBranch,
+        history: &PullHistory,
+        mut own: OwnPull,
         origin: &str,
         rework: Rework,
     ) -> Result<Answer> {
@@ -118,7 +125,7 @@ impl Bot<'_> {
             own.marker.dropped.extend(dropped.fingerprints.iter().cloned());
         }
         self.fetch(&format!("pull/{}/head", own.pull.number))?;
-        let mut request = self.request(base, ledger, origin);
+        let mut request = self.request(base, history, origin);
         request.settled.pending.retain(|print| !own.marker.fingerprints.contains(print));
         request.settled.pending_goals.remove(&own.marker.goal);
         let outcome = engine::rework(self.host, request, &plan, &rework)?;
@@ -136,13 +143,13 @@ impl Bot<'_> {
     /// The marker names the new head before the branch moves, so a crash between the two leaves no doubt whose it is.
     fn replace(
         &self,
-        base: &Base,
-        own: Own,
+        base: &BaseBranch,
+        own: OwnPull,
         origin: &str,
         outcome: &Outcome,
         proposal: &Proposal,
     ) -> Result<String> {
-        let uploaded = self.publisher(base, origin, Asking::Asked).upload_proposal(proposal)?;
+        let uploaded = self.publisher(base, origin, Consent::Asked).upload_proposal(proposal)?;
         let pull = match self.unchanged(&own.pull)? {
             Ok(pull) => pull,
             Err(why) => return Ok(why.into()),
@@ -163,14 +170,15 @@ impl Bot<'_> {
         Ok(with_notes(&updated(&uploaded.head), outcome))
     }
 
-    fn withdraw(&self, own: Own, origin: &str, outcome: &Outcome) -> Result<String> {
+    fn withdraw(&self, own: OwnPull, origin: &str, outcome: &Outcome) -> Result<String> {
         let pull = match self.unchanged(&own.pull)? {
             Ok(pull) => pull,
             Err(why) => return Ok(why.into()),
         };
         let words = with_notes("Closed: on the current base, its gain can no longer be proved.", outcome);
         reply::say(self.github, pull.number, origin, &words)?;
-        let marker = Marker { changed_for: origin.to_owned(), ending: Some(Ending::Withdrawn), ..own.marker };
+        let marker =
+            Marker { changed_for: origin.to_owned(), ending: Some(CloseReason::Withdrawn), ..own.marker };
         self.github.close_pull(pull.number, &marker.stamp(&pull.body))?;
         Ok(words)
     }

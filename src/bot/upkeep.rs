@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex::Regex;
 
-use super::ledger::Entry;
-use super::marker::{self, Ending, Marker};
-use super::{Base, Bot, Ledger, reply};
+use super::history::PastPull;
+use super::marker::{self, CloseReason, Marker};
+use super::{BaseBranch, Bot, PullHistory, reply};
 use crate::domain::CommitId;
 use crate::github::GitHub;
 use crate::report::markdown;
@@ -17,18 +17,18 @@ const DECLINED: &str = "alma will not propose this again. If it was closed by mi
 
 /// Closes a pull request on a person's word, which counts as their refusal.
 pub(super) fn decline(github: &GitHub, number: i64) -> Result<String> {
-    let ledger = Ledger::read(github)?;
-    let Some(entry) = ledger.entry(number).filter(|entry| !entry.issue.is_merged()) else {
+    let history = PullHistory::read(github)?;
+    let Some(entry) = history.entry(number).filter(|entry| !entry.issue.is_merged()) else {
         return Ok("Name a proposal from the dashboard, as `/improve ignore ID`, or say this on one of alma's pull requests.".into());
     };
-    let marker = Marker { ending: Some(Ending::Ignored), ..entry.marker.clone() };
+    let marker = Marker { ending: Some(CloseReason::Ignored), ..entry.marker.clone() };
     github.close_pull(number, &marker.stamp(&entry.issue.body))?;
     Ok(DECLINED.into())
 }
 
 /// Answers a closing, a reopening or a new head.
-pub fn follow(github: &GitHub, ledger: &Ledger, number: i64) -> Result<()> {
-    let Some(entry) = ledger.entry(number) else { return Ok(()) };
+pub fn follow(github: &GitHub, history: &PullHistory, number: i64) -> Result<()> {
+    let Some(entry) = history.entry(number) else { return Ok(()) };
     if entry.state == PullState::Refused && entry.marker.ending.is_none() {
         return reply::say_once(github, number, "declined", DECLINED).map(drop);
     }
@@ -72,11 +72,11 @@ pub fn own_up(github: &GitHub, branch: &str, commit: &CommitId, check: &str) -> 
 
 impl Bot<'_> {
     /// Marks each merged pull request that the base's recent history reverts, so that it counts as declined.
-    pub fn notice_reverts(&self, base: &Base) -> Result<()> {
+    pub fn notice_reverts(&self, base: &BaseBranch) -> Result<()> {
         let mut reverts = self.repo.authored(&base.commit, 500)?;
         reverts.retain(|(_, message)| message.to_lowercase().contains("revert"));
-        let ledger = self.ledger()?;
-        for entry in ledger.proposals.iter().filter(|entry| entry.state == PullState::Merged) {
+        let history = self.history()?;
+        for entry in history.proposals.iter().filter(|entry| entry.state == PullState::Merged) {
             let opened_at = entry.issue.created_at.timestamp();
             let mut later = reverts.iter().filter(|(at, _)| *at >= opened_at).peekable();
             if later.peek().is_none() {
@@ -88,10 +88,10 @@ impl Bot<'_> {
             let is_meant = |(at, message): &(i64, String)| {
                 begins_a_line(message, &names)
                     || (reverts_by_title_alone(message, title)
-                        && last_merged(&ledger, title, *at) == Some(number))
+                        && last_merged(&history, title, *at) == Some(number))
             };
             if later.any(is_meant) {
-                let marker = Marker { ending: Some(Ending::Reverted), ..entry.marker.clone() };
+                let marker = Marker { ending: Some(CloseReason::Reverted), ..entry.marker.clone() };
                 self.github.edit_pull(number, None, &marker.stamp(&entry.issue.body))?;
             }
         }
@@ -100,7 +100,7 @@ impl Bot<'_> {
 }
 
 /// How git and GitHub begin a line of a revert of this pull request, however it was merged.
-fn names(entry: &Entry, merge: Option<CommitId>, repository: &str) -> Vec<String> {
+fn names(entry: &PastPull, merge: Option<CommitId>, repository: &str) -> Vec<String> {
     let changes = entry.marker.plan().map(|plan| plan.changes).unwrap_or_default();
     let commits = changes.iter().map(|change| change.commit.clone()).chain(merge);
     let (number, title) = (entry.issue.number, &entry.issue.title);
@@ -117,8 +117,8 @@ fn reverts_by_title_alone(message: &str, title: &str) -> bool {
 }
 
 /// The pull request of that title that was merged last by then.
-fn last_merged(ledger: &Ledger, title: &str, by: i64) -> Option<i64> {
-    let issues = ledger.proposals.iter().map(|entry| &entry.issue);
+fn last_merged(history: &PullHistory, title: &str, by: i64) -> Option<i64> {
+    let issues = history.proposals.iter().map(|entry| &entry.issue);
     let merged = issues.filter(|issue| {
         issue.is_merged() && issue.title == title && issue.closed_at.is_some_and(|at| at.timestamp() <= by)
     });

@@ -7,18 +7,18 @@ use super::Globs;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Audit {
+pub struct AuditConfig {
     /// Rules to turn off.
     pub disable: Vec<Disabled>,
     /// From the top down. A file may import from its own layer and those below it.
-    pub layers: Vec<Layer>,
+    pub layers: Vec<ImportLayer>,
     /// The overall health to aim for, from 0 to 1.
     pub health_target: f64,
     /// Whether to ask osv-scanner, where it is installed, about the locked dependencies.
     pub vulnerabilities: bool,
 }
 
-impl Default for Audit {
+impl Default for AuditConfig {
     fn default() -> Self {
         Self { disable: Vec::new(), layers: Vec::new(), health_target: 0.85, vulnerabilities: true }
     }
@@ -52,7 +52,7 @@ impl Disabled {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Layer {
+pub struct ImportLayer {
     pub name: String,
     pub paths: Globs,
 }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-const MOST_STEPS: f64 = 10_000.0;
+const MAX_STEPS: f64 = 10_000.0;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -34,7 +34,7 @@ impl Constant {
                 Some("needs `min` below `max`, and both of at most 15 digits")
             }
             (Some((min, max)), Some(step))
-                if !(1.0..=MOST_STEPS).contains(&((max - min) / step * (1.0 + 1e-9)).floor()) =>
+                if !(1.0..=MAX_STEPS).contains(&((max - min) / step * (1.0 + 1e-9)).floor()) =>
             {
                 Some("needs a `step` that cuts its range into 1 to 10,000 parts")
             }

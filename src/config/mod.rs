@@ -23,7 +23,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use audit::{Audit, Layer};
+pub use audit::{AuditConfig, ImportLayer};
 pub use benchmark::{Benchmark, Better, Metric, Target};
 pub use budget::Budget;
 pub use ceiling::Ceiling;
@@ -69,7 +69,7 @@ pub struct Config {
     pub fix_threshold: Severity,
     /// The most findings that one pull request fixes.
     pub max_fixes: usize,
-    pub audit: Audit,
+    pub audit: AuditConfig,
     /// When the App runs unasked: five fields as in a crontab, in UTC.
     pub schedule: Option<String>,
     pub max_open_prs: u32,
@@ -102,7 +102,7 @@ impl Default for Config {
             forbid_models: ForbidModels::Wholly(false),
             dimensions: Vec::new(),
             fix_threshold: Severity::Medium,
-            audit: Audit::default(),
+            audit: AuditConfig::default(),
             max_fixes: 12,
             schedule: None,
             max_open_prs: 3,

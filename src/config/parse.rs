@@ -11,7 +11,7 @@ use crate::domain::{Problem, text};
 /// Where a repository keeps its config, in order of preference.
 pub const PATHS: [&str; 2] = [".github/alma.yml", ".github/alma.yaml"];
 
-const MOST_BYTES: usize = 256 * 1024;
+const MAX_BYTES: usize = 256 * 1024;
 
 impl Config {
     pub fn read(file: &Path) -> Result<Self, Problem> {
@@ -26,7 +26,7 @@ impl Config {
 
     /// `name` is only for messages.
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Self, Problem> {
-        if bytes.len() > MOST_BYTES {
+        if bytes.len() > MAX_BYTES {
             return Err(Problem::input(format!("{name} is larger than 256 KB"))
                 .help("move long commands into scripts"));
         }
@@ -40,15 +40,15 @@ impl Config {
             .map_err(|message| Problem::input(format!("{name}:1: {message}")).help("correct that pattern"))?;
         match config.fault() {
             None => Ok(config),
-            Some(Fault { key, message, help }) => {
+            Some(InvalidValue { key, message, help }) => {
                 let line = yaml.lines().position(|line| line.contains(&key)).map_or(1, |index| index + 1);
                 Err(Problem::input(format!("{name}:{line}: {message}")).help(help))
             }
         }
     }
 
-    fn fault(&self) -> Option<Fault> {
-        let fault = |key: &str, message: String, help| Some(Fault { key: key.into(), message, help });
+    fn fault(&self) -> Option<InvalidValue> {
+        let fault = |key: &str, message: String, help| Some(InvalidValue { key: key.into(), message, help });
         let (budget, limits) = (&self.budget, &self.limits);
         let amounts = [
             ("minutes", budget.minutes),
@@ -119,7 +119,7 @@ impl Config {
 }
 
 /// A value that parses but makes no sense. `key` is text on the line to point at.
-struct Fault {
+struct InvalidValue {
     key: String,
     message: String,
     help: &'static str,

@@ -6,7 +6,7 @@ use proptest::sample::{Index, select};
 /// What editors, terminals and pasting leave in any text.
 const ODD: [&str; 12] =
     ["\r", "\r\n", "\n", "\t", " ", "\u{feff}", "\0", "\u{1b}[31m", "é", "😀", "\u{a0}", "\u{3000}"];
-const MOST_MUTATIONS: usize = 5;
+const MAX_MUTATIONS: usize = 5;
 
 #[derive(Debug, Clone)]
 enum Mutation {
@@ -34,7 +34,7 @@ pub fn mutated(
         2 => length().prop_map(Mutation::Repeat),
         1 => Just(Mutation::Truncate),
     ];
-    let mutations = prop::collection::vec((mutation, any::<Index>(), any::<bool>()), 0..=MOST_MUTATIONS);
+    let mutations = prop::collection::vec((mutation, any::<Index>(), any::<bool>()), 0..=MAX_MUTATIONS);
     (select(corpus), mutations).prop_map(|(input, mutations)| {
         let mut text = input.to_owned();
         for (mutation, place, starts_word) in mutations {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Dimension, Finding, Squad};
+use super::{Category, Dimension, Finding};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Goal {
@@ -10,8 +10,10 @@ pub struct Goal {
     pub slug: String,
     /// The project's folder; empty at the root.
     pub project: String,
-    pub squad: Squad,
-    pub aim: Aim,
+    #[serde(rename = "squad")]
+    pub category: Category,
+    #[serde(rename = "aim")]
+    pub objective: Objective,
     /// Globs of the files that a patch may touch. Empty allows the whole project.
     pub scope: Vec<String>,
     pub impact: f64,
@@ -20,7 +22,7 @@ pub struct Goal {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Aim {
+pub enum Objective {
     /// Move the named benchmark in its better direction.
     Benchmark { name: String },
     /// Make these findings go away.
@@ -35,22 +37,22 @@ pub enum Aim {
 
 impl Goal {
     pub fn fixes_secret(&self) -> bool {
-        matches!(&self.aim, Aim::Findings { findings, .. } if findings.iter().any(Finding::is_secret))
+        matches!(&self.objective, Objective::Findings { findings, .. } if findings.iter().any(Finding::is_secret))
     }
 
     /// As in [`super::Attempt::task`].
     pub fn kind(&self) -> String {
-        match &self.aim {
-            Aim::Benchmark { .. } => "benchmark".into(),
-            Aim::Findings { dimension, .. } => dimension.to_string(),
-            Aim::Coupling { .. } => "coupling".into(),
-            Aim::Clarity { .. } => "clarity".into(),
-            Aim::Coverage { .. } => "coverage".into(),
+        match &self.objective {
+            Objective::Benchmark { .. } => "benchmark".into(),
+            Objective::Findings { dimension, .. } => dimension.to_string(),
+            Objective::Coupling { .. } => "coupling".into(),
+            Objective::Clarity { .. } => "clarity".into(),
+            Objective::Coverage { .. } => "coverage".into(),
         }
     }
 }
 
-impl Aim {
+impl Objective {
     /// What is to be done, as an imperative in lower case.
     pub fn phrase(&self) -> String {
         match self {

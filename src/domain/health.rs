@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::worded_enum;
 
 worded_enum! {
-    pub enum Squad { Architecture, Quality, Performance, Integration }
+    pub enum Category { Architecture, Quality, Performance, Integration }
 }
 
 /// `None` means not measured.

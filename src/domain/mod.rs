@@ -1,5 +1,6 @@
 //! The nouns that every other module shares. Nothing here does I/O.
 
+mod analysis;
 mod attempt;
 mod cancel;
 mod event;
@@ -8,7 +9,6 @@ mod finding;
 pub mod fuzz;
 mod goal;
 mod health;
-mod inquiry;
 mod language;
 mod outcome;
 mod patch;
@@ -18,18 +18,18 @@ mod proof;
 pub mod text;
 pub mod word;
 
+pub use analysis::{Analysis, Conclusion, Diagnosis, Hit, MatchKind, Trend, Triage};
 pub use attempt::{Attempt, AttemptOutcome, ProposerKind, Usage};
 pub use cancel::Cancel;
 pub use event::{DriftLevel, Event, Intervention, Pattern, Trigger};
 pub use finding::{Dimension, Finding, Fix, Replacement, Safety, Severity, Warning};
-pub use goal::{Aim, Goal};
-pub use health::{Health, Squad};
-pub use inquiry::{Conclusion, Diagnosis, Hit, Inquiry, Trend, Triage, Way};
+pub use goal::{Goal, Objective};
+pub use health::{Category, Health};
 pub use language::Language;
-pub use outcome::{Change, Outcome, Proposal, RunStatus, StopReason};
+pub use outcome::{Outcome, Proposal, ProvedCommit, RunStatus, StopReason};
 pub use patch::{CommitId, FileChange, FileContent, FileMode, Hunk, Patch, TreeId};
 pub use problem::{Problem, ProblemKind};
-pub use proof::{Gate, GateStatus, Measurement, Proof, Verdict};
+pub use proof::{GateResult, GateStatus, Measurement, Proof, Verdict};
 pub(crate) use word::worded_enum;
 
 /// The `schema` field of every JSON document.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Attempt, CommitId, Finding, Goal, Health, Inquiry, Proof, ProposerKind, Safety, Usage, Warning,
+    Analysis, Attempt, CommitId, Finding, Goal, Health, Proof, ProposerKind, Safety, Usage, Warning,
     worded_enum,
 };
 
@@ -29,7 +29,8 @@ pub struct Outcome {
     pub findings: Vec<Finding>,
     pub health: Health,
     #[serde(default)]
-    pub inquiry: Inquiry,
+    #[serde(rename = "inquiry")]
+    pub analysis: Analysis,
     /// Sentences for the reader: why nothing was proposed, what was held back.
     pub notes: Vec<String>,
     pub warnings: Vec<Warning>,
@@ -48,7 +49,7 @@ impl Outcome {
             attempts: Vec::new(),
             findings: Vec::new(),
             health: Health::default(),
-            inquiry: Inquiry::default(),
+            analysis: Analysis::default(),
             notes: Vec::new(),
             warnings: Vec::new(),
             usage: Usage::default(),
@@ -68,7 +69,7 @@ pub struct Proposal {
     pub base: CommitId,
     pub head: CommitId,
     /// One per commit, oldest first.
-    pub changes: Vec<Change>,
+    pub changes: Vec<ProvedCommit>,
     /// A risky patch whose lines no test is known to run.
     pub draft: bool,
 }
@@ -81,7 +82,7 @@ impl Proposal {
 
 /// One win: a commit on a proposal's branch.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Change {
+pub struct ProvedCommit {
     pub commit: CommitId,
     pub title: String,
     pub why: String,

@@ -13,7 +13,7 @@ worded_enum! {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Gate {
+pub struct GateResult {
     pub name: String,
     pub status: GateStatus,
     /// A clause that stands alone in a list: "the same 427 tests pass".
@@ -23,7 +23,7 @@ pub struct Gate {
     pub idle: bool,
 }
 
-impl Gate {
+impl GateResult {
     pub fn new(name: &str, status: GateStatus, detail: impl Into<String>) -> Self {
         Self { name: name.to_owned(), status, detail: detail.into(), idle: false }
     }
@@ -64,7 +64,7 @@ pub struct Measurement {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Proof {
     pub verdict: Verdict,
-    pub gates: Vec<Gate>,
+    pub gates: Vec<GateResult>,
     /// The goal's measurement comes first.
     pub metrics: Vec<Measurement>,
     /// Tests that fail or flake on the base, and so say nothing of the change.
@@ -82,11 +82,11 @@ pub struct Proof {
 }
 
 impl Proof {
-    pub fn failed_gate(&self) -> Option<&Gate> {
+    pub fn failed_gate(&self) -> Option<&GateResult> {
         self.gates.iter().find(|gate| gate.has_failed())
     }
 
-    pub fn gate(&self, name: &str) -> Option<&Gate> {
+    pub fn gate(&self, name: &str) -> Option<&GateResult> {
         self.gates.iter().find(|gate| gate.name == name)
     }
 }

@@ -12,10 +12,10 @@ use crate::config::Benchmark;
 use crate::domain::path::{join, split};
 use crate::domain::text;
 use crate::domain::text::quote;
-use crate::workspace::Files;
+use crate::git::Files;
 
 /// Each is run many times, so a long list would only slow every proof.
-const MOST: usize = 5;
+const MAX_COUNT: usize = 5;
 
 pub static PYTEST_FIXTURE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"def test\w*\([^)]*\bbenchmark\b").expect("a valid pattern"));
@@ -41,7 +41,7 @@ pub fn find_benchmarks(files: &Files, project: &Project) -> Vec<Benchmark> {
         }));
     }
     let mut names = BTreeSet::new();
-    found.into_iter().filter(|benchmark| names.insert(text::slug(&benchmark.name))).take(MOST).collect()
+    found.into_iter().filter(|benchmark| names.insert(text::slug(&benchmark.name))).take(MAX_COUNT).collect()
 }
 
 fn stem(path: &str) -> &str {

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::coverage::tracked;
 use super::functions::Function;
-use super::profile::{Costs, Outline, Place};
+use super::profile::{Costs, FunctionLocation, Outline};
 
 /// Instructions spent at one line of a compiled function, or in a call from there.
 struct Cost<'a> {
     symbol: &'a str,
     /// The repository's function that the line belongs to, or that a library's line was inlined into.
-    place: Option<Place>,
+    place: Option<FunctionLocation>,
     callee: Option<&'a str>,
     instructions: f64,
 }
@@ -18,7 +18,7 @@ struct Cost<'a> {
 pub fn read(report: &str, outline: &mut Outline<'_>, costs: &mut Costs) {
     let lines = parse(report, outline);
     // A compiled function goes by the source function that most of its lines come from.
-    let mut weights = BTreeMap::<&str, BTreeMap<&Place, usize>>::new();
+    let mut weights = BTreeMap::<&str, BTreeMap<&FunctionLocation, usize>>::new();
     for line in &lines {
         if let Some(place) = &line.place {
             let named = usize::from(
@@ -27,7 +27,7 @@ pub fn read(report: &str, outline: &mut Outline<'_>, costs: &mut Costs) {
             *weights.entry(line.symbol).or_default().entry(place).or_default() += 1 + named * lines.len();
         }
     }
-    let homes: BTreeMap<&str, &Place> = weights
+    let homes: BTreeMap<&str, &FunctionLocation> = weights
         .iter()
         .filter_map(|(symbol, places)| Some((*symbol, *places.iter().max_by_key(|(_, weight)| **weight)?.0)))
         .collect();

@@ -7,13 +7,13 @@ use super::{Stack, node};
 
 /// It passes when its command exits with 0. One that fails on the base, or is not installed, shows nothing.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Check {
+pub struct LintCheck {
     pub name: String,
     pub command: String,
 }
 
-pub fn find(folder: Folder<'_>, stack: Stack) -> Vec<Check> {
-    let check = |name: &str, command: &str| Check { name: name.into(), command: command.into() };
+pub fn find(folder: Folder<'_>, stack: Stack) -> Vec<LintCheck> {
+    let check = |name: &str, command: &str| LintCheck { name: name.into(), command: command.into() };
     let has = |names: &[&'static str]| folder.first_of(names).is_some();
     let found = match stack {
         Stack::Python => {

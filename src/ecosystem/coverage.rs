@@ -8,11 +8,12 @@ use super::results::{records, reports};
 use super::{Stack, is_test_path, statements};
 use crate::domain::Language;
 use crate::domain::path::{split, tails};
-use crate::workspace::{Files, Finished};
+use crate::git::Files;
+use crate::sandbox::Finished;
 
 /// What to cover.
 #[derive(Debug, Clone, Default)]
-pub struct Lines {
+pub struct LineSelection {
     /// Paths from the root of the checkout. Only these are traced, which keeps the run fast.
     pub files: BTreeSet<String>,
     /// Ids of tests whose lines must not count. A runner may skip them to that end.
@@ -33,7 +34,7 @@ pub struct FileCoverage {
 /// One line from a probe.
 #[derive(Deserialize)]
 #[serde(untagged)]
-enum Event {
+enum CoverageEvent {
     Ran {
         path: String,
         ran: Vec<u32>,
@@ -50,14 +51,14 @@ enum Event {
 }
 
 /// `files` is the tree that the step ran on.
-pub fn read_coverage(finished: &Finished, files: &Files, lines: &Lines) -> Coverage {
+pub fn read_coverage(finished: &Finished, files: &Files, lines: &LineSelection) -> Coverage {
     let mut traced = BTreeMap::<String, BTreeSet<u32>>::new();
     let (mut watched, mut scripts) = (BTreeSet::new(), BTreeMap::new());
     for event in records(finished, "lines/") {
         match event {
-            Event::Ran { path, ran } => traced.entry(path).or_default().extend(ran),
-            Event::Watching { language } => drop(watched.insert(language)),
-            Event::Unmapped { unmapped, readable } => drop(scripts.insert(unmapped, readable)),
+            CoverageEvent::Ran { path, ran } => traced.entry(path).or_default().extend(ran),
+            CoverageEvent::Watching { language } => drop(watched.insert(language)),
+            CoverageEvent::Unmapped { unmapped, readable } => drop(scripts.insert(unmapped, readable)),
         }
     }
     let mut reported = Coverage::new();

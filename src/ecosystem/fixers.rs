@@ -9,7 +9,8 @@ use super::{Project, is_test_path};
 use crate::domain::path::{join, tails, within};
 use crate::domain::text::quote;
 use crate::domain::{Dimension, Finding, Severity, text};
-use crate::workspace::{Files, Finished, Step};
+use crate::git::Files;
+use crate::sandbox::{Finished, Step};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[strum(serialize_all = "lowercase")]

@@ -1,7 +1,7 @@
 //! One folder of a tree, read with paths relative to it.
 
 use crate::domain::path::{join, within};
-use crate::workspace::Files;
+use crate::git::Files;
 
 #[derive(Clone, Copy)]
 pub struct Folder<'a> {

@@ -6,7 +6,8 @@ use super::folder::Folder;
 use crate::domain::Language;
 use crate::domain::path::within;
 use crate::domain::text::quote;
-use crate::workspace::{Files, Step};
+use crate::git::Files;
+use crate::sandbox::Step;
 
 /// The name of its package and of its program.
 pub(super) fn python_formatter(folder: Folder<'_>) -> Option<&'static str> {

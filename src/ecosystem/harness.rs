@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::results::reports;
 use crate::domain::path::join;
-use crate::workspace::Finished;
+use crate::sandbox::Finished;
 
 /// Seconds for one iteration of each case of a [`Project::harness_step`](super::Project::harness_step).
 /// Empty when the command ran no harness that alma knows: pytest-benchmark, criterion or `go test -bench`.

@@ -7,7 +7,7 @@ use regex::Regex;
 use roxmltree::{Document, Node};
 
 use super::results::{TestRun, TestStatus, reports};
-use crate::workspace::Finished;
+use crate::sandbox::Finished;
 
 /// What runners write and the parser refuses: control characters from a test's output, and a DOCTYPE.
 /// That is dropped rather than allowed, since its entities could expand without bound.

@@ -75,12 +75,12 @@ fn matching(root: Folder<'_>, manifest: &str, patterns: &[String]) -> Vec<String
 }
 
 /// The names that a folder's package goes by, and those that it asks for.
-pub struct Names {
+pub struct PackageNames {
     pub own: BTreeSet<(Stack, String)>,
     pub used: BTreeSet<(Stack, String)>,
 }
 
-impl Names {
+impl PackageNames {
     pub fn of(folder: Folder<'_>) -> Self {
         let (cargo, pyproject, go_mod) =
             (folder.document("Cargo.toml"), folder.document("pyproject.toml"), folder.text("go.mod"));

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::folder::Folder;
-use super::members::{self, Names};
-use super::{Check, Project, Stack, is_setup_input, is_test_path};
+use super::members::{self, PackageNames};
+use super::{LintCheck, Project, Stack, is_setup_input, is_test_path};
 use crate::config::{Benchmark, Config};
 use crate::domain::Language;
 use crate::domain::path::within;
 use crate::domain::text::quote;
-use crate::workspace::Files;
+use crate::git::Files;
 
 /// The repository's project. The config wins over detection, and an empty command there means none.
 pub fn detect(files: &Files, config: &Config) -> Project {
@@ -64,10 +64,10 @@ pub fn detect(files: &Files, config: &Config) -> Project {
     if !is_root_crate && !has_own_tests && left_to_root.is_empty() {
         all[0].test = None;
     }
-    let names: Vec<Names> = paths().map(|path| Names::of(folder(path))).collect();
+    let names: Vec<PackageNames> = paths().map(|path| PackageNames::of(folder(path))).collect();
     let known = names.iter().flat_map(|names| names.own.clone()).collect();
     for ((member, path), own) in all.iter_mut().zip(paths()).zip(&names) {
-        let used = &own.used | &Names::imported(folder(path), &known);
+        let used = &own.used | &PackageNames::imported(folder(path), &known);
         // Commands at the root can reach any member, unless they are one crate's.
         let uses_all =
             if is_root_crate { config.test.is_some() } else { has_own_tests || left_to_root.is_empty() };
@@ -169,7 +169,7 @@ impl Project {
             }
         }
         let checks = tested.iter().flat_map(|member| {
-            member.checks.iter().map(|check| Check {
+            member.checks.iter().map(|check| LintCheck {
                 name: crate::domain::path::join(&member.folder, &check.name),
                 command: self.inside(member, &check.command),
             })

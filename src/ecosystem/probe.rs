@@ -1,9 +1,9 @@
 //! Watches a command through its environment, so that it works whatever the command is: `make test`
 //! and `npm test` reach the same runners. The probes report in files, never on stdout.
 
-use super::Lines;
+use super::LineSelection;
 use crate::domain::text::quote;
-use crate::workspace::Step;
+use crate::sandbox::Step;
 
 macro_rules! probes {
     ($($path:literal),+ $(,)?) => { [$(($path, include_str!($path))),+] };
@@ -33,8 +33,8 @@ const PYTHON_HOOK: &str = "import os, sys; probe = os.environ.get('ALMA_PROBE');
 
 #[derive(Clone, Copy)]
 pub enum Watch<'a> {
-    Tests(Option<&'a Lines>),
-    Lines(&'a Lines),
+    Tests(Option<&'a LineSelection>),
+    Lines(&'a LineSelection),
     Harness,
     /// Samples Python and Node.
     Profile,

@@ -8,10 +8,11 @@ use super::functions::{Function, functions};
 use super::results::{records, reports};
 use super::{callgrind, is_benchmark_path, is_test_path};
 use crate::domain::Language;
-use crate::workspace::{Files, Finished};
+use crate::git::Files;
+use crate::sandbox::Finished;
 
 /// Functions with less of the whole than this are left out.
-const LEAST_SHARE: f64 = 0.005;
+const MIN_SHARE: f64 = 0.005;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct HotFunction {
@@ -35,13 +36,13 @@ struct Sample {
 }
 
 /// A function and the file that holds it.
-pub(super) type Place = (String, Function);
+pub(super) type FunctionLocation = (String, Function);
 
 #[derive(Default)]
 pub(super) struct Costs {
     pub total: f64,
-    pub own: BTreeMap<Place, f64>,
-    pub cumulative: BTreeMap<Place, f64>,
+    pub own: BTreeMap<FunctionLocation, f64>,
+    pub cumulative: BTreeMap<FunctionLocation, f64>,
 }
 
 /// Finds the function around a line, parsing each file once.
@@ -51,7 +52,7 @@ pub(super) struct Outline<'a> {
 }
 
 impl Outline<'_> {
-    pub fn place(&mut self, path: &str, line: u32) -> Option<Place> {
+    pub fn place(&mut self, path: &str, line: u32) -> Option<FunctionLocation> {
         if !self.parsed.contains_key(path) {
             let parse = || functions(Language::of(path)?, &self.files.text(path)?);
             self.parsed.insert(path.to_owned(), parse());
@@ -67,7 +68,8 @@ pub fn read_profile(finished: &Finished, files: &Files) -> Vec<HotFunction> {
     let mut outline = Outline { files, parsed: BTreeMap::new() };
     let mut costs = Costs::default();
     for Sample { weight, stack } in records(finished, "profile/") {
-        let places: Vec<Place> = stack.iter().filter_map(|(path, line)| outline.place(path, *line)).collect();
+        let places: Vec<FunctionLocation> =
+            stack.iter().filter_map(|(path, line)| outline.place(path, *line)).collect();
         costs.total += weight;
         if let Some(innermost) = places.first() {
             *costs.own.entry(innermost.clone()).or_default() += weight;
@@ -80,7 +82,7 @@ pub fn read_profile(finished: &Finished, files: &Files) -> Vec<HotFunction> {
         callgrind::read(&report, &mut outline, &mut costs);
     }
     let share = |cost: f64| (cost / costs.total).clamp(0.0, 1.0);
-    let describe = |(place, cumulative): (&Place, &f64)| HotFunction {
+    let describe = |(place, cumulative): (&FunctionLocation, &f64)| HotFunction {
         path: place.0.clone(),
         name: place.1.name.clone(),
         first_line: place.1.first_line,
@@ -90,7 +92,7 @@ pub fn read_profile(finished: &Finished, files: &Files) -> Vec<HotFunction> {
     };
     let mut hot: Vec<HotFunction> = costs.cumulative.iter().map(describe).collect();
     hot.retain(|function| {
-        function.cumulative >= LEAST_SHARE
+        function.cumulative >= MIN_SHARE
             && !is_test_path(&function.path)
             && !is_benchmark_path(&function.path)
     });

@@ -4,16 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::Lines;
-use super::checks::{self, Check};
+use super::LineSelection;
+use super::checks::{self, LintCheck};
 use super::folder::Folder;
 use super::probe::{self, Watch};
-use super::stack::{Recipe, Stack};
+use super::stack::{DetectedCommands, Stack};
 use super::toolchain::{self, Pin};
 use crate::config::{Config, Limits, Service};
 use crate::domain::path::join;
 use crate::domain::text::quote;
-use crate::workspace::{Network, Step};
+use crate::sandbox::{Network, Step};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Project {
@@ -25,7 +25,7 @@ pub struct Project {
     pub build: Option<String>,
     pub test: Option<String>,
     pub prepare: Option<String>,
-    pub checks: Vec<Check>,
+    pub checks: Vec<LintCheck>,
     pub env: BTreeMap<String, String>,
     pub services: Vec<Service>,
     pub limits: Limits,
@@ -39,17 +39,19 @@ pub struct Project {
 impl Project {
     pub(super) fn detect(folder: Folder<'_>, config: &Config) -> Self {
         let stacks = Stack::found_in(folder);
-        let mut recipes: Vec<Recipe> = stacks.iter().map(|stack| stack.recipe(folder, config)).collect();
+        let mut recipes: Vec<DetectedCommands> =
+            stacks.iter().map(|stack| stack.recipe(folder, config)).collect();
         // A second toolchain with no tests of its own is there for a website or a linter.
         if folder.inner().next().is_none() {
             let any_tests = recipes.iter().any(|recipe| recipe.test.is_some());
             recipes.retain(|recipe| recipe.test.is_some() || !any_tests);
             recipes.truncate(if any_tests { recipes.len() } else { 1 });
         }
-        let choose = |written: &Option<String>, part: fn(&Recipe) -> Option<&str>, between: &str| {
-            let detected = || recipes.iter().filter_map(part).collect::<Vec<_>>().join(between);
-            Some(written.clone().unwrap_or_else(detected)).filter(|command| !command.trim().is_empty())
-        };
+        let choose =
+            |written: &Option<String>, part: fn(&DetectedCommands) -> Option<&str>, between: &str| {
+                let detected = || recipes.iter().filter_map(part).collect::<Vec<_>>().join(between);
+                Some(written.clone().unwrap_or_else(detected)).filter(|command| !command.trim().is_empty())
+            };
         Self {
             folder: folder.path.to_owned(),
             setup: choose(&config.setup, |recipe| recipe.setup.as_deref(), " && "),
@@ -110,12 +112,12 @@ impl Project {
     }
 
     /// For [`read_tests`](super::read_tests), and with `lines` for [`read_coverage`](super::read_coverage) too.
-    pub fn test_step(&self, lines: Option<&Lines>) -> Option<Step> {
+    pub fn test_step(&self, lines: Option<&LineSelection>) -> Option<Step> {
         Some(probe::attach(self.step(self.test.as_ref()?), Watch::Tests(lines)))
     }
 
     /// A benchmark's command, for [`read_coverage`](super::read_coverage). Too slow to be timed.
-    pub fn coverage_step(&self, command: &str, lines: &Lines) -> Step {
+    pub fn coverage_step(&self, command: &str, lines: &LineSelection) -> Step {
         probe::attach(self.step(command), Watch::Lines(lines))
     }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{go, junit, node, rust, tap};
 use crate::domain::text;
-use crate::workspace::Finished;
+use crate::sandbox::Finished;
 
 /// Ordered from best to worst.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
@@ -54,7 +54,7 @@ impl TestRun {
 
 /// One line from a probe.
 #[derive(Deserialize)]
-struct Event {
+struct TestEvent {
     id: String,
     status: String,
     #[serde(default)]
@@ -65,7 +65,7 @@ struct Event {
 pub fn read_tests(finished: &Finished) -> TestRun {
     let mut run = TestRun::default();
     let mut started = BTreeSet::new();
-    for event in records::<Event>(finished, "tests/") {
+    for event in records::<TestEvent>(finished, "tests/") {
         match event.status.as_str() {
             "started" => drop(started.insert(text::printable(&event.id))),
             "passed" => run.record(&event.id, TestStatus::Passed, ""),
@@ -116,11 +116,11 @@ mod tests {
 
     use super::*;
     use crate::domain::fuzz::mutated;
-    use crate::workspace::Ending;
+    use crate::sandbox::Termination;
 
     fn finished(reports: &[(&str, &str)]) -> Finished {
         Finished {
-            ending: Ending::Exited(0),
+            ending: Termination::Exited(0),
             stdout: b"test a ... ok\n--- PASS: TestA (0.00s)\nok 1 - a\n5 passed\n".to_vec(),
             stderr: Vec::new(),
             wall: Default::default(),

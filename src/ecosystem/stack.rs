@@ -20,7 +20,7 @@ pub enum Stack {
 
 /// What one toolchain suggests.
 #[derive(Debug, Default)]
-pub struct Recipe {
+pub struct DetectedCommands {
     pub setup: Option<String>,
     pub build: Option<String>,
     pub test: Option<String>,
@@ -80,7 +80,7 @@ impl Stack {
         if stacks.is_empty() { largest.into_iter().collect() } else { stacks }
     }
 
-    pub(super) fn recipe(self, folder: Folder<'_>, config: &Config) -> Recipe {
+    pub(super) fn recipe(self, folder: Folder<'_>, config: &Config) -> DetectedCommands {
         match self {
             Self::Python => python::recipe(folder, config),
             Self::Node => node::recipe(folder),

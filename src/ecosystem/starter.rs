@@ -3,7 +3,7 @@
 use super::folder::Folder;
 use super::{Project, Stack, detect, find_benchmarks, node};
 use crate::config::{Benchmark, Config};
-use crate::workspace::Files;
+use crate::git::Files;
 
 /// The config for a repository, from its files alone: none of the commands has been tried.
 pub fn starter_config(files: &Files) -> String {

@@ -10,7 +10,7 @@ use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 use crate::domain::Language;
 
 /// Error recovery on text that is not code can take minutes.
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 
 pub fn grammar(language: Language) -> SupportLang {
     match language {
@@ -27,7 +27,7 @@ pub fn grammar(language: Language) -> SupportLang {
 pub fn parse(language: Language, text: &str) -> Option<Tree> {
     thread_local!(static PARSER: RefCell<Parser> = RefCell::new(Parser::new()));
     let started = Instant::now();
-    let mut watch = |state: &ParseState| match state.has_error() && started.elapsed() > PATIENCE {
+    let mut watch = |state: &ParseState| match state.has_error() && started.elapsed() > TIMEOUT {
         true => ControlFlow::Break(()),
         false => ControlFlow::Continue(()),
     };

@@ -10,7 +10,7 @@ use super::{Stack, go};
 use crate::domain::path::join;
 use crate::domain::text;
 use crate::domain::text::quote;
-use crate::workspace::Finished;
+use crate::sandbox::Finished;
 
 static VERSION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?m)^(Python|Node|Rust|Go) \D*(\d+\.\d+(?:\.\d+)?)").expect("a valid pattern")

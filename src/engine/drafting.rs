@@ -4,18 +4,19 @@ use std::ops::RangeInclusive;
 
 use anyhow::Result;
 
-use super::rehearsal::failure;
+use super::trial_run::failure;
 use crate::config::{Benchmark, Config};
 use crate::domain::{CommitId, Problem};
 use crate::ecosystem::{self, HotFunction};
-use crate::model::Model;
-use crate::propose::{Counsel, DraftedBenchmark, Meter};
-use crate::workspace::{Checkout, Repo, Sandbox, Step};
+use crate::git::Repo;
+use crate::llm::Model;
+use crate::propose::{DraftedBenchmark, ModelSession, UsageMeter};
+use crate::sandbox::{Checkout, Sandbox, Step};
 
 const TRIES: usize = 3;
 /// Of CPU time: long enough to outweigh starting up, and short enough for dozens of samples.
 const SECONDS: RangeInclusive<f64> = 0.1..=30.0;
-const LEAST_SHARE: f64 = 0.5;
+const MIN_SHARE: f64 = 0.5;
 
 pub fn draft_benchmark(
     sandbox: &Sandbox,
@@ -30,16 +31,16 @@ pub fn draft_benchmark(
             .into());
     }
     let tree = repo.tree_of(base)?;
-    let (files, meter) = (&repo.files(&tree)?, &Meter::default());
+    let (files, meter) = (&repo.files(&tree)?, &UsageMeter::default());
     let project = ecosystem::detect(files, config);
     let checkout = sandbox
         .prepare(repo, base, &tree, project.setup_step().as_ref())?
         .map_err(|finished| failure("setup", &finished))?;
-    let counsel = Counsel { model, config, files, meter, cancel: sandbox.cancel() };
+    let session = ModelSession { model, config, files, meter, cancel: sandbox.cancel() };
     let mut refused = None;
     for _ in 0..TRIES {
         tracing::info!("asking {} for a benchmark", model.name());
-        let draft = counsel.draft_benchmark(&project, refused.as_ref())?;
+        let draft = session.draft_benchmark(&project, refused.as_ref())?;
         let drafted = repo.files(&repo.patched(&tree, &draft.patch)?)?;
         let project = ecosystem::detect(
             &drafted,
@@ -108,6 +109,6 @@ fn fault_in_profile(profile: &[HotFunction]) -> Option<String> {
     if profile.is_empty() {
         tracing::warn!("the draft could not be profiled: check that its time goes to the project's own code");
     }
-    (!profile.is_empty() && share < LEAST_SHARE)
+    (!profile.is_empty() && share < MIN_SHARE)
         .then(|| format!("only {:.0}% of its time goes to the project's own code", share * 100.0))
 }

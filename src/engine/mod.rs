@@ -13,23 +13,23 @@ mod proposers;
 mod publish;
 mod record;
 mod reflection;
-mod rehearsal;
 mod request;
 mod rework;
 mod session;
 #[cfg(test)]
 mod simulation;
 mod supervise;
+mod trial_run;
 mod upkeep;
 mod verify;
 
 pub use drafting::draft_benchmark;
 pub use examination::measure;
 pub use intent::Intent;
-pub use rehearsal::{Rehearsal, rehearse};
-pub use request::{Request, Resume, Settled};
-pub use rework::{Earlier, Rework, rework};
+pub use request::{PastDecisions, Request, Resume};
+pub use rework::{ProposalPlan, Rework, rework};
 pub use session::is_alive;
+pub use trial_run::{TrialRun, rehearse};
 pub use verify::{Verification, verify};
 
 use anyhow::Result;

@@ -9,9 +9,9 @@ use super::session::Run;
 use crate::config::variable;
 use crate::domain::{Problem, ProposerKind};
 use crate::ecosystem::{Fixer, Project};
-use crate::model::{Endpoint, Model};
+use crate::git::Files;
+use crate::llm::{Endpoint, Model};
 use crate::propose::{Agents, ByModel, Fixers, Patches, Proposer, Rules, Tuner, check_constants};
-use crate::workspace::Files;
 
 pub fn available(
     run: &Run<'_>,

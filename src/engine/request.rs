@@ -8,8 +8,9 @@ use anyhow::Result;
 use super::intent::Intent;
 use crate::config::Config;
 use crate::domain::{Cancel, CommitId, Finding};
+use crate::git::Repo;
 use crate::propose::SuppliedPatch;
-use crate::workspace::{Policy, Repo};
+use crate::sandbox::Policy;
 
 pub struct Request {
     pub repo: Repo,
@@ -19,7 +20,7 @@ pub struct Request {
     /// Asked before each fix is tried. `None` approves all.
     pub approve: Option<fn(&Finding) -> bool>,
     pub resume: Option<Resume>,
-    pub settled: Settled,
+    pub settled: PastDecisions,
     pub most_proposals: usize,
     pub cancel: Cancel,
 }
@@ -36,7 +37,7 @@ pub enum Resume {
 
 /// What earlier pull requests have already decided.
 #[derive(Debug, Clone, Default)]
-pub struct Settled {
+pub struct PastDecisions {
     /// Fingerprints that a person refused or ignored.
     pub declined: BTreeSet<String>,
     /// Fingerprints in open pull requests.
@@ -58,7 +59,7 @@ impl Request {
             patches: Vec::new(),
             approve: None,
             resume: None,
-            settled: Settled::default(),
+            settled: PastDecisions::default(),
         }
     }
 

@@ -7,9 +7,9 @@ use super::session::{self, Run};
 use super::supervise::Gains;
 use super::{Host, Request, cycle, publish, upkeep};
 use crate::audit::Source;
-use crate::domain::{Change, CommitId, Goal, Outcome, Problem};
-use crate::tournament::{Arena, Win};
-use crate::workspace::Repo;
+use crate::domain::{CommitId, Goal, Outcome, Problem, ProvedCommit};
+use crate::git::Repo;
+use crate::tournament::{RunContext, Win};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Rework {
@@ -22,15 +22,15 @@ pub enum Rework {
 
 /// What a proposal was made of. Kept in pull requests' markers: a later release must still read it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Earlier {
+pub struct ProposalPlan {
     pub goal: Goal,
     pub base: CommitId,
-    pub changes: Vec<Change>,
+    pub changes: Vec<ProvedCommit>,
 }
 
-impl Earlier {
+impl ProposalPlan {
     /// The changes that its pull request lists, which leaves out what `prepare` wrote.
-    pub fn listed(&self) -> Vec<&Change> {
+    pub fn listed(&self) -> Vec<&ProvedCommit> {
         self.changes.iter().filter(|change| change.family != Win::PREPARED).collect()
     }
 
@@ -47,19 +47,19 @@ impl Earlier {
 
 /// Puts `earlier`'s changes on the request's base and proves them again. Their commits must be in
 /// `request.repo`. The outcome's notes say what was left out, or why there is no proposal.
-pub fn rework(host: &Host, request: Request, earlier: &Earlier, rework: &Rework) -> Result<Outcome> {
+pub fn rework(host: &Host, request: Request, earlier: &ProposalPlan, rework: &Rework) -> Result<Outcome> {
     session::attend(host, request, |run, outcome| {
         if earlier.is_chore() {
             return upkeep::redo(run, earlier, rework, outcome);
         }
-        run.in_arena(&Source::at(&run.request.repo, &run.intent.base)?, |arena| {
-            if let Some(unfit) = cycle::intake(arena)? {
+        run.in_context(&Source::at(&run.request.repo, &run.intent.base)?, |context| {
+            if let Some(unfit) = cycle::intake(context)? {
                 return Err(Problem::work(unfit).into());
             }
-            let (wins, notes) = run.journal.once("remade", || remade(run, arena, earlier, rework))?;
+            let (wins, notes) = run.journal.once("remade", || remade(run, context, earlier, rework))?;
             outcome.notes.extend(notes);
             if !wins.is_empty() {
-                publish::propose(run, arena, &earlier.goal, &Gains::of(wins), outcome)?;
+                publish::propose(run, context, &earlier.goal, &Gains::of(wins), outcome)?;
             }
             Ok(())
         })
@@ -69,18 +69,18 @@ pub fn rework(host: &Host, request: Request, earlier: &Earlier, rework: &Rework)
 /// The wins to propose, and the notes on those that are missing.
 fn remade(
     run: &Run<'_>,
-    arena: &Arena<'_>,
-    earlier: &Earlier,
+    context: &RunContext<'_>,
+    earlier: &ProposalPlan,
     rework: &Rework,
 ) -> Result<(Vec<Win>, Vec<String>)> {
-    let (repo, base_name) = (arena.repo, &run.intent.base_name);
+    let (repo, base_name) = (context.repo, &run.intent.base_name);
     let listed = earlier.wins(repo)?.into_iter().filter(|win| win.family != Win::PREPARED);
     let kept = listed.zip(1..).filter(|(_, number)| *rework != Rework::Drop(*number)).map(|(win, _)| win);
-    let (mut wins, conflicting) = Win::replay(repo, &repo.tree_of(arena.base)?, kept)?;
+    let (mut wins, conflicting) = Win::replay(repo, &repo.tree_of(context.base)?, kept)?;
     let mut notes = Vec::new();
     for win in conflicting {
-        let start = wins.last().map_or_else(|| repo.tree_of(arena.base), |last| Ok(last.after.clone()))?;
-        match arena.refix(&win, &start)? {
+        let start = wins.last().map_or_else(|| repo.tree_of(context.base), |last| Ok(last.after.clone()))?;
+        match context.refix(&win, &start)? {
             Some(again) => wins.push(again),
             None => {
                 notes.push(format!("\"{}\" is left out: it no longer applies to {base_name}.", win.title))
@@ -89,7 +89,7 @@ fn remade(
     }
     match rework {
         Rework::Revise(wish) if !wins.is_empty() => {
-            wins = arena.revise(&earlier.goal, wins, wish)?.unwrap_or_else(|why| {
+            wins = context.revise(&earlier.goal, wins, wish)?.unwrap_or_else(|why| {
                 notes.push(why);
                 Vec::new()
             });

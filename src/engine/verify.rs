@@ -4,13 +4,14 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use super::Earlier;
+use super::ProposalPlan;
 use crate::config::{Config, Home};
-use crate::domain::{Aim, Cancel, CommitId, Proof};
+use crate::domain::{Cancel, CommitId, Objective, Proof};
 use crate::ecosystem;
-use crate::proof::{Lab, Origin, Terms};
+use crate::git::Repo;
+use crate::sandbox::{Policy, Sandbox};
 use crate::tournament::Win;
-use crate::workspace::{Policy, Repo, Sandbox};
+use crate::verify::{Authorship, Verifier, VerifyOptions};
 
 pub struct Verification {
     pub repo: Repo,
@@ -20,28 +21,28 @@ pub struct Verification {
     pub config: Config,
     pub policy: Policy,
     /// With none, the first benchmark decides, and failing that the findings.
-    pub aim: Option<Aim>,
-    /// [`Origin::Advised`] for a person's pull request; otherwise [`Origin::Person`].
-    pub origin: Origin,
+    pub objective: Option<Objective>,
+    /// [`Authorship::Advised`] for a person's pull request; otherwise [`Authorship::Person`].
+    pub origin: Authorship,
     /// For an untouched proposal of alma's, which is judged as it was proved, whatever `origin` says.
-    pub own: Option<Earlier>,
+    pub own: Option<ProposalPlan>,
     pub cancel: Cancel,
 }
 
 pub fn verify(home: &Home, verification: Verification) -> Result<Proof> {
-    let Verification { repo, base, head, config, policy, aim, origin, own, cancel } = verification;
-    let mut terms = Terms::refereeing(aim, origin, Instant::now());
+    let Verification { repo, base, head, config, policy, objective, origin, own, cancel } = verification;
+    let mut options = VerifyOptions::refereeing(objective, origin, Instant::now());
     if let Some(own) = own.filter(|own| !own.is_chore()) {
-        terms = Win::terms(&repo, &base, &own.wins(&repo)?, terms)?;
+        options = Win::options(&repo, &base, &own.wins(&repo)?, options)?;
     }
-    if let Some(benchmark) = terms.benchmark(&config.benchmarks)? {
-        terms.scope = benchmark.scope.patterns().to_vec();
+    if let Some(benchmark) = options.benchmark(&config.benchmarks)? {
+        options.scope = benchmark.scope.patterns().to_vec();
     }
     let tree = repo.tree_of(&head)?;
     let project = ecosystem::detect(&repo.files(&repo.tree_of(&base)?)?, &config);
-    let lab = Lab::open(Sandbox::start(home, policy, cancel)?, repo, base, project, &config)?;
-    let entry = lab.enter(&tree, &terms)?;
+    let verifier = Verifier::open(Sandbox::start(home, policy, cancel)?, repo, base, project, &config)?;
+    let entry = verifier.enter(&tree, &options)?;
     // The budget is for measuring: a slow setup must not turn a verdict into none.
-    terms.deadline = Instant::now() + config.budget.time();
-    lab.prove(lab.base(), &entry, &terms)
+    options.deadline = Instant::now() + config.budget.time();
+    verifier.prove(verifier.base(), &entry, &options)
 }

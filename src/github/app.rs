@@ -18,7 +18,7 @@ use super::{Client, Denied, GitHub, Repository};
 use crate::domain::{Cancel, Problem};
 
 #[derive(Clone)]
-pub struct App(Arc<Keys>);
+pub struct GitHubApp(Arc<Keys>);
 
 struct Keys {
     id: String,
@@ -26,13 +26,13 @@ struct Keys {
     /// What every client of the App is copied from.
     template: Client,
     login: OnceLock<String>,
-    tokens: Mutex<HashMap<Scope, Token>>,
+    tokens: Mutex<HashMap<TokenScope, Token>>,
     /// By installation, which is what GitHub's rate limits count by.
     paces: Mutex<HashMap<Option<i64>, Arc<Mutex<Pace>>>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Scope {
+struct TokenScope {
     installation: i64,
     repository: Option<i64>,
 }
@@ -46,8 +46,8 @@ struct Token {
 /// Signs as the App itself, or with a scope as one of its installations.
 #[derive(Clone)]
 pub(super) struct Signer {
-    app: App,
-    scope: Option<Scope>,
+    app: GitHubApp,
+    scope: Option<TokenScope>,
 }
 
 pub enum Installation {
@@ -56,7 +56,7 @@ pub enum Installation {
     Removed,
 }
 
-impl App {
+impl GitHubApp {
     pub fn new(api: Option<String>, id: &str, pem: &[u8]) -> Result<Self> {
         let unusable = || {
             Problem::input("ALMA_PRIVATE_KEY_FILE does not hold an RSA private key")
@@ -74,7 +74,7 @@ impl App {
 
     /// `None` once the App may no longer use that repository.
     pub fn repository(&self, installation: i64, id: i64, halt: &Cancel) -> Result<Option<GitHub>> {
-        let client = self.client(Some(Scope { installation, repository: Some(id) }), halt);
+        let client = self.client(Some(TokenScope { installation, repository: Some(id) }), halt);
         let covered = match repositories(&client) {
             Err(error) if matches!(Denied::status_of(&error), Some(403 | 404 | 422)) => return Ok(None),
             listed => listed?,
@@ -93,7 +93,7 @@ impl App {
             None => Installation::Removed,
             Some(found) if !found["suspended_at"].is_null() => Installation::Suspended,
             Some(_) => {
-                let scope = Scope { installation: id, repository: None };
+                let scope = TokenScope { installation: id, repository: None };
                 Installation::Active(repositories(&self.client(Some(scope), halt))?)
             }
         })
@@ -121,17 +121,17 @@ impl App {
 
     pub fn login(&self, halt: &Cancel) -> Result<String> {
         #[derive(Deserialize)]
-        struct Named {
+        struct NamedRepository {
             slug: String,
         }
         if let Some(login) = self.0.login.get() {
             return Ok(login.clone());
         }
-        let Named { slug } = self.client(None, halt).get("/app")?;
+        let NamedRepository { slug } = self.client(None, halt).get("/app")?;
         Ok(self.0.login.get_or_init(|| format!("{slug}[bot]")).clone())
     }
 
-    fn client(&self, scope: Option<Scope>, halt: &Cancel) -> Client {
+    fn client(&self, scope: Option<TokenScope>, halt: &Cancel) -> Client {
         let mut client = self.0.template.clone();
         client.credential = Credential::Signed(Signer { app: self.clone(), scope });
         client.pace =
@@ -146,7 +146,7 @@ impl App {
         Ok(jsonwebtoken::encode(&Header::new(Algorithm::RS256), &claims, &self.0.key)?.into())
     }
 
-    fn token(&self, scope: Scope, halt: &Cancel) -> Result<SecretString> {
+    fn token(&self, scope: TokenScope, halt: &Cancel) -> Result<SecretString> {
         #[derive(Deserialize)]
         struct Issued {
             token: String,

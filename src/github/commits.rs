@@ -31,7 +31,7 @@ pub struct Author {
 }
 
 #[derive(Deserialize)]
-struct Reference {
+struct GitRef {
     object: Object<CommitId>,
 }
 
@@ -95,7 +95,7 @@ impl GitHub {
         Ok(matches!(compared["status"].as_str(), Some("ahead" | "identical")))
     }
 
-    fn reference(&self, branch: &str) -> Result<Option<Reference>> {
+    fn reference(&self, branch: &str) -> Result<Option<GitRef>> {
         self.client.find(&self.path(&format!("git/ref/heads/{}", encoded(branch))))
     }
 

@@ -11,7 +11,7 @@ use crate::domain::CommitId;
 /// Stored in the queue: a later release must still read it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Event {
+pub enum WebhookEvent {
     /// An installation, or the set of its repositories, or one's name, owner or visibility, changed.
     Installation,
     Comment {
@@ -46,11 +46,11 @@ pub enum Event {
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Happening {
+pub struct WebhookAction {
     /// `None` in a workflow's event.
     pub installation: Option<i64>,
     pub repository: Option<i64>,
-    pub event: Event,
+    pub event: WebhookEvent,
 }
 
 #[derive(Deserialize)]
@@ -62,15 +62,15 @@ struct Payload {
     issue: Option<Numbered>,
     comment: Option<Comment>,
     pull_request: Option<Numbered>,
-    review: Option<Review>,
+    review: Option<PullReview>,
     #[serde(rename = "ref")]
     reference: Option<String>,
     before: Option<CommitId>,
     #[serde(default)]
     deleted: bool,
     changes: Option<Changes>,
-    check_suite: Option<Suite>,
-    check_run: Option<Run>,
+    check_suite: Option<CheckSuite>,
+    check_run: Option<CheckRunPayload>,
     state: Option<String>,
     sha: Option<CommitId>,
     context: Option<String>,
@@ -96,7 +96,7 @@ struct Numbered {
 }
 
 #[derive(Deserialize)]
-struct Review {
+struct PullReview {
     state: String,
     #[serde(flatten)]
     comment: Comment,
@@ -108,7 +108,7 @@ struct Changes {
 }
 
 #[derive(Deserialize)]
-struct Suite {
+struct CheckSuite {
     head_branch: Option<String>,
     head_sha: Option<CommitId>,
     conclusion: Option<String>,
@@ -122,11 +122,11 @@ struct Checker {
 }
 
 #[derive(Deserialize)]
-struct Run {
+struct CheckRunPayload {
     name: String,
     head_sha: CommitId,
     conclusion: Option<String>,
-    check_suite: Suite,
+    check_suite: CheckSuite,
 }
 
 const HEARD: [&str; 10] = [
@@ -142,7 +142,7 @@ const HEARD: [&str; 10] = [
     "status",
 ];
 
-impl Happening {
+impl WebhookAction {
     /// `None` for whatever does not concern alma, including events and actions that GitHub adds later.
     pub fn parse(name: &str, body: &[u8]) -> serde_json::Result<Option<Self>> {
         if !HEARD.contains(&name) {
@@ -156,32 +156,33 @@ impl Happening {
 }
 
 impl Payload {
-    fn event(self, name: &str) -> Option<Event> {
+    fn event(self, name: &str) -> Option<WebhookEvent> {
         let by_person = |comment: &Comment| comment.user.as_ref().is_some_and(|user| !User::is_bot(user));
         let from_alma = |pull: &Numbered| pull.head.as_ref().is_some_and(|head| is_alma_branch(&head.name));
         match (name, self.action.as_str()) {
-            ("installation" | "installation_repositories", _) => Some(Event::Installation),
-            ("repository", "edited") => self.changes?.default_branch.map(|_| Event::Installation),
-            ("repository", _) => Some(Event::Installation),
-            ("issue_comment", "created") => {
-                Some(Event::Comment { issue: self.issue?.number, comment: self.comment.filter(by_person)? })
-            }
+            ("installation" | "installation_repositories", _) => Some(WebhookEvent::Installation),
+            ("repository", "edited") => self.changes?.default_branch.map(|_| WebhookEvent::Installation),
+            ("repository", _) => Some(WebhookEvent::Installation),
+            ("issue_comment", "created") => Some(WebhookEvent::Comment {
+                issue: self.issue?.number,
+                comment: self.comment.filter(by_person)?,
+            }),
             ("pull_request_review", "submitted") => {
-                let Review { state, comment: review } =
+                let PullReview { state, comment: review } =
                     self.review.filter(|review| by_person(&review.comment))?;
                 let pull = self.pull_request?;
                 Some(if state.eq_ignore_ascii_case("changes_requested") && from_alma(&pull) {
-                    Event::ChangesRequested { pull: pull.number, review }
+                    WebhookEvent::ChangesRequested { pull: pull.number, review }
                 } else {
-                    Event::Review { pull: pull.number, review }
+                    WebhookEvent::Review { pull: pull.number, review }
                 })
             }
             ("push", _) if !self.deleted => {
                 let branch = self.reference?.strip_prefix("refs/heads/")?.to_owned();
-                (!is_alma_branch(&branch)).then_some(Event::Push { branch, before: self.before? })
+                (!is_alma_branch(&branch)).then_some(WebhookEvent::Push { branch, before: self.before? })
             }
             ("pull_request", "closed" | "reopened" | "synchronize") => {
-                Some(Event::Pull { number: self.pull_request.filter(from_alma)?.number })
+                Some(WebhookEvent::Pull { number: self.pull_request.filter(from_alma)?.number })
             }
             ("check_suite", "completed") => {
                 let suite = self.check_suite?;
@@ -211,9 +212,9 @@ fn failure(
     commit: CommitId,
     name: String,
     app: Option<String>,
-) -> Option<Event> {
+) -> Option<WebhookEvent> {
     let failed = matches!(conclusion.as_str(), "failure" | "error" | "timed_out");
-    (failed && is_alma_branch(&branch) && name != CheckRun::NAME).then_some(Event::ChecksFailed {
+    (failed && is_alma_branch(&branch) && name != CheckRun::NAME).then_some(WebhookEvent::ChecksFailed {
         branch,
         commit,
         name,

@@ -11,15 +11,15 @@ mod signature;
 mod web;
 mod workflow;
 
-pub use app::{App, Installation};
+pub use app::{GitHubApp, Installation};
 pub use client::{Client, Denied, Throttled};
-pub use event::{Event, Happening};
+pub use event::{WebhookAction, WebhookEvent};
 pub use issues::{Comment, Issue};
-pub use pulls::{CheckRun, Conclusion, NewPull, Pull};
+pub use pulls::{CheckConclusion, CheckRun, NewPull, Pull};
 pub use repository::{GitHub, Repository, User};
 pub use signature::is_signed;
 pub use web::SignIn;
-pub use workflow::{Occasion, Trigger};
+pub use workflow::{WorkflowEvent, WorkflowTrigger};
 
 /// The most characters in a body, a comment or a check's summary, with room for a marker.
-pub const MOST_TEXT: usize = 65_000;
+pub const MAX_TEXT: usize = 65_000;

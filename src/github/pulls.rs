@@ -11,7 +11,7 @@ use super::issues::or_empty;
 use super::{Comment, Denied, GitHub, User};
 use crate::domain::{CommitId, text};
 
-const MOST_TITLE: usize = 250;
+const MAX_TITLE: usize = 250;
 
 #[derive(Debug, Clone, Deserialize)]
 pub struct Pull {
@@ -35,11 +35,11 @@ pub struct Side {
     pub branch: String,
     pub sha: CommitId,
     /// `None` when a fork was deleted.
-    pub repo: Option<Source>,
+    pub repo: Option<HeadRepository>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
-pub struct Source {
+pub struct HeadRepository {
     pub id: i64,
     pub pushed_at: Option<DateTime<Utc>>,
 }
@@ -67,14 +67,14 @@ pub struct CheckRun<'a> {
     /// Makes a second posting of the same check find the first.
     pub key: &'a str,
     pub head: &'a CommitId,
-    pub conclusion: Conclusion,
+    pub conclusion: CheckConclusion,
     pub title: &'a str,
     pub summary: &'a str,
 }
 
 #[derive(Debug, Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Conclusion {
+pub enum CheckConclusion {
     Success,
     Neutral,
     Failure,
@@ -104,7 +104,7 @@ impl GitHub {
 
     /// Returns the branch's open pull request, and opens one only if there is none.
     pub fn open_pull(&self, new: &NewPull<'_>) -> Result<Pull> {
-        let body = json!(NewPull { title: &text::clip(new.title, MOST_TITLE), ..*new });
+        let body = json!(NewPull { title: &text::clip(new.title, MAX_TITLE), ..*new });
         match self.client.create(&self.path("pulls"), &body, || self.open_pull_from(new.head)) {
             Err(error) if Denied::status_of(&error) == Some(422) => match self.open_pull_from(new.head)? {
                 Some(pull) => Ok(pull),
@@ -119,7 +119,7 @@ impl GitHub {
     pub fn edit_pull(&self, number: i64, title: Option<&str>, body: &str) -> Result<()> {
         let mut edit = json!({ "body": body });
         if let Some(title) = title {
-            edit["title"] = text::clip(title, MOST_TITLE).into();
+            edit["title"] = text::clip(title, MAX_TITLE).into();
         }
         self.write(Method::PATCH, &format!("pulls/{number}"), &edit)
     }
@@ -160,7 +160,7 @@ impl GitHub {
         let body = json!({
             "name": CheckRun::NAME, "head_sha": check.head, "external_id": check.key,
             "status": "completed", "conclusion": check.conclusion,
-            "output": { "title": check.title, "summary": text::clip(check.summary, super::MOST_TEXT) },
+            "output": { "title": check.title, "summary": text::clip(check.summary, super::MAX_TEXT) },
         });
         let earlier = format!(
             "commits/{}/check-runs?check_name={}&filter=all&per_page=100",

@@ -2,11 +2,11 @@
 
 use serde::Deserialize;
 
-use super::{Event, Happening};
+use super::{WebhookAction, WebhookEvent};
 use crate::domain::CommitId;
 
 #[derive(Debug, PartialEq)]
-pub enum Trigger {
+pub enum WorkflowTrigger {
     Schedule,
     /// `workflow_dispatch`, and any event that says nothing more. With the branch, if one was chosen.
     Request(Option<String>),
@@ -21,37 +21,37 @@ pub enum Trigger {
         head: CommitId,
     },
     /// A comment or a review, which may hold a command.
-    Remark(Event),
+    Remark(WebhookEvent),
     /// A tag, a deleted branch, a closed pull request, a bot's comment, alma's own push.
     Irrelevant,
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Occasion {
-    pub trigger: Trigger,
+pub struct WorkflowEvent {
+    pub trigger: WorkflowTrigger,
     /// `None` if the event does not say.
     pub private: Option<bool>,
 }
 
 #[derive(Deserialize)]
-struct Payload {
+struct WorkflowPayload {
     action: Option<String>,
     #[serde(rename = "ref")]
     reference: Option<String>,
     after: Option<CommitId>,
-    pull_request: Option<Pull>,
+    pull_request: Option<WorkflowPull>,
     repository: Option<Visibility>,
 }
 
 #[derive(Deserialize)]
-struct Pull {
+struct WorkflowPull {
     number: i64,
-    base: Side,
-    head: Side,
+    base: WorkflowRef,
+    head: WorkflowRef,
 }
 
 #[derive(Deserialize)]
-struct Side {
+struct WorkflowRef {
     sha: CommitId,
 }
 
@@ -60,30 +60,32 @@ struct Visibility {
     private: Option<bool>,
 }
 
-impl Occasion {
+impl WorkflowEvent {
     pub fn parse(name: &str, body: &[u8]) -> serde_json::Result<Self> {
-        let payload: Payload = serde_json::from_slice(body)?;
+        let payload: WorkflowPayload = serde_json::from_slice(body)?;
         let heard =
-            || Happening::parse(name, body).map(|happening| happening.map(|happening| happening.event));
+            || WebhookAction::parse(name, body).map(|happening| happening.map(|happening| happening.event));
         let trigger = match name {
-            "schedule" => Trigger::Schedule,
+            "schedule" => WorkflowTrigger::Schedule,
             "push" => match (heard()?, payload.after) {
-                (Some(Event::Push { branch, before }), Some(after)) => {
-                    Trigger::Push { branch, before, after }
+                (Some(WebhookEvent::Push { branch, before }), Some(after)) => {
+                    WorkflowTrigger::Push { branch, before, after }
                 }
-                _ => Trigger::Irrelevant,
+                _ => WorkflowTrigger::Irrelevant,
             },
             "pull_request" | "pull_request_target" => match payload.pull_request {
-                Some(Pull { number, base, head }) if payload.action.as_deref() != Some("closed") => {
-                    Trigger::Pull { number, base: base.sha, head: head.sha }
+                Some(WorkflowPull { number, base, head }) if payload.action.as_deref() != Some("closed") => {
+                    WorkflowTrigger::Pull { number, base: base.sha, head: head.sha }
                 }
-                _ => Trigger::Irrelevant,
+                _ => WorkflowTrigger::Irrelevant,
             },
-            "issue_comment" | "pull_request_review" => heard()?.map_or(Trigger::Irrelevant, Trigger::Remark),
-            "workflow_dispatch" => Trigger::Request(
+            "issue_comment" | "pull_request_review" => {
+                heard()?.map_or(WorkflowTrigger::Irrelevant, WorkflowTrigger::Remark)
+            }
+            "workflow_dispatch" => WorkflowTrigger::Request(
                 payload.reference.and_then(|name| name.strip_prefix("refs/heads/").map(str::to_owned)),
             ),
-            _ => Trigger::Request(None),
+            _ => WorkflowTrigger::Request(None),
         };
         Ok(Self { trigger, private: payload.repository.and_then(|repository| repository.private) })
     }
@@ -104,7 +106,7 @@ mod tests {
         for event in &events {
             for example in event["examples"].as_array().unwrap() {
                 let occasion =
-                    Occasion::parse(event["name"].as_str().unwrap(), example.to_string().as_bytes());
+                    WorkflowEvent::parse(event["name"].as_str().unwrap(), example.to_string().as_bytes());
                 kinds.insert(std::mem::discriminant(&occasion.unwrap().trigger));
             }
         }

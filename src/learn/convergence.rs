@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::edit::Edit;
+use super::edit::WordDiff;
 use super::statistics::falling_trend;
 use crate::config::ConvergenceLimits;
 use crate::domain::{Attempt, AttemptOutcome, Pattern};
@@ -10,7 +10,7 @@ use crate::domain::{Attempt, AttemptOutcome, Pattern};
 /// A trend is tested after every attempt, so each test is strict.
 const TREND_SIGNIFICANCE: f64 = 0.005;
 /// A fall smaller than this is within the noise of most benchmarks.
-const LEAST_DECLINE: f64 = 0.02;
+const MIN_DECLINE: f64 = 0.02;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(tag = "status", rename_all = "snake_case")]
@@ -23,7 +23,7 @@ pub enum Convergence {
 /// Judges the last attempt by those before it, oldest first.
 pub fn convergence(attempts: &[&Attempt], limits: &ConvergenceLimits) -> Convergence {
     let window = &attempts[attempts.len().saturating_sub(limits.window)..];
-    let edits: Vec<Edit<'_>> = window.iter().map(|attempt| edit_of(attempt)).collect();
+    let edits: Vec<WordDiff<'_>> = window.iter().map(|attempt| edit_of(attempt)).collect();
     let [_, .., last] = window else { return Convergence::TooFewAttempts };
     let found = match last.has_won() {
         true => None,
@@ -36,28 +36,28 @@ pub fn convergence(attempts: &[&Attempt], limits: &ConvergenceLimits) -> Converg
 
 /// Whether a change would undo a merged one that itself undid another. `merged` holds diffs, oldest first.
 pub fn swings_back(diff: &str, merged: &[&str], similarity: f64) -> bool {
-    let (new, merged): (_, Vec<Edit<'_>>) =
-        (Edit::of(diff), merged.iter().map(|diff| Edit::of(diff)).collect());
+    let (new, merged): (_, Vec<WordDiff<'_>>) =
+        (WordDiff::of(diff), merged.iter().map(|diff| WordDiff::of(diff)).collect());
     let undid_another =
         |index: usize| merged[..index].iter().any(|first| merged[index].undoes(first, similarity));
     (0..merged.len()).any(|index| new.undoes(&merged[index], similarity) && undid_another(index))
 }
 
 /// A plan that was vetoed has no patch, so its words stand for it.
-fn edit_of(attempt: &Attempt) -> Edit<'_> {
+fn edit_of(attempt: &Attempt) -> WordDiff<'_> {
     match (attempt.outcome, attempt.diff.is_empty()) {
-        (AttemptOutcome::Rejected, true) => Edit::between("", &attempt.hypothesis),
-        _ => Edit::of(&attempt.diff),
+        (AttemptOutcome::Rejected, true) => WordDiff::between("", &attempt.hypothesis),
+        _ => WordDiff::of(&attempt.diff),
     }
 }
 
-fn circling(window: &[&Attempt], edits: &[Edit<'_>], similarity: f64) -> Option<(Pattern, String)> {
+fn circling(window: &[&Attempt], edits: &[WordDiff<'_>], similarity: f64) -> Option<(Pattern, String)> {
     let ((last, earlier), (edit, earlier_edits)) = (window.split_last()?, edits.split_last()?);
     if edit.is_empty() {
         return None;
     }
     let earlier = || earlier.iter().zip(earlier_edits);
-    let alike = |a: &Edit<'_>, b: &Edit<'_>| !a.is_empty() && a.resembles(b, similarity);
+    let alike = |a: &WordDiff<'_>, b: &WordDiff<'_>| !a.is_empty() && a.resembles(b, similarity);
     if let [.., a, b, c, d] = edits
         && alike(b, d)
         && alike(a, c)
@@ -66,8 +66,9 @@ fn circling(window: &[&Attempt], edits: &[Edit<'_>], similarity: f64) -> Option<
         return Some((Pattern::Swing, "its last four attempts alternate between two patches".into()));
     }
     // Spacing can be the whole mend, as in Python, so the same words alone make no exact repeat.
-    let is_same =
-        |attempt: &Attempt, other: &Edit<'_>| other == edit && changed_lines(attempt).eq(changed_lines(last));
+    let is_same = |attempt: &Attempt, other: &WordDiff<'_>| {
+        other == edit && changed_lines(attempt).eq(changed_lines(last))
+    };
     if let Some((first, _)) = earlier().find(|(attempt, other)| !attempt.has_won() && is_same(attempt, other))
     {
         return Some((
@@ -75,7 +76,7 @@ fn circling(window: &[&Attempt], edits: &[Edit<'_>], similarity: f64) -> Option<
             format!("it repeated an attempt that was {}: {}", first.outcome, first.reason),
         ));
     }
-    let is_back = |attempt: &Attempt, other: &Edit<'_>| {
+    let is_back = |attempt: &Attempt, other: &WordDiff<'_>| {
         (attempt.has_won() && edit.undoes(other, similarity))
             || (attempt.tree.is_some() && attempt.tree == last.tree && other != edit)
     };
@@ -105,7 +106,7 @@ fn declining(window: &[&Attempt]) -> Option<(Pattern, String)> {
         last * 100.0,
         measured.len()
     );
-    (first - last >= LEAST_DECLINE && falling_trend(&measured).p < TREND_SIGNIFICANCE)
+    (first - last >= MIN_DECLINE && falling_trend(&measured).p < TREND_SIGNIFICANCE)
         .then_some((Pattern::Decline, evidence))
 }
 

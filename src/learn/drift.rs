@@ -13,7 +13,7 @@ use crate::domain::{Attempt, AttemptOutcome, DriftLevel, ProposerKind, Trigger, 
 /// CUSUM lets a shortfall pass that is within this many standard deviations.
 const ALLOWANCE: f64 = 0.08;
 /// The chi-squared test misleads on cells with fewer cases.
-const LEAST_CASES: f64 = 5.0;
+const MIN_CASES: f64 = 5.0;
 
 worded_enum! {
     pub enum Aspect { Results, Mix, Scope, Preferences }
@@ -244,7 +244,7 @@ impl<'a> Periods<'a> {
         let all = [&self.recent, &self.baseline].map(|attempts| attempts.len() as f64);
         let (now, before) = (cases[0] / all[0], cases[1] / all[1]);
         let p = chi_squared(&[cases, [all[0] - cases[0], all[1] - cases[1]]]).p;
-        let level = level(p, now - before, limits).filter(|_| cases[0] >= LEAST_CASES)?;
+        let level = level(p, now - before, limits).filter(|_| cases[0] >= MIN_CASES)?;
         let detail = format!("{:.0}% of its attempts {fault}, up from {:.0}%", now * 100.0, before * 100.0);
         Some(Sign {
             aspect,
@@ -263,7 +263,7 @@ impl<'a> Periods<'a> {
             attempts.iter().for_each(|attempt| counts.entry(&attempt.family).or_default()[row] += 1.0);
         }
         let (mut columns, rare): (Vec<[f64; 2]>, Vec<_>) =
-            counts.values().partition(|[a, b]| a + b >= 2.0 * LEAST_CASES);
+            counts.values().partition(|[a, b]| a + b >= 2.0 * MIN_CASES);
         columns.push([0, 1].map(|row| rare.iter().map(|column| column[row]).sum()));
         let (p, size) = (chi_squared(&columns).p, kl_divergence(&columns));
         let rise =

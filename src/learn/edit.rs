@@ -6,10 +6,10 @@ use std::fmt;
 use similar::{Algorithm, capture_diff_slices, get_diff_ratio};
 
 /// Comparing takes time in the square of this.
-const MOST_COMPARED: usize = 800;
+const MAX_COMPARED: usize = 800;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Edit<'a> {
+pub struct WordDiff<'a> {
     paths: Vec<&'a str>,
     removed: Vec<&'a str>,
     added: Vec<&'a str>,
@@ -17,9 +17,9 @@ pub struct Edit<'a> {
 
 /// What an edit takes away and brings in on balance, without the names that it only carries along.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Gist(BTreeSet<String>);
+pub struct NetEdit(BTreeSet<String>);
 
-impl<'a> Edit<'a> {
+impl<'a> WordDiff<'a> {
     /// Reads a unified diff.
     pub fn of(diff: &'a str) -> Self {
         let mut edit = Self::default();
@@ -65,23 +65,23 @@ impl<'a> Edit<'a> {
             && self.gist().likeness(&inverse().gist()) >= similarity
     }
 
-    pub fn gist(&self) -> Gist {
+    pub fn gist(&self) -> NetEdit {
         let mut balance: BTreeMap<&str, i64> = BTreeMap::new();
         self.added.iter().for_each(|token| *balance.entry(token).or_default() += 1);
         self.removed.iter().for_each(|token| *balance.entry(token).or_default() -= 1);
         let signed = |(token, net): (&str, i64)| format!("{}{token}", if net > 0 { '+' } else { '-' });
-        Gist(balance.into_iter().filter(|(_, net)| *net != 0).map(signed).collect())
+        NetEdit(balance.into_iter().filter(|(_, net)| *net != 0).map(signed).collect())
     }
 }
 
-impl Gist {
+impl NetEdit {
     /// Dice's coefficient. An edit that only reorders words is like no other.
     pub fn likeness(&self, other: &Self) -> f64 {
         2.0 * self.0.intersection(&other.0).count() as f64 / (self.0.len() + other.0.len()).max(1) as f64
     }
 }
 
-impl fmt::Display for Gist {
+impl fmt::Display for NetEdit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.iter().try_for_each(|token| write!(f, "{token} "))
     }
@@ -92,7 +92,7 @@ fn alike(a: &[&str], b: &[&str], similarity: f64) -> bool {
         return true;
     }
     let at_best = 2.0 * a.len().min(b.len()) as f64 / (a.len() + b.len()) as f64;
-    let [a, b] = [a, b].map(|all| &all[..all.len().min(MOST_COMPARED)]);
+    let [a, b] = [a, b].map(|all| &all[..all.len().min(MAX_COMPARED)]);
     at_best >= similarity
         && f64::from(get_diff_ratio(&capture_diff_slices(Algorithm::Myers, a, b), a.len(), b.len()))
             >= similarity
@@ -121,9 +121,10 @@ mod tests {
 
     #[test]
     fn knows_a_change_again_elsewhere() {
-        let here =
-            Edit::of("--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-return sorted(prices)[0]\n+return min(prices)\n");
-        let there = Edit::of(
+        let here = WordDiff::of(
+            "--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-return sorted(prices)[0]\n+return min(prices)\n",
+        );
+        let there = WordDiff::of(
             "--- a/b.py\r\n+++ b/b.py\r\n@@ -9 +9 @@\r\n-low = sorted(self.ages)[0]\r\n+low = min(self.ages)\r\n",
         );
         assert_eq!(here.gist().likeness(&there.gist()), 1.0);
@@ -136,7 +137,7 @@ mod tests {
             "pool = Pool(hosts, retries=2, size=10, block=True)",
             "pool = Pool(hosts, retries=2, size=50, block=True)",
         );
-        let (up, down) = (Edit::between(small, large), Edit::between(large, small));
+        let (up, down) = (WordDiff::between(small, large), WordDiff::between(large, small));
         assert!(down.undoes(&up, 0.85) && !up.undoes(&up, 0.85));
     }
 
@@ -146,7 +147,7 @@ mod tests {
         #[test]
         fn spacing_changes_nothing(diff in "([-+ ][a-cé(),_ ]{0,12}\n){0,6}") {
             let spaced = diff.replace(',', " , ").replace('\n', " \r\n");
-            prop_assert_eq!(Edit::of(&diff), Edit::of(&spaced));
+            prop_assert_eq!(WordDiff::of(&diff), WordDiff::of(&spaced));
         }
     }
 }

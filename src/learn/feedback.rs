@@ -14,12 +14,12 @@ const SECONDS_PER_TOKEN: f64 = 0.01;
 
 /// Successes and failures, each faded by its age.
 #[derive(Debug, Clone, Copy, Default)]
-struct Tally {
+struct SuccessRate {
     good: f64,
     bad: f64,
 }
 
-impl Tally {
+impl SuccessRate {
     fn add(&mut self, reward: f64, weight: f64) {
         self.good += reward * weight;
         self.bad += (1.0 - reward) * weight;
@@ -66,7 +66,7 @@ impl Log {
 
     /// The expected and the hoped-for worth of one attempt, after its cost.
     fn promise(&self, task: &str, proposer: ProposerKind) -> (f64, f64) {
-        let (mut tally, mut costs) = (Tally::default(), Vec::new());
+        let (mut tally, mut costs) = (SuccessRate::default(), Vec::new());
         for attempt in self.tries().filter(|attempt| attempt.proposer == proposer && attempt.task == task) {
             tally.add(reward(attempt), freshness(attempt.at, self.now));
             costs.push(cost(attempt));
@@ -83,7 +83,7 @@ impl Log {
 
     /// What a squad's impact is multiplied by: 1 at first, towards 2 with merges and gains, towards 0 with refusals.
     pub fn weight(&self, is_its_task: impl Fn(&str) -> bool) -> f64 {
-        let mut tally = Tally::default();
+        let mut tally = SuccessRate::default();
         for (pull, reward, weight) in self.decisions() {
             if self.task_of(pull).is_some_and(&is_its_task) {
                 tally.add(reward, weight / 2.0);

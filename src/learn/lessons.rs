@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
-use super::edit::{Edit, Gist};
+use super::edit::{NetEdit, WordDiff};
 use super::log::{LESSON_GATE, Log, REVIEW_GATE, freshness};
 use super::refusal::Refusal;
 use crate::audit;
@@ -41,7 +41,7 @@ pub struct Lesson {
 pub struct Ban {
     /// A rule's id, or a model's family of approach at one goal.
     families: Vec<(ProposerKind, String)>,
-    gists: Vec<Gist>,
+    gists: Vec<NetEdit>,
 }
 
 impl Lesson {
@@ -92,7 +92,7 @@ impl Lesson {
                 .any(|(author, banned)| *author == proposer && banned.split(", ").any(|one| one == family))
     }
 
-    pub fn forbids_edit(&self, gist: &Gist) -> bool {
+    pub fn forbids_edit(&self, gist: &NetEdit) -> bool {
         self.ban.iter().flat_map(|ban| &ban.gists).any(|banned| banned.likeness(gist) >= SAME_KIND)
     }
 }
@@ -123,8 +123,11 @@ impl Log {
             return None;
         }
         let pull = self.pulls.iter().find(|pull| format!("#{}", pull.number) == refusal.id);
-        let gists =
-            pull.iter().flat_map(|pull| self.wins_in(pull)).map(|win| Edit::of(&win.diff).gist()).collect();
+        let gists = pull
+            .iter()
+            .flat_map(|pull| self.wins_in(pull))
+            .map(|win| WordDiff::of(&win.diff).gist())
+            .collect();
         let ban = cause.is_general().then(|| Ban { families: refusal.changes.clone(), gists });
         // Each time that the critic has had to enforce it counts as seeing it again.
         let vetoes = self

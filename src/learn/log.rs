@@ -10,7 +10,7 @@ use super::refusal::Refusal;
 use crate::domain::{Attempt, AttemptOutcome, Event, ProposerKind};
 use crate::store::{Memory, PullRecord, Store};
 
-const MOST_ATTEMPTS: usize = 20_000;
+const MAX_ATTEMPTS: usize = 20_000;
 /// The `gate` of an attempt that the critic vetoed because of a lesson.
 pub const LESSON_GATE: &str = "lesson";
 /// The same, when the model's review of a patch refused it.
@@ -45,7 +45,7 @@ pub struct Forgotten {
 
 impl Memory for Setup {
     const KIND: &'static str = "setup";
-    const MOST: i64 = 200;
+    const MAX_COUNT: i64 = 200;
 
     fn id(&self) -> String {
         format!("{}/{}", self.proposer, self.at.timestamp_millis())
@@ -54,7 +54,7 @@ impl Memory for Setup {
 
 impl Memory for Forgotten {
     const KIND: &'static str = "forgotten";
-    const MOST: i64 = 10_000;
+    const MAX_COUNT: i64 = 10_000;
 
     fn id(&self) -> String {
         self.lesson.clone()
@@ -69,7 +69,7 @@ impl Log {
         refusals.sort_by_key(|refusal| refusal.at);
         Ok(Self {
             now: Utc::now(),
-            attempts: store.attempts(repository, MOST_ATTEMPTS)?,
+            attempts: store.attempts(repository, MAX_ATTEMPTS)?,
             events: store.events(repository)?,
             setups: store.memories(repository)?,
             forgotten: store.memories(repository)?,

@@ -1,5 +1,6 @@
 //! What alma learns from its log of attempts and pull requests, and how it watches itself.
 
+mod advisor;
 mod convergence;
 mod correction;
 mod drift;
@@ -8,7 +9,6 @@ mod feedback;
 mod ladder;
 mod lessons;
 mod log;
-mod mentor;
 mod orders;
 mod recall;
 mod reflection;
@@ -19,9 +19,9 @@ mod skills;
 mod statistics;
 mod webhook;
 
+pub use advisor::{Advisor, Guidance};
 pub use convergence::{Convergence, convergence};
 pub use log::{LESSON_GATE, Log, REVIEW_GATE};
-pub use mentor::{Guidance, Mentor};
 pub use orders::{accept_baseline, announce, forget_lesson, report_loop, resume_paused};
 pub use reflection::Reflection;
 pub use refusal::Refusal;

@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use super::lessons::Lesson;
 use crate::domain::{Cancel, text};
-use crate::model::Embedder;
+use crate::llm::Embedder;
 use crate::store::{Memory, Store};
 
-const MOST_RECALLED: usize = 8;
+const MAX_RECALLED: usize = 8;
 /// A lesson must be at least this relevant, as a share of the most relevant one.
-const LEAST_RELEVANCE: f64 = 0.5;
+const MIN_RELEVANCE: f64 = 0.5;
 
 #[derive(Serialize, Deserialize)]
 struct Embedding {
@@ -23,7 +23,7 @@ struct Embedding {
 
 impl Memory for Embedding {
     const KIND: &'static str = "embedding";
-    const MOST: i64 = 1000;
+    const MAX_COUNT: i64 = 1000;
 
     fn id(&self) -> String {
         self.fingerprint.clone()
@@ -35,12 +35,12 @@ impl Memory for Embedding {
 pub fn recall<'a>(lessons: &'a [Lesson], goal: &str, relevance: &[f64]) -> Vec<&'a Lesson> {
     let best = relevance.iter().copied().fold(0.0, f64::max);
     let standing = |index: usize| (lessons[index].ban.is_some(), lessons[index].goal == goal);
-    let is_relevant = |index: usize| best > 0.0 && relevance[index] >= best * LEAST_RELEVANCE;
+    let is_relevant = |index: usize| best > 0.0 && relevance[index] >= best * MIN_RELEVANCE;
     let mut chosen: Vec<usize> = (0..lessons.len())
         .filter(|index| is_relevant(*index) || standing(*index) != (false, false))
         .collect();
     chosen.sort_by(|a, b| standing(*b).cmp(&standing(*a)).then(relevance[*b].total_cmp(&relevance[*a])));
-    chosen.truncate(MOST_RECALLED);
+    chosen.truncate(MAX_RECALLED);
     chosen.sort_unstable();
     chosen.into_iter().map(|index| &lessons[index]).collect()
 }

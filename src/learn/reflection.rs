@@ -20,7 +20,7 @@ pub struct Reflection {
 
 impl Memory for Reflection {
     const KIND: &'static str = "reflection";
-    const MOST: i64 = 200;
+    const MAX_COUNT: i64 = 200;
 
     fn id(&self) -> String {
         self.run.clone()

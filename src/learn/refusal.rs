@@ -118,7 +118,7 @@ const SIGNS: [(RootCause, &[&str]); 7] = [
 
 impl Memory for Refusal {
     const KIND: &'static str = "refusal";
-    const MOST: i64 = 1000;
+    const MAX_COUNT: i64 = 1000;
 
     fn id(&self) -> String {
         self.id.clone()

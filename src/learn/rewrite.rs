@@ -1,10 +1,10 @@
 //! Finds the one rewrite that several fixes have in common, as an ast-grep pattern and its replacement.
 
-use super::edit::{Edit, Gist};
-use crate::audit::syntax::{self, Node, Syntax};
+use super::edit::{NetEdit, WordDiff};
+use crate::audit::syntax::{self, Node, NodeExt};
 
 /// Anything longer is a piece of design, not a pattern.
-const LONGEST: usize = 600;
+const MAX_LENGTH: usize = 600;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Rewrite {
@@ -14,14 +14,14 @@ pub struct Rewrite {
 
 /// The smallest whole expression or statement that a fix replaced, and what took its place.
 #[derive(Clone)]
-pub struct Site<'t> {
+pub struct EditExample<'t> {
     pub before: Node<'t>,
     pub after: Node<'t>,
 }
 
-impl Site<'_> {
-    pub fn gist(&self) -> Gist {
-        Edit::between(self.before.code(), self.after.code()).gist()
+impl EditExample<'_> {
+    pub fn gist(&self) -> NetEdit {
+        WordDiff::between(self.before.code(), self.after.code()).gist()
     }
 
     fn outer(&self) -> Option<Self> {
@@ -30,22 +30,23 @@ impl Site<'_> {
 }
 
 /// Where two versions of a file differ. `None` when they differ in a way that no rewrite of one node gives.
-pub fn sites<'t>(before: Node<'t>, after: Node<'t>) -> Option<Vec<Site<'t>>> {
-    let (mut waiting, mut found) = (vec![Site { before, after }], Vec::<Site<'t>>::new());
+pub fn sites<'t>(before: Node<'t>, after: Node<'t>) -> Option<Vec<EditExample<'t>>> {
+    let (mut waiting, mut found) = (vec![EditExample { before, after }], Vec::<EditExample<'t>>::new());
     while let Some(site) = waiting.pop() {
         let (old, new) = (children(&site.before), children(&site.after));
         if site.before.code() == site.after.code() {
             continue;
         } else if have_one_shape(&[site.before.clone(), site.after.clone()]) {
-            waiting.extend(old.into_iter().zip(new).rev().map(|(before, after)| Site { before, after }));
+            waiting
+                .extend(old.into_iter().zip(new).rev().map(|(before, after)| EditExample { before, after }));
             continue;
         }
-        let whole = std::iter::successors(Some(site), Site::outer)
+        let whole = std::iter::successors(Some(site), EditExample::outer)
             .find(|site| stands_alone(&site.before) && !is_callee(&site.before))?;
-        if whole.before.code().len().max(whole.after.code().len()) > LONGEST {
+        if whole.before.code().len().max(whole.after.code().len()) > MAX_LENGTH {
             return None;
         }
-        let encloses = |outer: &Site<'_>, inner: &Site<'_>| {
+        let encloses = |outer: &EditExample<'_>, inner: &EditExample<'_>| {
             outer.before.range().start <= inner.before.range().start
                 && inner.before.range().end <= outer.before.range().end
         };
@@ -58,14 +59,14 @@ pub fn sites<'t>(before: Node<'t>, after: Node<'t>) -> Option<Vec<Site<'t>>> {
 }
 
 /// The most specific rewrite that covers every site: what all share stays, and what varies is a metavariable.
-pub fn common_rewrite(sites: &[Site<'_>]) -> Option<Rewrite> {
-    let widths: Vec<Vec<Site<'_>>> =
+pub fn common_rewrite(sites: &[EditExample<'_>]) -> Option<Rewrite> {
+    let widths: Vec<Vec<EditExample<'_>>> =
         std::iter::successors(Some(sites.to_vec()), |sites| widened(sites)).collect();
     widths.iter().rev().find_map(|sites| {
         let (before, after): (Vec<_>, Vec<_>) =
             sites.iter().map(|site| (site.before.clone(), site.after.clone())).unzip();
         let mut template =
-            Template { variables: Vec::new(), replacements: Some(after.iter().map(Syntax::code).collect()) };
+            Template { variables: Vec::new(), replacements: Some(after.iter().map(NodeExt::code).collect()) };
         let pattern = template.shared(&before)?;
         template.replacements = None;
         let fix = template.shared(&after)?;
@@ -78,17 +79,17 @@ pub fn common_rewrite(sites: &[Site<'_>]) -> Option<Rewrite> {
 }
 
 /// Surroundings that all sites share may be what makes the change right, as `len` does in `len(list(x))`.
-fn widened<'t>(sites: &[Site<'t>]) -> Option<Vec<Site<'t>>> {
-    let enclosing = |site: &Site<'t>| {
-        std::iter::successors(site.outer(), Site::outer).find(|outer| stands_alone(&outer.before))
+fn widened<'t>(sites: &[EditExample<'t>]) -> Option<Vec<EditExample<'t>>> {
+    let enclosing = |site: &EditExample<'t>| {
+        std::iter::successors(site.outer(), EditExample::outer).find(|outer| stands_alone(&outer.before))
     };
-    let outer: Vec<Site<'t>> = sites.iter().map(enclosing).collect::<Option<_>>()?;
+    let outer: Vec<EditExample<'t>> = sites.iter().map(enclosing).collect::<Option<_>>()?;
     let nodes: Vec<Node<'t>> = outer.iter().map(|site| site.before.clone()).collect();
     let callee = |node: &Node<'t>| {
         syntax::callee(node).map(|callee| syntax::member(&callee).map_or(callee.code(), |(_, name)| name))
     };
     let is_shared = have_one_shape(&nodes) && nodes.iter().all(|node| callee(node) == callee(&nodes[0]));
-    (is_shared && is_expression(nodes[0].sort())).then_some(outer)
+    (is_shared && is_expression(nodes[0].kind_name())).then_some(outer)
 }
 
 /// Writes the code that several nodes share, one from each site.
@@ -101,7 +102,7 @@ struct Template<'t> {
 
 impl<'t> Template<'t> {
     fn write(&mut self, nodes: &[Node<'t>]) -> Option<String> {
-        let codes: Vec<&str> = nodes.iter().map(Syntax::code).collect();
+        let codes: Vec<&str> = nodes.iter().map(NodeExt::code).collect();
         if codes.iter().all(|code| *code == codes[0]) {
             return Some(codes[0].to_owned());
         }
@@ -120,7 +121,7 @@ impl<'t> Template<'t> {
 
     /// The nodes' common shape, with the first one's spacing.
     fn shared(&mut self, nodes: &[Node<'t>]) -> Option<String> {
-        let codes: Vec<&str> = nodes.iter().map(Syntax::code).collect();
+        let codes: Vec<&str> = nodes.iter().map(NodeExt::code).collect();
         if let Some(index) = self.variables.iter().position(|known| *known == codes) {
             return variable(index);
         } else if !have_one_shape(nodes) {
@@ -155,15 +156,15 @@ fn have_one_shape(nodes: &[Node<'_>]) -> bool {
             .map(|child| (!child.is_named()).then(|| child.code().to_owned()))
             .collect::<Vec<_>>()
     };
-    let (kind, first) = (nodes[0].sort(), marks(&nodes[0]));
+    let (kind, first) = (nodes[0].kind_name(), marks(&nodes[0]));
     !first.is_empty()
         && !kind.contains("string")
-        && nodes[1..].iter().all(|node| node.sort() == kind && marks(node) == first)
+        && nodes[1..].iter().all(|node| node.kind_name() == kind && marks(node) == first)
 }
 
 /// A list of arguments or the like, which no single metavariable can stand for.
 fn is_punctuated(node: &Node<'_>) -> bool {
-    ["argument", "parameter", "clause", "block", "pair"].iter().any(|part| node.sort().contains(part))
+    ["argument", "parameter", "clause", "block", "pair"].iter().any(|part| node.kind_name().contains(part))
 }
 
 fn is_expression(kind: &str) -> bool {
@@ -174,10 +175,10 @@ fn is_expression(kind: &str) -> bool {
 }
 
 fn stands_alone(node: &Node<'_>) -> bool {
-    let kind = node.sort();
+    let kind = node.kind_name();
     // In Python, a generator that is a call's only argument shares the call's brackets.
     let is_argument_list =
-        kind == "generator_expression" && node.parent().is_some_and(|outer| outer.sort() == "call");
+        kind == "generator_expression" && node.parent().is_some_and(|outer| outer.kind_name() == "call");
     !is_argument_list
         && (is_expression(kind)
             || kind.contains("assignment")
@@ -199,7 +200,7 @@ mod tests {
     fn common(language: Language, fixes: [(&str, &str); 3]) -> Option<(String, String)> {
         let trees =
             fixes.map(|(before, after)| [before, after].map(|code| syntax::parse(language, code).unwrap()));
-        let found: Vec<Vec<Site<'_>>> =
+        let found: Vec<Vec<EditExample<'_>>> =
             trees.iter().map(|[before, after]| sites(before.root(), after.root())).collect::<Option<_>>()?;
         common_rewrite(&found.concat()).map(|Rewrite { pattern, fix }| (pattern, fix))
     }

@@ -7,24 +7,24 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::edit::{Gist, tokens};
+use super::edit::{NetEdit, tokens};
 use super::log::Log;
-use super::rewrite::{Rewrite, Site, common_rewrite, sites};
-use crate::audit::syntax::{self, Syntax, Tree};
+use super::rewrite::{EditExample, Rewrite, common_rewrite, sites};
+use crate::audit::syntax::{self, NodeExt, Tree};
 use crate::audit::{self, Auditor, Source};
 use crate::config::Config;
 use crate::domain::{
     Attempt, CommitId, Dimension, FileChange, FileContent, Language, Patch, ProposerKind, text, worded_enum,
 };
 use crate::ecosystem;
+use crate::git::Repo;
 use crate::store::{Memory, PullState};
-use crate::workspace::Repo;
 
 const WINS_FOR_A_RULE: usize = 3;
 const SUCCESSES_TO_ESTABLISH: usize = 3;
 const USES_TO_DEPRECATE: usize = 10;
 const TRIES_FOR_A_GAP: usize = 5;
-const LARGEST_EXAMPLE: usize = 128 * 1024;
+const MAX_EXAMPLE: usize = 128 * 1024;
 
 /// A file before and after a win that no rule wrote. Kept whole, since git may collect the commit.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -63,7 +63,7 @@ pub struct Gap {
 
 impl Memory for Example {
     const KIND: &'static str = "example";
-    const MOST: i64 = 100;
+    const MAX_COUNT: i64 = 100;
 
     fn id(&self) -> String {
         text::fingerprint([&self.path, &self.before, &self.after])
@@ -72,7 +72,7 @@ impl Memory for Example {
 
 impl Memory for Skill {
     const KIND: &'static str = "skill";
-    const MOST: i64 = 10_000;
+    const MAX_COUNT: i64 = 10_000;
 
     fn id(&self) -> String {
         self.rule.clone()
@@ -81,7 +81,7 @@ impl Memory for Skill {
 
 impl Memory for Gap {
     const KIND: &'static str = "gap";
-    const MOST: i64 = 100;
+    const MAX_COUNT: i64 = 100;
 
     fn id(&self) -> String {
         self.task.clone()
@@ -98,7 +98,7 @@ impl Example {
         };
         let read = |file: &Option<FileContent>| {
             let text = file.as_ref()?.text()?.trim_start_matches('\u{feff}');
-            (text.len() <= LARGEST_EXAMPLE && !audit::holds_secret(text)).then(|| text.to_owned())
+            (text.len() <= MAX_EXAMPLE && !audit::holds_secret(text)).then(|| text.to_owned())
         };
         Language::of(&change.path)?;
         Some(Self {
@@ -120,9 +120,9 @@ impl Example {
 }
 
 /// An example in which every edit is of one kind.
-struct Case<'t> {
+struct UniformExample<'t> {
     example: &'t Example,
-    sites: Vec<Site<'t>>,
+    sites: Vec<EditExample<'t>>,
 }
 
 /// A rule for each kind of fix that has won often enough, if the audit makes those very fixes with it.
@@ -133,7 +133,7 @@ pub fn draft_skills(
     known: &[Skill],
 ) -> Result<Vec<Skill>> {
     let parsed: Vec<_> = examples.iter().filter_map(|example| Some((example, example.trees()?))).collect();
-    let (mut kinds, mut places): (BTreeMap<(Language, Gist), Vec<Case<'_>>>, _) =
+    let (mut kinds, mut places): (BTreeMap<(Language, NetEdit), Vec<UniformExample<'_>>>, _) =
         (BTreeMap::new(), BTreeSet::new());
     for (example, (language, [before, after])) in &parsed {
         let sites = sites(before.root(), after.root()).unwrap_or_default();
@@ -144,7 +144,7 @@ pub fn draft_skills(
         // The same fix, won again in a later run, is no further evidence.
         let function = first.before.function().map(|function| function.code_of("name"));
         if places.insert((&example.path, function, first.before.code())) {
-            kinds.entry((*language, first.gist())).or_default().push(Case { example, sites });
+            kinds.entry((*language, first.gist())).or_default().push(UniformExample { example, sites });
         }
     }
     let mut drafted = Vec::new();
@@ -170,7 +170,7 @@ pub fn draft_skills(
     Ok(drafted)
 }
 
-impl Case<'_> {
+impl UniformExample<'_> {
     /// The rule makes this fix, and has nothing more to say of the fixed code.
     fn is_reproduced(&self, auditor: &Auditor, rule: &str) -> bool {
         let Example { path, before, after, .. } = self.example;
@@ -203,7 +203,7 @@ impl Case<'_> {
 fn code_in(path: &str, text: &str) -> Option<Vec<String>> {
     let tree = syntax::parse(Language::of(path)?, text)?;
     let mut code = text.to_owned();
-    for comment in tree.root().dfs().filter(|node| node.sort().contains("comment")) {
+    for comment in tree.root().dfs().filter(|node| node.kind_name().contains("comment")) {
         code.replace_range(comment.range(), &" ".repeat(comment.range().len()));
     }
     Some(tokens(&code).map(str::to_owned).collect())
@@ -214,7 +214,7 @@ impl Skill {
         rule: String,
         language: Language,
         Rewrite { pattern, fix }: &Rewrite,
-        cases: &[Case<'_>],
+        cases: &[UniformExample<'_>],
     ) -> Self {
         let short = |code: &str| text::clip(&code.split_whitespace().collect::<Vec<_>>().join(" "), 40);
         let title = format!("replace `{}` with `{}`", short(pattern), short(fix));

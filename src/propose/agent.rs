@@ -8,11 +8,12 @@ use anyhow::{Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Brief, Desk, Draft, Edit, Plan, Proposer, model, wording};
+use super::{Brief, Draft, Edit, Plan, Proposer, ProposerContext, model, wording};
 use crate::audit;
 use crate::domain::{Goal, Patch, ProposerKind, Safety, text};
-use crate::model::{Api, Endpoint};
-use crate::workspace::{Checkout, Files, Finished, Passage, Route, Step};
+use crate::git::Files;
+use crate::llm::{Api, Endpoint};
+use crate::sandbox::{Checkout, Finished, Route, RouteEvent, Step};
 
 /// The calls that cost tokens, and those that only ask about the model. A key can do much else.
 const PAID_PATHS: [&str; 5] =
@@ -30,13 +31,13 @@ pub struct Agents {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Recipe {
+struct AgentCommand {
     agent: usize,
 }
 
 /// The file at `ALMA_BRIEF`.
 #[derive(Serialize)]
-struct Document<'a> {
+struct BriefFile<'a> {
     schema: u32,
     #[serde(flatten)]
     brief: &'a Brief<'a>,
@@ -57,13 +58,13 @@ impl Proposer for Agents {
         !self.commands.is_empty()
     }
 
-    fn plan(&self, _: &Desk<'_>, brief: &Brief<'_>, _: usize) -> Result<Vec<Plan>> {
+    fn plan(&self, _: &ProposerContext<'_>, brief: &Brief<'_>, _: usize) -> Result<Vec<Plan>> {
         let mut plans = Vec::new();
         for agent in 0..self.commands.len() {
             let label = self.label(agent);
             let plan = |name: String, hypothesis: &str| -> Result<Plan> {
                 Ok(Plan {
-                    recipe: serde_json::to_value(Recipe { agent })?,
+                    recipe: serde_json::to_value(AgentCommand { agent })?,
                     ..Plan::new(ProposerKind::Agent, name, format!("agent {label}"), hypothesis)
                 })
             };
@@ -85,9 +86,9 @@ impl Proposer for Agents {
         Ok(plans)
     }
 
-    fn write(&self, desk: &Desk<'_>, brief: &Brief<'_>, plan: &Plan) -> Result<Draft> {
+    fn write(&self, source: &ProposerContext<'_>, brief: &Brief<'_>, plan: &Plan) -> Result<Draft> {
         let (patch, summary) =
-            self.run(desk, desk.checkout, desk.files, self.step(desk, brief, plan, None)?)?;
+            self.run(source, source.checkout, source.files, self.step(source, brief, plan, None)?)?;
         let title = wording::title(summary.lines().next().unwrap_or_default())
             .unwrap_or_else(|| wording::plain_title(brief.goal));
         let why = summary
@@ -95,7 +96,7 @@ impl Proposer for Agents {
             .and_then(|(_, why)| wording::sentences(why, 400))
             .unwrap_or_else(|| wording::plain_why(patch.keys()));
         Ok(Draft::Edit(Edit {
-            tree: desk.repo.patched(desk.tree, &patch)?,
+            tree: source.repo.patched(source.tree, &patch)?,
             title,
             why,
             safety: Safety::Risky,
@@ -104,21 +105,21 @@ impl Proposer for Agents {
 
     fn repair(
         &self,
-        desk: &Desk<'_>,
+        source: &ProposerContext<'_>,
         brief: &Brief<'_>,
         plan: &Plan,
         refused: &Draft,
         failure: &str,
     ) -> Result<Option<Draft>> {
         let Draft::Edit(refused) = refused else { return Ok(None) };
-        let checkout = desk.checkout.derive(&desk.repo.patch_between(desk.tree, &refused.tree)?)?;
+        let checkout = source.checkout.derive(&source.repo.patch_between(source.tree, &refused.tree)?)?;
         let (patch, summary) = self.run(
-            desk,
+            source,
             &checkout,
-            &desk.repo.files(&refused.tree)?,
-            self.step(desk, brief, plan, Some(failure))?,
+            &source.repo.files(&refused.tree)?,
+            self.step(source, brief, plan, Some(failure))?,
         )?;
-        let tree = desk.repo.patched(&refused.tree, &patch)?;
+        let tree = source.repo.patched(&refused.tree, &patch)?;
         let (title, why) = summary.split_once('\n').unwrap_or((&summary, ""));
         let title = wording::title(title).unwrap_or_else(|| refused.title.clone());
         let why = wording::sentences(why, 400).unwrap_or_else(|| refused.why.clone());
@@ -140,11 +141,17 @@ impl Agents {
         if is_shared { format!("{} {}", programs[agent], agent + 1) } else { programs[agent].clone() }
     }
 
-    fn step(&self, desk: &Desk<'_>, brief: &Brief<'_>, plan: &Plan, failure: Option<&str>) -> Result<Step> {
-        let Recipe { agent } = serde_json::from_value(plan.recipe.clone())?;
+    fn step(
+        &self,
+        source: &ProposerContext<'_>,
+        brief: &Brief<'_>,
+        plan: &Plan,
+        failure: Option<&str>,
+    ) -> Result<Step> {
+        let AgentCommand { agent } = serde_json::from_value(plan.recipe.clone())?;
         let command =
             self.commands.get(agent).ok_or_else(|| anyhow!("the agent's command is no longer given"))?;
-        let project = desk.project.holding(&brief.goal.project);
+        let project = source.project.holding(&brief.goal.project);
         let mut step = Step { folder: String::new(), ..project.step(command) };
         // The operator's own script is brought along, since the sandbox sees little of the host.
         if let Some((path, script)) =
@@ -159,7 +166,7 @@ impl Agents {
             step.inputs.insert(format!("agent/{name}"), script);
         }
         let (hypothesis, test) = (plan.hypothesis.as_str(), project.test.as_deref());
-        let document = Document {
+        let document = BriefFile {
             schema: crate::domain::SCHEMA,
             brief,
             hypothesis,
@@ -196,7 +203,7 @@ impl Agents {
     /// The agent's edits, and what it said of them.
     fn run(
         &self,
-        desk: &Desk<'_>,
+        source: &ProposerContext<'_>,
         checkout: &Checkout,
         files: &Files,
         mut step: Step,
@@ -211,7 +218,7 @@ impl Agents {
         }));
         let (finished, patch): (Finished, Patch) = std::thread::scope(|scope| {
             let running = scope.spawn(|| checkout.edited_by(&step, files));
-            self.keep_accounts(desk, &passages, || running.is_finished());
+            self.keep_accounts(source, &passages, || running.is_finished());
             running.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })?;
         if !finished.succeeded() {
@@ -224,7 +231,7 @@ impl Agents {
                 finished.mend().map(|mend| format!("; {mend}")).or(said).unwrap_or_default()
             );
         }
-        if let Some(path) = patch.keys().find(|path| desk.config.forbid_models.covers(path)) {
+        if let Some(path) = patch.keys().find(|path| source.config.forbid_models.covers(path)) {
             bail!("the agent changed {path}, which the repository keeps from models");
         }
         let summary = finished.reports.get(SUMMARY).and_then(|bytes| text::decode(bytes)).unwrap_or_default();
@@ -232,15 +239,20 @@ impl Agents {
     }
 
     /// Counts each reply's tokens as it passes, and lets no request through once the budget is spent.
-    fn keep_accounts(&self, desk: &Desk<'_>, passages: &Receiver<Passage>, has_ended: impl Fn() -> bool) {
+    fn keep_accounts(
+        &self,
+        source: &ProposerContext<'_>,
+        passages: &Receiver<RouteEvent>,
+        has_ended: impl Fn() -> bool,
+    ) {
         let Some(endpoint) = &self.endpoint else { return };
         loop {
             match passages.recv_timeout(Duration::from_millis(50)) {
-                Ok(Passage::Request { .. }) if desk.meter.is_spent(desk.config) => {}
-                Ok(Passage::Request { body, send }) => drop(send.send(without_secrets(body))),
-                Ok(Passage::Reply { path, .. }) if FREE_PATHS.iter().any(|free| path.ends_with(free)) => {}
-                Ok(Passage::Reply { request_bytes, body, .. }) => {
-                    desk.meter.add(endpoint.usage_in(request_bytes, &body))
+                Ok(RouteEvent::Request { .. }) if source.meter.is_spent(source.config) => {}
+                Ok(RouteEvent::Request { body, send }) => drop(send.send(without_secrets(body))),
+                Ok(RouteEvent::Reply { path, .. }) if FREE_PATHS.iter().any(|free| path.ends_with(free)) => {}
+                Ok(RouteEvent::Reply { request_bytes, body, .. }) => {
+                    source.meter.add(endpoint.usage_in(request_bytes, &body))
                 }
                 Err(_) if has_ended() => return,
                 Err(_) => {}

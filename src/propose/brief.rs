@@ -8,7 +8,8 @@ use crate::audit::Auditor;
 use crate::config::{Benchmark, Config, Globs};
 use crate::domain::{Attempt, Cancel, Finding, Goal, ProposerKind, TreeId, Usage};
 use crate::ecosystem::{self, HotFunction, Project};
-use crate::workspace::{Checkout, Files, Repo};
+use crate::git::{Files, Repo};
+use crate::sandbox::Checkout;
 
 /// One round's task. An agent gets it as JSON.
 #[derive(Clone, Serialize)]
@@ -36,7 +37,7 @@ impl Brief<'_> {
 
 /// The tree that a round starts from: the base with every win so far.
 #[derive(Clone, Copy)]
-pub struct Desk<'a> {
+pub struct ProposerContext<'a> {
     pub repo: &'a Repo,
     pub tree: &'a TreeId,
     pub files: &'a Files,
@@ -49,10 +50,10 @@ pub struct Desk<'a> {
     pub is_off_limits: &'a (dyn Fn(&str) -> bool + Sync),
     pub cancel: &'a Cancel,
     /// Every call to a model is added here.
-    pub meter: &'a Meter<'a>,
+    pub meter: &'a UsageMeter<'a>,
 }
 
-impl Desk<'_> {
+impl ProposerContext<'_> {
     /// Whether a patch for this goal may touch the path, as far as its name tells. The gates have the last word.
     pub fn may_edit(&self, goal: &Goal, path: &str) -> bool {
         let in_scope = goal.scope.is_empty()
@@ -66,13 +67,13 @@ impl Desk<'_> {
 
 /// Counts what models are paid, for one candidate and for its whole run.
 #[derive(Default)]
-pub struct Meter<'a> {
+pub struct UsageMeter<'a> {
     used: Mutex<Usage>,
-    whole: Option<&'a Meter<'a>>,
+    whole: Option<&'a UsageMeter<'a>>,
 }
 
-impl<'a> Meter<'a> {
-    pub fn within(whole: &'a Meter<'a>) -> Self {
+impl<'a> UsageMeter<'a> {
+    pub fn within(whole: &'a UsageMeter<'a>) -> Self {
         Self { used: Mutex::default(), whole: Some(whole) }
     }
 

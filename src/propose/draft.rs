@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::audit;
 use crate::domain::{FileContent, Finding, Patch, ProposerKind, Safety, TreeId, text};
-use crate::workspace::{Files, Repo};
+use crate::git::{Files, Repo};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Plan {

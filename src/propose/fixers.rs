@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Brief, Desk, Draft, Edit, Plan, Proposer};
-use crate::domain::{Aim, Finding, Goal, ProposerKind, Safety, path, text};
+use super::{Brief, Draft, Edit, Plan, Proposer, ProposerContext};
+use crate::domain::{Finding, Goal, Objective, ProposerKind, Safety, path, text};
 use crate::ecosystem::Fixer;
 
 /// Each linter, with the folder of the project that set it up.
@@ -29,10 +29,10 @@ impl Proposer for Fixers {
     }
 
     fn fits(&self, goal: &Goal) -> bool {
-        matches!(&goal.aim, Aim::Findings { findings, .. } if self.0.iter().any(|linter| !own(linter, findings).is_empty()))
+        matches!(&goal.objective, Objective::Findings { findings, .. } if self.0.iter().any(|linter| !own(linter, findings).is_empty()))
     }
 
-    fn plan(&self, _: &Desk<'_>, brief: &Brief<'_>, most: usize) -> Result<Vec<Plan>> {
+    fn plan(&self, _: &ProposerContext<'_>, brief: &Brief<'_>, most: usize) -> Result<Vec<Plan>> {
         let mut plans = Vec::new();
         for linter @ (_, fixer) in &self.0 {
             let findings = own(linter, brief.findings);
@@ -52,22 +52,22 @@ impl Proposer for Fixers {
         Ok(plans)
     }
 
-    fn write(&self, desk: &Desk<'_>, brief: &Brief<'_>, plan: &Plan) -> Result<Draft> {
+    fn write(&self, source: &ProposerContext<'_>, brief: &Brief<'_>, plan: &Plan) -> Result<Draft> {
         let linter: (String, Fixer) = serde_json::from_value(plan.recipe.clone())?;
         let (folder, fixer) = &linter;
         let project =
-            desk.project.members.iter().find(|member| member.folder == *folder).unwrap_or(desk.project);
+            source.project.members.iter().find(|member| member.folder == *folder).unwrap_or(source.project);
         let paths: Vec<&str> = plan.paths.iter().map(String::as_str).collect();
         let step =
             fixer.fix_step(project, &paths).with_context(|| format!("{fixer} has no command that fixes"))?;
-        let (finished, mut patch) = desk.checkout.edited_by(&step, desk.files)?;
+        let (finished, mut patch) = source.checkout.edited_by(&step, source.files)?;
         patch.retain(|path, content| content.is_some() && plan.paths.contains(path));
         ensure!(!patch.is_empty(), "{fixer} {} and changed nothing: {}", finished.cause(), finished.tail(1));
         let codes = own(&linter, brief.findings).into_iter().filter_map(|finding| fixer.code_of(finding));
         let codes: Vec<String> =
             BTreeSet::from_iter(codes).into_iter().map(|code| format!("`{code}`")).collect();
         Ok(Draft::Edit(Edit {
-            tree: desk.repo.patched(desk.tree, &patch)?,
+            tree: source.repo.patched(source.tree, &patch)?,
             title: format!("apply {fixer}'s own fixes"),
             why: format!(
                 "With this repository's settings, {fixer} reports {}. This applies its own automatic fixes.",

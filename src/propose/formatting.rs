@@ -3,12 +3,12 @@
 use anyhow::Result;
 use similar::{DiffTag, TextDiff};
 
-use super::Desk;
+use super::ProposerContext;
 use crate::audit::syntax;
 use crate::domain::{FileContent, Hunk, Language, Patch, TreeId};
 use crate::ecosystem;
 
-impl Desk<'_> {
+impl ProposerContext<'_> {
     /// An edit of the desk's tree, formatted. A file stays as it is when its formatter is missing or fails.
     pub fn formatted(&self, edited: &TreeId) -> Result<TreeId> {
         let mut patch = Patch::new();

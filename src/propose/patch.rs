@@ -7,14 +7,15 @@ use diffy::patch_set::{self, FileOperation, FilePatch, ParseOptions, PatchSet};
 use serde::{Deserialize, Serialize};
 
 use super::subject::subject;
-use super::{Brief, Desk, Draft, Edit, Plan, Proposer, wording};
+use super::{Brief, Draft, Edit, Plan, Proposer, ProposerContext, wording};
 use crate::config::Benchmark;
 use crate::domain::{
-    Aim, AttemptOutcome, FileContent, FileMode, Goal, Patch, Problem, ProposerKind, Safety, TreeId, text,
+    AttemptOutcome, FileContent, FileMode, Goal, Objective, Patch, Problem, ProposerKind, Safety, TreeId,
+    text,
 };
-use crate::workspace::{Files, Repo};
+use crate::git::{Files, Repo};
 
-const MOST_BYTES: u64 = 16 << 20;
+const MAX_BYTES: u64 = 16 << 20;
 
 /// A patch file, applied to the base when the run starts.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -50,7 +51,7 @@ impl SuppliedPatch {
     }
 
     fn read(file: &Path, name: &str, repo: &Repo, base: &TreeId) -> Result<Self> {
-        if file.metadata().is_ok_and(|found| found.len() > MOST_BYTES) {
+        if file.metadata().is_ok_and(|found| found.len() > MAX_BYTES) {
             return Err(Problem::input(format!("{} is larger than 16 MB", file.display()))
                 .help("split it")
                 .into());
@@ -79,13 +80,13 @@ pub struct Patches(pub Vec<SuppliedPatch>);
 impl Patches {
     /// A patch competes for a benchmark, or for findings in the files that it touches.
     fn entered<'a>(&'a self, goal: &'a Goal) -> impl Iterator<Item = &'a SuppliedPatch> {
-        self.0.iter().filter(|patch| match &goal.aim {
-            Aim::Benchmark { .. } => true,
-            Aim::Findings { findings, .. } => {
+        self.0.iter().filter(|patch| match &goal.objective {
+            Objective::Benchmark { .. } => true,
+            Objective::Findings { findings, .. } => {
                 findings.iter().any(|finding| patch.paths.contains(&finding.path))
             }
-            Aim::Coupling { path } | Aim::Clarity { path } => patch.paths.contains(path),
-            Aim::Coverage { .. } => patch.paths.iter().any(|path| crate::ecosystem::is_test_path(path)),
+            Objective::Coupling { path } | Objective::Clarity { path } => patch.paths.contains(path),
+            Objective::Coverage { .. } => patch.paths.iter().any(|path| crate::ecosystem::is_test_path(path)),
         })
     }
 
@@ -122,7 +123,7 @@ impl Proposer for Patches {
         self.entered(goal).next().is_some()
     }
 
-    fn plan(&self, _: &Desk<'_>, brief: &Brief<'_>, _: usize) -> Result<Vec<Plan>> {
+    fn plan(&self, _: &ProposerContext<'_>, brief: &Brief<'_>, _: usize) -> Result<Vec<Plan>> {
         let untried =
             self.entered(brief.goal).filter(|patch| !brief.has_tried(ProposerKind::Patch, &patch.name));
         let plan = |patch: &SuppliedPatch| Plan {
@@ -132,12 +133,14 @@ impl Proposer for Patches {
         Ok(untried.map(plan).collect())
     }
 
-    fn write(&self, desk: &Desk<'_>, _: &Brief<'_>, plan: &Plan) -> Result<Draft> {
+    fn write(&self, source: &ProposerContext<'_>, _: &Brief<'_>, plan: &Plan) -> Result<Draft> {
         let patch =
             self.0.iter().find(|patch| patch.name == plan.name).context("the patch is no longer supplied")?;
         let applied = patch.applied.as_ref().map_err(|fault| anyhow!("{fault}; {MEND}"))?;
-        let tree =
-            desk.repo.replayed(&patch.base, applied, desk.tree)?.context("conflicts with an earlier win")?;
+        let tree = source
+            .repo
+            .replayed(&patch.base, applied, source.tree)?
+            .context("conflicts with an earlier win")?;
         let why = wording::plain_why(&patch.paths);
         Ok(Draft::Edit(Edit { tree, title: patch.title.clone(), why, safety: Safety::Risky }))
     }

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::{Brief, Desk, Draft, Plan, Proposer};
-use crate::domain::{Aim, AttemptOutcome, Finding, Goal, ProposerKind, text};
+use super::{Brief, Draft, Plan, Proposer, ProposerContext};
+use crate::domain::{AttemptOutcome, Finding, Goal, Objective, ProposerKind, text};
 use crate::ecosystem::HotFunction;
 
 /// A function that takes less of the benchmark than this is not worth a rewrite.
-const LEAST_SHARE: f64 = 0.01;
-const MOST_SITES: usize = 12;
+const MIN_SHARE: f64 = 0.01;
+const MAX_SITES: usize = 12;
 const TOGETHER: &str = "small rewrites together";
 
 pub struct Rules;
@@ -21,21 +21,21 @@ impl Proposer for Rules {
     }
 
     fn fits(&self, goal: &Goal) -> bool {
-        match &goal.aim {
-            Aim::Benchmark { .. } => true,
-            Aim::Findings { findings, .. } => findings.iter().any(|finding| finding.fix.is_some()),
+        match &goal.objective {
+            Objective::Benchmark { .. } => true,
+            Objective::Findings { findings, .. } => findings.iter().any(|finding| finding.fix.is_some()),
             _ => false,
         }
     }
 
-    fn plan(&self, desk: &Desk<'_>, brief: &Brief<'_>, most: usize) -> Result<Vec<Plan>> {
+    fn plan(&self, source: &ProposerContext<'_>, brief: &Brief<'_>, most: usize) -> Result<Vec<Plan>> {
         let mut plans =
-            if brief.benchmark.is_some() { rewrites(desk, brief)? } else { Vec::from_iter(fixes(brief)?) };
+            if brief.benchmark.is_some() { rewrites(source, brief)? } else { Vec::from_iter(fixes(brief)?) };
         plans.truncate(most);
         Ok(plans)
     }
 
-    fn write(&self, _: &Desk<'_>, _: &Brief<'_>, plan: &Plan) -> Result<Draft> {
+    fn write(&self, _: &ProposerContext<'_>, _: &Brief<'_>, plan: &Plan) -> Result<Draft> {
         Ok(Draft::Fixes(serde_json::from_value(plan.recipe.clone())?))
     }
 }
@@ -71,14 +71,14 @@ fn fixes(brief: &Brief<'_>) -> Result<Option<Plan>> {
 }
 
 /// One plan for each rule, over its sites in hot code; then the ones that gained too little alone, together.
-fn rewrites(desk: &Desk<'_>, brief: &Brief<'_>) -> Result<Vec<Plan>> {
-    let hot = brief.profile.iter().filter(|function| function.cumulative >= LEAST_SHARE);
+fn rewrites(source: &ProposerContext<'_>, brief: &Brief<'_>) -> Result<Vec<Plan>> {
+    let hot = brief.profile.iter().filter(|function| function.cumulative >= MIN_SHARE);
     let paths: BTreeSet<&str> =
-        hot.map(|function| function.path.as_str()).filter(|path| desk.may_edit(brief.goal, path)).collect();
+        hot.map(|function| function.path.as_str()).filter(|path| source.may_edit(brief.goal, path)).collect();
     let mut by_rule: BTreeMap<String, Vec<(&HotFunction, Finding)>> = BTreeMap::new();
-    for (path, text) in paths.into_iter().filter_map(|path| Some((path, desk.files.text(path)?))) {
+    for (path, text) in paths.into_iter().filter_map(|path| Some((path, source.files.text(path)?))) {
         for finding in
-            desk.auditor.rewrites_in(path, &text).into_iter().filter(|finding| !is_refused(brief, finding))
+            source.auditor.rewrites_in(path, &text).into_iter().filter(|finding| !is_refused(brief, finding))
         {
             if let Some(innermost) = hot_function(brief.profile, &finding) {
                 by_rule.entry(finding.rule.clone()).or_default().push((innermost, finding));
@@ -86,13 +86,13 @@ fn rewrites(desk: &Desk<'_>, brief: &Brief<'_>) -> Result<Vec<Plan>> {
         }
     }
     let mut groups: Vec<Vec<(&HotFunction, Finding)>> = by_rule.into_values().collect();
-    groups.iter_mut().for_each(|sites| sites.sort_by(|a, b| heat(b.0).total_cmp(&heat(a.0))));
-    groups.sort_by(|a, b| heat(b[0].0).total_cmp(&heat(a[0].0)));
+    groups.iter_mut().for_each(|sites| sites.sort_by(|a, b| time_share(b.0).total_cmp(&time_share(a.0))));
+    groups.sort_by(|a, b| time_share(b[0].0).total_cmp(&time_share(a[0].0)));
 
     let (mut plans, mut too_small) = (Vec::new(), Vec::new());
     for sites in groups {
         let function = sites[0].0;
-        let findings: Vec<Finding> = sites.into_iter().take(MOST_SITES).map(|(_, finding)| finding).collect();
+        let findings: Vec<Finding> = sites.into_iter().take(MAX_SITES).map(|(_, finding)| finding).collect();
         let (name, first) = (Draft::name_of(&findings), &findings[0]);
         let covers = |fingerprints: &[String]| {
             findings.iter().all(|finding| fingerprints.contains(&finding.fingerprint))
@@ -132,10 +132,10 @@ pub fn hot_function<'a>(profile: &'a [HotFunction], finding: &Finding) -> Option
     named
         .filter(holds)
         .max_by_key(|function| function.first_line)
-        .filter(|function| function.cumulative >= LEAST_SHARE)
+        .filter(|function| function.cumulative >= MIN_SHARE)
 }
 
 /// A function's own time counts for most, but a rewrite can also spare the library calls that it makes.
-fn heat(function: &HotFunction) -> f64 {
+fn time_share(function: &HotFunction) -> f64 {
     function.own + function.cumulative / 10.0
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::audit;
-use crate::domain::{Aim, Goal, text};
+use crate::domain::{Goal, Objective, text};
 
 /// Digits that are no measurement: `O(n^2)`, `UTF-8`.
 static NAMES: LazyLock<Regex> = LazyLock::new(|| {
@@ -59,12 +59,12 @@ pub fn title(said: &str) -> Option<String> {
 
 /// The title of a patch whose author gave none that can be used.
 pub fn plain_title(goal: &Goal) -> String {
-    match &goal.aim {
-        Aim::Benchmark { name } => format!("improve the `{name}` benchmark"),
-        Aim::Findings { dimension, .. } => format!("fix {dimension} findings"),
-        Aim::Coupling { path } => format!("make `{path}` depend on less"),
-        Aim::Clarity { path } => format!("make `{path}` easier to read"),
-        Aim::Coverage { path } => format!("test more of `{path}`"),
+    match &goal.objective {
+        Objective::Benchmark { name } => format!("improve the `{name}` benchmark"),
+        Objective::Findings { dimension, .. } => format!("fix {dimension} findings"),
+        Objective::Coupling { path } => format!("make `{path}` depend on less"),
+        Objective::Clarity { path } => format!("make `{path}` easier to read"),
+        Objective::Coverage { path } => format!("test more of `{path}`"),
     }
 }
 

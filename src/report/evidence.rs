@@ -18,8 +18,8 @@ pub fn lines(outcome: &Outcome) -> Result<String> {
     let proofs = outcome.proposals.iter().map(|proposal| {
         line("proof", serde_json::json!({ "branch": proposal.branch, "proof": proposal.proof }))
     });
-    let diagnoses = outcome.inquiry.diagnoses.iter().map(|diagnosis| line("diagnosis", diagnosis));
-    let hits = outcome.inquiry.hits.iter().map(|hit| line("hit", hit));
+    let diagnoses = outcome.analysis.diagnoses.iter().map(|diagnosis| line("diagnosis", diagnosis));
+    let hits = outcome.analysis.hits.iter().map(|hit| line("hit", hit));
     findings.chain(diagnoses).chain(hits).chain(attempts).chain(proofs).collect()
 }
 
@@ -31,10 +31,10 @@ pub fn ending(outcome: &Outcome, finding: &Finding, threshold: Severity) -> (&'s
     });
     let attempt = outcome.attempts.iter().rev().find(|attempt| attempt.fingerprints.contains(print));
     let open = |reason: &str| ("open", reason.to_owned());
-    let hit = outcome.inquiry.hits.iter().find(|hit| hit.finding == *finding && hit.triage != Triage::Safe);
+    let hit = outcome.analysis.hits.iter().find(|hit| hit.finding == *finding && hit.triage != Triage::Safe);
     match (fixing, attempt) {
         (Some(proposal), _) => ("fixed", format!("on {}", proposal.branch)),
-        _ if outcome.inquiry.disproves(finding) => ("disproved", "its diagnosis found it harmless".into()),
+        _ if outcome.analysis.disproves(finding) => ("disproved", "its diagnosis found it harmless".into()),
         (_, Some(attempt)) if attempt.gate.as_deref() == Some("exercised") => {
             ("suggested", attempt.reason.clone())
         }

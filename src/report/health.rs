@@ -3,7 +3,7 @@
 use crate::domain::{Health, Outcome, Trend};
 
 pub fn of_run(outcome: &Outcome) -> String {
-    line(&outcome.health, outcome.inquiry.trend.as_ref(), outcome.inquiry.health_target)
+    line(&outcome.health, outcome.analysis.trend.as_ref(), outcome.analysis.health_target)
 }
 
 /// "Health 0.78 (+0.02), target 0.85: architecture 0.75, quality 0.80; not measured: performance".
@@ -18,15 +18,15 @@ pub fn line(now: &Health, trend: Option<&Trend>, target: f64) -> String {
     let Some(overall) = shown(|it| it.overall) else {
         return "Health was not measured".into();
     };
-    let squads = [
+    let categories = [
         ("architecture", shown(|it| it.architecture)),
         ("quality", shown(|it| it.quality)),
         ("performance", shown(|it| it.performance)),
         ("integration", shown(|it| it.integration)),
     ];
     let known: Vec<_> =
-        squads.iter().filter_map(|(name, it)| Some(format!("{name} {}", it.as_ref()?))).collect();
-    let unknown: Vec<_> = squads.iter().filter(|(_, it)| it.is_none()).map(|(name, _)| *name).collect();
+        categories.iter().filter_map(|(name, it)| Some(format!("{name} {}", it.as_ref()?))).collect();
+    let unknown: Vec<_> = categories.iter().filter(|(_, it)| it.is_none()).map(|(name, _)| *name).collect();
     let unknown =
         if unknown.is_empty() { String::new() } else { format!("; not measured: {}", unknown.join(", ")) };
     let since = trend.map(|it| {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::figures;
-use crate::domain::{Gate, GateStatus, Measurement, Proof, text};
+use crate::domain::{GateResult, GateStatus, Measurement, Proof, text};
 
 /// What GitHub acts on even in a commit message: issue references, addresses, and the start of a marker.
 static LIVE: LazyLock<Regex> =
@@ -105,7 +105,7 @@ pub fn checks(proof: &Proof) -> String {
             .map(|gate| gate.detail.as_str())
     };
     // What a reviewer cares for most comes first. That it builds and stays in scope goes without saying.
-    let mut passed: Vec<&Gate> = proof
+    let mut passed: Vec<&GateResult> = proof
         .gates
         .iter()
         .filter(|gate| gate.status == GateStatus::Passed && !["build", "scope"].contains(&gate.name.as_str()))

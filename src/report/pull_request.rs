@@ -9,12 +9,12 @@ use regex::Regex;
 use super::figures;
 use super::markdown::{self, cell, escape, plain};
 use crate::domain::{
-    Aim, Attempt, AttemptOutcome, Change, CommitId, Dimension, Goal, Measurement, Proposal, ProposerKind,
-    text,
+    Attempt, AttemptOutcome, CommitId, Dimension, Goal, Measurement, Objective, Proposal, ProposerKind,
+    ProvedCommit, text,
 };
 
-const MOST_ATTEMPTS_SHOWN: usize = 20;
-const LONGEST_PAIR_OF_TITLES: usize = 80;
+const MAX_ATTEMPTS_SHOWN: usize = 20;
+const MAX_PAIR_OF_TITLES: usize = 80;
 
 static CONVENTIONAL: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^(build|chore|ci|docs|feat|fix|perf|refactor|revert|style|test)(\([^)]*\))?!?: ")
@@ -62,14 +62,14 @@ impl Convention {
 }
 
 fn kind_of(goal: &Goal) -> &'static str {
-    match goal.aim {
-        Aim::Benchmark { .. } | Aim::Findings { dimension: Dimension::Performance, .. } => "perf",
-        Aim::Findings {
+    match goal.objective {
+        Objective::Benchmark { .. } | Objective::Findings { dimension: Dimension::Performance, .. } => "perf",
+        Objective::Findings {
             dimension: Dimension::Security | Dimension::Reliability | Dimension::Observability,
             ..
         } => "fix",
-        Aim::Coverage { .. } => "test",
-        Aim::Findings { .. } | Aim::Coupling { .. } | Aim::Clarity { .. } => "refactor",
+        Objective::Coverage { .. } => "test",
+        Objective::Findings { .. } | Objective::Coupling { .. } | Objective::Clarity { .. } => "refactor",
     }
 }
 
@@ -94,13 +94,15 @@ pub fn title(convention: Convention, proposal: &Proposal) -> String {
     let titles = Vec::from_iter(BTreeSet::from_iter(changes.iter().map(|change| change.title.as_str())));
     let own = match titles[..] {
         [only] => Some(only.to_owned()),
-        [one, other] => Some(format!("{one}; {other}")).filter(|both| both.len() <= LONGEST_PAIR_OF_TITLES),
+        [one, other] => Some(format!("{one}; {other}")).filter(|both| both.len() <= MAX_PAIR_OF_TITLES),
         _ => None,
     };
-    let phrase = match (&goal.aim, own) {
+    let phrase = match (&goal.objective, own) {
         (_, Some(own)) => own,
-        (Aim::Benchmark { name }, _) => format!("make {} for {name}", text::count(changes.len(), "change")),
-        (Aim::Findings { dimension, .. }, _) => {
+        (Objective::Benchmark { name }, _) => {
+            format!("make {} for {name}", text::count(changes.len(), "change"))
+        }
+        (Objective::Findings { dimension, .. }, _) => {
             let fixed = proposal
                 .proof
                 .metrics
@@ -110,11 +112,11 @@ pub fn title(convention: Convention, proposal: &Proposal) -> String {
             let fixed = fixed.reduce(f64::max).map_or(changes.len(), |most| changes.len().max(most as usize));
             format!("resolve {}", text::count(fixed, &format!("{dimension} finding")))
         }
-        (aim, _) => aim.phrase(),
+        (objective, _) => objective.phrase(),
     };
     let subject = convention.subject(kind_of(goal), &phrase);
-    match (&goal.aim, proposal.proof.metrics.first()) {
-        (Aim::Benchmark { name }, Some(metric)) => {
+    match (&goal.objective, proposal.proof.metrics.first()) {
+        (Objective::Benchmark { name }, Some(metric)) => {
             format!("{subject} ({} {})", plain(&text::clip(name, 60)), result(metric))
         }
         _ => subject,
@@ -172,7 +174,7 @@ pub fn repetition(base: &CommitId, head: &CommitId, flags: &[String]) -> String 
 }
 
 /// One change is a paragraph. Several are a numbered list, since `/improve drop N` counts them.
-fn explanation(changes: &[Change]) -> String {
+fn explanation(changes: &[ProvedCommit]) -> String {
     let sentence = |text: &str| escape(&text::clip(text, 700));
     let Some(first) = changes.first() else { return String::new() };
     if changes.len() == 1 {
@@ -194,7 +196,7 @@ fn explanation(changes: &[Change]) -> String {
     list
 }
 
-fn authors(changes: &[Change]) -> String {
+fn authors(changes: &[ProvedCommit]) -> String {
     let mut authors: Vec<String> = Vec::new();
     let rules: BTreeSet<String> = changes
         .iter()
@@ -221,7 +223,7 @@ fn authors(changes: &[Change]) -> String {
 
 /// Another rule's fix for another finding of the same dimension did not compete with this change.
 fn is_rival(attempt: &Attempt, Proposal { goal, changes, .. }: &Proposal) -> bool {
-    let is_other_fix = matches!(goal.aim, Aim::Findings { .. })
+    let is_other_fix = matches!(goal.objective, Objective::Findings { .. })
         && attempt.proposer == ProposerKind::Rules
         && changes
             .iter()
@@ -235,7 +237,7 @@ fn others<'a>(attempts: impl Iterator<Item = &'a Attempt>) -> String {
         return String::new();
     }
     let mut table = String::from("| Attempt | Outcome | Why |\n|---|---|---|\n");
-    for attempt in others.iter().take(MOST_ATTEMPTS_SHOWN) {
+    for attempt in others.iter().take(MAX_ATTEMPTS_SHOWN) {
         let (name, reason) = (cell(&text::clip(&attempt.name, 80)), cell(&text::clip(&attempt.reason, 240)));
         let _ = writeln!(table, "| {name} ({}) | {} | {reason} |", attempt.proposer, attempt.outcome);
     }

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::figures;
 use crate::domain::{Outcome, RunStatus, text};
 
-const MOST_ATTEMPTS: usize = 15;
+const MAX_ATTEMPTS: usize = 15;
 
 pub fn of_run(outcome: &Outcome) -> String {
     let mut summary = String::new();
@@ -26,7 +26,7 @@ pub fn of_run(outcome: &Outcome) -> String {
         RunStatus::Nothing => summary.push_str("Nothing worth proposing.\n\n"),
         RunStatus::Proposed | RunStatus::Failed => {}
     }
-    for attempt in outcome.attempts.iter().take(MOST_ATTEMPTS) {
+    for attempt in outcome.attempts.iter().take(MAX_ATTEMPTS) {
         let _ = writeln!(
             summary,
             "  {:<8} {}: {}",
@@ -35,7 +35,7 @@ pub fn of_run(outcome: &Outcome) -> String {
             text::clip(&attempt.reason, 200)
         );
     }
-    if let Some(hidden @ 1..) = outcome.attempts.len().checked_sub(MOST_ATTEMPTS) {
+    if let Some(hidden @ 1..) = outcome.attempts.len().checked_sub(MAX_ATTEMPTS) {
         let _ = writeln!(summary, "  and {hidden} more");
     }
     for line in outcome.notes.iter().cloned().chain(figures::spending(&outcome.usage)) {

@@ -4,10 +4,10 @@ use super::markdown::{self, cell, escape};
 use super::{evidence, health};
 use crate::domain::{Outcome, Severity, text};
 
-const MOST_ROWS: usize = 200;
+const MAX_ROWS: usize = 200;
 
 /// What the page needs beside the outcome.
-pub struct Context<'a> {
+pub struct PageContext<'a> {
     pub target: Option<&'a str>,
     pub base_name: &'a str,
     /// What setup and the tests were, as sentences.
@@ -15,7 +15,7 @@ pub struct Context<'a> {
     pub threshold: Severity,
 }
 
-pub fn page(outcome: &Outcome, context: &Context<'_>) -> String {
+pub fn page(outcome: &Outcome, context: &PageContext<'_>) -> String {
     let target = format!(
         "{} of `{}` at {}.",
         context.target.map_or("All".into(), |target| format!("`{target}`")),
@@ -24,7 +24,7 @@ pub fn page(outcome: &Outcome, context: &Context<'_>) -> String {
     );
     let sections = [
         ("Target and baseline", list([&target].into_iter().chain(context.baseline.iter().flatten()))),
-        ("Survey", list(outcome.inquiry.survey.iter())),
+        ("Survey", list(outcome.analysis.survey.iter())),
         ("Findings", findings(outcome, context.threshold)),
         ("Diagnosis", diagnoses(outcome)),
         ("Fix and verification", attempts(outcome)),
@@ -49,12 +49,10 @@ fn list<'a>(items: impl Iterator<Item = &'a String>) -> String {
 fn table<const N: usize>(headings: [&str; N], rows: impl ExactSizeIterator<Item = [String; N]>) -> String {
     let hidden = match rows.len() {
         0 => return String::new(),
-        count => count.saturating_sub(MOST_ROWS),
+        count => count.saturating_sub(MAX_ROWS),
     };
-    let rows: String = rows
-        .take(MOST_ROWS)
-        .map(|row| format!("| {} |\n", row.map(|text| cell(&text)).join(" | ")))
-        .collect();
+    let rows: String =
+        rows.take(MAX_ROWS).map(|row| format!("| {} |\n", row.map(|text| cell(&text)).join(" | "))).collect();
     let rest = if hidden > 0 {
         format!("\n`evidence.ndjson` has {} more.\n", text::count(hidden, "row"))
     } else {
@@ -102,7 +100,7 @@ fn metrics(outcome: &Outcome) -> String {
 }
 
 fn diagnoses(outcome: &Outcome) -> String {
-    let rows = outcome.inquiry.diagnoses.iter().map(|it| {
+    let rows = outcome.analysis.diagnoses.iter().map(|it| {
         let introduced = it.introduced.clone().unwrap_or_default();
         [
             format!("`{}`", it.place),
@@ -116,7 +114,7 @@ fn diagnoses(outcome: &Outcome) -> String {
 }
 
 fn hits(outcome: &Outcome) -> String {
-    let rows = outcome.inquiry.hits.iter().map(|it| {
+    let rows = outcome.analysis.hits.iter().map(|it| {
         let place = format!("`{}:{}`", it.finding.path, it.finding.line);
         [place, it.finding.rule.clone(), it.way.to_string(), it.triage.to_string(), it.reason.clone()]
     });

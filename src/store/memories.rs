@@ -8,14 +8,14 @@ use sqlx::{query, query_as};
 use super::{Store, now};
 use crate::domain::{Event, text};
 
-const MOST_EVENTS: i64 = 2000;
+const MAX_EVENTS: i64 = 2000;
 
 /// Stored as JSON, so a later release may add fields that have defaults.
 pub trait Memory: Serialize + DeserializeOwned {
     /// Part of the stored format.
     const KIND: &'static str;
     /// Beyond this many, the oldest are dropped.
-    const MOST: i64;
+    const MAX_COUNT: i64;
 
     fn id(&self) -> String;
 }
@@ -29,7 +29,7 @@ impl Store {
         self.execute(query(sql).bind(repository).bind(T::KIND).bind(id).bind(now()).bind(json))?;
         let sql = "DELETE FROM memories WHERE repository = $1 AND kind = $2
             AND at < (SELECT at FROM memories WHERE repository = $1 AND kind = $2 ORDER BY at DESC LIMIT 1 OFFSET $3)";
-        self.execute(query(sql).bind(repository).bind(T::KIND).bind(T::MOST - 1)).map(drop)
+        self.execute(query(sql).bind(repository).bind(T::KIND).bind(T::MAX_COUNT - 1)).map(drop)
     }
 
     pub fn forget<T: Memory>(&self, repository: &str, id: &str) -> Result<()> {
@@ -58,7 +58,7 @@ impl Store {
     /// The latest, oldest first.
     pub fn events(&self, repository: &str) -> Result<Vec<Event>> {
         let sql = "SELECT event FROM events WHERE repository = $1 ORDER BY at DESC, id DESC LIMIT $2";
-        let mut events: Vec<Event> = parsed(self.all(query_as(sql).bind(repository).bind(MOST_EVENTS))?)?;
+        let mut events: Vec<Event> = parsed(self.all(query_as(sql).bind(repository).bind(MAX_EVENTS))?)?;
         events.reverse();
         Ok(events)
     }

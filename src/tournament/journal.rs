@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::domain::Attempt;
-use crate::propose::Meter;
+use crate::propose::UsageMeter;
 use crate::store::Store;
 
 const USAGE: &str = "usage";
@@ -17,14 +17,14 @@ pub struct Journal {
     pub repository: String,
     pub run: String,
     /// What the whole run has paid a model, across resumes.
-    pub meter: Meter<'static>,
+    pub meter: UsageMeter<'static>,
     stage: Mutex<String>,
 }
 
 impl Journal {
     pub fn open(store: Store, repository: String, run: String) -> Result<Self> {
         let journal =
-            Self { store, repository, run, meter: Meter::default(), stage: Mutex::new("intake".into()) };
+            Self { store, repository, run, meter: UsageMeter::default(), stage: Mutex::new("intake".into()) };
         journal.meter.add(journal.recall(USAGE)?.unwrap_or_default());
         Ok(journal)
     }

@@ -21,30 +21,30 @@ use serde::{Deserialize, Serialize};
 
 pub use journal::Journal;
 pub use parallel::in_parallel;
-pub use standing::{Standing, Win};
+pub use standing::{TournamentState, Win};
 #[cfg(test)]
 pub use stop::{is_benched, reason as stop_reason};
 
 use crate::audit::Auditor;
 use crate::config::{Benchmark, Config, Home};
-use crate::domain::{Aim, Attempt, Cancel, CommitId, Goal, ProposerKind, StopReason};
+use crate::domain::{Attempt, Cancel, CommitId, Goal, Objective, ProposerKind, StopReason};
 use crate::ecosystem::Project;
-use crate::learn::Mentor;
-use crate::model::Model;
-use crate::proof::Lab;
+use crate::git::Repo;
+use crate::learn::Advisor;
+use crate::llm::Model;
 use crate::propose::Proposer;
 use crate::report::figures;
-use crate::workspace::Repo;
+use crate::verify::Verifier;
 
 /// What every tournament of one project shares.
-pub struct Arena<'a> {
+pub struct RunContext<'a> {
     pub home: &'a Home,
     pub repo: &'a Repo,
     pub base: &'a CommitId,
     pub project: &'a Project,
     pub config: &'a Config,
     pub auditor: &'a Auditor,
-    pub lab: &'a LazyLab,
+    pub verifier: &'a LazyVerifier,
     pub proposers: &'a [Box<dyn Proposer>],
     /// Audits and reviews, when it is among the proposers.
     pub model: Option<&'a Model>,
@@ -52,7 +52,7 @@ pub struct Arena<'a> {
     /// Fingerprints that were refused, or that wait in an open pull request.
     pub settled: &'a BTreeSet<String>,
     pub journal: &'a Journal,
-    pub mentor: &'a Mentor,
+    pub advisor: &'a Advisor,
     pub cancel: &'a Cancel,
     /// No round starts after this.
     pub deadline: Instant,
@@ -69,15 +69,15 @@ pub struct Task {
     pub route: Vec<Vec<ProposerKind>>,
 }
 
-impl Arena<'_> {
+impl RunContext<'_> {
     /// Plays rounds on top of `earlier` until there is a reason to stop.
-    pub fn hold(&self, task: &Task, earlier: &[Win]) -> Result<(Standing, StopReason)> {
-        let mut standing = Standing::on(self.repo.tree_of(self.base)?, earlier);
+    pub fn hold(&self, task: &Task, earlier: &[Win]) -> Result<(TournamentState, StopReason)> {
+        let mut standing = TournamentState::on(self.repo.tree_of(self.base)?, earlier);
         if let Some(benchmark) = self.benchmark(&task.goal) {
             let (value, doubts): (f64, Vec<String>) =
                 self.journal.once(&format!("{}/appraisal", task.id), || {
                     let appraisal = self
-                        .lab
+                        .verifier
                         .get()?
                         .appraise(benchmark, self.deadline.saturating_duration_since(Instant::now()))?;
                     let value = figures::amount(appraisal.value, appraisal.unit);
@@ -103,7 +103,7 @@ impl Arena<'_> {
         loop {
             self.cancel.check()?;
             standing.guidance =
-                self.mentor.guide(&task.goal, &task.route.concat(), &standing.attempts, self.cancel)?;
+                self.advisor.guide(&task.goal, &task.route.concat(), &standing.attempts, self.cancel)?;
             let place = format!("{}/{:03}", task.id, standing.rounds + 1);
             match self.journal.once(&place, || round::play(self, task, &standing, &place))? {
                 Err(reason) => return Ok((standing, reason)),
@@ -118,7 +118,7 @@ impl Arena<'_> {
     }
 
     pub fn benchmark(&self, goal: &Goal) -> Option<&Benchmark> {
-        let Aim::Benchmark { name } = &goal.aim else { return None };
+        let Objective::Benchmark { name } = &goal.objective else { return None };
         self.config.benchmarks.iter().find(|benchmark| benchmark.name == *name)
     }
 
@@ -133,21 +133,21 @@ impl Arena<'_> {
 }
 
 /// Opens the lab when it is first needed, so that a resumed run with nothing left to prove builds nothing.
-pub struct LazyLab {
-    open: Mutex<Box<dyn Fn() -> Result<Lab> + Send>>,
-    lab: OnceLock<Lab>,
+pub struct LazyVerifier {
+    open: Mutex<Box<dyn Fn() -> Result<Verifier> + Send>>,
+    verifier: OnceLock<Verifier>,
 }
 
-impl LazyLab {
-    pub fn new(open: impl Fn() -> Result<Lab> + Send + 'static) -> Self {
-        Self { open: Mutex::new(Box::new(open)), lab: OnceLock::new() }
+impl LazyVerifier {
+    pub fn new(open: impl Fn() -> Result<Verifier> + Send + 'static) -> Self {
+        Self { open: Mutex::new(Box::new(open)), verifier: OnceLock::new() }
     }
 
-    pub fn get(&self) -> Result<&Lab> {
+    pub fn get(&self) -> Result<&Verifier> {
         let open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
-        match self.lab.get() {
-            Some(lab) => Ok(lab),
-            None => open().map(|lab| self.lab.get_or_init(|| lab)),
+        match self.verifier.get() {
+            Some(verifier) => Ok(verifier),
+            None => open().map(|verifier| self.verifier.get_or_init(|| verifier)),
         }
     }
 }

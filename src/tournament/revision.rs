@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::round::Setting;
-use super::standing::{Standing, Win};
-use super::{Arena, Task, screen};
+use super::round::RoundEvidence;
+use super::standing::{TournamentState, Win};
+use super::{RunContext, Task, screen};
 use crate::domain::{AttemptOutcome, Finding, Goal, Problem, ProposerKind, TreeId};
 use crate::propose::Draft;
 
-impl Arena<'_> {
+impl RunContext<'_> {
     /// A rule's fix that conflicts with a newer base, made again from that base's own findings.
     pub fn refix(&self, win: &Win, start: &TreeId) -> Result<Option<Win>> {
         if win.proposer != ProposerKind::Rules {
@@ -53,8 +53,8 @@ impl Arena<'_> {
                 .into());
         }
         let task = Task { id: "revision".into(), goal: goal.clone(), after: Vec::new(), route: Vec::new() };
-        let standing = Standing::on(self.repo.tree_of(self.base)?, &wins);
-        let setting = match Setting::of(self, &task, &standing)? {
+        let standing = TournamentState::on(self.repo.tree_of(self.base)?, &wins);
+        let setting = match RoundEvidence::of(self, &task, &standing)? {
             Ok(setting) => setting,
             Err(gate) => return Ok(Err(format!("It cannot be revised as it stands: {}.", gate.refusal()))),
         };
@@ -62,7 +62,7 @@ impl Arena<'_> {
         let field = setting.field(self, &task, &standing, &wishes)?;
         let mut last_reason = "no proposer had a plan for it".to_owned();
         for writer in writers {
-            let plans = writer.plan(&field.desk, &field.brief, 1)?;
+            let plans = writer.plan(&field.source, &field.brief, 1)?;
             let Some(plan) = plans.into_iter().find(|plan| plan.requested) else { continue };
             let place = format!("revision/{}", writer.kind());
             let screened = screen::screen(&field, &plan, &place)?;

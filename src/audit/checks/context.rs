@@ -1,16 +1,17 @@
 //! Questions about where a node stands, in any language.
 
 use crate::audit::names::Meaning;
-use crate::audit::site::Site;
-use crate::audit::syntax::{self, Node, Syntax};
+use crate::audit::rule_match::RuleMatch;
+use crate::audit::syntax::{self, Node, NodeExt};
 
 /// The innermost loop of the same function that evaluates the node on every pass.
 pub fn enclosing_loop<'t>(node: &Node<'t>) -> Option<Node<'t>> {
     let holds = |part: Option<Node<'t>>| part.is_some_and(|part| part.range().contains(&node.range().start));
-    node.local_ancestors().into_iter().find(|outer| match syntax::is_comprehension(outer.sort()) {
+    node.local_ancestors().into_iter().find(|outer| match syntax::is_comprehension(outer.kind_name()) {
         true => !holds(outer.parts().get(1).and_then(|clause| clause.field("right"))),
         false => {
-            syntax::is_loop(outer.sort()) && (holds(outer.field("body")) || holds(outer.field("condition")))
+            syntax::is_loop(outer.kind_name())
+                && (holds(outer.field("body")) || holds(outer.field("condition")))
         }
     })
 }
@@ -18,11 +19,13 @@ pub fn enclosing_loop<'t>(node: &Node<'t>) -> Option<Node<'t>> {
 pub fn in_async(node: &Node<'_>) -> Option<()> {
     let is_async = |outer: &Node<'_>| {
         outer.children().any(|part| {
-            part.sort() == "async" || (part.sort() == "function_modifiers" && part.code().contains("async"))
+            part.kind_name() == "async"
+                || (part.kind_name() == "function_modifiers" && part.code().contains("async"))
         })
     };
     let runner = node.ancestors().find(|outer| {
-        syntax::is_function(outer.sort()) || matches!(outer.sort(), "async_block" | "generator_expression")
+        syntax::is_function(outer.kind_name())
+            || matches!(outer.kind_name(), "async_block" | "generator_expression")
     });
     runner.filter(is_async).map(drop)
 }
@@ -30,7 +33,7 @@ pub fn in_async(node: &Node<'_>) -> Option<()> {
 /// The statement that a node is part of.
 pub fn statement<'t>(node: &Node<'t>) -> Option<Node<'t>> {
     let is_body =
-        |outer: &Node<'t>| matches!(outer.sort(), "block" | "module" | "statement_block" | "program");
+        |outer: &Node<'t>| matches!(outer.kind_name(), "block" | "module" | "statement_block" | "program");
     std::iter::once(node.clone())
         .chain(node.ancestors())
         .find(|inner| inner.parent().is_some_and(|it| is_body(&it)))
@@ -43,7 +46,7 @@ pub fn starts_line(text: &str, node: &Node<'_>) -> bool {
 
 /// The first of the names that the code around a node does not use.
 pub fn unused_name<'n>(node: &Node<'_>, choices: &[&'n str]) -> Option<&'n str> {
-    let around = node.ancestors().filter(|outer| syntax::is_function(outer.sort())).last();
+    let around = node.ancestors().filter(|outer| syntax::is_function(outer.kind_name())).last();
     let code = around.unwrap_or_else(|| node.root().root()).code();
     choices.iter().copied().find(|name| syntax::mentions(code, name) == 0)
 }
@@ -57,8 +60,8 @@ pub fn indent_step(text: &str) -> &str {
 }
 
 /// Sets `$INSIDE` to the text between a node's brackets.
-pub fn inside(site: &mut Site<'_, '_>, node: &Node<'_>) -> Option<()> {
-    site.set("INSIDE", node.code().get(1..node.code().len() - 1)?);
+pub fn inside(found: &mut RuleMatch<'_, '_>, node: &Node<'_>) -> Option<()> {
+    found.set("INSIDE", node.code().get(1..node.code().len() - 1)?);
     Some(())
 }
 
@@ -67,28 +70,28 @@ pub fn in_function(node: &Node<'_>) -> Option<()> {
 }
 
 /// Whether a variable is given its value outside the loop, so that it grows from pass to pass.
-pub fn outlives_pass<'t>(site: &Site<'_, 't>, name: &Node<'t>) -> Option<()> {
-    let (pass, here) = (enclosing_loop(&site.node)?.range(), site.node.range());
+pub fn outlives_pass<'t>(found: &RuleMatch<'_, 't>, name: &Node<'t>) -> Option<()> {
+    let (pass, here) = (enclosing_loop(&found.node)?.range(), found.node.range());
     let mut assigned =
-        site.names.of_variable(name).iter().filter(|it| !matches!(it.meaning, Meaning::Update));
+        found.names.of_variable(name).iter().filter(|it| !matches!(it.meaning, Meaning::Update));
     assigned
         .all(|it| !pass.contains(&it.name.range().start) || here.contains(&it.name.range().start))
         .then_some(())
 }
 
 /// Whether an expression uses the variable of the `for` loop around it.
-pub fn varies_by_pass<'t>(site: &Site<'_, 't>, node: &Node<'t>) -> Option<()> {
-    let pass = enclosing_loop(&site.node)?;
+pub fn varies_by_pass<'t>(found: &RuleMatch<'_, 't>, node: &Node<'t>) -> Option<()> {
+    let pass = enclosing_loop(&found.node)?;
     let clauses = [pass.clone()]
         .into_iter()
-        .chain(pass.parts().into_iter().filter(|it| it.sort().ends_with("_clause")));
+        .chain(pass.parts().into_iter().filter(|it| it.kind_name().ends_with("_clause")));
     let mut variables = clauses.flat_map(|clause| syntax::words(clause.code_of("left")));
     variables.any(|variable| syntax::mentions(node.code(), variable) > 0).then_some(())
 }
 
 /// Turns the last verb of a Go format string, which prints the error, into `%w`.
-pub fn wrap_verb(site: &mut Site<'_, '_>, format: &Node<'_>) -> Option<()> {
+pub fn wrap_verb(found: &mut RuleMatch<'_, '_>, format: &Node<'_>) -> Option<()> {
     let at = format.range().start + format.code().rfind('%')?;
-    site.replace(at..at + 2, "%w");
+    found.replace(at..at + 2, "%w");
     Some(())
 }

@@ -6,8 +6,8 @@ use std::collections::HashMap;
 use regex::Regex;
 
 use crate::audit::names::{Meaning, Names};
-use crate::audit::site::Site;
-use crate::audit::syntax::{self, Node, Syntax};
+use crate::audit::rule_match::RuleMatch;
+use crate::audit::syntax::{self, Node, NodeExt};
 
 const FROM_REQUEST: &str = concat!(
     r"\b(request\.(args|form|values|GET|POST|data|json|body|cookies|query_params)|self\.get_argument",
@@ -28,8 +28,8 @@ pub fn is_like(text: &str, pattern: &str) -> bool {
 }
 
 /// Matches the expression's text, or that of the value which it names.
-pub fn like<'t>(site: &Site<'_, 't>, node: &Node<'t>, pattern: &str) -> Option<()> {
-    (is_like(node.code(), pattern) || is_like(site.names.value(node).code(), pattern)).then_some(())
+pub fn like<'t>(found: &RuleMatch<'_, 't>, node: &Node<'t>, pattern: &str) -> Option<()> {
+    (is_like(node.code(), pattern) || is_like(found.names.value(node).code(), pattern)).then_some(())
 }
 
 pub fn function_like(node: &Node<'_>, pattern: &str) -> Option<()> {
@@ -42,7 +42,7 @@ pub fn is_constant<'t>(names: &Names<'t>, node: &Node<'t>) -> bool {
     for _ in 0..2000 {
         let Some(node) = pending.pop() else { return true };
         let last = syntax::member(&node).map_or(node.code(), |(_, name)| name);
-        match node.sort() {
+        match node.kind_name() {
             "attribute" if is_like(node.code(), FROM_REQUEST) => return false,
             "identifier"
             | "attribute"
@@ -68,15 +68,16 @@ pub fn is_constant<'t>(names: &Names<'t>, node: &Node<'t>) -> bool {
 }
 
 /// Whether a string is put together from a literal and something that is neither constant nor escaped.
-pub fn interpolated<'t>(site: &Site<'_, 't>, node: &Node<'t>) -> Option<()> {
-    let value = site.names.value(node);
-    let is_literal = |part: &Node<'t>| part.sort().contains("string") && part.sort() != "string_content";
-    let holes: Vec<Node<'t>> = match value.sort() {
+pub fn interpolated<'t>(found: &RuleMatch<'_, 't>, node: &Node<'t>) -> Option<()> {
+    let value = found.names.value(node);
+    let is_literal =
+        |part: &Node<'t>| part.kind_name().contains("string") && part.kind_name() != "string_content";
+    let holes: Vec<Node<'t>> = match value.kind_name() {
         "binary_operator" | "binary_expression" if matches!(value.code_of("operator"), "+" | "%") => {
             let (mut left, mut parts) = (value.clone(), Vec::new());
-            while left.sort() == value.sort() {
+            while left.kind_name() == value.kind_name() {
                 let right = left.field("right")?;
-                parts.extend(if right.sort() == "tuple" { right.parts() } else { vec![right] });
+                parts.extend(if right.kind_name() == "tuple" { right.parts() } else { vec![right] });
                 left = left.field("left")?;
             }
             parts.push(left);
@@ -88,7 +89,7 @@ pub fn interpolated<'t>(site: &Site<'_, 't>, node: &Node<'t>) -> Option<()> {
         }
         _ if is_literal(&value) => value
             .dfs()
-            .filter(|part| matches!(part.sort(), "interpolation" | "template_substitution"))
+            .filter(|part| matches!(part.kind_name(), "interpolation" | "template_substitution"))
             .collect(),
         _ => return None,
     };
@@ -96,39 +97,42 @@ pub fn interpolated<'t>(site: &Site<'_, 't>, node: &Node<'t>) -> Option<()> {
         let inner = hole
             .field("expression")
             .or_else(|| hole.field("value"))
-            .or_else(|| hole.parts().pop().filter(|_| hole.sort() == "template_substitution"))
+            .or_else(|| hole.parts().pop().filter(|_| hole.kind_name() == "template_substitution"))
             .unwrap_or(hole.clone());
         let is_number = is_like(inner.code(), r"(?i)(\b|_)(pid|port|count|id)\)?$");
-        !is_number && !is_constant(site.names, &inner) && like(site, &inner, CLEANED).is_none()
+        !is_number && !is_constant(found.names, &inner) && like(found, &inner, CLEANED).is_none()
     };
     holes.iter().any(is_open).then_some(())
 }
 
 /// Whether a value comes from a web request, with nothing on the way that cleans it.
-pub fn tainted<'t>(site: &Site<'_, 't>, node: &Node<'t>) -> Option<()> {
+pub fn tainted<'t>(found: &RuleMatch<'_, 't>, node: &Node<'t>) -> Option<()> {
     let mut sources = vec![node.clone()];
     for _ in 0..4 {
         sources.retain(|source| !is_like(source.code(), CLEANED));
         if sources.iter().any(|source| is_like(source.code(), FROM_REQUEST)) {
             return Some(());
         }
-        let variables = sources.iter().flat_map(Node::dfs).filter(|it| it.sort() == "identifier").take(40);
-        sources =
-            variables.map(|name| site.names.value(&name)).filter(|it| it.sort() != "identifier").collect();
+        let variables =
+            sources.iter().flat_map(Node::dfs).filter(|it| it.kind_name() == "identifier").take(40);
+        sources = variables
+            .map(|name| found.names.value(&name))
+            .filter(|it| it.kind_name() != "identifier")
+            .collect();
     }
     None
 }
 
 /// Whether a local variable is only read from or written to: never closed, returned, stored or entered.
-pub fn never_escapes<'t>(site: &Site<'_, 't>, name: &Node<'t>) -> Option<()> {
+pub fn never_escapes<'t>(found: &RuleMatch<'_, 't>, name: &Node<'t>) -> Option<()> {
     let function = name.function()?;
-    matches!(site.names.of_variable(name), [only] if matches!(only.meaning, Meaning::Value(_)))
+    matches!(found.names.of_variable(name), [only] if matches!(only.meaning, Meaning::Value(_)))
         .then_some(())?;
     let mut uses = function.dfs().filter(|it| it.code() == name.code() && it.range() != name.range());
     let stays = |used: Node<'t>| {
         used.parent().is_some_and(|outer| match syntax::member(&outer) {
             Some((_, method)) => is_like(method, "^(read|write|seek|flush|StatusCode|Status|Header)"),
-            None => outer.sort() == "for_statement",
+            None => outer.kind_name() == "for_statement",
         })
     };
     uses.all(stays).then_some(())

@@ -2,8 +2,8 @@
 
 use super::{context, flow};
 use crate::audit::names::{Binding, Meaning};
-use crate::audit::site::Site;
-use crate::audit::syntax::{self, Node, Syntax};
+use crate::audit::rule_match::RuleMatch;
+use crate::audit::syntax::{self, Node, NodeExt};
 use crate::domain::Language;
 
 /// Calls whose result depends on their arguments alone.
@@ -12,33 +12,38 @@ const READERS: &str =
     "^(get|items|keys|values|index|count|has|includes|indexOf|hasOwnProperty|length|size|join)$";
 
 /// The block that holds the file's constants: the file, or the function that wraps nearly all of it.
-fn home<'t>(site: &Site<'_, 't>) -> Node<'t> {
+fn home<'t>(found: &RuleMatch<'_, 't>) -> Node<'t> {
     let wraps = |outer: &Node<'t>| {
-        let called =
-            outer.parent().is_some_and(|it| matches!(it.sort(), "parenthesized_expression" | "arguments"));
-        outer.sort() == "function_expression" && called && outer.range().len() * 10 > site.text.len() * 7
+        let called = outer
+            .parent()
+            .is_some_and(|it| matches!(it.kind_name(), "parenthesized_expression" | "arguments"));
+        outer.kind_name() == "function_expression"
+            && called
+            && outer.range().len() * 10 > found.text.len() * 7
     };
-    let wrapper = site.node.ancestors().filter(wraps).last();
-    wrapper.and_then(|wrapper| wrapper.field("body")).unwrap_or_else(|| site.node.root().root())
+    let wrapper = found.node.ancestors().filter(wraps).last();
+    wrapper.and_then(|wrapper| wrapper.field("body")).unwrap_or_else(|| found.node.root().root())
 }
 
 /// The statement that new constants go after: the last import before any definition.
-fn last_import<'t>(site: &Site<'_, 't>) -> Option<Node<'t>> {
-    let opening = home(site).parts().into_iter().take_while(|it| {
-        it.range().end <= site.node.range().start && !flow::is_like(it.sort(), "function|class|decorated")
+fn last_import<'t>(found: &RuleMatch<'_, 't>) -> Option<Node<'t>> {
+    let opening = home(found).parts().into_iter().take_while(|it| {
+        it.range().end <= found.node.range().start
+            && !flow::is_like(it.kind_name(), "function|class|decorated")
     });
     let imports = |it: &Node<'t>| {
-        site.names.imports.iter().any(|import| it.range().contains(&import.statement.range().start))
+        found.names.imports.iter().any(|import| it.range().contains(&import.statement.range().start))
     };
     let opening: Vec<_> = opening.collect();
-    let directive = opening.first().filter(|it| it.child(0).is_some_and(|first| first.sort() == "string"));
+    let directive =
+        opening.first().filter(|it| it.child(0).is_some_and(|first| first.kind_name() == "string"));
     opening.iter().rfind(|it| imports(it)).or(directive).cloned()
 }
 
 /// Whether an expression would have the same value among the file's constants.
-pub fn is_hoistable<'t>(site: &Site<'_, 't>, node: &Node<'t>) -> bool {
-    let place = last_import(site).map_or(0, |import| import.range().end);
-    node.dfs().filter(Node::is_named).all(|part| match part.sort() {
+pub fn is_hoistable<'t>(found: &RuleMatch<'_, 't>, node: &Node<'t>) -> bool {
+    let place = last_import(found).map_or(0, |import| import.range().end);
+    node.dfs().filter(Node::is_named).all(|part| match part.kind_name() {
         "identifier" => {
             let names_part = part.parent().is_some_and(|outer| {
                 let label = outer.field("attribute").or_else(|| outer.field("name"));
@@ -48,10 +53,11 @@ pub fn is_hoistable<'t>(site: &Site<'_, 't>, node: &Node<'t>) -> bool {
                 matches!(it.meaning, Meaning::Import(_)) && it.is_global && it.name.range().end <= place
             };
             names_part
-                || (site.names.qualified(&part).is_some() && site.names.of_variable(&part).iter().all(early))
+                || (found.names.qualified(&part).is_some()
+                    && found.names.of_variable(&part).iter().all(early))
         }
         "call" | "call_expression" | "new_expression" => syntax::callee(&part)
-            .and_then(|it| site.names.qualified(&it))
+            .and_then(|it| found.names.qualified(&it))
             .is_some_and(|it| flow::is_like(&it, PURE)),
         kind => {
             !syntax::is_function(kind)
@@ -65,48 +71,49 @@ pub fn is_hoistable<'t>(site: &Site<'_, 't>, node: &Node<'t>) -> bool {
 }
 
 /// Writes a line among the file's constants. Fixes that write the same line share it.
-fn declare(site: &mut Site<'_, '_>, line: &str) -> Option<()> {
-    let first = home(site).parts().into_iter().next()?;
-    let indent = syntax::indentation(site.text, first.range().start);
+fn declare(found: &mut RuleMatch<'_, '_>, line: &str) -> Option<()> {
+    let first = home(found).parts().into_iter().next()?;
+    let indent = syntax::indentation(found.text, first.range().start);
     let lines: String = line.lines().map(|line| format!("{indent}{line}\n")).collect();
-    if let Some(import) = last_import(site) {
-        let at = syntax::lines_around(site.text, import.range()).end;
-        site.insert(at, "\n");
-        site.insert(at, lines);
+    if let Some(import) = last_import(found) {
+        let at = syntax::lines_around(found.text, import.range()).end;
+        found.insert(at, "\n");
+        found.insert(at, lines);
     } else {
-        context::starts_line(site.text, &first).then_some(())?;
+        context::starts_line(found.text, &first).then_some(())?;
         let attached = |remark: &Node<'_>| {
             remark.next().is_some_and(|it| it.start_pos().line() == remark.end_pos().line() + 1)
         };
         let top = first
             .prev_all()
-            .take_while(|it| it.sort() == "comment" && attached(it) && it.start_pos().line() > 1)
+            .take_while(|it| it.kind_name() == "comment" && attached(it) && it.start_pos().line() > 1)
             .last();
-        let gap = if site.language == Language::Python { "\n\n" } else { "\n" };
-        site.insert(syntax::lines_around(site.text, top.unwrap_or(first).range()).start, lines + gap);
+        let gap = if found.language == Language::Python { "\n\n" } else { "\n" };
+        found.insert(syntax::lines_around(found.text, top.unwrap_or(first).range()).start, lines + gap);
     }
     Some(())
 }
 
-fn keyword_and_end(site: &Site<'_, '_>) -> (&'static str, &'static str) {
-    let ends = site.text.lines().filter(|line| line.ends_with(';')).count() * 12 > site.text.lines().count();
-    match site.language {
+fn keyword_and_end(found: &RuleMatch<'_, '_>) -> (&'static str, &'static str) {
+    let ends =
+        found.text.lines().filter(|line| line.ends_with(';')).count() * 12 > found.text.lines().count();
+    match found.language {
         Language::Python => ("", ""),
         _ => (
-            if syntax::mentions(site.text, "const") > 0 { "const " } else { "var " },
+            if syntax::mentions(found.text, "const") > 0 { "const " } else { "var " },
             if ends { ";" } else { "" },
         ),
     }
 }
 
 /// Names a value among the constants, or finds that an earlier fix already has.
-fn constant(site: &mut Site<'_, '_>, wanted: &str, value: &str) -> Option<String> {
-    let (keyword, end) = keyword_and_end(site);
-    let name = if site.language == Language::Python { format!("_{wanted}") } else { wanted.to_owned() };
+fn constant(found: &mut RuleMatch<'_, '_>, wanted: &str, value: &str) -> Option<String> {
+    let (keyword, end) = keyword_and_end(found);
+    let name = if found.language == Language::Python { format!("_{wanted}") } else { wanted.to_owned() };
     let line = format!("{keyword}{name} = {value}{end}");
-    if syntax::mentions(site.text, &name) == 0 {
-        declare(site, &line)?;
-    } else if !site.text.lines().any(|written| written.trim() == line) {
+    if syntax::mentions(found.text, &name) == 0 {
+        declare(found, &line)?;
+    } else if !found.text.lines().any(|written| written.trim() == line) {
         return None;
     }
     Some(name)
@@ -129,57 +136,59 @@ fn capitals(text: &str) -> String {
 }
 
 /// `FUNCTION_NOUN`, numbered when earlier code in the file may want the same name.
-fn name_for(site: &Site<'_, '_>, noun: &str) -> String {
+fn name_for(found: &RuleMatch<'_, '_>, noun: &str) -> String {
     let name_of = |it: &Node<'_>| {
         let holder = it.parent().and_then(|outer| {
             outer.field("name").or_else(|| outer.field("key")).or_else(|| outer.field("left"))
         });
         it.field("name").or(holder).and_then(|name| syntax::words(name.code()).last().map(capitals))
     };
-    let functions = site.node.ancestors().filter(|it| syntax::is_function(it.sort()));
+    let functions = found.node.ancestors().filter(|it| syntax::is_function(it.kind_name()));
     let owner = functions.into_iter().find_map(|it| name_of(&it)).unwrap_or_default();
-    let here = site.node.range().start;
+    let here = found.node.range().start;
     let is_rival = |it: &Node<'_>| {
-        let alike = it.sort() == site.node.sort() && it.code().get(..3) == site.node.code().get(..3);
-        (alike || it.sort() == "regex") && it.range().start < here
+        let alike =
+            it.kind_name() == found.node.kind_name() && it.code().get(..3) == found.node.code().get(..3);
+        (alike || it.kind_name() == "regex") && it.range().start < here
     };
-    let file = site.node.root().root();
-    let namesakes =
-        file.dfs().filter(|it| syntax::is_function(it.sort()) && name_of(it).unwrap_or_default() == owner);
+    let file = found.node.root().root();
+    let namesakes = file
+        .dfs()
+        .filter(|it| syntax::is_function(it.kind_name()) && name_of(it).unwrap_or_default() == owner);
     let earlier: usize = namesakes.map(|function| function.dfs().filter(is_rival).count()).sum();
     let stem = format!("{owner}_{noun}").trim_start_matches('_').to_owned();
     let numbered = |number: usize| if number == 0 { stem.clone() } else { format!("{stem}_{}", number + 1) };
-    let taken = |name: &String| site.names.is_bound(name) || site.names.is_bound(&format!("_{name}"));
+    let taken = |name: &String| found.names.is_bound(name) || found.names.is_bound(&format!("_{name}"));
     (0..).map(numbered).filter(|name| !taken(name)).nth(earlier).unwrap_or(stem.clone())
 }
 
 /// The node's text, moved left by the indentation of its line.
-fn dedented(site: &Site<'_, '_>, node: &Node<'_>) -> Option<String> {
+fn dedented(found: &RuleMatch<'_, '_>, node: &Node<'_>) -> Option<String> {
     let spans_lines = node
         .dfs()
-        .any(|part| matches!(part.sort(), "string" | "template_string") && part.code().contains('\n'));
-    let indent = syntax::indentation(site.text, node.range().start);
+        .any(|part| matches!(part.kind_name(), "string" | "template_string") && part.code().contains('\n'));
+    let indent = syntax::indentation(found.text, node.range().start);
     (!spans_lines).then(|| node.code().replace(&format!("\n{indent}"), "\n"))
 }
 
 /// Sets `$CONSTANT`. The argument is the name's noun, then any template to wrap `$VALUE` in.
-pub fn expression<'t>(site: &mut Site<'_, 't>, node: &Node<'t>, argument: &str) -> Option<()> {
+pub fn expression<'t>(found: &mut RuleMatch<'_, 't>, node: &Node<'t>, argument: &str) -> Option<()> {
     let (noun, template) = argument.split_once(' ').unwrap_or((argument, "$VALUE"));
-    site.set("VALUE", dedented(site, node)?);
-    let value = site.expand(template)?;
+    found.set("VALUE", dedented(found, node)?);
+    let value = found.expand(template)?;
     // A letter's code is best named for the letter.
     let letters = flow::is_like(&value, r#"^[\[(]?(ord\(['"][A-Z0-9]['"]\)(, )?)+[\])]?$"#);
     let wanted =
-        if letters { format!("ORD_{}", capitals(&value.replace("ord", ""))) } else { name_for(site, noun) };
-    let name = constant(site, &wanted, &value)?;
-    site.set("CONSTANT", name);
+        if letters { format!("ORD_{}", capitals(&value.replace("ord", ""))) } else { name_for(found, noun) };
+    let name = constant(found, &wanted, &value)?;
+    found.set("CONSTANT", name);
     Some(())
 }
 
 fn uses<'t>(name: &Node<'t>) -> Option<Vec<Node<'t>>> {
     let is_use = |it: &Node<'t>| {
         it.is_leaf()
-            && it.sort() != "string_content"
+            && it.kind_name() != "string_content"
             && it.code() == name.code()
             && it.range() != name.range()
     };
@@ -187,26 +196,27 @@ fn uses<'t>(name: &Node<'t>) -> Option<Vec<Node<'t>>> {
 }
 
 /// Whether the local `$NAME` is a flat table of constants, `$TABLE`, that is only ever looked into.
-pub fn read_only_table<'t>(site: &mut Site<'_, 't>) -> Option<()> {
-    let (name, table) = (site.var("NAME")?, site.var("TABLE")?);
-    let is_mutable =
-        |it: &Node<'t>| matches!(it.sort(), "list" | "dictionary" | "set" | "array" | "object" | "regex");
+pub fn read_only_table<'t>(found: &mut RuleMatch<'_, 't>) -> Option<()> {
+    let (name, table) = (found.var("NAME")?, found.var("TABLE")?);
+    let is_mutable = |it: &Node<'t>| {
+        matches!(it.kind_name(), "list" | "dictionary" | "set" | "array" | "object" | "regex")
+    };
     let display = table.dfs().find(is_mutable)?;
     let flat = display.parts().len() >= 3 && !display.dfs().skip(1).any(|it| is_mutable(&it));
-    (flat && site.names.of_variable(&name).len() == 1 && is_hoistable(site, &table)).then_some(())?;
+    (flat && found.names.of_variable(&name).len() == 1 && is_hoistable(found, &table)).then_some(())?;
     let is_field = |outer: &Node<'t>, field: &str, inner: &Node<'t>| {
         outer.field(field).is_some_and(|it| it.range() == inner.range())
     };
     let reads = |used: &Node<'t>| -> Option<bool> {
         let outer = used.parent()?;
         let is_written = outer.ancestors().take(3).any(|it| {
-            matches!(it.sort(), "delete_statement" | "update_expression")
+            matches!(it.kind_name(), "delete_statement" | "update_expression")
                 || it.code_of("operator") == "delete"
                 || it.field("left").is_some_and(|left| {
-                    it.sort().contains("assignment") && left.range().contains(&used.range().start)
+                    it.kind_name().contains("assignment") && left.range().contains(&used.range().start)
                 })
         });
-        Some(match outer.sort() {
+        Some(match outer.kind_name() {
             "subscript" | "subscript_expression" => outer.child(0)?.range() == used.range() && !is_written,
             "comparison_operator" => {
                 outer.parts().pop()?.range() == used.range() && outer.code().contains(" in ")
@@ -223,64 +233,66 @@ pub fn read_only_table<'t>(site: &mut Site<'_, 't>) -> Option<()> {
     (!uses.is_empty() && uses.iter().all(|used| reads(used) == Some(true))).then_some(())
 }
 
-pub fn table(site: &mut Site<'_, '_>) -> Option<()> {
-    let (name, table, statement) = (site.var("NAME")?, site.var("TABLE")?, context::statement(&site.node)?);
-    let lines = syntax::lines_around(site.text, statement.range());
-    let alone = site.text[lines.clone()].trim() == statement.code() && statement.parts().len() == 1;
-    let explained = statement.prev().is_some_and(|it| it.sort() == "comment");
+pub fn table(found: &mut RuleMatch<'_, '_>) -> Option<()> {
+    let (name, table, statement) =
+        (found.var("NAME")?, found.var("TABLE")?, context::statement(&found.node)?);
+    let lines = syntax::lines_around(found.text, statement.range());
+    let alone = found.text[lines.clone()].trim() == statement.code() && statement.parts().len() == 1;
+    let explained = statement.prev().is_some_and(|it| it.kind_name() == "comment");
     (alone && !explained && statement.parent()?.parts().len() > 1).then_some(())?;
-    let wanted = name_for(site, &capitals(name.code()));
-    let constant = constant(site, &wanted, &dedented(site, &table)?)?;
-    site.replace(lines, "");
-    uses(&name)?.iter().for_each(|used| site.replace(used.range(), &constant));
+    let wanted = name_for(found, &capitals(name.code()));
+    let constant = constant(found, &wanted, &dedented(found, &table)?)?;
+    found.replace(lines, "");
+    uses(&name)?.iter().for_each(|used| found.replace(used.range(), &constant));
     Some(())
 }
 
 /// Rewrites `re.method(pattern, ...)` to call the method of a pattern that is compiled once.
-pub fn python_regex<'t>(site: &mut Site<'_, 't>) -> Option<()> {
-    let (_, method) = syntax::member(&site.var("CALLEE")?)?;
-    let mut arguments = syntax::arguments(&site.node);
+pub fn python_regex<'t>(found: &mut RuleMatch<'_, 't>) -> Option<()> {
+    let (_, method) = syntax::member(&found.var("CALLEE")?)?;
+    let mut arguments = syntax::arguments(&found.node);
     let needed = if method.starts_with("sub") { 3 } else { 2 };
     let takes_count = needed == 3 || method == "split";
-    let is_flags =
-        |it: &Node<'t>| it.code_of("name") == "flags" || (it.sort() != "keyword_argument" && !takes_count);
+    let is_flags = |it: &Node<'t>| {
+        it.code_of("name") == "flags" || (it.kind_name() != "keyword_argument" && !takes_count)
+    };
     let flags = (arguments.len() > needed && arguments.last().is_some_and(is_flags))
         .then(|| arguments.pop())
         .flatten();
-    let plain = |it: &Node<'t>| !it.sort().contains("splat") && it.sort() != "keyword_argument";
+    let plain = |it: &Node<'t>| !it.kind_name().contains("splat") && it.kind_name() != "keyword_argument";
     (arguments.len() == needed && arguments.iter().all(plain)).then_some(())?;
     let (pattern, flags) = (&arguments[0], flags.map(|it| it.field("value").unwrap_or(it)));
-    let given: Vec<&str> = [Some(pattern), flags.as_ref()].into_iter().flatten().map(Syntax::code).collect();
-    let compile = site.spell("re.compile")?;
-    let compiled = if site.names.type_of(pattern).as_deref() == Some("re.compile") {
+    let given: Vec<&str> = [Some(pattern), flags.as_ref()].into_iter().flatten().map(NodeExt::code).collect();
+    let compile = found.spell("re.compile")?;
+    let compiled = if found.names.type_of(pattern).as_deref() == Some("re.compile") {
         flags.is_none().then(|| pattern.code().to_owned())?
-    } else if is_hoistable(site, pattern) && flags.iter().all(|it| is_hoistable(site, it)) {
-        constant(site, &name_for(site, "PATTERN"), &format!("{compile}({})", given.join(", ")))?
+    } else if is_hoistable(found, pattern) && flags.iter().all(|it| is_hoistable(found, it)) {
+        constant(found, &name_for(found, "PATTERN"), &format!("{compile}({})", given.join(", ")))?
     } else {
-        is_hoistable(site, &site.var("CALLEE")?).then_some(())?;
-        let cache = site.spell("functools.lru_cache")?;
+        is_hoistable(found, &found.var("CALLEE")?).then_some(())?;
+        let cache = found.spell("functools.lru_cache")?;
         format!(
             "{}({})",
-            constant(site, "regex", &format!("{cache}(maxsize=512)({compile})"))?,
+            constant(found, "regex", &format!("{cache}(maxsize=512)({compile})"))?,
             given.join(", ")
         )
     };
-    let opening = site.node.field("arguments")?.range().start;
-    site.replace(site.node.range().start..opening, format!("{compiled}.{method}"));
-    site.replace(pattern.range().start..arguments[1].range().start, "");
+    let opening = found.node.field("arguments")?.range().start;
+    found.replace(found.node.range().start..opening, format!("{compiled}.{method}"));
+    found.replace(pattern.range().start..arguments[1].range().start, "");
     if flags.is_some() {
-        site.replace(arguments[needed - 1].range().end..site.var("LAST")?.range().end, "");
+        found.replace(arguments[needed - 1].range().end..found.var("LAST")?.range().end, "");
     }
     Some(())
 }
 
 /// Sends `new RegExp(...)` through a bounded cache.
-pub fn javascript_regex_cache(site: &mut Site<'_, '_>) -> Option<()> {
-    let ((keyword, end), step) = (keyword_and_end(site), context::indent_step(site.text));
-    if !site.text.contains("function cachedRegExp(") {
-        (!site.names.is_bound("regExps")).then_some(())?;
+pub fn javascript_regex_cache(found: &mut RuleMatch<'_, '_>) -> Option<()> {
+    let ((keyword, end), step) = (keyword_and_end(found), context::indent_step(found.text));
+    if !found.text.contains("function cachedRegExp(") {
+        (!found.names.is_bound("regExps")).then_some(())?;
         declare(
-            site,
+            found,
             &format!(
                 "{keyword}regExps = new Map(){end}\nfunction cachedRegExp(source, flags) {{\n\
             {step}{keyword}key = (flags || '') + '/' + source{end}\n\
@@ -290,25 +302,29 @@ pub fn javascript_regex_cache(site: &mut Site<'_, '_>) -> Option<()> {
             ),
         )?;
     }
-    site.replace(site.node.range().start..site.node.field("arguments")?.range().start, "cachedRegExp");
+    found.replace(found.node.range().start..found.node.field("arguments")?.range().start, "cachedRegExp");
     Some(())
 }
 
 /// Moves an import of the standard library from the top of a function to the top of the file.
-pub fn python_import(site: &mut Site<'_, '_>) -> Option<()> {
-    let (statement, body) = (site.node.clone(), site.node.parent()?);
-    let import = site.names.imports.iter().find(|it| it.statement.range() == statement.range())?;
+pub fn python_import(found: &mut RuleMatch<'_, '_>) -> Option<()> {
+    let (statement, body) = (found.node.clone(), found.node.parent()?);
+    let import = found.names.imports.iter().find(|it| it.statement.range() == statement.range())?;
     let standard = crate::audit::standard::has(Language::Python, &import.module);
-    let lines = syntax::lines_around(site.text, statement.range());
-    let alone = site.text[lines.clone()].trim() == statement.code();
+    let lines = syntax::lines_around(found.text, statement.range());
+    let alone = found.text[lines.clone()].trim() == statement.code();
     let free = syntax::words(statement.code()).all(|word| {
-        site.names.bindings(word, 0).is_empty() || word == import.module && import.name.is_some()
+        found.names.bindings(word, 0).is_empty() || word == import.module && import.name.is_some()
     });
-    (standard && alone && free && body.parent()?.sort() == "function_definition" && body.parts().len() > 1)
+    (standard
+        && alone
+        && free
+        && body.parent()?.kind_name() == "function_definition"
+        && body.parts().len() > 1)
         .then_some(())?;
-    let after = site.preamble().pop()?;
-    site.insert(syntax::lines_around(site.text, after.range()).end, format!("{}\n", statement.code()));
-    let blank = site.text[lines.end..].split_inclusive('\n').next().filter(|line| line.trim().is_empty());
-    site.replace(lines.start..lines.end + blank.map_or(0, str::len), "");
+    let after = found.preamble().pop()?;
+    found.insert(syntax::lines_around(found.text, after.range()).end, format!("{}\n", statement.code()));
+    let blank = found.text[lines.end..].split_inclusive('\n').next().filter(|line| line.trim().is_empty());
+    found.replace(lines.start..lines.end + blank.map_or(0, str::len), "");
     Some(())
 }

@@ -2,12 +2,12 @@
 
 use super::context;
 use crate::audit::names::Binding;
-use crate::audit::site::Site;
-use crate::audit::syntax::{self, Node, Syntax};
+use crate::audit::rule_match::RuleMatch;
+use crate::audit::syntax::{self, Node, NodeExt};
 
 pub fn is_literal(node: &Node<'_>) -> bool {
-    match node.sort() {
-        "string" => !node.parts().iter().any(|part| part.sort() == "interpolation"),
+    match node.kind_name() {
+        "string" => !node.parts().iter().any(|part| part.kind_name() == "interpolation"),
         "concatenated_string" => node.parts().iter().all(is_literal),
         kind => matches!(kind, "integer" | "none" | "true" | "false"),
     }
@@ -20,54 +20,55 @@ pub fn literal_members(display: &Node<'_>) -> Option<()> {
 }
 
 /// Puts a one-line statement that opens `$FILE` under a `with`.
-pub fn with_file(site: &mut Site<'_, '_>) -> Option<()> {
-    let (opened, statement) = (site.var("FILE")?, context::statement(&site.node)?);
+pub fn with_file(found: &mut RuleMatch<'_, '_>) -> Option<()> {
+    let (opened, statement) = (found.var("FILE")?, context::statement(&found.node)?);
     let mut between =
-        site.node.local_ancestors().into_iter().take_while(|outer| outer.range() != statement.range());
+        found.node.local_ancestors().into_iter().take_while(|outer| outer.range() != statement.range());
     // Anything else that the statement evaluates might have come before the opening, or instead of it.
-    let first = between.all(|outer| match outer.sort() {
+    let first = between.all(|outer| match outer.kind_name() {
         "assignment" | "attribute" => true,
-        "call" => outer.range().start == site.node.range().start,
+        "call" => outer.range().start == found.node.range().start,
         _ => false,
     });
-    let simple = matches!(statement.sort(), "expression_statement" | "return_statement");
-    let in_class = statement.parent()?.parent().is_some_and(|owner| owner.sort() == "class_definition");
+    let simple = matches!(statement.kind_name(), "expression_statement" | "return_statement");
+    let in_class = statement.parent()?.parent().is_some_and(|owner| owner.kind_name() == "class_definition");
     let alone =
-        context::starts_line(site.text, &statement) && !site.text[statement.range().end..].starts_with(';');
+        context::starts_line(found.text, &statement) && !found.text[statement.range().end..].starts_with(';');
     (first && simple && alone && !in_class && !statement.code().contains('\n')).then_some(())?;
-    let name = context::unused_name(&site.node, &["f", "file", "handle", "stream"])?;
+    let name = context::unused_name(&found.node, &["f", "file", "handle", "stream"])?;
     let (start, range) = (statement.range().start, opened.range());
-    let (indent, step) = (syntax::indentation(site.text, start), context::indent_step(site.text));
-    let lead = &site.text[start..range.start];
-    site.replace(start..range.end, format!("with {} as {name}:\n{indent}{step}{lead}{name}", opened.code()));
+    let (indent, step) = (syntax::indentation(found.text, start), context::indent_step(found.text));
+    let lead = &found.text[start..range.start];
+    found.replace(start..range.end, format!("with {} as {name}:\n{indent}{step}{lead}{name}", opened.code()));
     Some(())
 }
 
 /// Adds `from $ERROR` to a `raise`, unless the handler gives that name to something else.
-pub fn chain_cause<'t>(site: &mut Site<'_, 't>) -> Option<()> {
-    let (error, end) = (site.var("ERROR")?, site.node.range().end);
-    let between = &site.text[error.range().end..end];
+pub fn chain_cause<'t>(found: &mut RuleMatch<'_, 't>) -> Option<()> {
+    let (error, end) = (found.var("ERROR")?, found.node.range().end);
+    let between = &found.text[error.range().end..end];
     let rebinds = |binding: &Binding<'t>| (error.range().end..end).contains(&binding.name.range().start);
-    let kept = !site.names.of_variable(&error).iter().any(rebinds) && syntax::mentions(between, "del") == 0;
-    kept.then(|| site.insert(end, format!(" from {}", error.code())))
+    let kept = !found.names.of_variable(&error).iter().any(rebinds) && syntax::mentions(between, "del") == 0;
+    kept.then(|| found.insert(end, format!(" from {}", error.code())))
 }
 
 /// Makes the default `$VALUE` of the parameter `$NAME` anew in each call.
-pub fn fresh_default(site: &mut Site<'_, '_>) -> Option<()> {
-    let (name, value) = (site.var("NAME")?.code(), site.var("VALUE")?);
-    let body = site.node.function()?.field("body")?.parts();
-    let first = body.iter().find(|statement| statement.child(0).is_none_or(|it| it.sort() != "string"))?;
-    (site.node.field("type").is_none() && context::starts_line(site.text, first)).then_some(())?;
-    let (start, step) = (first.range().start, context::indent_step(site.text));
-    let indent = syntax::indentation(site.text, start);
-    site.insert(start, format!("if {name} is None:\n{indent}{step}{name} = {}\n{indent}", value.code()));
-    site.replace(value.range(), "None");
+pub fn fresh_default(found: &mut RuleMatch<'_, '_>) -> Option<()> {
+    let (name, value) = (found.var("NAME")?.code(), found.var("VALUE")?);
+    let body = found.node.function()?.field("body")?.parts();
+    let first =
+        body.iter().find(|statement| statement.child(0).is_none_or(|it| it.kind_name() != "string"))?;
+    (found.node.field("type").is_none() && context::starts_line(found.text, first)).then_some(())?;
+    let (start, step) = (first.range().start, context::indent_step(found.text));
+    let indent = syntax::indentation(found.text, start);
+    found.insert(start, format!("if {name} is None:\n{indent}{step}{name} = {}\n{indent}", value.code()));
+    found.replace(value.range(), "None");
     Some(())
 }
 
 /// Rewrites `"{}-{}".format(a, b)`, where each argument is a plain name and is used once.
-pub fn f_string(site: &mut Site<'_, '_>) -> Option<()> {
-    let (template, arguments) = (site.var("TEMPLATE")?.code(), syntax::arguments(&site.node));
+pub fn f_string(found: &mut RuleMatch<'_, '_>) -> Option<()> {
+    let (template, arguments) = (found.var("TEMPLATE")?.code(), syntax::arguments(&found.node));
     let plain = |it: &Node<'_>| it.code().chars().all(|c| c.is_alphanumeric() || "._".contains(c));
     (template.starts_with(['"', '\'']) && !template.contains("{{") && arguments.iter().all(plain))
         .then_some(())?;
@@ -80,24 +81,24 @@ pub fn f_string(site: &mut Site<'_, '_>) -> Option<()> {
         rest.starts_with(['}', ':', '!']).then_some(())?;
         written += &format!("{{{}{rest}", argument.code());
     }
-    site.replace(site.node.range(), written);
+    found.replace(found.node.range(), written);
     Some(())
 }
 
 /// Whether the exception that a `raise` makes is given this variable as it is.
-pub fn passes(site: &Site<'_, '_>, variable: &Node<'_>) -> Option<()> {
-    let given = syntax::arguments(site.node.parts().first()?);
+pub fn passes(found: &RuleMatch<'_, '_>, variable: &Node<'_>) -> Option<()> {
+    let given = syntax::arguments(found.node.parts().first()?);
     given.iter().any(|it| [it.code(), it.code_of("value")].contains(&variable.code())).then_some(())
 }
 
 /// Turns the `is` or `is not` between `$VALUE` and `$LITERAL` into `==` or `!=`.
-pub fn by_value(site: &mut Site<'_, '_>) -> Option<()> {
-    let between = site.var("VALUE")?.range().end..site.var("LITERAL")?.range().start;
-    let operator = match &site.text[between.clone()] {
+pub fn by_value(found: &mut RuleMatch<'_, '_>) -> Option<()> {
+    let between = found.var("VALUE")?.range().end..found.var("LITERAL")?.range().start;
+    let operator = match &found.text[between.clone()] {
         " is " => " == ",
         " is not " => " != ",
         _ => return None,
     };
-    site.replace(between, operator);
+    found.replace(between, operator);
     Some(())
 }

@@ -1,7 +1,7 @@
 //! Go's scopes, imports and literals.
 
 use super::{Imported, Meaning, Names};
-use crate::audit::syntax::{self, Node, Syntax};
+use crate::audit::syntax::{self, Node, NodeExt};
 
 pub fn visit<'t>(names: &mut Names<'t>, kind: &str, node: &Node<'t>) -> Option<()> {
     match kind {
@@ -51,7 +51,7 @@ pub fn visit<'t>(names: &mut Names<'t>, kind: &str, node: &Node<'t>) -> Option<(
 }
 
 pub fn evident_type(node: &Node<'_>) -> Option<String> {
-    let known = match node.sort() {
+    let known = match node.kind_name() {
         "interpreted_string_literal" | "raw_string_literal" => "str",
         "int_literal" => "int",
         _ => return None,

@@ -2,13 +2,14 @@
 //! so two variables of one name in a function count as one of which little is known.
 
 use super::{Imported, Meaning, Names};
-use crate::audit::syntax::{self, Node, Syntax};
+use crate::audit::syntax::{self, Node, NodeExt};
 
 pub fn visit<'t>(names: &mut Names<'t>, kind: &str, node: &Node<'t>) -> Option<()> {
     match kind {
         "formal_parameters" => {
             for parameter in node.parts() {
-                let annotation = parameter.field("type").filter(|_| parameter.sort() == "required_parameter");
+                let annotation =
+                    parameter.field("type").filter(|_| parameter.kind_name() == "required_parameter");
                 names.bind_pattern(
                     &parameter.field("pattern").unwrap_or(parameter),
                     Meaning::Parameter(annotation),
@@ -45,7 +46,7 @@ pub fn visit<'t>(names: &mut Names<'t>, kind: &str, node: &Node<'t>) -> Option<(
 
 fn declare<'t>(names: &mut Names<'t>, target: &Node<'t>, value: Option<Node<'t>>) {
     let module = value.as_ref().and_then(required);
-    match (target.sort(), module) {
+    match (target.kind_name(), module) {
         ("identifier", Some(module)) => names.bind(target, Meaning::Import(module)),
         ("object_pattern", Some(module)) => {
             for part in target.parts() {
@@ -62,9 +63,9 @@ fn import<'t>(names: &mut Names<'t>, statement: &Node<'t>, source: &Node<'t>) {
     let written = syntax::unquoted(source.code());
     names.imports.push(Imported { module: written.to_owned(), name: None, statement: statement.clone() });
     let module = written.trim_start_matches("node:");
-    let clause = statement.parts().into_iter().filter(|part| part.sort() == "import_clause");
+    let clause = statement.parts().into_iter().filter(|part| part.kind_name() == "import_clause");
     for part in clause.flat_map(|clause| clause.parts()) {
-        if part.sort() != "named_imports" {
+        if part.kind_name() != "named_imports" {
             names.bind(&part.parts().pop().unwrap_or(part), Meaning::Import(module.to_owned()));
             continue;
         }
@@ -83,7 +84,7 @@ fn loaded<'t>(call: &Node<'t>) -> Option<&'t str> {
     }
     syntax::arguments(call)
         .first()
-        .filter(|name| name.sort() == "string")
+        .filter(|name| name.kind_name() == "string")
         .map(|name| syntax::unquoted(name.code()))
 }
 
@@ -92,7 +93,7 @@ pub fn required(call: &Node<'_>) -> Option<String> {
 }
 
 pub fn evident_type<'t>(names: &Names<'t>, node: &Node<'t>, fuel: u8) -> Option<String> {
-    let known = match node.sort() {
+    let known = match node.kind_name() {
         "string" | "template_string" => "str",
         "number" => "int",
         "array" => "list",

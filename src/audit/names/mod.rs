@@ -8,7 +8,7 @@ mod rust;
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::syntax::{self, Branch, Node, Syntax};
+use super::syntax::{self, Branch, Node, NodeExt};
 use crate::domain::Language;
 
 /// How many aliases or assignments are followed before giving up.
@@ -102,7 +102,7 @@ impl<'t> Names<'t> {
 
     /// Binds every name in a destructuring pattern.
     fn bind_pattern(&mut self, pattern: &Node<'t>, meaning: Meaning<'t>) {
-        if pattern.sort() == "identifier" {
+        if pattern.kind_name() == "identifier" {
             return self.bind(pattern, meaning);
         }
         let each = if matches!(meaning, Meaning::Parameter(_)) {
@@ -112,7 +112,7 @@ impl<'t> Names<'t> {
         };
         let mut pending = vec![pattern.clone()];
         while let Some(part) = pending.pop() {
-            match part.sort() {
+            match part.kind_name() {
                 "identifier" | "shorthand_property_identifier_pattern" | "shorthand_field_identifier" => {
                     self.bind(&part, each.clone());
                 }
@@ -126,7 +126,7 @@ impl<'t> Names<'t> {
 
     /// Records an assignment to a name that was declared elsewhere.
     fn rebind(&mut self, name: &Node<'t>, meaning: Meaning<'t>) {
-        if name.sort() == "identifier" {
+        if name.kind_name() == "identifier" {
             let scope = self.find(name.code(), name.range().start).unwrap_or(0);
             self.bind_in(scope, name.code(), name, meaning);
         }
@@ -158,7 +158,7 @@ impl<'t> Names<'t> {
 
     /// The value of a variable that is assigned once; any other expression is its own value.
     pub fn value(&self, node: &Node<'t>) -> Node<'t> {
-        match (node.sort(), self.of_variable(node)) {
+        match (node.kind_name(), self.of_variable(node)) {
             ("identifier", [Binding { meaning: Meaning::Value(value), .. }]) => value.clone(),
             _ => node.clone(),
         }
@@ -174,7 +174,7 @@ impl<'t> Names<'t> {
         if let Some((object, name)) = syntax::member(node) {
             return self.resolve(&object, fuel).map(|path| path + "." + name);
         }
-        match node.sort() {
+        match node.kind_name() {
             "identifier" | "package_identifier" | "type_identifier" => match self.of_variable(node) {
                 [] => (!self.wildcard).then(|| node.code().to_owned()),
                 bindings => agreed(bindings.iter().map(|binding| match &binding.meaning {
@@ -197,7 +197,7 @@ impl<'t> Names<'t> {
 
     fn infer(&self, node: &Node<'t>, fuel: u8) -> Option<String> {
         let fuel = fuel.checked_sub(1)?;
-        if node.sort() == "identifier" {
+        if node.kind_name() == "identifier" {
             let bindings = self.of_variable(node);
             // Each binding may lead to as many more.
             let fuel = if bindings.len() > 4 { fuel.min(1) } else { fuel };
@@ -208,7 +208,7 @@ impl<'t> Names<'t> {
                 _ => None,
             }));
         }
-        if node.sort() == "parenthesized_expression" {
+        if node.kind_name() == "parenthesized_expression" {
             return self.infer(node.parts().first()?, fuel);
         }
         let evident = match self.language {

@@ -1,7 +1,7 @@
 //! Python's scopes, imports and literals.
 
 use super::{Imported, Meaning, Names};
-use crate::audit::syntax::{self, Node, Syntax};
+use crate::audit::syntax::{self, Node, NodeExt};
 
 pub fn visit<'t>(names: &mut Names<'t>, kind: &str, node: &Node<'t>) -> Option<()> {
     match kind {
@@ -25,7 +25,7 @@ pub fn visit<'t>(names: &mut Names<'t>, kind: &str, node: &Node<'t>) -> Option<(
         "for_statement" | "for_in_clause" => names.bind_pattern(&node.field("left")?, Meaning::Unknown),
         "named_expression" => names.bind_pattern(&node.field("name")?, Meaning::Unknown),
         "as_pattern" => {
-            let entered = node.child(0).filter(|value| value.sort() == "call");
+            let entered = node.child(0).filter(|value| value.kind_name() == "call");
             if let Some(target) = node.field("alias") {
                 let name = target.child(0).unwrap_or(target);
                 names.bind_pattern(&name, entered.map_or(Meaning::Unknown, Meaning::Value));
@@ -73,7 +73,7 @@ fn import<'t>(names: &mut Names<'t>, statement: &Node<'t>) {
 }
 
 pub fn evident_type<'t>(names: &Names<'t>, node: &Node<'t>, fuel: u8) -> Option<String> {
-    let known = match node.sort() {
+    let known = match node.kind_name() {
         "string" | "concatenated_string" => match node.code().split(['"', '\'']).next()?.contains(['b', 'B'])
         {
             true => "bytes",

@@ -1,7 +1,7 @@
 //! Rust's scopes, `use` trees and literals. Paths are dotted, as in the other languages.
 
 use super::{Imported, Meaning, Names};
-use crate::audit::syntax::{Node, Syntax};
+use crate::audit::syntax::{Node, NodeExt};
 
 pub fn visit<'t>(names: &mut Names<'t>, kind: &str, node: &Node<'t>) -> Option<()> {
     match kind {
@@ -35,7 +35,7 @@ fn import<'t>(names: &mut Names<'t>, statement: &Node<'t>, tree: &Node<'t>, pref
         let path = format!("{prefix}.{}", written.replace("::", "."));
         path.trim_end_matches(".self").trim_matches(['.', '*']).to_owned()
     };
-    let (path, local) = match tree.sort() {
+    let (path, local) = match tree.kind_name() {
         "use_list" => return tree.parts().iter().for_each(|item| import(names, statement, item, prefix)),
         "scoped_use_list" => {
             let prefix = joined(tree.code_of("path"));
@@ -45,7 +45,7 @@ fn import<'t>(names: &mut Names<'t>, statement: &Node<'t>, tree: &Node<'t>, pref
         "use_wildcard" => (joined(tree.code()), None),
         "self" => {
             let last = prefix.rsplit('.').next().unwrap_or_default();
-            let named = statement.dfs().find(|node| node.sort() == "identifier" && node.code() == last);
+            let named = statement.dfs().find(|node| node.kind_name() == "identifier" && node.code() == last);
             (prefix.to_owned(), named)
         }
         _ => (joined(tree.code()), Some(tree.field("name").unwrap_or(tree.clone()))),
@@ -57,7 +57,7 @@ fn import<'t>(names: &mut Names<'t>, statement: &Node<'t>, tree: &Node<'t>, pref
 }
 
 pub fn evident_type(node: &Node<'_>) -> Option<String> {
-    let known = match (node.sort(), node.code_of("macro"), node.code_of("function")) {
+    let known = match (node.kind_name(), node.code_of("macro"), node.code_of("function")) {
         ("string_literal" | "raw_string_literal", ..) if !node.code().starts_with('b') => "str",
         (_, "format", _) | (.., "String::new" | "String::from" | "String::with_capacity") => "str",
         (_, "vec", _) | (.., "Vec::new" | "Vec::with_capacity") => "list",

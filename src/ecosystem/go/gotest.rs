@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::ecosystem::results::{TestRun, TestStatus, reports};
-use crate::workspace::Finished;
+use crate::sandbox::Finished;
 
 /// Starts each line that the testing package itself prints, when it is asked to frame them.
 const FRAME: char = '\u{16}';

@@ -5,17 +5,17 @@ pub mod gotest;
 use std::collections::BTreeMap;
 
 use super::folder::Folder;
-use super::stack::Recipe;
+use super::stack::DetectedCommands;
 
-pub fn recipe(folder: Folder<'_>) -> Recipe {
+pub fn recipe(folder: Folder<'_>) -> DetectedCommands {
     let downloads = (folder.has("go.work") || !requirements(&folder.text("go.mod")).is_empty())
         && !folder.has("vendor/modules.txt");
-    Recipe {
+    DetectedCommands {
         setup: downloads.then(|| "go mod download".into()),
         // Compiles the tests too, and runs none.
         build: folder.has("go.mod").then(|| "go test -vet=off -exec true ./...".into()),
         test: folder.paths().any(|path| path.ends_with("_test.go")).then(|| "go test -vet=off ./...".into()),
-        ..Recipe::default()
+        ..DetectedCommands::default()
     }
 }
 

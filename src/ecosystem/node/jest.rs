@@ -3,11 +3,11 @@
 use serde::Deserialize;
 
 use crate::ecosystem::results::{TestRun, TestStatus, reports};
-use crate::workspace::Finished;
+use crate::sandbox::Finished;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Report {
+struct JestReport {
     test_results: Vec<File>,
 }
 
@@ -17,12 +17,12 @@ struct File {
     name: String,
     status: String,
     message: Option<String>,
-    assertion_results: Vec<Case>,
+    assertion_results: Vec<JestCase>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Case {
+struct JestCase {
     ancestor_titles: Vec<String>,
     title: String,
     status: String,
@@ -34,7 +34,7 @@ pub fn read(finished: &Finished, run: &mut TestRun) {
         .map(|(_, root)| format!("{}/", root.trim_end()))
         .collect::<String>();
     let parsed = reports(finished, "tests/", ".jest.json")
-        .filter_map(|(_, json)| serde_json::from_str::<Report>(&json).ok());
+        .filter_map(|(_, json)| serde_json::from_str::<JestReport>(&json).ok());
     for file in parsed.flat_map(|report| report.test_results) {
         let path = file.name.strip_prefix(&root).unwrap_or(&file.name);
         if file.status == "failed" && file.assertion_results.iter().all(|case| case.status != "failed") {

@@ -8,11 +8,11 @@ use serde_json::Value;
 use super::folder::Folder;
 use super::is_test_path;
 use super::manifest::{entries, select};
-use super::stack::Recipe;
+use super::stack::DetectedCommands;
 use crate::domain::Language;
 use crate::domain::text::quote;
 
-pub fn recipe(folder: Folder<'_>) -> Recipe {
+pub fn recipe(folder: Folder<'_>) -> DetectedCommands {
     let package = folder.document("package.json");
     let script = |name: &str| {
         package["scripts"][name]
@@ -29,7 +29,7 @@ pub fn recipe(folder: Folder<'_>) -> Recipe {
         let mut tests = folder.paths().filter(|path| is_test_path(path) && Language::of(path).is_some());
         tests.any(|path| folder.text(path).contains("node:test")).then(|| "node --test".to_owned())
     };
-    Recipe {
+    DetectedCommands {
         setup: setup(folder, &package),
         build: script("build").filter(|_| is_built(folder, &package)).map(|_| run("build")),
         test: scripts::TESTS
@@ -37,7 +37,7 @@ pub fn recipe(folder: Folder<'_>) -> Recipe {
             .find(|name| script(name).is_some())
             .map(test)
             .or_else(uses_node_test),
-        ..Recipe::default()
+        ..DetectedCommands::default()
     }
 }
 

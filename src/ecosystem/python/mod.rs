@@ -10,7 +10,7 @@ use suite::Suite;
 
 use super::folder::Folder;
 use super::paths::is_requirements;
-use super::stack::Recipe;
+use super::stack::DetectedCommands;
 use super::{Stack, checks, formatters};
 use crate::config::Config;
 use crate::domain::path::{join, split};
@@ -44,7 +44,7 @@ const PLUGINS: [(&str, &str); 6] = [
     ("DJANGO_SETTINGS_MODULE", "pytest-django"),
 ];
 
-pub fn recipe(folder: Folder<'_>, config: &Config) -> Recipe {
+pub fn recipe(folder: Folder<'_>, config: &Config) -> DetectedCommands {
     let suite = Suite::read(folder);
     let mut declared = Declared::default();
     for name in ["pyproject.toml", "setup.cfg", "setup.py"] {
@@ -95,7 +95,7 @@ pub fn recipe(folder: Folder<'_>, config: &Config) -> Recipe {
         install(folder, &declared, &needs)
     };
     let has_tests = !suite.files.is_empty() || suite.settings.contains("doctest");
-    Recipe { setup: Some(setup), build: None, test: has_tests.then_some(test), env }
+    DetectedCommands { setup: Some(setup), build: None, test: has_tests.then_some(test), env }
 }
 
 fn is_uv_workspace(folder: Folder<'_>) -> bool {

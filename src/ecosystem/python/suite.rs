@@ -12,7 +12,7 @@ use crate::ecosystem::folder::Folder;
 use crate::ecosystem::is_test_path;
 
 /// Enough to tell a suite's style and its imports.
-const MOST_FILES: usize = 400;
+const MAX_FILES: usize = 400;
 
 static IMPORT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?m)^(?:from|import) +(\w+)").expect("a valid pattern"));
@@ -52,7 +52,7 @@ impl Suite {
             needs_pytest: !settings.is_empty(),
             settings,
         };
-        for path in folder.paths().filter(|path| path.ends_with(".py") && is_test_path(path)).take(MOST_FILES)
+        for path in folder.paths().filter(|path| path.ends_with(".py") && is_test_path(path)).take(MAX_FILES)
         {
             let source = folder.text(path);
             let imports =

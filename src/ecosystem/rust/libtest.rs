@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::ecosystem::results::{TestRun, TestStatus, reports};
-use crate::workspace::Finished;
+use crate::sandbox::Finished;
 
 static DOCTEST: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?m)^test ((\S+ - .*?) ?\(line (\d+)\)).* \.\.\. (ok|FAILED|ignored)")

@@ -4,12 +4,12 @@ pub mod libtest;
 pub mod warnings;
 
 use super::folder::Folder;
-use super::stack::Recipe;
+use super::stack::DetectedCommands;
 use crate::config::Config;
 
-pub fn recipe(folder: Folder<'_>, config: &Config) -> Recipe {
+pub fn recipe(folder: Folder<'_>, config: &Config) -> DetectedCommands {
     if !folder.has("Cargo.toml") {
-        return Recipe::default();
+        return DetectedCommands::default();
     }
     let test =
         folder.document("Cargo.toml")["package"].is_object().then(|| "cargo test --no-fail-fast".to_owned());
@@ -28,11 +28,11 @@ pub fn recipe(folder: Folder<'_>, config: &Config) -> Recipe {
             builds.push(build);
         }
     }
-    Recipe {
+    DetectedCommands {
         setup: Some("cargo fetch".into()),
         build: Some(builds.join(" && ")).filter(|build| !build.is_empty()),
         test,
-        ..Recipe::default()
+        ..DetectedCommands::default()
     }
 }
 

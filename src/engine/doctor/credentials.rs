@@ -2,14 +2,14 @@
 
 use anyhow::{Context, Result};
 
-use super::{Check, Condition};
+use super::{Condition, DoctorCheck};
 use crate::config::{Credentials, Home, variable};
 use crate::domain::{Cancel, Problem};
-use crate::github::{App, Client, Denied};
+use crate::github::{Client, Denied, GitHubApp};
 use crate::learn::Webhook;
-use crate::model::Model;
+use crate::llm::Model;
 
-pub fn check(cancel: &Cancel) -> Vec<Check> {
+pub fn check(cancel: &Cancel) -> Vec<DoctorCheck> {
     let token = variable::text("GITHUB_TOKEN").map(|token| {
         let asked = Client::with_token(token.into(), cancel.clone())?.greet();
         accepted("GITHUB_TOKEN", asked, "make a new token, or unset it")
@@ -21,10 +21,10 @@ pub fn check(cancel: &Cancel) -> Vec<Check> {
         };
     let webhook = Webhook::from_env().err().map(Err);
     let results = [token, app, Model::name_from_env(None).map(|name| model(&name, cancel)), webhook];
-    let checks: Vec<Check> =
-        results.into_iter().flatten().map(|result| Check::of("credentials", result)).collect();
+    let checks: Vec<DoctorCheck> =
+        results.into_iter().flatten().map(|result| DoctorCheck::of("credentials", result)).collect();
     if checks.is_empty() {
-        vec![Check::new("credentials", Condition::Skipped, "none is set, and a local run needs none")]
+        vec![DoctorCheck::new("credentials", Condition::Skipped, "none is set, and a local run needs none")]
     } else {
         checks
     }
@@ -34,7 +34,11 @@ fn app(id: &str, stored: &Credentials, cancel: &Cancel) -> Result<String> {
     let mend = "check ALMA_APP_ID and ALMA_PRIVATE_KEY_FILE against the App's settings page";
     let pem = std::fs::read(stored.get("ALMA_PRIVATE_KEY_FILE").unwrap_or_default())
         .map_err(|error| Problem::input(format!("cannot read ALMA_PRIVATE_KEY_FILE: {error}")).help(mend))?;
-    accepted("the App's key", App::new(stored.get("GITHUB_API_URL"), id, &pem)?.login(cancel).map(drop), mend)
+    accepted(
+        "the App's key",
+        GitHubApp::new(stored.get("GITHUB_API_URL"), id, &pem)?.login(cancel).map(drop),
+        mend,
+    )
 }
 
 fn accepted(what: &str, asked: Result<()>, mend: &str) -> Result<String> {

@@ -12,8 +12,9 @@ use crate::audit::{Moved, mended, moved_references};
 use crate::config::{self, Config, Home, Metric};
 use crate::domain::{Cancel, CommitId, Problem, text, worded_enum};
 use crate::ecosystem::{self, read_toolchain};
+use crate::git::{Files, Repo};
+use crate::sandbox::{Policy, Sandbox, Step, remove_tree, stale_checkouts};
 use crate::store::{RunRow, Store};
-use crate::workspace::{Files, Policy, Repo, Sandbox, Step, remove_tree, stale_checkouts};
 
 pub const MOVED_PATHS: &str = "moved-paths";
 pub const MOVED_TITLE: &str = "follow renamed files in links and config";
@@ -30,20 +31,20 @@ worded_enum! {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Care {
+pub enum Repair {
     Look,
     Mend,
 }
 
 #[derive(Debug, Clone, Serialize)]
-pub struct Check {
+pub struct DoctorCheck {
     pub name: &'static str,
     pub status: Condition,
     pub detail: String,
     pub help: Option<String>,
 }
 
-impl Check {
+impl DoctorCheck {
     pub fn new(name: &'static str, status: Condition, detail: impl Into<String>) -> Self {
         Self { name, status, detail: detail.into(), help: None }
     }
@@ -58,10 +59,10 @@ impl Check {
         Self { name, status: Condition::Failed, detail: message, help }
     }
 
-    fn mendable(name: &'static str, care: Care, fault: String, mend: &str) -> Self {
+    fn mendable(name: &'static str, care: Repair, fault: String, mend: &str) -> Self {
         match care {
-            Care::Mend => Self::new(name, Condition::Fixed, fault),
-            Care::Look => Self {
+            Repair::Mend => Self::new(name, Condition::Fixed, fault),
+            Repair::Look => Self {
                 help: Some(format!("`alma doctor --fix` {mend}")),
                 ..Self::new(name, Condition::Failed, fault)
             },
@@ -79,24 +80,24 @@ pub fn examine(
     repo: Option<&Repo>,
     policy: Policy,
     cancel: &Cancel,
-    care: Care,
-) -> Result<Vec<Check>> {
+    care: Repair,
+) -> Result<Vec<DoctorCheck>> {
     // While these locks are held, starting the sandbox cannot sweep the folders away unasked.
     let stale = stale_checkouts(home)?;
     let sandbox = Sandbox::start(home, policy, cancel.clone());
     let mut checks = vec![match &sandbox {
         Ok(sandbox) => {
-            Check::new("sandbox", Condition::Ok, format!("bubblewrap, with {}", sandbox.snapshots()))
+            DoctorCheck::new("sandbox", Condition::Ok, format!("bubblewrap, with {}", sandbox.snapshots()))
         }
-        Err(error) => Check::failed("sandbox", error),
+        Err(error) => DoctorCheck::failed("sandbox", error),
     }];
-    checks.extend(database(home, care).unwrap_or_else(|error| vec![Check::failed("database", &error)]));
-    if care == Care::Mend {
+    checks.extend(database(home, care).unwrap_or_else(|error| vec![DoctorCheck::failed("database", &error)]));
+    if care == Repair::Mend {
         stale.iter().for_each(|(folder, _)| remove_tree(folder));
     }
     checks.push(match stale.len() {
-        0 => Check::new("checkouts", Condition::Ok, "none left behind"),
-        left => Check::mendable(
+        0 => DoctorCheck::new("checkouts", Condition::Ok, "none left behind"),
+        left => DoctorCheck::mendable(
             "checkouts",
             care,
             format!("{} left by a killed process", text::count(left, "folder")),
@@ -107,17 +108,17 @@ pub fn examine(
     checks.extend(credentials::check(cancel));
     checks.extend(match repo {
         Some(repo) => repository(repo, sandbox.as_ref().ok(), care)
-            .unwrap_or_else(|error| vec![Check::failed("config", &error)]),
-        None => vec![Check::new("config", Condition::Skipped, "not in a git repository")],
+            .unwrap_or_else(|error| vec![DoctorCheck::failed("config", &error)]),
+        None => vec![DoctorCheck::new("config", Condition::Skipped, "not in a git repository")],
     });
     cancel.check()?;
     Ok(checks)
 }
 
-fn database(home: &Home, care: Care) -> Result<Vec<Check>> {
+fn database(home: &Home, care: Repair) -> Result<Vec<DoctorCheck>> {
     let database = match Store::pending_migrations(home) {
-        0 => Check::new("database", Condition::Ok, "up to date"),
-        pending => Check::mendable(
+        0 => DoctorCheck::new("database", Condition::Ok, "up to date"),
+        pending => DoctorCheck::mendable(
             "database",
             care,
             format!("{} pending", text::count(pending, "migration")),
@@ -129,13 +130,13 @@ fn database(home: &Home, care: Care) -> Result<Vec<Check>> {
     }
     let host = Host { store: Store::open(home)?, home: home.clone() };
     let dead = dead_runs(&host, None)?;
-    if care == Care::Mend {
+    if care == Repair::Mend {
         bury(&host.store, &dead)?;
     }
     let ids: Vec<&str> = dead.iter().map(|run| run.id.as_str()).collect();
     let runs = match ids.len() {
-        0 => Check::new("runs", Condition::Ok, "none died"),
-        _ => Check::mendable(
+        0 => DoctorCheck::new("runs", Condition::Ok, "none died"),
+        _ => DoctorCheck::mendable(
             "runs",
             care,
             format!("no process is left of {}", text::some_of(&ids, 3)),
@@ -146,7 +147,7 @@ fn database(home: &Home, care: Care) -> Result<Vec<Check>> {
 }
 
 /// One that a worker is using is left to it: it makes the same check when it opens the mirror.
-fn mirrors(home: &Home, care: Care) -> Check {
+fn mirrors(home: &Home, care: Repair) -> DoctorCheck {
     let mut damaged = 0;
     for folder in fs::read_dir(home.root().join("repositories"))
         .into_iter()
@@ -157,14 +158,14 @@ fn mirrors(home: &Home, care: Care) -> Check {
         let idle = File::open(&folder).ok().filter(|lock| lock.try_lock().is_ok());
         if idle.is_some() && Repo::is_damaged_mirror(&folder.join("mirror")) {
             damaged += 1;
-            if care == Care::Mend {
+            if care == Repair::Mend {
                 remove_tree(&folder.join("mirror"));
             }
         }
     }
     match damaged {
-        0 => Check::new("mirrors", Condition::Ok, "none is damaged"),
-        _ => Check::mendable(
+        0 => DoctorCheck::new("mirrors", Condition::Ok, "none is damaged"),
+        _ => DoctorCheck::mendable(
             "mirrors",
             care,
             format!("objects are missing from {}", text::count(damaged, "mirror")),
@@ -185,7 +186,7 @@ pub(super) fn bury(store: &Store, dead: &[RunRow]) -> Result<()> {
     dead.iter().try_for_each(|run| store.close_dead_run(&run.id))
 }
 
-fn repository(repo: &Repo, sandbox: Option<&Sandbox>, care: Care) -> Result<Vec<Check>> {
+fn repository(repo: &Repo, sandbox: Option<&Sandbox>, care: Repair) -> Result<Vec<DoctorCheck>> {
     let head = repo.resolve("HEAD")?;
     let files = repo.files(&repo.tree_of(&head)?)?;
     // The file on disk comes first: a person runs this to check an edit before committing it.
@@ -196,12 +197,13 @@ fn repository(repo: &Repo, sandbox: Option<&Sandbox>, care: Care) -> Result<Vec<
         None => (repo.config_at(&head)?.unwrap_or_default(), "none on disk".to_owned()),
     };
     Ok(vec![
-        Check::of("config", scopes(&config, &files).map(|()| place)),
+        DoctorCheck::of("config", scopes(&config, &files).map(|()| place)),
         match sandbox {
-            Some(sandbox) => Check::of("tools", tools(sandbox, &config, &files)),
-            None => Check::new("tools", Condition::Skipped, "they are looked for inside the sandbox"),
+            Some(sandbox) => DoctorCheck::of("tools", tools(sandbox, &config, &files)),
+            None => DoctorCheck::new("tools", Condition::Skipped, "they are looked for inside the sandbox"),
         },
-        paths(repo, &head, &files, &config, care).unwrap_or_else(|error| Check::failed("paths", &error)),
+        paths(repo, &head, &files, &config, care)
+            .unwrap_or_else(|error| DoctorCheck::failed("paths", &error)),
     ])
 }
 
@@ -236,20 +238,24 @@ fn tools(sandbox: &Sandbox, config: &Config, files: &Files) -> Result<String> {
     Ok(if found.is_empty() { "no toolchain is known to be needed".into() } else { found })
 }
 
-fn paths(repo: &Repo, head: &CommitId, files: &Files, config: &Config, care: Care) -> Result<Check> {
+fn paths(repo: &Repo, head: &CommitId, files: &Files, config: &Config, care: Repair) -> Result<DoctorCheck> {
     let moved = moved_references(repo, head, files, &config.ignore)?;
     if moved.is_empty() {
-        return Ok(Check::new("paths", Condition::Ok, "no link or config path points at a renamed file"));
+        return Ok(DoctorCheck::new(
+            "paths",
+            Condition::Ok,
+            "no link or config path points at a renamed file",
+        ));
     }
     let detail = text::some_of(&moved.iter().map(Moved::to_string).collect::<Vec<_>>(), 5);
-    if care == Care::Look {
-        return Ok(Check::mendable("paths", care, detail, "leaves a branch that follows the renames"));
+    if care == Repair::Look {
+        return Ok(DoctorCheck::mendable("paths", care, detail, "leaves a branch that follows the renames"));
     }
     let tree = repo.patched(&repo.tree_of(head)?, &mended(files, &moved))?;
     let branch =
         repo.place_branch(&format!("alma/{MOVED_PATHS}"), &repo.commit(head, &tree, MOVED_TITLE)?)?;
-    Ok(Check {
+    Ok(DoctorCheck {
         help: Some(format!("merge the branch {branch}")),
-        ..Check::new("paths", Condition::Proposed, detail)
+        ..DoctorCheck::new("paths", Condition::Proposed, detail)
     })
 }

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::dossier::{Dossier, Place, fenced};
-use super::{Counsel, edits, reply};
+use super::prompt_builder::{Excerpt, PromptBuilder, fenced};
+use super::{ModelSession, edits, reply};
 use crate::domain::{Patch, text};
 use crate::ecosystem::{self, Project};
 
@@ -20,7 +20,7 @@ pub struct DraftedBenchmark {
     pub patch: Patch,
 }
 
-impl Counsel<'_> {
+impl ModelSession<'_> {
     /// `refused` is the draft before, and why it would not do.
     pub fn draft_benchmark(
         &self,
@@ -36,13 +36,13 @@ impl Counsel<'_> {
             project.test.as_deref().unwrap_or("(none found)")
         );
         let prompt = |room: usize| {
-            let mut dossier = Dossier::new(self, room, &task);
+            let mut prompt_builder = PromptBuilder::new(self, room, &task);
             if let Some((draft, fault)) = refused {
                 let files = draft
                     .patch
                     .iter()
                     .filter_map(|(path, file)| Some(format!("{path}\n{}", fenced(file.as_ref()?.text()?))));
-                dossier.text(
+                prompt_builder.text(
                     "Your last draft, which must be written afresh",
                     0.35,
                     [self.output(fault), format!("Run: {}", draft.command)].into_iter().chain(files),
@@ -55,11 +55,11 @@ impl Counsel<'_> {
             let (tests, mut product): (Vec<&str>, Vec<&str>) =
                 self.sources().partition(|path| ecosystem::is_test_path(path));
             product.sort_by_key(|path| path.matches('/').count());
-            dossier.text("Its files", 0.05, product.iter().map(|path| (*path).to_owned()));
-            dossier.code("The project", 0.25, self.files.paths().filter(is_cover).map(Place::file));
-            dossier.code("Its tests", 0.25, tests.into_iter().map(Place::file));
-            dossier.code("Its code", 1.0, product.into_iter().map(Place::file));
-            dossier.finish()
+            prompt_builder.text("Its files", 0.05, product.iter().map(|path| (*path).to_owned()));
+            prompt_builder.code("The project", 0.25, self.files.paths().filter(is_cover).map(Excerpt::file));
+            prompt_builder.code("Its tests", 0.25, tests.into_iter().map(Excerpt::file));
+            prompt_builder.code("Its code", 1.0, product.into_iter().map(Excerpt::file));
+            prompt_builder.finish()
         };
         let is_new_benchmark = |path: &str| {
             ecosystem::is_benchmark_path(path)

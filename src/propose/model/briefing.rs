@@ -1,20 +1,20 @@
 //! A brief in words, and the code that goes with it.
 
-use super::dossier::{Dossier, Place, fenced};
+use super::prompt_builder::{Excerpt, PromptBuilder, fenced};
 use crate::config::{Better, Metric};
-use crate::domain::{Aim, Attempt, AttemptOutcome, Finding, text};
+use crate::domain::{Attempt, AttemptOutcome, Finding, Objective, text};
 use crate::ecosystem::{self, HotFunction};
-use crate::propose::{Brief, Desk, Plan};
+use crate::propose::{Brief, Plan, ProposerContext};
 
 pub const RULES: &str = "Keep the change small and in the repository's style. Keep behaviour, output and public signatures as they are, unless the goal is to change them. \
 Do not edit existing tests, benchmarks or their settings; new test files are welcome. Add no dependency and no use of the network, processes or environment. \
 Every changed line must be run by a test or the benchmark.";
 
 const GUIDANCE: [&str; 4] = ["agents.md", "contributing", "architecture.md", "claude.md"];
-const MOST_HOT: usize = 8;
+const MAX_HOT: usize = 8;
 
 pub fn goal_in_words(brief: &Brief<'_>) -> String {
-    let aim = match (&brief.goal.aim, brief.benchmark) {
+    let objective = match (&brief.goal.objective, brief.benchmark) {
         (_, Some(benchmark)) => {
             let direction = if benchmark.better == Better::Lower { "Lower" } else { "Raise" };
             let metric = if benchmark.metric == Metric::Output {
@@ -27,30 +27,30 @@ pub fn goal_in_words(brief: &Brief<'_>) -> String {
                 benchmark.name, benchmark.run
             )
         }
-        (Aim::Findings { dimension, .. }, _) if brief.findings.iter().any(Finding::is_by_model) => {
+        (Objective::Findings { dimension, .. }, _) if brief.findings.iter().any(Finding::is_by_model) => {
             format!(
                 "Fix the {dimension} findings that are listed, and add a new test file with a test that fails without the fix."
             )
         }
-        (Aim::Coupling { path }, _) => format!(
+        (Objective::Coupling { path }, _) => format!(
             "Make {path} import fewer of the repository's other modules. Hiding an import does not count."
         ),
-        (Aim::Clarity { path }, _) => format!(
+        (Objective::Clarity { path }, _) => format!(
             "Make {path} easier to read: less nesting and fewer branches in its most complex functions."
         ),
-        (Aim::Coverage { path }, _) => {
+        (Objective::Coverage { path }, _) => {
             format!(
                 "Add a new test file that runs the parts of {path} that no test runs. Assert exact results: a test counts only if it fails when that code is broken."
             )
         }
-        (Aim::Findings { dimension, .. }, _) => {
+        (Objective::Findings { dimension, .. }, _) => {
             format!("Fix the {dimension} findings that are listed. Silencing one does not count.")
         }
-        (Aim::Benchmark { name }, None) => format!("Improve the benchmark `{name}`."),
+        (Objective::Benchmark { name }, None) => format!("Improve the benchmark `{name}`."),
     };
     match brief.goal.scope.as_slice() {
-        [] => aim,
-        scope => format!("{aim}\nChange only files that match: {}", text::some_of(scope, 20)),
+        [] => objective,
+        scope => format!("{objective}\nChange only files that match: {}", text::some_of(scope, 20)),
     }
 }
 
@@ -65,18 +65,20 @@ pub fn plan_in_words(plan: &Plan) -> String {
 
 /// Adds all that bears on the brief. `first` are files that must be shown before any other.
 pub fn about<'a>(
-    mut dossier: Dossier<'a>,
-    desk: &Desk<'_>,
+    mut prompt_builder: PromptBuilder<'a>,
+    source: &ProposerContext<'_>,
     brief: &Brief<'_>,
     first: &[String],
-) -> Dossier<'a> {
-    let counsel = dossier.counsel;
+) -> PromptBuilder<'a> {
+    let session = prompt_builder.session;
     let hot: Vec<&HotFunction> =
-        brief.profile.iter().filter(|function| counsel.may_see(&function.path)).take(MOST_HOT).collect();
+        brief.profile.iter().filter(|function| session.may_see(&function.path)).take(MAX_HOT).collect();
     let findings: Vec<&Finding> =
-        brief.findings.iter().filter(|finding| counsel.may_see(&finding.path)).collect();
-    let module = match &brief.goal.aim {
-        Aim::Coupling { path } | Aim::Clarity { path } | Aim::Coverage { path } => Some(path.as_str()),
+        brief.findings.iter().filter(|finding| session.may_see(&finding.path)).collect();
+    let module = match &brief.goal.objective {
+        Objective::Coupling { path } | Objective::Clarity { path } | Objective::Coverage { path } => {
+            Some(path.as_str())
+        }
         _ => None,
     };
     let share = |function: &&HotFunction| {
@@ -89,8 +91,8 @@ pub fn about<'a>(
             function.cumulative * 100.0
         )
     };
-    dossier.text("Where the time goes", 0.1, hot.iter().map(share));
-    dossier.text(
+    prompt_builder.text("Where the time goes", 0.1, hot.iter().map(share));
+    prompt_builder.text(
         "Findings",
         0.2,
         findings.iter().map(|finding| {
@@ -101,14 +103,14 @@ pub fn about<'a>(
     let benchmark: Vec<String> = brief
         .benchmark
         .iter()
-        .flat_map(|benchmark| desk.files.named_in(&benchmark.project, &benchmark.run))
+        .flat_map(|benchmark| source.files.named_in(&benchmark.project, &benchmark.run))
         .collect();
-    let mut spots: Vec<Place> = hot
+    let mut spots: Vec<Excerpt> = hot
         .iter()
-        .filter(|function| desk.may_edit(brief.goal, &function.path))
-        .map(|function| Place::at(&function.path, function.first_line))
+        .filter(|function| source.may_edit(brief.goal, &function.path))
+        .map(|function| Excerpt::at(&function.path, function.first_line))
         .collect();
-    spots.extend(findings.iter().map(|finding| Place::at(&finding.path, finding.line)));
+    spots.extend(findings.iter().map(|finding| Excerpt::at(&finding.path, finding.line)));
     spots.sort_by_key(|spot| !first.contains(&spot.path));
     let mut files: Vec<&str> = first
         .iter()
@@ -118,42 +120,42 @@ pub fn about<'a>(
         .collect();
     if spots.is_empty() && files.is_empty() {
         // With no profile, the files that the benchmark names are the best guess.
-        let script: String = benchmark.iter().filter_map(|path| counsel.read(path)).collect();
-        files = counsel
+        let script: String = benchmark.iter().filter_map(|path| session.read(path)).collect();
+        files = session
             .sources()
-            .filter(|path| path.starts_with(&brief.goal.project) && desk.may_edit(brief.goal, path))
+            .filter(|path| path.starts_with(&brief.goal.project) && source.may_edit(brief.goal, path))
             .collect();
         files.sort_by_key(|path| !script.contains(stem(path)));
     }
-    let (planned, others): (Vec<Place>, Vec<Place>) =
+    let (planned, others): (Vec<Excerpt>, Vec<Excerpt>) =
         spots.into_iter().partition(|spot| first.contains(&spot.path));
-    dossier.code(
+    prompt_builder.code(
         "The code",
         0.6,
-        planned.into_iter().chain(files.into_iter().map(Place::file)).chain(others),
+        planned.into_iter().chain(files.into_iter().map(Excerpt::file)).chain(others),
     );
 
-    dossier.text(
+    prompt_builder.text(
         "Earlier attempts, the latest first",
         0.3,
-        brief.attempts.iter().rev().enumerate().map(|(age, attempt)| counsel.output(&recalled(attempt, age))),
+        brief.attempts.iter().rev().enumerate().map(|(age, attempt)| session.output(&recalled(attempt, age))),
     );
-    dossier.text(
+    prompt_builder.text(
         "Lessons from this repository",
         0.2,
-        brief.lessons.iter().map(|lesson| format!("- {}", counsel.output(lesson))),
+        brief.lessons.iter().map(|lesson| format!("- {}", session.output(lesson))),
     );
-    dossier.code("The benchmark", 0.25, benchmark.into_iter().map(Place::file));
-    dossier.code(
+    prompt_builder.code("The benchmark", 0.25, benchmark.into_iter().map(Excerpt::file));
+    prompt_builder.code(
         "The repository's guidance",
         0.3,
-        guidance(desk, &brief.goal.project).into_iter().map(Place::file),
+        guidance(source, &brief.goal.project).into_iter().map(Excerpt::file),
     );
 
     let enclosing: Vec<String> = findings
         .iter()
-        .take(MOST_HOT)
-        .filter_map(|finding| counsel.function_at(&finding.path, finding.line))
+        .take(MAX_HOT)
+        .filter_map(|finding| session.function_at(&finding.path, finding.line))
         .collect();
     let bare =
         |function: &&'_ HotFunction| function.name.rsplit(['.', ':']).next().unwrap_or_default().to_owned();
@@ -164,28 +166,28 @@ pub fn about<'a>(
         .chain(enclosing)
         .chain(module.into_iter().chain(first.iter().map(String::as_str)).map(|path| stem(path).to_owned()))
         .collect();
-    let (callers, mut tests) = counsel.uses(&names.iter().map(String::as_str).collect::<Vec<_>>());
+    let (callers, mut tests) = session.uses(&names.iter().map(String::as_str).collect::<Vec<_>>());
     if tests.is_empty() {
         // Any test shows how this repository writes them.
         tests.extend(
-            counsel
+            session
                 .sources()
                 .find(|path| ecosystem::is_test_path(path) && !path.ends_with("__init__.py"))
-                .map(|path| Place::at(path, 1)),
+                .map(|path| Excerpt::at(path, 1)),
         );
     }
-    if let Aim::Coupling { path } = &brief.goal.aim {
-        let text = counsel.read(path).unwrap_or_default();
-        let named = counsel.sources().filter(|other| {
+    if let Objective::Coupling { path } = &brief.goal.objective {
+        let text = session.read(path).unwrap_or_default();
+        let named = session.sources().filter(|other| {
             other != path
                 && !ecosystem::is_test_path(other)
                 && crate::audit::syntax::mentions(&text, stem(other)) > 0
         });
-        dossier.code("Modules that it names", 0.5, named.map(|other| Place::at(other, 1)));
+        prompt_builder.code("Modules that it names", 0.5, named.map(|other| Excerpt::at(other, 1)));
     }
-    dossier.code("Its callers", 0.5, callers);
-    dossier.code("Its tests", 1.0, tests);
-    dossier
+    prompt_builder.code("Its callers", 0.5, callers);
+    prompt_builder.code("Its tests", 1.0, tests);
+    prompt_builder
 }
 
 /// A module's name: its file's, or for an index file its folder's.
@@ -208,14 +210,14 @@ fn recalled(attempt: &Attempt, age: usize) -> String {
     )
 }
 
-fn guidance(desk: &Desk<'_>, project: &str) -> Vec<String> {
+fn guidance(source: &ProposerContext<'_>, project: &str) -> Vec<String> {
     let rank = |path: &str| {
         let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
         let known = GUIDANCE.iter().position(|known| name.to_lowercase().starts_with(known));
         known.filter(|_| [project, "", ".github", "docs"].contains(&folder))
     };
     let mut found: Vec<(usize, &str)> =
-        desk.files.paths().filter_map(|path| Some((rank(path)?, path))).collect();
+        source.files.paths().filter_map(|path| Some((rank(path)?, path))).collect();
     found.sort_unstable();
     found.into_iter().map(|(_, path)| path.to_owned()).collect()
 }

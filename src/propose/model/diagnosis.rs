@@ -3,8 +3,8 @@
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::dossier::{Dossier, Place};
-use super::{Counsel, edits, reply};
+use super::prompt_builder::{Excerpt, PromptBuilder};
+use super::{ModelSession, edits, reply};
 use crate::domain::{Conclusion, Diagnosis, Finding, text};
 use crate::propose::wording;
 
@@ -24,7 +24,7 @@ struct Opinion {
     need: Option<Vec<String>>,
 }
 
-impl Counsel<'_> {
+impl ModelSession<'_> {
     /// Carries on a diagnosis that rules left inconclusive. Each try shows the code that the one before asked for.
     pub fn diagnose(&self, finding: &Finding, diagnosis: &mut Diagnosis) -> Result<()> {
         if self.read(&finding.path).is_none() {
@@ -36,14 +36,14 @@ impl Counsel<'_> {
         let mut hypothesis = finding.message.clone();
         for _ in 0..TRIES {
             let prompt = |room: usize| {
-                let mut dossier = Dossier::new(self, room / 2, &task);
-                dossier.code("The code", 0.4, [Place::at(&finding.path, finding.line)]);
-                dossier.code(
+                let mut prompt_builder = PromptBuilder::new(self, room / 2, &task);
+                prompt_builder.code("The code", 0.4, [Excerpt::at(&finding.path, finding.line)]);
+                prompt_builder.code(
                     "Related code",
                     1.0,
                     self.uses(&names.iter().map(String::as_str).collect::<Vec<_>>()).0,
                 );
-                dossier.finish()
+                prompt_builder.finish()
             };
             let opinion: Opinion = self.ask(DIAGNOSTICIAN, prompt, reply::object)?;
             hypothesis = wording::sentences(&opinion.hypothesis, 300).unwrap_or(hypothesis);

@@ -1,7 +1,7 @@
 //! Applies a model's edits. It may be loose about spacing and form, but never about which lines it means.
 
 use crate::domain::{FileContent, Patch, text};
-use crate::workspace::{Files, is_inside_tree};
+use crate::git::{Files, is_inside_tree};
 
 pub const FORM: &str = "path/of/the/file
 <<<<<<< SEARCH

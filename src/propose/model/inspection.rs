@@ -6,15 +6,15 @@ use anyhow::Result;
 use serde::Deserialize;
 use strum::VariantArray;
 
-use super::dossier::{Dossier, Place};
-use super::{Counsel, edits, reply};
-use crate::audit::{self, Role, Selection};
+use super::prompt_builder::{Excerpt, PromptBuilder};
+use super::{ModelSession, edits, reply};
+use crate::audit::{self, FileRole, Selection};
 use crate::domain::{Dimension, Finding, Problem, Severity, Warning, text};
 use crate::ecosystem;
 use crate::propose::wording;
 
-const MOST_REQUESTS: usize = 3;
-const MOST_PER_REQUEST: usize = 8;
+const MAX_REQUESTS: usize = 3;
+const MAX_PER_REQUEST: usize = 8;
 
 const AUDITOR: &str = r#"You audit code for defects that pattern rules cannot see. Report only what the code shown proves and its maintainer would want to know. An empty list is a good answer.
 Reply with JSON alone:
@@ -58,7 +58,7 @@ fn concerns(dimension: Dimension) -> &'static str {
     }
 }
 
-impl Counsel<'_> {
+impl ModelSession<'_> {
     /// Findings beside those `known`, and a warning if the model could not finish.
     pub fn inspect(&self, selection: &Selection, known: &[Finding]) -> Result<(Vec<Finding>, Vec<Warning>)> {
         let dimensions =
@@ -69,7 +69,7 @@ impl Counsel<'_> {
         let exposure = |path: &str| {
             let text = self
                 .read(path)
-                .filter(|text| Role::of(path, text) == Role::Product && !text.trim().is_empty())?
+                .filter(|text| FileRole::of(path, text) == FileRole::Product && !text.trim().is_empty())?
                 .to_lowercase();
             Some((EXPOSED.iter().filter(|sign| text.contains(**sign)).count(), text.len()))
         };
@@ -82,16 +82,16 @@ impl Counsel<'_> {
         let mut unread: Vec<&str> = ranked.into_iter().map(|(_, path)| path).collect();
         let (all, mut findings) = (unread.len(), Vec::<Finding>::new());
 
-        for _ in 0..MOST_REQUESTS {
+        for _ in 0..MAX_REQUESTS {
             if unread.is_empty() {
                 break;
             }
             let left = RefCell::new(Vec::new());
             let prompt = |room: usize| {
-                let mut dossier = Dossier::new(self, room, &task);
-                dossier.code("The code", 1.0, unread.iter().map(|path| Place::file(*path)));
-                left.replace(unread.iter().copied().filter(|path| !dossier.has_shown(path)).collect());
-                dossier.finish()
+                let mut prompt_builder = PromptBuilder::new(self, room, &task);
+                prompt_builder.code("The code", 1.0, unread.iter().map(|path| Excerpt::file(*path)));
+                left.replace(unread.iter().copied().filter(|path| !prompt_builder.has_shown(path)).collect());
+                prompt_builder.finish()
             };
             let claims: Vec<Claim> = match self.ask(AUDITOR, prompt, |reply| reply::list(reply, "findings")) {
                 Ok(claims) => claims,
@@ -113,7 +113,7 @@ impl Counsel<'_> {
             for finding in claims
                 .filter_map(|claim| self.grounded(claim))
                 .filter(|finding| unread.contains(&finding.path.as_str()))
-                .take(MOST_PER_REQUEST)
+                .take(MAX_PER_REQUEST)
             {
                 let is_same = |other: &Finding| {
                     other.fingerprint == finding.fingerprint

@@ -2,13 +2,13 @@
 
 mod benchmark;
 mod briefing;
-mod counsel;
 mod diagnosis;
-mod dossier;
 mod edits;
 mod inspection;
+mod prompt_builder;
 mod reply;
 mod review;
+mod session;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -18,17 +18,17 @@ use serde::Deserialize;
 
 pub use benchmark::DraftedBenchmark;
 pub use briefing::{RULES, goal_in_words, plan_in_words};
-pub use counsel::Counsel;
+pub use session::ModelSession;
 
-use super::{Brief, Desk, Draft, Edit, Plan, Proposer, wording};
-use crate::domain::{Aim, AttemptOutcome, Finding, Goal, ProposerKind, Safety, text};
-use crate::model::Model;
-use crate::workspace::Files;
-use dossier::Dossier;
+use super::{Brief, Draft, Edit, Plan, Proposer, ProposerContext, wording};
+use crate::domain::{AttemptOutcome, Finding, Goal, Objective, ProposerKind, Safety, text};
+use crate::git::Files;
+use crate::llm::Model;
+use prompt_builder::PromptBuilder;
 
 /// How often it sets out afresh on one finding or module. Each try also gets its repairs.
-const MOST_TRIES: usize = 2;
-const MOST_FINDINGS: usize = 5;
+const MAX_TRIES: usize = 2;
+const MAX_FINDINGS: usize = 5;
 
 const PLANNER: &str = r#"You plan rival changes to a repository. A referee will test and measure each.
 Give each plan one testable hypothesis and its own family of approach, such as algorithm, data-structure, caching, batching or allocation. Repeat no earlier attempt. With nothing worth trying, give an empty list.
@@ -57,25 +57,28 @@ impl Proposer for ByModel {
         true
     }
 
-    fn plan(&self, desk: &Desk<'_>, brief: &Brief<'_>, most: usize) -> Result<Vec<Plan>> {
+    fn plan(&self, source: &ProposerContext<'_>, brief: &Brief<'_>, most: usize) -> Result<Vec<Plan>> {
         let requested = |idea: &String| Plan {
             requested: true,
             ..Plan::new(ProposerKind::Model, text::clip(idea, 60), "idea", idea)
         };
         let mut plans: Vec<Plan> = brief.ideas.iter().map(requested).collect();
-        match &brief.goal.aim {
-            Aim::Benchmark { .. } if plans.len() >= most => {}
-            Aim::Benchmark { .. } => match self.rivals(desk, brief, most - plans.len()) {
+        match &brief.goal.objective {
+            Objective::Benchmark { .. } if plans.len() >= most => {}
+            Objective::Benchmark { .. } => match self.rivals(source, brief, most - plans.len()) {
                 Ok(rivals) => plans.extend(rivals),
                 Err(error) if plans.is_empty() => return Err(error),
                 Err(error) => tracing::warn!("the model has no plans beside yours: {error:#}"),
             },
-            Aim::Findings { .. } => plans.extend(for_findings(desk, brief)),
-            Aim::Coupling { path } | Aim::Clarity { path } | Aim::Coverage { path }
-                if plans.is_empty() && !desk.config.forbid_models.covers(path) =>
+            Objective::Findings { .. } => plans.extend(for_findings(source, brief)),
+            Objective::Coupling { path } | Objective::Clarity { path } | Objective::Coverage { path }
+                if plans.is_empty() && !source.config.forbid_models.covers(path) =>
             {
-                let family =
-                    if matches!(brief.goal.aim, Aim::Coverage { .. }) { "new tests" } else { "refactoring" };
+                let family = if matches!(brief.goal.objective, Objective::Coverage { .. }) {
+                    "new tests"
+                } else {
+                    "refactoring"
+                };
                 plans.extend(next_try(brief, &wording::plain_title(brief.goal), family));
             }
             _ => {}
@@ -83,33 +86,34 @@ impl Proposer for ByModel {
         Ok(plans)
     }
 
-    fn write(&self, desk: &Desk<'_>, brief: &Brief<'_>, plan: &Plan) -> Result<Draft> {
-        self.edit(desk, brief, plan, None)
+    fn write(&self, source: &ProposerContext<'_>, brief: &Brief<'_>, plan: &Plan) -> Result<Draft> {
+        self.edit(source, brief, plan, None)
     }
 
     fn repair(
         &self,
-        desk: &Desk<'_>,
+        source: &ProposerContext<'_>,
         brief: &Brief<'_>,
         plan: &Plan,
         refused: &Draft,
         failure: &str,
     ) -> Result<Option<Draft>> {
         let Draft::Edit(refused) = refused else { return Ok(None) };
-        self.edit(desk, brief, plan, Some((refused, failure))).map(Some)
+        self.edit(source, brief, plan, Some((refused, failure))).map(Some)
     }
 }
 
 impl ByModel {
-    fn rivals(&self, desk: &Desk<'_>, brief: &Brief<'_>, most: usize) -> Result<Vec<Plan>> {
-        let counsel = Counsel::at(&self.0, desk);
+    fn rivals(&self, source: &ProposerContext<'_>, brief: &Brief<'_>, most: usize) -> Result<Vec<Plan>> {
+        let session = ModelSession::at(&self.0, source);
         let task = format!(
             "{}\n\n{RULES}\n\nGive up to {}, the most promising first.",
             goal_in_words(brief),
             text::count(most, "plan")
         );
-        let prompt = |room| briefing::about(Dossier::new(&counsel, room, &task), desk, brief, &[]).finish();
-        let ideas: Vec<Idea> = counsel.ask(PLANNER, prompt, |reply| reply::list(reply, "plans"))?;
+        let prompt =
+            |room| briefing::about(PromptBuilder::new(&session, room, &task), source, brief, &[]).finish();
+        let ideas: Vec<Idea> = session.ask(PLANNER, prompt, |reply| reply::list(reply, "plans"))?;
         let mut plans: Vec<Plan> = Vec::new();
         for idea in ideas.into_iter().take(most) {
             let family =
@@ -119,7 +123,7 @@ impl ByModel {
                 name = format!("{name} (round {}, plan {})", brief.round, plans.len() + 1);
             }
             let hypothesis = wording::sentences(&idea.hypothesis, 400).unwrap_or_else(|| name.clone());
-            let paths = idea.paths.iter().filter_map(|path| edits::existing(desk.files, path)).collect();
+            let paths = idea.paths.iter().filter_map(|path| edits::existing(source.files, path)).collect();
             // Its own words go back to it whole. Only what people read is cleared of figures.
             let recipe = text::clip(&idea.hypothesis, 1000).into();
             plans.push(Plan { paths, recipe, ..Plan::new(ProposerKind::Model, name, family, hypothesis) });
@@ -130,16 +134,16 @@ impl ByModel {
     /// A first draft, or with `refusal` more edits on top of a refused one.
     fn edit(
         &self,
-        desk: &Desk<'_>,
+        source: &ProposerContext<'_>,
         brief: &Brief<'_>,
         plan: &Plan,
         refusal: Option<(&Edit, &str)>,
     ) -> Result<Draft> {
-        let tree = refusal.map_or(desk.tree, |(refused, _)| &refused.tree);
-        let files: &Files = &desk.repo.files(tree)?;
-        let counsel = Counsel::at(&self.0, &Desk { files, ..*desk });
-        let touched: Vec<String> = desk.repo.patch_between(desk.tree, tree)?.into_keys().collect();
-        let diff = desk.repo.unified_diff(desk.tree, tree)?;
+        let tree = refusal.map_or(source.tree, |(refused, _)| &refused.tree);
+        let files: &Files = &source.repo.files(tree)?;
+        let session = ModelSession::at(&self.0, &ProposerContext { files, ..*source });
+        let touched: Vec<String> = source.repo.patch_between(source.tree, tree)?.into_keys().collect();
+        let diff = source.repo.unified_diff(source.tree, tree)?;
         let findings: Vec<Finding> =
             brief.findings.iter().filter(|finding| plan.is_for(finding)).cloned().collect();
         let brief = &Brief { findings: &findings, ..brief.clone() };
@@ -151,17 +155,22 @@ impl ByModel {
         };
         let task = format!("{}\n\n{}\n\n{RULES}{mend}", goal_in_words(brief), plan_in_words(plan));
         let prompt = |room| {
-            let mut dossier = Dossier::new(&counsel, room, &task);
+            let mut prompt_builder = PromptBuilder::new(&session, room, &task);
             if let Some((_, failure)) = refusal {
-                dossier.text("Why your patch was refused", 0.2, [counsel.output(failure)]);
-                dossier.text("Your patch", 0.2, [dossier::fenced(&diff)]);
+                prompt_builder.text("Why your patch was refused", 0.2, [session.output(failure)]);
+                prompt_builder.text("Your patch", 0.2, [prompt_builder::fenced(&diff)]);
             }
-            briefing::about(dossier, &Desk { files, ..*desk }, brief, &[&touched[..], &plan.paths].concat())
-                .finish()
+            briefing::about(
+                prompt_builder,
+                &ProposerContext { files, ..*source },
+                brief,
+                &[&touched[..], &plan.paths].concat(),
+            )
+            .finish()
         };
         let may_edit =
-            |path: &str| desk.may_edit(brief.goal, path) && !desk.config.forbid_models.covers(path);
-        let (patch, said) = counsel.ask(&edits::instructions(), prompt, |reply| {
+            |path: &str| source.may_edit(brief.goal, path) && !source.config.forbid_models.covers(path);
+        let (patch, said) = session.ask(&edits::instructions(), prompt, |reply| {
             Ok((edits::apply(reply, files, &may_edit)?, reply.to_owned()))
         })?;
 
@@ -173,7 +182,7 @@ impl ByModel {
             .and_then(|why| wording::sentences(why, 400))
             .or_else(|| earlier.map(|edit| edit.why.clone()));
         Ok(Draft::Edit(Edit {
-            tree: desk.repo.patched(tree, &patch)?,
+            tree: source.repo.patched(tree, &patch)?,
             title: title.unwrap_or_else(|| wording::plain_title(brief.goal)),
             why: why.unwrap_or_else(|| wording::plain_why(patch.keys())),
             safety: Safety::Risky,
@@ -182,7 +191,7 @@ impl ByModel {
 }
 
 /// A plan for each rule and file, of the findings that no rule has fixed.
-fn for_findings(desk: &Desk<'_>, brief: &Brief<'_>) -> Vec<Plan> {
+fn for_findings(source: &ProposerContext<'_>, brief: &Brief<'_>) -> Vec<Plan> {
     // The repository has said no to this one, whoever writes the fix.
     let is_hopeless = |finding: &Finding| {
         let mut refusals = brief.attempts.iter().filter(|attempt| {
@@ -191,13 +200,13 @@ fn for_findings(desk: &Desk<'_>, brief: &Brief<'_>) -> Vec<Plan> {
         refusals.any(|attempt| attempt.gate.is_none() && attempt.fingerprints.contains(&finding.fingerprint))
     };
     let is_secret = |finding: &Finding| {
-        desk.files.text(&finding.path).is_none_or(|text| {
+        source.files.text(&finding.path).is_none_or(|text| {
             text.lines().nth(finding.line.saturating_sub(1) as usize).is_some_and(crate::audit::holds_secret)
         })
     };
     let mut groups: BTreeMap<(&str, String), Vec<&Finding>> = BTreeMap::new();
     for finding in brief.findings.iter().filter(|finding| {
-        !desk.config.forbid_models.covers(&finding.path) && !is_hopeless(finding) && !is_secret(finding)
+        !source.config.forbid_models.covers(&finding.path) && !is_hopeless(finding) && !is_secret(finding)
     }) {
         // Each of the model's own needs its own test.
         let place = if finding.is_by_model() {
@@ -210,8 +219,7 @@ fn for_findings(desk: &Desk<'_>, brief: &Brief<'_>) -> Vec<Plan> {
     let mut groups: Vec<_> = groups.into_iter().collect();
     groups.sort_by_key(|(_, findings)| std::cmp::Reverse(findings[0].severity));
     let plan = |((rule, place), findings): ((&str, String), Vec<&Finding>)| {
-        let recipe =
-            findings.iter().take(MOST_FINDINGS).map(|finding| finding.fingerprint.as_str()).collect();
+        let recipe = findings.iter().take(MAX_FINDINGS).map(|finding| finding.fingerprint.as_str()).collect();
         Some(Plan {
             paths: vec![findings[0].path.clone()],
             recipe,
@@ -225,7 +233,7 @@ fn for_findings(desk: &Desk<'_>, brief: &Brief<'_>) -> Vec<Plan> {
 fn next_try(brief: &Brief<'_>, subject: &str, family: &str) -> Option<Plan> {
     let names = [subject.to_owned()]
         .into_iter()
-        .chain((2..=MOST_TRIES).map(|number| format!("{subject} (try {number})")));
+        .chain((2..=MAX_TRIES).map(|number| format!("{subject} (try {number})")));
     let (earlier, name) = names.enumerate().find(|(_, name)| !brief.has_tried(ProposerKind::Model, name))?;
     let hypothesis = match earlier {
         0 => format!("the smallest edit that will {subject} breaks no test"),

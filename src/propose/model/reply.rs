@@ -6,9 +6,9 @@ use regex::Regex;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-const MOST_STARTS: usize = 200;
+const MAX_STARTS: usize = 200;
 /// A shorter quotation could be found anywhere.
-const LEAST_QUOTED: usize = 8;
+const MIN_QUOTED: usize = 8;
 
 /// Strings match too, so that a comma inside one is kept.
 static LAST_COMMA: LazyLock<Regex> =
@@ -17,7 +17,7 @@ static LAST_COMMA: LazyLock<Regex> =
 /// Every JSON object or array that starts anywhere in the reply, outermost first.
 fn documents(reply: &str) -> impl Iterator<Item = Value> {
     let first = |text: &str| serde_json::Deserializer::from_str(text).into_iter::<Value>().next()?.ok();
-    reply.match_indices(['{', '[']).take(MOST_STARTS).filter_map(move |(at, _)| {
+    reply.match_indices(['{', '[']).take(MAX_STARTS).filter_map(move |(at, _)| {
         first(&reply[at..]).or_else(|| first(&LAST_COMMA.replace_all(&reply[at..], "$1$2")))
     })
 }
@@ -59,7 +59,7 @@ pub fn labelled<'a>(reply: &'a str, label: &str) -> Option<&'a str> {
 /// The line, counted from 1, on which a quotation starts. Spacing does not count.
 pub fn line_quoted(text: &str, quotation: &str) -> Option<u32> {
     let squeezed = |text: &str| text.split_whitespace().collect::<String>();
-    let wanted = Some(squeezed(quotation)).filter(|wanted| wanted.len() >= LEAST_QUOTED)?;
+    let wanted = Some(squeezed(quotation)).filter(|wanted| wanted.len() >= MIN_QUOTED)?;
     let mut before = squeezed(text).find(&wanted)?;
     (1..).zip(text.lines()).find_map(|(number, line)| match before.checked_sub(squeezed(line).len()) {
         Some(rest) => {
@@ -93,7 +93,7 @@ mod tests {
             assert_eq!(list(reply, "plans"), Ok(vec![Item { a: 1 }]), "{reply}");
         }
         assert_eq!(list::<Item>("{\"plans\": []}", "plans"), Ok(Vec::new()));
-        assert_eq!(object(r#"{"quote": "[a,]",}"#), Ok(Objection { quote: "[a,]".into() }));
+        assert_eq!(object(r#"{"quote": "[a,]",}"#), Ok(RawObjection { quote: "[a,]".into() }));
         assert!(list::<Item>("no idea []", "plans").is_err());
     }
 
@@ -105,7 +105,7 @@ mod tests {
     }
 
     #[derive(Debug, PartialEq, serde::Deserialize)]
-    struct Objection {
+    struct RawObjection {
         quote: String,
     }
 
@@ -125,14 +125,14 @@ mod tests {
             comma in ",?",
         ) {
             let reply = format!("{words}\n{{\"found\": [{{\"quote\": {}{comma}}}]}}{words}", Value::from(&*quote));
-            prop_assert_eq!(list(&reply, "found"), Ok(vec![Objection { quote: quote.clone() }]));
-            prop_assert_eq!(object(&reply), Ok(Objection { quote }));
+            prop_assert_eq!(list(&reply, "found"), Ok(vec![RawObjection { quote: quote.clone() }]));
+            prop_assert_eq!(object(&reply), Ok(RawObjection { quote }));
         }
 
         #[test]
         fn fuzz_a_quotation_is_placed_where_it_first_starts(text in mutated(WORDS, TOKENS)) {
             let lines: Vec<String> = text.lines().map(|line| line.split_whitespace().collect()).collect();
-            for (written, line) in text.lines().zip(&lines).filter(|(_, line)| line.len() >= LEAST_QUOTED) {
+            for (written, line) in text.lines().zip(&lines).filter(|(_, line)| line.len() >= MIN_QUOTED) {
                 let starts_on = |index: &usize| {
                     lines[*index..].concat().find(line.as_str()).is_some_and(|at| at < lines[*index].len())
                 };

@@ -4,10 +4,10 @@
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::dossier::{Dossier, Place, fenced};
-use super::{Counsel, briefing, goal_in_words, reply};
+use super::prompt_builder::{Excerpt, PromptBuilder, fenced};
+use super::{ModelSession, briefing, goal_in_words, reply};
 use crate::domain::{Problem, ProposerKind, text};
-use crate::propose::{Brief, Desk, Edit, Plan, wording};
+use crate::propose::{Brief, Edit, Plan, ProposerContext, wording};
 
 const OF_PLANS: &str = r#"You review plans before anybody writes them, in two roles.
 As the architect, advise in a sentence how a plan could be more testable, newer or better sized.
@@ -33,11 +33,11 @@ struct Objection {
     reason: String,
 }
 
-impl Counsel<'_> {
+impl ModelSession<'_> {
     /// Adds the architect's advice to the model's own plans, and takes out those that the critic vetoes, each with its reason.
     pub fn review_plans(
         &self,
-        desk: &Desk<'_>,
+        source: &ProposerContext<'_>,
         brief: &Brief<'_>,
         plans: &mut Vec<Plan>,
     ) -> Result<Vec<(Plan, String)>> {
@@ -54,8 +54,9 @@ impl Counsel<'_> {
         }
         let task =
             format!("The goal: {}\n\nReview these plans:\n{}", goal_in_words(brief), listed.join("\n"));
-        let prompt =
-            |room: usize| briefing::about(Dossier::new(self, room / 2, &task), desk, brief, &[]).finish();
+        let prompt = |room: usize| {
+            briefing::about(PromptBuilder::new(self, room / 2, &task), source, brief, &[]).finish()
+        };
         let reviews: Vec<Review> =
             or_none("the plans", self.ask(OF_PLANS, prompt, |reply| reply::list(reply, "reviews")))?;
         let mut vetoed = Vec::new();
@@ -77,15 +78,15 @@ impl Counsel<'_> {
     /// A defect in the patch, and the changed line that shows it. An objection that quotes no such line does not count.
     pub fn review_patch(
         &self,
-        desk: &Desk<'_>,
+        source: &ProposerContext<'_>,
         brief: &Brief<'_>,
         edit: &Edit,
     ) -> Result<Option<(String, String)>> {
-        let changes = desk.repo.changes(desk.tree, &edit.tree)?;
+        let changes = source.repo.changes(source.tree, &edit.tree)?;
         if changes.iter().any(|change| !self.may_see(&change.path)) {
             return Ok(None);
         }
-        let diff = crate::audit::without_secrets(&desk.repo.unified_diff(desk.tree, &edit.tree)?);
+        let diff = crate::audit::without_secrets(&source.repo.unified_diff(source.tree, &edit.tree)?);
         let task = format!(
             "The goal: {}\n\nReview the patch. It is described as: {}. {}",
             goal_in_words(brief),
@@ -93,16 +94,16 @@ impl Counsel<'_> {
             edit.why
         );
         let prompt = |room: usize| {
-            let mut dossier = Dossier::new(self, room, &task);
-            dossier.text("The patch", 0.7, [fenced(&diff)]);
-            dossier.code(
+            let mut prompt_builder = PromptBuilder::new(self, room, &task);
+            prompt_builder.text("The patch", 0.7, [fenced(&diff)]);
+            prompt_builder.code(
                 "The code before it",
                 0.6,
                 changes.iter().flat_map(|change| {
-                    change.hunks.iter().map(|hunk| Place::at(&change.path, hunk.removed.start))
+                    change.hunks.iter().map(|hunk| Excerpt::at(&change.path, hunk.removed.start))
                 }),
             );
-            dossier.finish()
+            prompt_builder.finish()
         };
         let objections: Vec<Objection> =
             or_none("a patch", self.ask(OF_A_PATCH, prompt, |reply| reply::list(reply, "objections")))?;

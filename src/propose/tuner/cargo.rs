@@ -9,11 +9,11 @@ use toml_edit::{DocumentMut, Item, Table, Value};
 use super::Setting;
 use crate::config::{Benchmark, Better, Metric};
 use crate::domain::{Attempt, AttemptOutcome, ProposerKind, Safety};
-use crate::propose::{Brief, Desk, Plan};
-use crate::workspace::Files;
+use crate::git::Files;
+use crate::propose::{Brief, Plan, ProposerContext};
 
 #[derive(Debug, PartialEq)]
-struct Knob {
+struct ProfileSetting {
     key: &'static str,
     /// As TOML.
     value: &'static str,
@@ -23,46 +23,51 @@ struct Knob {
     effect: &'static str,
 }
 
-const FAT_LTO: Knob = Knob {
+const FAT_LTO: ProfileSetting = ProfileSetting {
     key: "lto",
     value: "true",
     alike: &["\"fat\""],
     effect: "optimizes across crates, and links more slowly",
 };
-const THIN_LTO: Knob = Knob {
+const THIN_LTO: ProfileSetting = ProfileSetting {
     key: "lto",
     value: "\"thin\"",
     alike: &["true", "\"fat\""],
     effect: "optimizes across crates, and links a little more slowly",
 };
-const ONE_UNIT: Knob = Knob {
+const ONE_UNIT: ProfileSetting = ProfileSetting {
     key: "codegen-units",
     value: "1",
     alike: &[],
     effect: "optimizes each crate as a whole, and compiles more slowly",
 };
-const LEVEL_3: Knob =
-    Knob { key: "opt-level", value: "3", alike: &[], effect: "turns on every optimization for speed" };
-const LEVEL_2: Knob = Knob { key: "opt-level", value: "2", alike: &[], effect: "inlines and unrolls less" };
-const SMALL: Knob = Knob {
+const LEVEL_3: ProfileSetting = ProfileSetting {
+    key: "opt-level",
+    value: "3",
+    alike: &[],
+    effect: "turns on every optimization for speed",
+};
+const LEVEL_2: ProfileSetting =
+    ProfileSetting { key: "opt-level", value: "2", alike: &[], effect: "inlines and unrolls less" };
+const SMALL: ProfileSetting = ProfileSetting {
     key: "opt-level",
     value: "\"s\"",
     alike: &["\"z\""],
     effect: "optimizes for size, which can cost speed",
 };
-const SMALLEST: Knob = Knob {
+const SMALLEST: ProfileSetting = ProfileSetting {
     key: "opt-level",
     value: "\"z\"",
     alike: &[],
     effect: "optimizes for size alone, which can cost speed",
 };
-const STRIP: Knob = Knob {
+const STRIP: ProfileSetting = ProfileSetting {
     key: "strip",
     value: "true",
     alike: &["\"symbols\""],
     effect: "leaves symbols out, so backtraces lose their names",
 };
-const ABORT: Knob = Knob {
+const ABORT: ProfileSetting = ProfileSetting {
     key: "panic",
     value: "\"abort\"",
     alike: &[],
@@ -70,8 +75,8 @@ const ABORT: Knob = Knob {
 };
 
 /// What usually gains most and costs least comes first. The second list waits until the first has been tried.
-const FOR_SPEED: [&[&Knob]; 2] = [&[&LEVEL_3, &FAT_LTO, &ONE_UNIT], &[&THIN_LTO, &ABORT, &LEVEL_2]];
-const FOR_SIZE: [&[&Knob]; 2] = [&[&STRIP, &FAT_LTO, &SMALLEST, &ONE_UNIT], &[&ABORT, &SMALL]];
+const FOR_SPEED: [&[&ProfileSetting]; 2] = [&[&LEVEL_3, &FAT_LTO, &ONE_UNIT], &[&THIN_LTO, &ABORT, &LEVEL_2]];
+const FOR_SIZE: [&[&ProfileSetting]; 2] = [&[&STRIP, &FAT_LTO, &SMALLEST, &ONE_UNIT], &[&ABORT, &SMALL]];
 
 static NAMED_PROFILE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"--profile[ =]([\w-]+)").expect("a valid pattern"));
@@ -84,17 +89,17 @@ static BENCH: LazyLock<Regex> =
 static WEIGHS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\b(stat|du|size|getsize|st_size|wc -c|ls -l)\b").expect("a valid pattern"));
 
-pub fn plans(desk: &Desk<'_>, brief: &Brief<'_>, benchmark: &Benchmark) -> Result<Vec<Plan>> {
+pub fn plans(source: &ProposerContext<'_>, brief: &Brief<'_>, benchmark: &Benchmark) -> Result<Vec<Plan>> {
     let folder = &benchmark.project;
     let Some((path, text)) =
-        root_manifest(desk.files, folder).filter(|(path, _)| desk.may_edit(brief.goal, path))
+        root_manifest(source.files, folder).filter(|(path, _)| source.may_edit(brief.goal, path))
     else {
         return Ok(Vec::new());
     };
     let Ok(manifest) = text.parse::<DocumentMut>() else { return Ok(Vec::new()) };
-    let command = with_scripts(desk.files, folder, &benchmark.run);
+    let command = with_scripts(source.files, folder, &benchmark.run);
     let build =
-        with_scripts(desk.files, folder, desk.project.of(benchmark).build.as_deref().unwrap_or_default());
+        with_scripts(source.files, folder, source.project.of(benchmark).build.as_deref().unwrap_or_default());
     let Some(used) = profile_of(&command, &build) else { return Ok(Vec::new()) };
     let tiers = match benchmark.metric {
         Metric::Output if benchmark.better == Better::Lower && WEIGHS.is_match(&command) => FOR_SIZE,
@@ -104,8 +109,8 @@ pub fn plans(desk: &Desk<'_>, brief: &Brief<'_>, benchmark: &Benchmark) -> Resul
     };
     // `bench` inherits from `release`, and only a gain in `release` reaches anybody.
     let profile = if used == "bench" { "release" } else { used };
-    let may_abort = used != "bench" && !needs_unwinding(desk.files, &text);
-    let is_open = |knob: &&Knob| {
+    let may_abort = used != "bench" && !needs_unwinding(source.files, &text);
+    let is_open = |knob: &&ProfileSetting| {
         let is_shadowed = used == "bench" && setting(&manifest, "bench", knob.key).is_some();
         let now =
             inherited(&manifest, profile, knob.key).or_else(|| (knob.key == "opt-level").then(|| "3".into()));
@@ -116,9 +121,9 @@ pub fn plans(desk: &Desk<'_>, brief: &Brief<'_>, benchmark: &Benchmark) -> Resul
     let tiers = tiers.map(|tier| tier.iter().copied().filter(is_open).collect::<Vec<_>>());
 
     let is_library =
-        !desk.files.paths().any(|path| path.ends_with("src/main.rs") || path.contains("src/bin/"))
+        !source.files.paths().any(|path| path.ends_with("src/main.rs") || path.contains("src/bin/"))
             && !text.contains("[[bin]]");
-    let plan = |knobs: Vec<&Knob>| {
+    let plan = |knobs: Vec<&ProfileSetting>| {
         let effects: Vec<String> =
             knobs.iter().map(|knob| format!("`{} = {}` {}.", knob.key, knob.value, knob.effect)).collect();
         let reach = if is_library {
@@ -139,34 +144,34 @@ pub fn plans(desk: &Desk<'_>, brief: &Brief<'_>, benchmark: &Benchmark) -> Resul
     choose(&tiers, brief.attempts, benchmark.min_gain.0).into_iter().map(plan).collect()
 }
 
-fn name_of(knobs: &[&Knob]) -> String {
+fn name_of(knobs: &[&ProfileSetting]) -> String {
     knobs.iter().map(|knob| format!("{} = {}", knob.key, knob.value)).collect::<Vec<_>>().join(", ")
 }
 
 /// Each setting alone; then together those that did no harm, and again any that a rival has overtaken.
 fn choose<'k>(
-    [first, second]: &[Vec<&'k Knob>; 2],
+    [first, second]: &[Vec<&'k ProfileSetting>; 2],
     attempts: &[Attempt],
     least_gain: f64,
-) -> Vec<Vec<&'k Knob>> {
+) -> Vec<Vec<&'k ProfileSetting>> {
     let own = || attempts.iter().filter(|attempt| attempt.proposer == ProposerKind::Tuner);
-    let last_try = |knobs: &[&Knob]| own().rev().find(|attempt| attempt.name == name_of(knobs));
-    let untried = |tier: &[&'k Knob]| {
+    let last_try = |knobs: &[&ProfileSetting]| own().rev().find(|attempt| attempt.name == name_of(knobs));
+    let untried = |tier: &[&'k ProfileSetting]| {
         tier.iter().map(|knob| vec![*knob]).filter(|alone| last_try(alone).is_none()).collect::<Vec<_>>()
     };
     let waiting = untried(first);
     if !waiting.is_empty() {
         return waiting;
     }
-    let gain = |knob: &Knob| last_try(&[knob]).and_then(|attempt| attempt.gain);
-    let mut harmless: Vec<&Knob> = Vec::new();
+    let gain = |knob: &ProfileSetting| last_try(&[knob]).and_then(|attempt| attempt.gain);
+    let mut harmless: Vec<&ProfileSetting> = Vec::new();
     for knob in first.iter().chain(second).filter(|knob| gain(knob).is_some_and(|gain| gain > -least_gain)) {
         if harmless.iter().all(|other| other.key != knob.key) {
             harmless.push(knob);
         }
     }
     let together = (harmless.len() > 1 && last_try(&harmless).is_none()).then(|| harmless.clone());
-    let is_overtaken = |knob: &&&Knob| {
+    let is_overtaken = |knob: &&&ProfileSetting| {
         let tries: Vec<&Attempt> = own().filter(|attempt| attempt.name == name_of(&[knob])).collect();
         matches!(tries[..], [only] if only.gain >= Some(least_gain) && attempts.iter().any(|later| later.outcome == AttemptOutcome::Won && later.round >= only.round))
     };
@@ -246,7 +251,7 @@ fn inherited(manifest: &DocumentMut, profile: &str, key: &str) -> Option<String>
 }
 
 /// Keeps the file's comments, order and line endings.
-fn edited(text: &str, mut manifest: DocumentMut, profile: &str, knobs: &[&Knob]) -> Result<String> {
+fn edited(text: &str, mut manifest: DocumentMut, profile: &str, knobs: &[&ProfileSetting]) -> Result<String> {
     let mut unnamed = Table::new();
     unnamed.set_implicit(true);
     let profiles = manifest.entry("profile").or_insert(Item::Table(unnamed));

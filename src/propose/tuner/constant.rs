@@ -9,8 +9,8 @@ use super::search::{self, Scores};
 use super::{Setting, ladder};
 use crate::config::{Benchmark, Config, Constant};
 use crate::domain::{Attempt, AttemptOutcome, Problem, ProposerKind, Safety, text};
-use crate::propose::{Brief, Desk, Plan};
-use crate::workspace::Files;
+use crate::git::Files;
+use crate::propose::{Brief, Plan, ProposerContext};
 
 /// A number, a quoted string, or a name such as `True` or `Mode::Fast`.
 const LITERAL: &str =
@@ -73,13 +73,13 @@ fn locate(text: &str, name: &str) -> Result<Range<usize>, &'static str> {
 }
 
 pub fn plans(
-    desk: &Desk<'_>,
+    source: &ProposerContext<'_>,
     brief: &Brief<'_>,
     benchmark: &Benchmark,
     constant: &Constant,
     most: usize,
 ) -> Result<Vec<Plan>> {
-    let (path, text, place) = read(benchmark, constant, desk.files)?;
+    let (path, text, place) = read(benchmark, constant, source.files)?;
     let (name, written) = (&constant.name, &text[place.clone()]);
     let subject = format!("{name} in {path}");
     let mut rungs = ladder::of(constant, written);
@@ -135,23 +135,23 @@ pub fn plans(
         .collect()
 }
 
-struct Trial<'a> {
+struct TriedValue<'a> {
     from: &'a str,
     to: &'a str,
     gain: f64,
 }
 
-fn trials<'a>(attempts: &'a [Attempt], subject: &str) -> Vec<Trial<'a>> {
+fn trials<'a>(attempts: &'a [Attempt], subject: &str) -> Vec<TriedValue<'a>> {
     let trial = |attempt: &'a Attempt| {
         let (from, to) = attempt.name.strip_prefix(subject)?.strip_prefix(": ")?.split_once(" → ")?;
         let gain = attempt.gain.filter(|_| attempt.outcome != AttemptOutcome::Rejected);
-        Some(Trial { from, to, gain: gain.unwrap_or(f64::NEG_INFINITY) })
+        Some(TriedValue { from, to, gain: gain.unwrap_or(f64::NEG_INFINITY) })
     };
     attempts.iter().filter(|attempt| attempt.proposer == ProposerKind::Tuner).filter_map(trial).collect()
 }
 
 /// A gain is counted from the value that its round began with, so gains add up along the chain of wins.
-fn scores(trials: &[Trial<'_>], current: usize, rung_of: impl Fn(&str) -> Option<usize>) -> Scores {
+fn scores(trials: &[TriedValue<'_>], current: usize, rung_of: impl Fn(&str) -> Option<usize>) -> Scores {
     let mut scores = Scores::new();
     for trial in trials {
         if let Some((from, to)) = rung_of(trial.from).zip(rung_of(trial.to)) {

@@ -10,8 +10,8 @@ mod search;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Brief, Desk, Draft, Edit, Plan, Proposer};
-use crate::domain::{Aim, FileContent, Goal, Patch, ProposerKind, Safety};
+use super::{Brief, Draft, Edit, Plan, Proposer, ProposerContext};
+use crate::domain::{FileContent, Goal, Objective, Patch, ProposerKind, Safety};
 
 pub use constant::check_constants;
 
@@ -50,17 +50,17 @@ impl Proposer for Tuner {
     }
 
     fn fits(&self, goal: &Goal) -> bool {
-        matches!(goal.aim, Aim::Benchmark { .. })
+        matches!(goal.objective, Objective::Benchmark { .. })
     }
 
-    fn plan(&self, desk: &Desk<'_>, brief: &Brief<'_>, most: usize) -> Result<Vec<Plan>> {
+    fn plan(&self, source: &ProposerContext<'_>, brief: &Brief<'_>, most: usize) -> Result<Vec<Plan>> {
         let Some(benchmark) = brief.benchmark else { return Ok(Vec::new()) };
         let mut lanes = benchmark
             .tune
             .iter()
-            .map(|declared| constant::plans(desk, brief, benchmark, declared, most))
+            .map(|declared| constant::plans(source, brief, benchmark, declared, most))
             .collect::<Result<Vec<_>>>()?;
-        lanes.push(cargo::plans(desk, brief, benchmark)?);
+        lanes.push(cargo::plans(source, brief, benchmark)?);
         // Each lane's best comes before any lane's second, and the lane least tried goes first.
         let tries =
             |plan: &Plan| brief.attempts.iter().filter(|attempt| attempt.family == plan.family).count();
@@ -71,10 +71,10 @@ impl Proposer for Tuner {
         Ok(ranked.into_iter().map(|(_, plan)| plan).take(most).collect())
     }
 
-    fn write(&self, desk: &Desk<'_>, _: &Brief<'_>, plan: &Plan) -> Result<Draft> {
+    fn write(&self, source: &ProposerContext<'_>, _: &Brief<'_>, plan: &Plan) -> Result<Draft> {
         let Setting { path, text, title, why, safety } = serde_json::from_value(plan.recipe.clone())?;
-        let file = desk.files.content(&path).with_context(|| format!("{path} is gone"))?;
+        let file = source.files.content(&path).with_context(|| format!("{path} is gone"))?;
         let patch = Patch::from([(path, Some(FileContent { bytes: text.into_bytes(), ..file }))]);
-        Ok(Draft::Edit(Edit { tree: desk.repo.patched(desk.tree, &patch)?, title, why, safety }))
+        Ok(Draft::Edit(Edit { tree: source.repo.patched(source.tree, &patch)?, title, why, safety }))
     }
 }

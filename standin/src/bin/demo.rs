@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use standin::{GitHub, Thread};
 
 /// Longer than a run's default budget.
-const PATIENCE: Duration = Duration::from_secs(3600);
+const TIMEOUT: Duration = Duration::from_secs(3600);
 
 /// `alma serve`, with state of its own. Of the caller's settings it keeps only the way to a package mirror.
 struct Server {
@@ -46,7 +46,7 @@ impl Server {
     }
 
     fn wait<T>(&mut self, mut look: impl FnMut() -> Option<T>) -> Result<T> {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         while self.process.try_wait()?.is_none() && Instant::now() < deadline {
             if let Some(found) = look() {
                 return Ok(found);

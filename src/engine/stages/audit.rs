@@ -1,0 +1,108 @@
+//! The audit's stages in a cycle: the audit itself with what running the base adds, then diagnosis.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::opinions;
+use super::session::Run;
+use crate::audit::{AuditComparison, AuditReport, RuntimeMetrics, Selection, Source};
+use crate::config::{Config, Home};
+use crate::domain::{Cancel, CommitId, Diagnosis, Dimension, Finding, ProposerKind, Severity, text};
+use crate::ecosystem;
+use crate::git::Repo;
+use crate::sandbox::{Policy, Sandbox};
+use crate::tournament::RunContext;
+use crate::verify::Verifier;
+
+/// Blaming a line can take seconds in a long history.
+const MAX_DIAGNOSES: usize = 40;
+
+/// Sets a commit up in the sandbox, and runs its tests and benchmarks.
+pub fn measure(
+    home: &Home,
+    repo: &Repo,
+    commit: &CommitId,
+    config: &Config,
+    policy: Policy,
+    cancel: Cancel,
+) -> Result<RuntimeMetrics> {
+    let project = ecosystem::detect(&repo.files(&repo.tree_of(commit)?)?, config);
+    Verifier::open(Sandbox::start(home, policy, cancel)?, repo.clone(), commit.clone(), project, config)?
+        .runtime_metrics()
+}
+
+pub fn audit(
+    run: &Run<'_>,
+    context: &RunContext<'_>,
+    source: &Source,
+    selection: &Selection,
+) -> Result<(AuditReport, AuditComparison)> {
+    context.journal.once("audit", || {
+        let mut report = context.auditor.audit(source, selection);
+        context.cancel.check()?;
+        let has = |wanted: fn(ProposerKind) -> bool| {
+            context.proposers.iter().any(|proposer| wanted(proposer.kind()))
+        };
+        let is_wanted = !run.intent.benchmarks_only && context.auditor.wants(Dimension::Maintainability);
+        let mut runtime_metrics = RuntimeMetrics::default();
+        if !run.intent.skip_fix {
+            let verifier = context.verifier.get()?;
+            runtime_metrics = if is_wanted && has(|kind| kind.is_paid()) {
+                verifier.runtime_metrics()?
+            } else {
+                verifier.test_runtime_metrics()
+            };
+            if is_wanted
+                && has(|kind| kind == ProposerKind::Fixers)
+                && let Some(linted) = verifier.linted(verifier.base())?
+            {
+                let kept_to = heeded(&linted, context.config.max_fixes);
+                report.findings.extend(kept_to.filter(|it| selection.contains(&it.path)).cloned());
+                report.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+            }
+        }
+        let review = context.auditor.review(
+            &mut report,
+            context.base,
+            runtime_metrics,
+            *selection == Selection::All,
+        )?;
+        let (files, findings) =
+            (text::count(report.files, "file"), text::count(report.findings.len(), "finding"));
+        context.journal.announce(format!("audited {files}: {findings}"));
+        Ok((report, review))
+    })
+}
+
+/// A linter with more to fix than fits one pull request is not one that the project keeps to, at least at
+/// the version installed. Mending a part of what it says would be noise.
+fn heeded(linted: &[Finding], most: usize) -> impl Iterator<Item = &Finding> {
+    let linter = |finding: &Finding| finding.rule.split('/').next().unwrap_or_default().to_owned();
+    let mut counts = BTreeMap::<String, usize>::new();
+    linted.iter().filter(|it| it.fix.is_none()).for_each(|it| *counts.entry(linter(it)).or_default() += 1);
+    counts.retain(|_, count| *count > most);
+    for (name, count) in &counts {
+        tracing::info!(
+            "{name} would make {count} fixes, which is more than `max_fixes`, so none is proposed"
+        );
+    }
+    linted.iter().filter(move |finding| !counts.contains_key(&linter(finding)))
+}
+
+/// Diagnoses the critical and high findings. `place` names the step in the journal.
+pub fn diagnose(
+    context: &RunContext<'_>,
+    source: &Source,
+    findings: &[Finding],
+    place: &str,
+) -> Result<Vec<Diagnosis>> {
+    context.journal.once(place, || {
+        let grave = findings.iter().filter(|finding| finding.severity >= Severity::High).take(MAX_DIAGNOSES);
+        let mut diagnoses = grave
+            .map(|finding| context.cancel.check().map(|()| context.auditor.diagnose(source, finding)))
+            .collect::<Result<Vec<Diagnosis>, _>>()?;
+        opinions::diagnose(context, findings, &mut diagnoses)?;
+        Ok(diagnoses)
+    })
+}

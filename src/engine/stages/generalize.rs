@@ -1,0 +1,117 @@
+//! The third wave in a cycle: the safe hits of a fixed pattern go back to the tournament.
+
+use anyhow::Result;
+
+use super::session::Run;
+use super::supervise::Gains;
+use super::{examination, plan};
+use crate::audit::{Selection, Source};
+use crate::config::Globs;
+use crate::domain::{Finding, Goal, Hit, Objective, Outcome, Triage, text};
+use crate::ecosystem::ReviewScopes;
+use crate::tournament::{RunContext, Win};
+
+const MAX_LOOPS: usize = 3;
+
+/// Widens the goal and its gains by the hits that could be fixed, and records every hit.
+pub fn widen(
+    run: &Run<'_>,
+    context: &RunContext<'_>,
+    goal: &mut Goal,
+    gains: &mut Gains,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    let Objective::Findings { dimension, mut findings } = goal.objective.clone() else { return Ok(()) };
+    let fixed: Vec<Finding> =
+        findings.iter().filter(|finding| Win::any_fixes(&gains.wins, finding)).cloned().collect();
+    if run.intent.skip_generalize || fixed.is_empty() {
+        return Ok(());
+    }
+    let source = &Source::at(context.repo, context.base)?;
+    let mut hits: Vec<Hit> = context.journal.once(&format!("{}/hits", goal.slug), || {
+        let known = context.auditor.audit(source, &Selection::All).findings;
+        context.cancel.check()?;
+        let mut hits = context.auditor.generalize(source, &fixed, &known);
+        hold_back(context, &fixed[0], &mut hits)?;
+        Ok(hits)
+    })?;
+    let unseen: Vec<Finding> =
+        hits.iter().map(|hit| &hit.finding).filter(|it| !outcome.findings.contains(it)).cloned().collect();
+    outcome.analysis.diagnoses.extend(examination::diagnose(
+        context,
+        source,
+        &unseen,
+        &format!("{}/diagnoses", goal.slug),
+    )?);
+    outcome.findings.extend(unseen);
+
+    let is_due = |hit: &&Hit| {
+        hit.triage == Triage::Safe
+            && !findings.contains(&hit.finding)
+            && !outcome.analysis.disproves(&hit.finding)
+    };
+    let mut waiting: Vec<Finding> = hits.iter().filter(is_due).map(|hit| hit.finding.clone()).collect();
+    for number in 1..=MAX_LOOPS {
+        let room = context.config.max_fixes.saturating_sub(gains.wins.len()).min(waiting.len());
+        let batch: Vec<Finding> = waiting.drain(..room).collect();
+        let batch: Vec<Finding> =
+            context.journal.once(&format!("{}/elsewhere/{number}", goal.slug), || {
+                Ok(batch
+                    .into_iter()
+                    .filter(|finding| run.request.approve.is_none_or(|approve| approve(finding)))
+                    .collect())
+            })?;
+        if batch.is_empty() {
+            break;
+        }
+        context.journal.announce(format!(
+            "{}: the same pattern is in {}",
+            goal.slug,
+            text::count(batch.len(), "more place")
+        ));
+        goal.scope.extend(batch.iter().map(|finding| Globs::literal(&finding.path)));
+        let elsewhere =
+            Goal { objective: Objective::Findings { dimension, findings: batch.clone() }, ..goal.clone() };
+        findings.extend(batch);
+        for mut task in plan::tasks(context, &elsewhere) {
+            task.id = format!("{}, elsewhere {number}", task.id);
+            let (standing, _) = context.hold(&task, &gains.wins)?;
+            if standing.confirmed > 0 {
+                (gains.wins, gains.champion, gains.proof) = (standing.wins, standing.champion, None);
+            }
+        }
+    }
+    let attempts = context.journal.store.attempts_of_run(&context.journal.run)?;
+    for hit in
+        hits.iter_mut().filter(|hit| hit.triage == Triage::Safe && !Win::any_fixes(&gains.wins, &hit.finding))
+    {
+        let refusal =
+            attempts.iter().rfind(|it| !it.has_won() && it.fingerprints.contains(&hit.finding.fingerprint));
+        match refusal {
+            Some(attempt) => hit.hold(Triage::Risk, &attempt.reason),
+            None if outcome.analysis.disproves(&hit.finding) => {
+                hit.hold(Triage::Risk, "its diagnosis found it harmless")
+            }
+            None => hit.hold(Triage::Issue, "it was left out of this pull request"),
+        }
+    }
+    goal.objective = Objective::Findings { dimension, findings };
+    outcome.analysis.hits.extend(hits);
+    Ok(())
+}
+
+/// Takes out of the safe hits those that this pull request may not touch.
+fn hold_back(context: &RunContext<'_>, seed: &Finding, hits: &mut [Hit]) -> Result<()> {
+    let review_scopes =
+        ReviewScopes::read(&context.repo.files(&context.repo.tree_of(context.base)?)?, context.project);
+    for hit in hits.iter_mut().filter(|hit| hit.triage == Triage::Safe) {
+        if context.settled.contains(&hit.finding.fingerprint) {
+            hit.hold(Triage::Issue, "it was declined, or is in an open pull request");
+        } else if context.verifier.get()?.is_off_limits(&hit.finding.path) {
+            hit.hold(Triage::Issue, "its file is sealed or a workflow's");
+        } else if review_scopes.of(&hit.finding.path) != review_scopes.of(&seed.path) {
+            hit.hold(Triage::Issue, "it belongs to another project or owner");
+        }
+    }
+    Ok(())
+}

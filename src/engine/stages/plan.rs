@@ -1,0 +1,273 @@
+//! The supervisor's plan: which goals are worked, in which tasks, by which proposers.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::doctor::MOVED_PATHS;
+use super::reflection;
+use super::session::Run;
+use crate::audit::{AuditReport, Selection};
+use crate::config::{Benchmark, Globs};
+use crate::domain::{Category, Dimension, Finding, Goal, Objective, ProposerKind, Severity, text};
+use crate::ecosystem::{ReviewScope, ReviewScopes};
+use crate::tournament::{RunContext, Task};
+
+const MAX_GOALS: usize = 3;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct RunPlan {
+    pub goals: Vec<Goal>,
+    /// What was held back, and why.
+    pub notes: Vec<String>,
+}
+
+/// The goals with the most impact for their effort.
+pub fn run_plan(
+    run: &Run<'_>,
+    context: &RunContext<'_>,
+    report: &AuditReport,
+    selection: &Selection,
+    raised: Vec<Goal>,
+) -> Result<RunPlan> {
+    let (intent, config) = (&run.intent, context.config);
+    let mut run_plan = RunPlan::default();
+    let wants = |dimension| config.dimensions.is_empty() || config.dimensions.contains(&dimension);
+    // Benchmarks still guard a run that is about something else.
+    let times = wants(Dimension::Performance)
+        || intent.flags.iter().any(|flag| flag == "--bench")
+        || !intent.patches.is_empty();
+    let mut goals: Vec<Goal> = config
+        .benchmarks
+        .iter()
+        .filter(|_| times)
+        .map(|benchmark| benchmark_goal(benchmark, selection))
+        .collect();
+    if !intent.benchmarks_only {
+        let verifier = context.verifier.get()?;
+        let due = report
+            .findings
+            .iter()
+            .filter(|finding| is_due(context, finding) && !verifier.is_off_limits(&finding.path));
+        let (settled, open): (Vec<&Finding>, _) =
+            due.partition(|finding| context.settled.contains(&finding.fingerprint));
+        if !settled.is_empty() {
+            run_plan.notes.push(format!(
+                "Left alone, as declined or in an open pull request: {}.",
+                text::count(settled.len(), "finding")
+            ));
+        }
+        let files = context.repo.files(&context.repo.tree_of(context.base)?)?;
+        let open = reflection::heed_lessons(context, open, &mut run_plan.notes)?;
+        goals.extend(finding_goals(context, &ReviewScopes::read(&files, context.project), open));
+        let raised = raised.into_iter().filter(|goal| match &goal.objective {
+            Objective::Coupling { path } | Objective::Clarity { path } => !verifier.is_off_limits(path),
+            _ => true,
+        });
+        let (workable, idle): (Vec<_>, Vec<_>) =
+            raised.partition(|goal| context.proposers.iter().any(|it| it.fits(goal)));
+        if !idle.is_empty() {
+            let tasks: Vec<String> = idle.iter().map(|goal| goal.objective.phrase()).collect();
+            run_plan
+                .notes
+                .push(format!("With a model or an agent, alma could try to {}.", text::some_of(&tasks, 3)));
+        }
+        goals.extend(workable.into_iter().take(MAX_GOALS));
+    }
+
+    reflection::weigh(context, &mut goals)?;
+    for goal in goals.extract_if(.., |goal| run.request.settled.pending_goals.contains(&goal.slug)) {
+        run_plan.notes.push(format!("{} already has an open pull request.", goal.slug));
+    }
+    goals.sort_by(|a, b| (b.impact / b.effort).total_cmp(&(a.impact / a.effort)));
+    for goal in goals.drain(MAX_GOALS.min(goals.len())..) {
+        run_plan.notes.push(format!("{} waits for a later run: three goals rank above it.", goal.slug));
+    }
+    if let Some(approve) = run.request.approve {
+        ask(&mut goals, approve);
+        context.cancel.check()?;
+    }
+    Ok(RunPlan { goals, ..run_plan })
+}
+
+fn benchmark_goal(benchmark: &Benchmark, selection: &Selection) -> Goal {
+    let scope = match selection {
+        Selection::All => benchmark.scope.patterns().to_vec(),
+        Selection::Paths(paths) => {
+            let within: Vec<&String> = paths
+                .iter()
+                .filter(|path| benchmark.scope.is_empty() || benchmark.scope.matches(path))
+                .collect();
+            if within.is_empty() {
+                benchmark.scope.patterns().to_vec()
+            } else {
+                within.into_iter().map(|path| Globs::literal(path)).collect()
+            }
+        }
+    };
+    let objective = Objective::Benchmark { name: benchmark.name.clone() };
+    // Its owner wrote it down, which ranks it with a high finding.
+    Goal {
+        slug: benchmark_slug(&benchmark.name),
+        project: benchmark.project.clone(),
+        category: Category::Performance,
+        objective,
+        scope,
+        impact: 8.0,
+        effort: 2.0,
+    }
+}
+
+/// A slug names a branch and its checkpoints, so two goals must not share one. No name's slug has an underscore.
+fn benchmark_slug(name: &str) -> String {
+    let slug = text::slug(name);
+    let is_taken = slug.parse::<Dimension>().is_ok() || slug == MOVED_PATHS;
+    if is_taken { format!("{slug}_benchmark") } else { slug }
+}
+
+/// By the settings of the project that the finding lies in.
+fn is_due(context: &RunContext<'_>, finding: &Finding) -> bool {
+    let folder = &context.project.holding(&finding.path).folder;
+    let own = context.config.projects.iter().find(|project| project.path == *folder);
+    let dimensions = own.and_then(|project| project.dimensions.as_deref()).unwrap_or_default();
+    finding.severity >= own.and_then(|project| project.fix_threshold).unwrap_or(context.config.fix_threshold)
+        && (dimensions.is_empty() || dimensions.contains(&finding.dimension))
+}
+
+/// One goal for each dimension and territory, small enough to review.
+fn finding_goals(
+    context: &RunContext<'_>,
+    review_scopes: &ReviewScopes<'_>,
+    open: Vec<&Finding>,
+) -> Vec<Goal> {
+    let can_write = context.proposers.iter().any(|proposer| {
+        !matches!(proposer.kind(), ProposerKind::Rules | ProposerKind::Fixers | ProposerKind::Tuner)
+    });
+    let mut by_dimension: BTreeMap<(Dimension, ReviewScope), Vec<Finding>> = BTreeMap::new();
+    for finding in open.into_iter().filter(|finding| finding.fixable || can_write) {
+        by_dimension
+            .entry((finding.dimension, review_scopes.of(&finding.path)))
+            .or_default()
+            .push(finding.clone());
+    }
+    let goal = |((dimension, review_scope), mut findings): ((Dimension, ReviewScope), Vec<Finding>)| {
+        findings.sort_by_key(|finding| (!finding.fixable, std::cmp::Reverse(finding.severity)));
+        findings.truncate(context.config.max_fixes);
+        let slug = review_scope.slug(&dimension.to_string());
+        Goal { slug, project: review_scope.project, ..findings_goal(dimension, findings) }
+    };
+    by_dimension.into_iter().map(goal).collect()
+}
+
+pub fn findings_goal(dimension: Dimension, findings: Vec<Finding>) -> Goal {
+    let weight = |finding: &Finding| match finding.severity {
+        Severity::Critical => 16.0,
+        Severity::High => 8.0,
+        Severity::Medium => 3.0,
+        Severity::Low => 1.0,
+    };
+    // A finding with no ready fix may come to nothing.
+    let impact =
+        findings.iter().map(|finding| weight(finding) * if finding.fixable { 1.0 } else { 0.25 }).sum();
+    let effort = 1.0 + findings.iter().map(|finding| if finding.fixable { 0.2 } else { 1.0 }).sum::<f64>();
+    let paths: BTreeSet<String> = findings.iter().map(|finding| Globs::literal(&finding.path)).collect();
+    let category = match dimension {
+        Dimension::Performance => Category::Performance,
+        Dimension::Architecture => Category::Architecture,
+        _ => Category::Quality,
+    };
+    let objective = Objective::Findings { dimension, findings };
+    Goal {
+        slug: dimension.to_string(),
+        project: String::new(),
+        category,
+        objective,
+        scope: paths.into_iter().collect(),
+        impact,
+        effort,
+    }
+}
+
+fn ask(goals: &mut Vec<Goal>, approve: fn(&Finding) -> bool) {
+    goals.retain_mut(|goal| match &mut goal.objective {
+        Objective::Findings { findings, .. } => {
+            findings.retain(|finding| !finding.fixable || approve(finding));
+            !findings.is_empty()
+        }
+        _ => true,
+    });
+}
+
+/// Splits a goal. Findings go by severity, each tier after the graver ones; within a tier, those with
+/// a rule's fix make one task, and the others one for each file. Any other goal is one task.
+pub fn tasks(context: &RunContext<'_>, goal: &Goal) -> Vec<Task> {
+    let task =
+        |id: String, goal: Goal, after: Vec<String>| Task { id, route: route(context, &goal), goal, after };
+    let Objective::Findings { dimension, findings } = &goal.objective else {
+        return vec![task(goal.slug.clone(), goal.clone(), Vec::new())];
+    };
+    let mut parts: BTreeMap<_, Vec<Finding>> = BTreeMap::new();
+    for finding in findings {
+        let file = (!finding.fixable).then_some(&finding.path);
+        parts.entry((std::cmp::Reverse(finding.severity), file)).or_default().push(finding.clone());
+    }
+    let mut tasks: Vec<(Severity, Task)> = Vec::new();
+    for ((std::cmp::Reverse(severity), file), findings) in parts {
+        let shares_file = |earlier: &Task| match &earlier.goal.objective {
+            Objective::Findings { findings, .. } => {
+                findings.iter().any(|finding| Some(&finding.path) == file)
+            }
+            _ => false,
+        };
+        let after = tasks
+            .iter()
+            .filter(|(tier, earlier)| *tier > severity || shares_file(earlier))
+            .map(|(_, earlier)| earlier.id.clone())
+            .collect();
+        let id =
+            format!("{} ({severity}{})", goal.slug, file.map(|file| format!(", {file}")).unwrap_or_default());
+        tasks.push((
+            severity,
+            task(
+                id,
+                Goal { objective: Objective::Findings { dimension: *dimension, findings }, ..goal.clone() },
+                after,
+            ),
+        ));
+    }
+    tasks.into_iter().map(|(_, task)| task).filter(|task| !task.route.is_empty()).collect()
+}
+
+/// For a benchmark everyone competes. For anything else one success is enough, so what is free goes first.
+fn route(context: &RunContext<'_>, goal: &Goal) -> Vec<Vec<ProposerKind>> {
+    let able: Vec<ProposerKind> = context
+        .proposers
+        .iter()
+        .filter(|proposer| proposer.fits(goal))
+        .map(|proposer| proposer.kind())
+        .collect();
+    let (paid, free): (Vec<_>, Vec<_>) = able.iter().partition(|kind| kind.is_paid());
+    let learned = |levels: &[Vec<ProposerKind>]| context.advisor.log.route(&goal.kind(), levels);
+    let one_by_one = |level: Vec<ProposerKind>| match level.iter().any(|kind| kind.is_paid()) {
+        true => level.into_iter().map(|kind| vec![kind]).collect(),
+        false => vec![level],
+    };
+    match goal.objective {
+        Objective::Benchmark { .. } => learned(&[able]),
+        _ => learned(&[free, paid]).into_iter().flat_map(one_by_one).collect(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_benchmark_shares_no_slug_with_a_dimension() {
+        assert_eq!(
+            ["Performance", "performance benchmark", "parse"].map(benchmark_slug),
+            ["performance_benchmark", "performance-benchmark", "parse"]
+        );
+    }
+}

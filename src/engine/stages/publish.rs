@@ -1,0 +1,172 @@
+//! Turns a goal's wins into a branch, proves it once more as a whole, and words the pull request.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::cycle::SHARE_FOR_ROUNDS;
+use super::house_rules;
+use super::session::Run;
+use super::supervise::Gains;
+use crate::domain::{
+    GateStatus, Goal, Outcome, Proof, Proposal, ProposerKind, ProvedCommit, Safety, Verdict,
+};
+use crate::propose::Tuner;
+use crate::report::figures;
+use crate::report::pull_request::{self, Convention};
+use crate::tournament::{RunContext, Win};
+use crate::verify::VerifyOptions;
+
+/// The least time for the final proof, however late the rounds ended.
+const MIN_TIME: Duration = Duration::from_secs(120);
+
+/// Adds the proposal to the outcome, or a note on why there is none.
+pub fn propose(
+    run: &Run<'_>,
+    context: &RunContext<'_>,
+    goal: &Goal,
+    gains: &Gains,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    let (proposal, notes): (Option<Proposal>, Vec<String>) =
+        run.journal.once(&format!("{}/proposal", goal.slug), || {
+            let mut notes = Vec::new();
+            let _keeps_its_build = &gains.champion;
+            let mut wins = match gains.proof {
+                Some(_) => gains.wins.clone(),
+                None => earning(context, goal, folded(context, gains.wins.clone())?, &mut notes)?,
+            };
+            let prepared = match house_rules::prepare(context, goal, &wins)? {
+                Ok(prepared) => prepared,
+                Err(why) => return Ok((None, vec![format!("{} is not proposed: {why}", goal.slug)])),
+            };
+            let proved = gains.proof.clone().filter(|_| prepared.is_none());
+            wins.extend(prepared);
+            let proof = match proved {
+                Some(proof) => proof,
+                None => {
+                    run.journal.announce(format!("{}: proving the branch against the base", goal.slug));
+                    prove(context, goal, &[], &wins)?
+                }
+            };
+            if proof.verdict != Verdict::Improved {
+                let why =
+                    proof.failed_gate().map_or_else(|| figures::headline(&proof), |gate| gate.refusal());
+                notes.push(format!(
+                    "{} is not proposed: its final proof was {} ({why}).",
+                    goal.slug, proof.verdict
+                ));
+                return Ok((None, notes));
+            }
+            Ok((Some(proposal(run, goal, &wins, proof)?), notes))
+        })?;
+    outcome.notes.extend(notes);
+    if let Some(mut proposal) = proposal {
+        proposal.branch = context.repo.place_branch(&proposal.branch, &proposal.head)?;
+        outcome.proposals.push(proposal);
+    }
+    Ok(())
+}
+
+fn prove(context: &RunContext<'_>, goal: &Goal, against: &[Win], wins: &[Win]) -> Result<Proof> {
+    let (against, entry) = (context.entry(goal, against)?, context.entry(goal, wins)?);
+    let reserve = context.config.budget.time().mul_f64(1.0 - SHARE_FOR_ROUNDS).max(MIN_TIME);
+    let options = VerifyOptions {
+        deadline: context.deadline.max(Instant::now()) + reserve,
+        ..context.options(goal, wins)?
+    };
+    context.verifier.get()?.prove(&against, &entry, &options)
+}
+
+/// The tuner's steps toward one value make one commit.
+fn folded(context: &RunContext<'_>, mut wins: Vec<Win>) -> Result<Vec<Win>> {
+    let subject =
+        |win: &Win| (win.proposer == ProposerKind::Tuner).then(|| Tuner::subject(&win.family).to_owned());
+    for later in (1..wins.len()).rev() {
+        let same = |win: &Win| subject(win).is_some() && subject(win) == subject(&wins[later]);
+        let Some(earlier) = wins[..later].iter().rposition(same) else { continue };
+        let (first, last) = (&wins[earlier], &wins[later]);
+        let Some(after) = context.repo.replayed(&last.before, &last.after, &first.after)? else { continue };
+        let fingerprints = context.repo.edit_fingerprints(&first.before, &after)?;
+        let mut fewer = wins.clone();
+        fewer[earlier] = Win { before: first.before.clone(), after, fingerprints, ..fewer.remove(later) };
+        let (fewer, conflicting) = Win::replay(context.repo, &wins[0].before, fewer)?;
+        if conflicting.is_empty() && fewer.len() + 1 == wins.len() {
+            wins = fewer;
+        }
+    }
+    Ok(wins)
+}
+
+/// Drops each win that later ones have made pointless. The last was confirmed on top of all the others.
+fn earning(
+    context: &RunContext<'_>,
+    goal: &Goal,
+    mut wins: Vec<Win>,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Win>> {
+    let Some(benchmark) = context.benchmark(goal) else { return Ok(wins) };
+    let base = context.repo.tree_of(context.base)?;
+    for index in (0..wins.len().saturating_sub(1)).rev() {
+        let title = wins[index].title.clone();
+        let others = wins.iter().enumerate().filter(|(other, _)| *other != index).map(|(_, win)| win.clone());
+        let (without, conflicting) = Win::replay(context.repo, &base, others)?;
+        if !conflicting.is_empty() {
+            continue;
+        }
+        let earns = context.journal.once(&format!("{}/earns/{index}", goal.slug), || {
+            let rest = context.entry(goal, &without)?;
+            if rest.refusal().is_some() || Instant::now() >= context.deadline {
+                return Ok(true);
+            }
+            context
+                .journal
+                .announce(format!("{}: checking that \"{title}\" still earns its place", goal.slug));
+            let proof = prove(context, goal, &without, &wins)?;
+            Ok(benchmark.gain_in(&proof).is_none_or(|gain| gain >= benchmark.min_gain.0))
+        })?;
+        if !earns {
+            notes.push(format!(
+                "\"{title}\" won its round, but was dropped: after later wins it gains nothing."
+            ));
+            wins = without;
+        }
+    }
+    Ok(wins)
+}
+
+fn proposal(run: &Run<'_>, goal: &Goal, wins: &[Win], proof: Proof) -> Result<Proposal> {
+    let (repo, base) = (&run.request.repo, &run.intent.base);
+    let convention = Convention::of(&repo.subjects(base)?);
+    let mut changes: Vec<ProvedCommit> = Vec::new();
+    for win in wins.iter().cloned() {
+        let parent = changes.last().map_or(base, |last| &last.commit);
+        let commit = repo.commit(
+            parent,
+            &win.after,
+            &pull_request::commit_message(convention, goal, &win.title, &win.why),
+        )?;
+        let Win { title, why, place, proposer, family, safety, fingerprints, .. } = win;
+        changes.push(ProvedCommit { commit, title, why, place, proposer, family, safety, fingerprints });
+    }
+    let unseen = proof.gate("exercised").is_some_and(|gate| gate.status == GateStatus::Skipped && !gate.idle);
+    let mut proposal = Proposal {
+        branch: format!("alma/{}", goal.slug),
+        title: String::new(),
+        body: String::new(),
+        url: None,
+        draft: unseen && wins.iter().any(|win| win.safety == Safety::Risky),
+        goal: goal.clone(),
+        base: base.clone(),
+        head: changes.last().map_or(base, |last| &last.commit).clone(),
+        changes,
+        proof,
+    };
+    let flags = [run.intent.flags.as_slice(), &proposal.proof.flags].concat();
+    // Its commit is part of the branch, but not of the story.
+    let prepared = proposal.changes.pop_if(|change| change.family == Win::PREPARED);
+    proposal.title = pull_request::title(convention, &proposal);
+    proposal.body = pull_request::body(&proposal, &run.host.store.attempts_of_run(&run.journal.run)?, &flags);
+    proposal.changes.extend(prepared);
+    Ok(proposal)
+}

@@ -1,0 +1,97 @@
+//! The App's pages. They are closed by default: every one is built through [`Pages::show`].
+
+mod queue;
+mod repositories;
+mod run;
+mod sign_in;
+mod trend;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use askama::Template;
+use axum::Router;
+use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::response::Response;
+use axum::routing::{get, post};
+
+use super::html::{self, Message};
+
+use crate::domain::Cancel;
+use crate::github::GitHubApp;
+use crate::store::{Installed, Store, Viewer};
+use sign_in::SignInMethods;
+
+struct Pages {
+    store: Store,
+
+    app: GitHubApp,
+    doors: SignInMethods,
+}
+
+pub fn router(app: &super::App) -> Result<Router> {
+    let (store, doors) = (app.host.store.clone(), SignInMethods::new(&app.settings.credentials)?);
+    Ok(Router::new()
+        .route("/", get(repositories::all))
+        .route("/repositories/{id}", get(repositories::one))
+        .route("/runs/{id}", get(run::one))
+        .route("/queue", get(queue::all))
+        .route("/sign-in", get(sign_in::to_github).post(sign_in::as_operator))
+        .route("/sign-in/callback", get(sign_in::from_github))
+        .route("/sign-out", post(sign_in::out))
+        .with_state(Arc::new(Pages { store, app: app.settings.github.clone(), doors })))
+}
+
+impl Pages {
+    /// `build` gives `None` both for what does not exist and for what the viewer may not see.
+    async fn show<T: Template>(
+        self: Arc<Self>,
+        uri: Uri,
+        headers: HeaderMap,
+        build: impl FnOnce(&Self, Viewer) -> Result<Option<T>> + Send + 'static,
+    ) -> Response {
+        html::blocking(move || {
+            let Some(viewer) = self.viewer(&headers)? else { return self.doors.page(uri.path(), None) };
+            let text = "There is no such page, or it belongs to a repository that you cannot write to.";
+            match build(&self, viewer)? {
+                Some(page) => html::page(StatusCode::OK, &page),
+                None => {
+                    html::page(StatusCode::NOT_FOUND, &Message { title: "Not found", text, home: Some("/") })
+                }
+            }
+        })
+        .await
+    }
+
+    /// For lists, by what GitHub said at sign-in.
+    fn listed_for(&self, viewer: &Viewer) -> Result<Vec<Installed>> {
+        let mut all = self.store.all_installed()?;
+        if let Viewer::Person { repositories, .. } = viewer {
+            all.retain(|repository| repositories.contains(&repository.id));
+        }
+        Ok(all)
+    }
+
+    /// For findings and patches GitHub is asked again, so that access ends as soon as it is taken away.
+    fn opened_for(&self, viewer: &Viewer, wanted: impl Fn(&Installed) -> bool) -> Result<Option<Installed>> {
+        let Some(repository) = self.listed_for(viewer)?.into_iter().find(wanted) else { return Ok(None) };
+        let allowed = match viewer {
+            Viewer::Operator => true,
+            Viewer::Person { login, .. } => {
+                let github =
+                    self.app.repository(repository.installation, repository.id, &Cancel::default())?;
+                github.map_or(Ok(false), |github| github.may_write(login))?
+            }
+        };
+        Ok(allowed.then_some(repository))
+    }
+}
+
+/// From milliseconds since the epoch.
+fn moment(at: &i64) -> String {
+    chrono::DateTime::from_timestamp_millis(*at).unwrap_or_default().format("%Y-%m-%d %H:%M UTC").to_string()
+}
+
+fn score(health: &Option<f64>) -> String {
+    health.map_or_else(|| "–".into(), |score| format!("{score:.2}"))
+}

@@ -1,0 +1,107 @@
+//! The list of repositories, and each one's health, decisions, pull requests and runs.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use askama::Template;
+use axum::extract::{Path, State};
+use axum::http::{HeaderMap, Uri};
+use axum::response::Response;
+
+use super::trend::HealthChart;
+use super::{Pages, moment, score};
+use crate::bot;
+use crate::domain::{Event, Health};
+use crate::store::{Decision, DecisionState, Installed, PullRecord, PullState, RunRow, Viewer};
+
+const MAX_RUNS: usize = 60;
+const MAX_EVENTS: usize = 20;
+
+#[derive(Template)]
+#[template(path = "pages/repositories.html")]
+struct ListPage {
+    viewer: Viewer,
+    rows: Vec<Row>,
+}
+
+struct Row {
+    repository: Installed,
+    open_pulls: usize,
+    latest: Option<RunRow>,
+}
+
+#[derive(Template)]
+#[template(path = "pages/repository.html")]
+struct RepositoryPage {
+    viewer: Viewer,
+    repository: Installed,
+    health: Health,
+    trend: HealthChart,
+    pending: Vec<Decision>,
+    /// Newest first, all three.
+    events: Vec<Event>,
+    pulls: Vec<PullRecord>,
+    runs: Vec<(RunRow, Option<f64>)>,
+}
+
+/// The run that proved a waiting proposal, whose page has the patch.
+fn run_of(decision: &Decision) -> Option<String> {
+    serde_json::from_str::<crate::bot::Held>(&decision.proposal).ok().map(|held| held.run)
+}
+
+fn standing(repository: &Installed) -> &'static str {
+    match repository {
+        _ if !repository.config_fault.is_empty() => "broken config",
+        _ if repository.paused => "paused",
+        _ if !repository.onboarded => "not yet onboarded",
+        _ => "active",
+    }
+}
+
+pub async fn all(State(site): State<Arc<Pages>>, uri: Uri, headers: HeaderMap) -> Response {
+    site.show(uri, headers, |site, viewer| {
+        let row = |repository: Installed| {
+            let key = bot::key(repository.id);
+            let open_pulls =
+                site.store.pulls(&key)?.iter().filter(|pull| pull.state == PullState::Open).count();
+            Ok(Row { repository, open_pulls, latest: site.store.runs(&key, 1)?.pop() })
+        };
+        let rows = site.listed_for(&viewer)?.into_iter().map(row).collect::<Result<_>>()?;
+        Ok(Some(ListPage { viewer, rows }))
+    })
+    .await
+}
+
+pub async fn one(
+    State(site): State<Arc<Pages>>,
+    Path(id): Path<i64>,
+    uri: Uri,
+    headers: HeaderMap,
+) -> Response {
+    site.show(uri, headers, move |site, viewer| {
+        let Some(repository) = site.opened_for(&viewer, |it| it.id == id)? else { return Ok(None) };
+        let (store, key) = (&site.store, bot::key(repository.id));
+        let mut runs = Vec::new();
+        for run in store.runs(&key, MAX_RUNS)? {
+            let health = store.outcome(&run.id)?.and_then(|outcome| outcome.health.overall);
+            runs.push((run, health));
+        }
+        let scores: Vec<_> =
+            runs.iter().rev().filter_map(|(run, health)| Some((run.started_at, (*health)?))).collect();
+        Ok(Some(RepositoryPage {
+            viewer,
+            health: repository.health.clone().unwrap_or_default(),
+            trend: HealthChart::of(&scores),
+            pending: store
+                .decisions(id)?
+                .into_iter()
+                .filter(|it| it.state == DecisionState::Pending)
+                .collect(),
+            events: store.events(&key)?.into_iter().rev().take(MAX_EVENTS).collect(),
+            pulls: store.pulls(&key)?.into_iter().rev().collect(),
+            repository,
+            runs,
+        }))
+    })
+    .await
+}

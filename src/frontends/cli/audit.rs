@@ -1,0 +1,128 @@
+//! `alma audit`.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::context::print;
+use super::flags::ProjectFlags;
+use super::{CliContext, Exit, Format};
+use crate::audit::{self, AuditReport, Auditor, Selection, Source};
+use crate::config::{self, Config, Home};
+use crate::domain::{Dimension, Severity, Trend, text};
+use crate::engine;
+use crate::git::Repo;
+use crate::report::{health, sarif};
+
+const FEW: usize = 20;
+
+#[derive(clap::Args)]
+pub struct AuditArgs {
+    /// A path, HEAD, staged, A..B or a keyword
+    target: Option<String>,
+    /// Audit everything (the default)
+    #[arg(long, conflicts_with = "target")]
+    all: bool,
+    /// Read this config instead of .github/alma.yml
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Audit only these dimensions
+    #[arg(long, value_delimiter = ',', value_name = "A,B")]
+    dimensions: Vec<Dimension>,
+    /// Add the findings of another scanner's SARIF file
+    #[arg(long, value_name = "FILE")]
+    sarif: Vec<PathBuf>,
+    /// Also run the tests and benchmarks of HEAD, in the sandbox
+    #[arg(long)]
+    measure: bool,
+    /// Exit with 1 if there is a finding of this severity or above
+    #[arg(long, value_name = "SEVERITY")]
+    fail_on: Option<Severity>,
+}
+
+#[derive(serde::Serialize)]
+struct AuditOutput<'a> {
+    #[serde(flatten)]
+    report: &'a AuditReport,
+    trend: Option<&'a Trend>,
+}
+
+pub fn run(context: &CliContext, arguments: AuditArgs) -> Result<Exit> {
+    let repo = context.repo()?;
+    let source = Source::working(&repo)?;
+    let mut config = match (&arguments.config, config::PATHS.iter().find(|path| source.has(path))) {
+        (Some(file), _) => Config::read(file)?,
+        (None, Some(path)) => Config::parse(path, &source.bytes(path).map_err(anyhow::Error::msg)?)?,
+        (None, None) => Config::default(),
+    };
+    if !arguments.dimensions.is_empty() {
+        config.dimensions = arguments.dimensions;
+    }
+    let target = arguments.target.map(|target| from_root(&context.folder, &repo, target));
+    let selection = Selection::resolve(&source, target.as_deref())?;
+    let mut auditor =
+        Auditor::new(&config, &source)?.until(&context.cancel).importing(&arguments.sarif, &source)?;
+    // The cache only saves time, so a home folder that cannot be written is no error.
+    if let Ok(home) = Home::from_env() {
+        auditor = auditor.cached(&home, &repo.key());
+    }
+    let mut report = auditor.audit(&source, &selection);
+    context.cancel.check()?;
+    let mut trend = None;
+    if arguments.measure {
+        let (head, policy) = (repo.resolve("HEAD")?, ProjectFlags::default().policy(&repo));
+        let is_clean = repo.uncommitted()?.is_empty();
+        if !is_clean {
+            tracing::warn!(
+                "uncommitted changes are audited but not measured, and this cycle is not remembered"
+            );
+        }
+        let runtime_metrics =
+            engine::measure(&Home::from_env()?, &repo, &head, &config, policy, context.cancel.clone())?;
+        trend = auditor
+            .review(&mut report, &head, runtime_metrics, is_clean && selection == Selection::All)?
+            .trend;
+    }
+    report.warnings.iter().for_each(|warning| tracing::warn!("{} ({})", warning.message, warning.code));
+    match context.format {
+        Format::Sarif => {
+            print(&format!("{:#}", sarif::log(&report.findings, &report.warnings, audit::explain)))?
+        }
+        _ => context.show(&AuditOutput { report: &report, trend: trend.as_ref() }, || {
+            summary(&report) + &health::line(&report.health, trend.as_ref(), config.audit.health_target)
+        })?,
+    }
+    let failed = arguments.fail_on.is_some_and(|least| report.findings.iter().any(|it| it.severity >= least));
+    Ok(if failed { Exit::Found } else { Exit::Done })
+}
+
+/// A target that is a path from the current folder, as a path from the repository's root.
+pub fn from_root(folder: &Path, repo: &Repo, target: String) -> String {
+    let relative = || {
+        let (root, path) = (repo.workdir()?.canonicalize().ok()?, folder.join(&target).canonicalize().ok()?);
+        Some(path.strip_prefix(root).ok()?.to_str()?.to_owned())
+    };
+    relative().filter(|_| !matches!(target.as_str(), "HEAD" | "staged")).unwrap_or(target)
+}
+
+/// Low findings are listed only when there are few findings in all.
+fn summary(report: &AuditReport) -> String {
+    let (findings, mut lines) = (&report.findings, String::new());
+    let shown = findings.iter().filter(|it| it.severity > Severity::Low).count().max(findings.len().min(FEW));
+    for it in &findings[..shown] {
+        let fix = if it.fixable { " (fixable)" } else { "" };
+        let _ = writeln!(lines, "{}:{}: {} {}: {}{fix}", it.path, it.line, it.severity, it.rule, it.message);
+    }
+    if shown < findings.len() {
+        let _ = writeln!(
+            lines,
+            "... and {} more of low severity, which --format json lists",
+            findings.len() - shown
+        );
+    }
+    let fixable = findings.iter().filter(|finding| finding.fixable).count();
+    let (found, files) = (text::count(findings.len(), "finding"), text::count(report.files, "file"));
+    let gap = if shown > 0 { "\n" } else { "" };
+    lines + &format!("{gap}{found} in {files}, {fixable} fixable\n")
+}

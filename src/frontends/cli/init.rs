@@ -1,0 +1,212 @@
+//! `alma init`.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::draft::{BenchmarkDraft, Drafter};
+use super::flags::ProjectFlags;
+use super::{CliContext, Exit};
+use crate::config::{self, Config, Home};
+use crate::domain::{Problem, text};
+use crate::ecosystem::{self, TestStatus};
+use crate::engine::{TrialRun, rehearse};
+use crate::sandbox::Sandbox;
+
+#[derive(clap::Args)]
+pub struct InitArgs {
+    #[command(flatten)]
+    flags: ProjectFlags,
+    /// Make the test suite's own run time a goal
+    #[arg(long)]
+    time_tests: bool,
+    /// Have the model draft a benchmark, for you to accept
+    #[arg(long)]
+    draft_benchmark: bool,
+    /// The model that drafts it, in place of ALMA_MODEL
+    #[arg(long, value_name = "NAME", requires = "draft_benchmark")]
+    model: Option<String>,
+    /// Print the config instead of writing it
+    #[arg(long)]
+    dry_run: bool,
+    /// Replace an existing config
+    #[arg(long)]
+    force: bool,
+}
+
+#[derive(Serialize)]
+struct InitReport {
+    /// `None` on a dry run.
+    written: Option<&'static str>,
+    config: String,
+    draft: Option<BenchmarkDraft>,
+    /// Whether enough tests pass for a run to propose anything.
+    can_prove: bool,
+    #[serde(flatten)]
+    #[serde(rename = "rehearsal")]
+    trial_run: TrialRun,
+}
+
+pub fn run(context: &CliContext, arguments: InitArgs) -> Result<Exit> {
+    if !arguments.dry_run && (arguments.flags.config.is_some() || !arguments.flags.dimensions.is_empty()) {
+        let message = "`alma init` writes only commands and benchmarks, and would lose the other settings";
+        return Err(Problem::input(message)
+            .help("add --dry-run to try them, or leave out --config and --dimensions")
+            .into());
+    }
+    let repo = context.repo()?;
+    let root = repo
+        .workdir()
+        .ok_or_else(|| Problem::input("the repository is bare").help("run alma in a clone of it"))?;
+    let existing = config::PATHS.into_iter().find(|path| root.join(path).symlink_metadata().is_ok());
+    if let Some(path) = existing.filter(|_| !arguments.force && !arguments.dry_run) {
+        let help = "pass --dry-run to see what would be written, or --force to replace it";
+        return Err(Problem::input(format!("{path} exists already")).help(help).into());
+    }
+    let base = repo.resolve("HEAD")?;
+    let files = repo.files(&repo.tree_of(&base)?)?;
+    if repo.uncommitted()?.iter().any(|path| !path.starts_with(".github/")) {
+        tracing::warn!("alma works from the HEAD commit, and does not see the uncommitted changes");
+    }
+
+    let drafter = arguments
+        .draft_benchmark
+        .then(|| Drafter::new(arguments.model.as_deref(), &repo, &base, existing.map(|path| root.join(path))))
+        .transpose()?;
+    let given = arguments.flags.config.as_deref().map(Config::read).transpose()?;
+    let mut config = arguments.flags.over(given.unwrap_or_default())?;
+    let detected = ecosystem::detect(&files, &config);
+    if config.benchmarks.is_empty() {
+        config.benchmarks = ecosystem::find_benchmarks(&files, &detected);
+    }
+    if arguments.time_tests {
+        let none = || Problem::input("no test command was found to time").help("name one with --test");
+        config.benchmarks.push(ecosystem::suite_benchmark(detected.test.as_ref().ok_or_else(none)?));
+    }
+    let project = ecosystem::detect(&files, &config);
+
+    let policy = arguments.flags.policy(&repo);
+    let sandbox = Sandbox::start(&Home::from_env()?, policy, context.cancel.clone())?;
+    let trial_run = match rehearse(&sandbox, &repo, &base, &project, &config.benchmarks)? {
+        Ok(trial_run) => trial_run,
+        Err(problem) => {
+            let spare = ecosystem::spare_setup(&files, &project).filter(|_| config.setup.is_none());
+            config.setup = Some(spare.ok_or_else(|| problem.clone())?);
+            tracing::warn!("{}\nTrying again with only what the tests load.", problem.message);
+            rehearse(&sandbox, &repo, &base, &ecosystem::detect(&files, &config), &config.benchmarks)??
+        }
+    };
+
+    config.benchmarks.retain(|benchmark| {
+        trial_run.benchmarks.get(&benchmark.name).is_some_and(|tried| tried.failure.is_none())
+    });
+    let draft = drafter.map(|drafter| drafter.draft(&sandbox, &repo, &base, &config)).transpose()?;
+    let offer = draft.as_ref().map(BenchmarkDraft::offer).unwrap_or_default();
+    // Left out, these would be detected again.
+    let commands = [("setup", &config.setup), ("build", &config.build), ("test", &config.test)];
+    let empty =
+        commands.into_iter().filter(|(_, command)| command.as_ref().is_some_and(|it| it.trim().is_empty()));
+    let switched_off: String = empty.map(|(key, _)| format!("{key}: \"\"\n")).collect();
+    let with = |status| trial_run.tests.with(status).count();
+    let report = InitReport {
+        can_prove: trial_run.cut_short.is_none()
+            && config.proof.tolerates(with(TestStatus::Failed), with(TestStatus::Passed)),
+        written: (!arguments.dry_run).then(|| existing.unwrap_or(config::PATHS[0])),
+        config: ecosystem::render_config(&ecosystem::detect(&files, &config), &config.benchmarks)
+            + &switched_off
+            + &offer,
+        draft,
+        trial_run,
+    };
+    if let Some(path) = report.written {
+        report.draft.iter().try_for_each(|draft| draft.save(root))?;
+        write(&root.join(path), &report.config)?;
+    }
+    context.show(&report, || summary(&report)).map(|()| Exit::Done)
+}
+
+fn write(file: &Path, config: &str) -> Result<(), Problem> {
+    file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(file, config)).map_err(|error| {
+        Problem::work(format!("cannot write {}: {error}", file.display()))
+            .help("pass --dry-run to print it instead")
+    })
+}
+
+fn summary(InitReport { written, config, draft, can_prove, trial_run }: &InitReport) -> String {
+    let mut lines = format!("{config}\n");
+    let mut row = |label: &str, value: &str| lines.push_str(&format!("{label:<10} {value}\n"));
+    row("toolchain", trial_run.toolchain.as_deref().unwrap_or("not known"));
+    let with = |status| trial_run.tests.with(status).collect::<Vec<_>>();
+    let (passed, failed) = (with(TestStatus::Passed), with(TestStatus::Failed));
+    if passed.is_empty() {
+        row("tests", "none passed");
+    } else {
+        row("tests", &format!("{} passed, {} skipped", passed.len(), with(TestStatus::Skipped).len()));
+    }
+    if !failed.is_empty() {
+        let fate = if *can_prove { "which will be set aside" } else { "which is too many to set aside" };
+        row("failing", &format!("{}, {fate}", text::some_of(&failed, 3)));
+        let messages = failed.iter().filter_map(|id| gist(&trial_run.tests.tests[*id].message));
+        if let Some(cause) = commonest(messages) {
+            row("", &format!("most often with: {}", text::clip(cause.trim(), 200)));
+        }
+    }
+    let count =
+        |lines: fn(&ecosystem::FileCoverage) -> usize| trial_run.coverage.values().map(lines).sum::<usize>();
+    if let executable @ 1.. = count(|file| file.executable.len()) {
+        row(
+            "coverage",
+            &format!(
+                "passing tests run {} of {}",
+                count(|file| file.ran.len()),
+                text::count(executable, "line")
+            ),
+        );
+    }
+    for (name, tried) in &trial_run.benchmarks {
+        let hottest = tried
+            .hot
+            .first()
+            .map(|hot| format!(", {:.0}% of it in {} ({})", hot.own * 100.0, hot.name, hot.path));
+        match &tried.failure {
+            Some(cause) => row("benchmark", &format!("{name} {cause}, and is left out")),
+            None if !tried.cases.is_empty() => {
+                row("benchmark", &format!("{name} reports {}", text::count(tried.cases.len(), "case")))
+            }
+            None => row(
+                "benchmark",
+                &format!("{name} takes {:.2} s{}", tried.seconds, hottest.unwrap_or_default()),
+            ),
+        }
+    }
+    lines.extend(draft.iter().map(|draft| draft.summary(written.is_some())));
+    let next = match (*can_prove, passed.is_empty()) {
+        (true, _) => "Next: `alma run`.",
+        _ if trial_run.cut_short.is_some() => {
+            "The tests did not finish. Narrow `test` to those that do, or raise `limits`."
+        }
+        (false, true) => {
+            "alma can audit, but proposes nothing until `test` names a command whose tests pass."
+        }
+        (false, false) => {
+            "alma proposes nothing while so many tests fail. Add what they need to `setup`, narrow `test` to those \
+             that need no network, or raise `proof.max_set_aside`."
+        }
+    };
+    format!("{lines}\n{}{next}", written.map(|path| format!("Wrote {path}. ")).unwrap_or_default())
+}
+
+/// The line of a failure that names its cause.
+fn gist(message: &str) -> Option<&str> {
+    let panic = message.lines().skip_while(|line| !line.contains(" panicked at ")).nth(1);
+    message.lines().rfind(|line| line.contains("Error: ")).or(panic).or(message.lines().next_back())
+}
+
+fn commonest<'a>(messages: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let mut counts = BTreeMap::<&str, usize>::new();
+    messages.for_each(|message| *counts.entry(message).or_default() += 1);
+    counts.into_iter().max_by_key(|(_, count)| *count).map(|(message, _)| message)
+}

@@ -1,0 +1,79 @@
+//! `app-manifest.yml`, completed with the addresses of one server.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use url::{Host, Url};
+
+use crate::sandbox::is_public;
+
+#[derive(Serialize, Deserialize)]
+pub struct Manifest {
+    pub name: String,
+    pub public: bool,
+    pub default_permissions: BTreeMap<String, String>,
+    #[serde(flatten)]
+    rest: Map<String, Value>,
+}
+
+impl Manifest {
+    /// `server` has no slash at its end. GitHub sends the browser back to `way_back`.
+    pub fn new(server: &str, way_back: &str) -> Result<Self> {
+        let mut manifest: Self = serde_saphyr::from_str(include_str!("../../../../app-manifest.yml"))?;
+        let addresses = [
+            ("url", json!(server)),
+            ("hook_attributes", json!({ "url": format!("{server}/webhook") })),
+            ("callback_urls", json!([format!("{server}/sign-in/callback")])),
+            ("redirect_url", json!(way_back)),
+        ];
+        manifest.rest.extend(addresses.map(|(name, value)| (name.to_owned(), value)));
+        Ok(manifest)
+    }
+}
+
+/// The server's address in its plain form. An Enterprise Server can reach private networks; github.com cannot.
+pub fn server_address(written: &str, private_is_reachable: bool) -> Result<String, String> {
+    let written = written.trim();
+    let whole = if written.contains("://") { written.to_owned() } else { format!("https://{written}") };
+    let url = Url::parse(&whole).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url =
+        url.ok_or_else(|| format!("`{written}` is not a web address such as https://alma.example.com"))?;
+    let out_of_reach = |ip: std::net::IpAddr| {
+        ip.is_loopback() || ip.is_unspecified() || !(private_is_reachable || is_public(ip))
+    };
+    let unreachable = match url.host() {
+        Some(Host::Domain(name)) => name.rsplit('.').next() == Some("localhost"),
+        Some(Host::Ipv4(ip)) => out_of_reach(ip.into()),
+        Some(Host::Ipv6(ip)) => out_of_reach(ip.into()),
+        None => true,
+    };
+    if unreachable {
+        return Err(format!(
+            "GitHub cannot reach {written}: give a public address, or that of a tunnel to this machine"
+        ));
+    }
+    if !matches!(url.path().trim_end_matches('/'), "" | "/webhook") {
+        return Err(format!("alma is served at the root of a host, not under {}", url.path()));
+    }
+    Ok(url.origin().ascii_serialization())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn takes_only_an_address_that_github_can_reach() {
+        for written in ["alma.example.com", " HTTPS://Alma.Example.com/ ", "https://alma.example.com/webhook"]
+        {
+            assert_eq!(server_address(written, false).unwrap(), "https://alma.example.com");
+        }
+        for written in ["", "ftp://a.example", "localhost:3000", "http://[::1]", "10.1.2.3", "a.example/alma"]
+        {
+            assert!(server_address(written, false).is_err(), "{written}");
+        }
+        assert!(server_address("10.1.2.3", true).is_ok());
+    }
+}

@@ -1,0 +1,174 @@
+//! The pages of `alma setup`. Their path is a secret, since other users and web pages can reach the loopback.
+
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use askama::Template;
+use axum::Router;
+use axum::extract::{Query, State};
+use axum::http::StatusCode;
+use axum::response::Response;
+use axum::routing::get;
+use serde::{Deserialize, Serialize};
+use tokio::net::TcpListener;
+
+use super::manifest::{Manifest, server_address};
+use super::{Choices, SetupArgs};
+use crate::config::{Credentials, Home};
+use crate::domain::{Cancel, Problem};
+use crate::frontends::app::html::{self, Message};
+use crate::github::Client;
+use crate::runtime::block_on;
+
+/// How long GitHub gives for the flow.
+const TIMEOUT: Duration = Duration::from_secs(3600);
+
+pub struct Wizard {
+    listener: TcpListener,
+    flow: Arc<Flow>,
+}
+
+struct Flow {
+    arguments: SetupArgs,
+    home: Home,
+    client: Client,
+    origin: String,
+    secret: String,
+    done: OnceLock<Done>,
+}
+
+#[derive(Template)]
+#[template(path = "setup/address.html")]
+struct AddressPage<'a> {
+    choices: &'a Choices,
+    fault: Option<String>,
+}
+
+#[derive(Template)]
+#[template(path = "setup/register.html")]
+struct RegisterPage {
+    action: String,
+    webhook: String,
+    json: String,
+    manifest: Manifest,
+}
+
+#[derive(Clone, Template, Serialize)]
+#[template(path = "setup/done.html")]
+pub struct Done {
+    pub app: String,
+    pub credentials: String,
+    pub install_url: String,
+}
+
+#[derive(Deserialize)]
+struct Returned {
+    code: String,
+    /// The server's address, which GitHub carries through for us.
+    state: String,
+}
+
+impl Wizard {
+    pub fn listen(arguments: SetupArgs, home: Home, client: Client) -> Result<Self> {
+        if let Some(url) = &arguments.choices.url {
+            server_address(url, client.is_enterprise_server())
+                .map_err(|fault| Problem::input(fault).help("correct --url"))?;
+        }
+        let port = arguments.port.unwrap_or(0);
+        let listener = block_on(TcpListener::bind(("127.0.0.1", port))).map_err(|error| {
+            Problem::work(format!("cannot listen on port {port}: {error}")).help("choose another with --port")
+        })?;
+        let origin = format!("http://{}", listener.local_addr()?);
+        let flow = Flow { arguments, home, client, origin, secret: html::secret(), done: OnceLock::new() };
+        Ok(Self { listener, flow: Arc::new(flow) })
+    }
+
+    pub fn first_page(&self) -> String {
+        self.flow.first_page()
+    }
+
+    pub fn serve(self, cancel: &Cancel) -> Result<Done> {
+        let Self { listener, flow } = self;
+        let pages = Router::new().route("/", get(begin)).route("/registered", get(finish));
+        let router = Router::new().nest(&format!("/{}", flow.secret), pages).with_state(flow.clone());
+        let (watched, stop, deadline) = (flow.clone(), cancel.clone(), Instant::now() + TIMEOUT);
+        let over = async move {
+            while watched.done.get().is_none() && stop.check().is_ok() && Instant::now() < deadline {
+                tokio::time::sleep(Duration::from_millis(50)).await;
+            }
+        };
+        block_on(axum::serve(listener, router).with_graceful_shutdown(over).into_future())?;
+        if let Some(done) = flow.done.get() {
+            return Ok(done.clone());
+        }
+        cancel.check()?;
+        Err(Problem::work("no App was registered within an hour").help("run `alma setup` again").into())
+    }
+}
+
+async fn begin(State(flow): State<Arc<Flow>>, Query(typed): Query<Choices>) -> Response {
+    html::blocking(move || flow.begin(if typed.url.is_some() { &typed } else { &flow.arguments.choices }))
+        .await
+}
+
+async fn finish(State(flow): State<Arc<Flow>>, Query(returned): Query<Returned>) -> Response {
+    html::blocking(move || match flow.finish(&returned) {
+        Ok(done) => html::page(StatusCode::OK, flow.done.get_or_init(|| done)),
+        Err(error) => {
+            tracing::warn!("{error:#}");
+            let text = format!("{error:#}. If GitHub did make the App, delete it in its settings first.");
+            let message =
+                Message { title: "The App was not set up", text: &text, home: Some(&flow.first_page()) };
+            html::page(StatusCode::BAD_GATEWAY, &message)
+        }
+    })
+    .await
+}
+
+impl Flow {
+    fn first_page(&self) -> String {
+        format!("{}/{}", self.origin, self.secret)
+    }
+
+    fn begin(&self, choices: &Choices) -> Result<Response> {
+        let server =
+            match choices.url.as_ref().map(|url| server_address(url, self.client.is_enterprise_server())) {
+                Some(Ok(server)) => server,
+                refused => {
+                    return html::page(
+                        StatusCode::OK,
+                        &AddressPage { choices, fault: refused.and_then(Result::err) },
+                    );
+                }
+            };
+        let mut manifest = Manifest::new(&server, &format!("{}/registered", self.first_page()))?;
+        manifest.public |= self.arguments.public;
+        manifest.name = self.arguments.name.clone().unwrap_or(manifest.name);
+        let organization = choices
+            .org
+            .as_deref()
+            .map(|name| name.trim().trim_start_matches('@'))
+            .filter(|name| !name.is_empty());
+        let action = self.client.registration_page(organization, &server)?;
+        let (webhook, json) = (format!("{server}/webhook"), serde_json::to_string(&manifest)?);
+        html::page(StatusCode::OK, &RegisterPage { action, webhook, json, manifest })
+    }
+
+    fn finish(&self, returned: &Returned) -> Result<Done> {
+        let server = server_address(&returned.state, true).map_err(Problem::input)?;
+        let app = self.client.finish_registration(&returned.code)?;
+        let variables = [
+            ("ALMA_APP_ID", &*app.id.to_string()),
+            ("ALMA_WEBHOOK_SECRET", &app.webhook_secret),
+            ("ALMA_CLIENT_ID", &app.client_id),
+            ("ALMA_CLIENT_SECRET", &app.client_secret),
+            ("ALMA_OPERATOR_TOKEN", &html::secret()),
+            ("ALMA_URL", &server),
+            ("GITHUB_API_URL", self.client.api_url()),
+        ];
+        Credentials::store(&self.home, &variables, &app.pem)?;
+        let credentials = Credentials::file(&self.home).display().to_string();
+        Ok(Done { app: app.name, credentials, install_url: format!("{}/installations/new", app.html_url) })
+    }
+}

@@ -1,0 +1,83 @@
+//! `alma verify`.
+
+use std::fmt::Write as _;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::flags::ProjectFlags;
+use super::{CliContext, Exit};
+use crate::config::Home;
+use crate::domain::{Objective, Proof, Verdict, text};
+use crate::engine::{self, Verification};
+use crate::report::figures;
+use crate::verify::{self, Authorship};
+
+#[derive(Args)]
+pub struct VerifyArgs {
+    /// The revision before the change
+    base: String,
+    /// The revision after it
+    head: String,
+    /// Only warn of `sealed`, `scope`, `exercised`, `api` and `audit`, as for a person's pull request
+    #[arg(long)]
+    advisory: bool,
+    /// The change is a safe fix or a build setting, and needs no test to run it
+    #[arg(long, conflicts_with = "advisory")]
+    safe: bool,
+    /// What decides the verdict: a benchmark's name, findings:DIMENSION, coupling:PATH, clarity:PATH or coverage:PATH
+    #[arg(long, value_parser = verify::parse_objective)]
+    goal: Option<Objective>,
+    #[command(flatten)]
+    project: ProjectFlags,
+}
+
+pub fn run(context: &CliContext, arguments: VerifyArgs) -> Result<Exit> {
+    let repo = context.repo()?;
+    let (base, head) = (repo.resolve(&arguments.base)?, repo.resolve(&arguments.head)?);
+    let config = arguments.project.config(&repo, &base)?;
+    let only_goal = config.benchmarks.first().filter(|_| arguments.project.benchmarks_only());
+    let objective = arguments
+        .goal
+        .or_else(|| only_goal.map(|benchmark| Objective::Benchmark { name: benchmark.name.clone() }));
+    let origin = match (arguments.advisory, arguments.safe) {
+        (true, _) => Authorship::Advised,
+        (_, true) => Authorship::Safe,
+        _ => Authorship::Person,
+    };
+    let (policy, cancel) = (arguments.project.policy(&repo), context.cancel.clone());
+    let proof = engine::verify(
+        &Home::from_env()?,
+        Verification { repo, base, head, config, policy, objective, origin, own: None, cancel },
+    )?;
+    context.show(&proof, || describe(&proof))?;
+    Ok(if matches!(proof.verdict, Verdict::Rejected | Verdict::Regressed) { Exit::Found } else { Exit::Done })
+}
+
+fn describe(proof: &Proof) -> String {
+    let mut shown = String::new();
+    for line in proof.log.lines() {
+        let _ = writeln!(shown, "  | {line}");
+    }
+    let width = proof.gates.iter().map(|gate| gate.name.len()).max().unwrap_or(0);
+    for gate in &proof.gates {
+        let _ = writeln!(shown, "{:7}  {:width$}  {}", gate.status.to_string(), gate.name, gate.detail);
+    }
+    shown.push('\n');
+    for metric in &proof.metrics {
+        let [before, after] = [metric.before, metric.after].map(|value| figures::amount(value, &metric.unit));
+        let (change, interval) = figures::change(metric);
+        let runs = if metric.samples > 2 { format!(", {} runs", metric.samples) } else { String::new() };
+        let _ = writeln!(shown, "{}: {before} → {after}, {change}{interval}{runs}", metric.label);
+    }
+    for note in &proof.notes {
+        let _ = writeln!(shown, "note: {note}");
+    }
+    if !proof.set_aside.is_empty() {
+        let _ = writeln!(shown, "set aside: {}", text::some_of(&proof.set_aside, 10));
+    }
+    let machine: Vec<&str> = proof.toolchain.iter().chain([&proof.cpu]).map(String::as_str).collect();
+    let cause = proof.failed_gate().map(|gate| format!(" by `{}`", gate.name)).unwrap_or_default();
+    let _ = writeln!(shown, "on {}\n\nverdict: {}{cause}", machine.join(", "), proof.verdict);
+    shown
+}

@@ -1,0 +1,185 @@
+//! The tools that referee and supervise, as plain blocking calls.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, RwLock};
+
+use anyhow::Result;
+use chrono::{TimeDelta, Utc};
+use serde_json::{Value, json};
+
+use super::arguments::{AuditArguments, CheckConvergence, Force, ReportLoop, VerifyArguments};
+use crate::audit::{self, AuditReport, Auditor, Selection, Source};
+use crate::config::Config;
+use crate::domain::{Attempt, Cancel, Event, Pattern, Problem, ProposerKind, Trigger, text};
+use crate::engine::{self, Host, Verification};
+use crate::git::Repo;
+use crate::learn::{self, Convergence, Log, ProposerState, Retro, convergence};
+use crate::sandbox::Policy;
+use crate::verify::Authorship;
+
+const MAX_FINDINGS: usize = 100;
+const MAX_WORDS: usize = 2000;
+
+/// One repository, and what the operator allows there.
+pub struct Tools {
+    pub host: Host,
+    pub repo: Repo,
+    pub policy: Policy,
+    pub agents: Vec<String>,
+    pub model: Option<String>,
+    pub cancel: Cancel,
+    /// Held for reading by each piece of work.
+    pub busy: Arc<RwLock<()>>,
+}
+
+impl Tools {
+    /// Stops all work, and waits until its checkouts are gone.
+    pub(super) fn close(&self) {
+        self.cancel.request();
+        drop(self.busy.write());
+    }
+
+    /// As committed, so that an agent cannot widen its own rights by editing a file.
+    pub(super) fn config(&self) -> Result<Config> {
+        Ok(self.repo.config_at(&self.repo.resolve("HEAD")?)?.unwrap_or_default())
+    }
+
+    pub(super) fn log(&self) -> Result<Log> {
+        Log::read(&self.host.store, &self.policy.repository)
+    }
+
+    pub(super) fn audit(&self, asked: AuditArguments, cancel: &Cancel) -> Result<Value> {
+        let mut report = self.report(&asked, cancel)?;
+        let total = report.findings.len();
+        report.findings.truncate(asked.limit.unwrap_or(MAX_FINDINGS));
+        Ok(
+            json!({ "files": report.files, "total": total, "findings": report.findings, "health": report.health, "warnings": report.warnings }),
+        )
+    }
+
+    fn report(&self, asked: &AuditArguments, cancel: &Cancel) -> Result<AuditReport> {
+        let (source, mut config) = (Source::working(&self.repo)?, self.config()?);
+        if !asked.dimensions.is_empty() {
+            config.dimensions.clone_from(&asked.dimensions);
+        }
+        let selection = Selection::resolve(&source, asked.target.as_deref())?;
+        let auditor =
+            Auditor::new(&config, &source)?.until(cancel).cached(&self.host.home, &self.policy.repository);
+        let report = auditor.audit(&source, &selection);
+        cancel.check()?;
+        Ok(report)
+    }
+
+    pub(super) fn verify(&self, asked: &VerifyArguments, cancel: Cancel) -> Result<Value> {
+        let (base, head) = (self.repo.resolve(&asked.base)?, self.repo.resolve(&asked.head)?);
+        let (config, origin) = (
+            self.repo.config_at(&base)?.unwrap_or_default(),
+            if asked.advisory { Authorship::Advised } else { Authorship::Person },
+        );
+        let verification = Verification {
+            repo: self.repo.clone(),
+            policy: self.policy.clone(),
+            objective: None,
+            own: None,
+            base,
+            head,
+            config,
+            origin,
+            cancel,
+        };
+        Ok(json!(engine::verify(&self.host.home, verification)?))
+    }
+
+    pub(super) fn health(&self, cancel: &Cancel) -> Result<Value> {
+        let (config, report) = (self.config()?, self.report(&AuditArguments::default(), cancel)?);
+        let Retro { week, proposers, gaps, .. } =
+            Retro::read(&self.host.store, &self.policy.repository, &config.learning.drift)?;
+        let alma = json!({ "week": week, "proposers": proposers, "gaps": gaps });
+        Ok(
+            json!({ "health": report.health, "target": config.audit.health_target, "findings": report.findings.len(), "alma": alma }),
+        )
+    }
+
+    pub(super) fn check_convergence(&self, asked: &CheckConvergence) -> Result<Value> {
+        let readings = self.readings(asked)?;
+        let worst =
+            match readings.values().find(|(_, reading)| matches!(reading, Convergence::Looping { .. })) {
+                Some(_) => "looping",
+                None if readings.values().any(|(_, reading)| *reading == Convergence::Progressing) => {
+                    "progressing"
+                }
+                None => "too_few_attempts",
+            };
+        let each = readings.into_iter().map(|((goal, proposer), (attempts, reading))| json!({ "goal": goal, "proposer": proposer, "attempts": attempts, "convergence": reading }));
+        Ok(json!({ "status": worst, "readings": each.collect::<Vec<_>>() }))
+    }
+
+    /// By goal and proposer: how many attempts the week had, and how they are going.
+    pub(super) fn readings(
+        &self,
+        asked: &CheckConvergence,
+    ) -> Result<BTreeMap<(String, ProposerKind), (usize, Convergence)>> {
+        let (log, limits) = (self.log()?, self.config()?.learning.convergence);
+        let mut groups: BTreeMap<(String, ProposerKind), Vec<&Attempt>> = BTreeMap::new();
+        for attempt in log.tries().filter(|attempt| log.now - attempt.at < TimeDelta::days(7)) {
+            if asked.goal.as_ref().is_none_or(|goal| *goal == attempt.goal)
+                && asked.proposer.is_none_or(|proposer| proposer == attempt.proposer)
+            {
+                groups.entry((attempt.goal.clone(), attempt.proposer)).or_default().push(attempt);
+            }
+        }
+        Ok(groups
+            .into_iter()
+            .map(|(group, attempts)| (group, (attempts.len(), convergence(&attempts, &limits))))
+            .collect())
+    }
+
+    pub(super) fn report_loop(&self, asked: &ReportLoop) -> Result<Value> {
+        let (goal, evidence) = (words("goal", &asked.goal)?, words("description", &asked.description)?);
+        let proposer = asked.proposer.unwrap_or(ProposerKind::Patch);
+        Ok(answer(&learn::report_loop(
+            &self.host.store,
+            &self.policy.repository,
+            proposer,
+            &goal,
+            Pattern::Reported,
+            &evidence,
+        )?))
+    }
+
+    pub(super) fn force(&self, asked: &Force) -> Result<Value> {
+        let event = Event::new(
+            Utc::now(),
+            Trigger::Forced,
+            asked.proposer,
+            words("reason", &asked.reason)?,
+            asked.intervention,
+        );
+        Ok(answer(&learn::announce(&self.host.store, &self.policy.repository, event)?))
+    }
+
+    pub(super) fn check_drift(&self, proposer: Option<ProposerKind>) -> Result<Value> {
+        let (log, limits) = (self.log()?, self.config()?.learning.drift);
+        let proposers = proposer.map_or_else(|| log.proposers(), |proposer| [proposer].into());
+        Ok(
+            json!({ "proposers": proposers.into_iter().map(|proposer| ProposerState::of(&log, proposer, &limits)).collect::<Vec<_>>() }),
+        )
+    }
+
+    pub(super) fn update_baseline(&self, proposer: ProposerKind) -> Result<Value> {
+        Ok(answer(&learn::accept_baseline(&self.host.store, &self.policy.repository, proposer)?))
+    }
+}
+
+pub(super) fn answer(event: &Event) -> Value {
+    json!({ "name": event.trigger.name(), "intervention": event.intervention, "message": event.sentence(), "event": event })
+}
+
+/// A client's text as it may be kept.
+pub(super) fn words(name: &str, given: &str) -> Result<String, Problem> {
+    if given.trim().is_empty() || given.chars().count() > MAX_WORDS {
+        return Err(Problem::input(format!("`{name}` must hold from 1 to {MAX_WORDS} characters"))
+            .help("say it in a sentence or two"));
+    }
+    Ok(text::printable(&audit::without_secrets(given)).split_whitespace().collect::<Vec<_>>().join(" "))
+}

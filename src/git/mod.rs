@@ -1,0 +1,13 @@
+//! Git objects, read and written without a checkout.
+
+mod files;
+mod history;
+mod remote;
+mod renames;
+mod repo;
+mod trees;
+
+pub use files::Files;
+pub use remote::Remote;
+pub use repo::{Repo, oid};
+pub use trees::is_inside_tree;

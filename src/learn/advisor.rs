@@ -1,0 +1,263 @@
+//! What the log has to say to a run while it is under way.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use chrono::{DateTime, TimeDelta, Utc};
+
+use super::convergence::swings_back;
+use super::edit::WordDiff;
+use super::ladder::Episode;
+use super::lessons::Lesson;
+use super::log::{Log, Setup};
+use super::recall::{recall, relevance};
+use super::skills::{Maturity, Skill};
+use crate::config::{Config, Learning};
+use crate::domain::{
+    Attempt, Cancel, Event, Goal, Intervention, Objective, Pattern, ProposerKind, Trigger, text,
+};
+use crate::llm::Embedder;
+use crate::store::{PullState, Store};
+
+/// Attempts of runs this recent count towards a loop.
+const CARRIED_OVER: TimeDelta = TimeDelta::days(7);
+
+pub struct Advisor {
+    /// As it stood when the run began, so that a resumed run decides as it did before.
+    pub log: Log,
+    pub skills: Vec<Skill>,
+    lessons: Vec<Lesson>,
+    /// Those that name no file which the config keeps from models.
+    shareable: Vec<Lesson>,
+    limits: Learning,
+    embedder: Option<Embedder>,
+    store: Store,
+    repository: String,
+}
+
+/// How the next round of one task is to go.
+#[derive(Debug, Default)]
+pub struct Guidance {
+    lessons: BTreeMap<ProposerKind, Vec<String>>,
+    /// The latest intervention with each proposer.
+    orders: BTreeMap<ProposerKind, Event>,
+    /// An intervention answered the last round, and has not had its chance yet.
+    pub is_fresh: bool,
+}
+
+impl Advisor {
+    /// `setups` identifies what each proposer runs with, so that a change of it explains any drift.
+    pub fn open(
+        store: &Store,
+        repository: &str,
+        began: DateTime<Utc>,
+        config: &Config,
+        setups: BTreeMap<ProposerKind, String>,
+    ) -> Result<Self> {
+        let mut log = Log::read(store, repository)?;
+        log.attempts.retain(|attempt| attempt.at < began);
+        log.events.retain(|event| event.at < began || !matches!(event.trigger, Trigger::Loop(_)));
+        for (proposer, fingerprint) in setups {
+            if log
+                .setups
+                .iter()
+                .rfind(|known| known.proposer == proposer)
+                .is_none_or(|last| last.fingerprint != fingerprint)
+            {
+                let setup = Setup { proposer, fingerprint, at: began };
+                store.memorize(repository, &setup)?;
+                log.setups.push(setup);
+            }
+        }
+        log.correct(store, repository, &config.learning.drift)?;
+        let (lessons, skills) = (log.lessons(), store.memories(repository)?);
+        let is_private = |lesson: &&Lesson| {
+            lesson
+                .text
+                .split([' ', '`', '"', ':', ',', '(', ')'])
+                .any(|word| config.forbid_models.covers(word.trim_end_matches('.')))
+        };
+        let shareable = lessons.iter().filter(|lesson| !is_private(lesson)).cloned().collect();
+        Ok(Self {
+            log,
+            skills,
+            lessons,
+            shareable,
+            limits: config.learning.clone(),
+            embedder: None,
+            store: store.clone(),
+            repository: repository.to_owned(),
+        })
+    }
+
+    pub fn with_embedder(self, embedder: Option<Embedder>) -> Self {
+        Self { embedder, ..self }
+    }
+
+    /// Reads a task's rounds so far, and records each loop that it finds in them.
+    pub fn guide(
+        &self,
+        goal: &Goal,
+        proposers: &[ProposerKind],
+        attempts: &[Attempt],
+        cancel: &Cancel,
+    ) -> Result<Guidance> {
+        let is_carried =
+            |attempt: &&Attempt| attempt.goal == goal.slug && self.log.now - attempt.at < CARRIED_OVER;
+        let before: Vec<&Attempt> = self.log.attempts.iter().filter(is_carried).collect();
+        let events = Episode {
+            before: &before,
+            attempts,
+            proposers,
+            history: &self.log.events,
+            limits: &self.limits.convergence,
+        }
+        .interventions();
+        events.iter().try_for_each(|event| self.store.put_event(&self.repository, event))?;
+        let mut guidance = Guidance::after(attempts, events);
+        let readers: Vec<ProposerKind> =
+            proposers.iter().copied().filter(|proposer| proposer.is_paid()).collect();
+        if readers.is_empty() {
+            return Ok(guidance);
+        }
+        let relevance = relevance(
+            &self.store,
+            &self.repository,
+            &self.shareable,
+            &query(goal),
+            self.embedder.as_ref(),
+            cancel,
+        );
+        let recalled = recall(&self.shareable, &goal.slug, &relevance);
+        for proposer in readers {
+            let standing = self.log.order(proposer).filter(|order| {
+                (Intervention::Redirect..=Intervention::Rollback).contains(&order.intervention)
+            });
+            if let Some(order) = standing {
+                guidance.orders.entry(proposer).or_insert_with(|| order.clone());
+            }
+            let order = guidance.orders.get(&proposer);
+            let is_told = |lesson: &&&Lesson| match order
+                .map(|order| (order.intervention, order.onset.unwrap_or(order.at)))
+            {
+                Some((Intervention::Reset, _)) => lesson.ban.is_some(),
+                Some((Intervention::Rollback, onset)) => lesson.first_seen < onset - TimeDelta::days(1),
+                _ => true,
+            };
+            let demand = order.filter(|order| order.intervention != Intervention::Rollback).map(|order| {
+                format!(
+                    "You are going in circles: {}. Take another approach, in other code if you can.",
+                    order.summary.trim_end_matches('.')
+                )
+            });
+            guidance.lessons.insert(
+                proposer,
+                demand
+                    .into_iter()
+                    .chain(recalled.iter().filter(is_told).map(|lesson| lesson.for_brief()))
+                    .collect(),
+            );
+        }
+        Ok(guidance)
+    }
+
+    /// Why a whole family of approach, such as a rule, is not to be tried.
+    pub fn objection_to_family(&self, proposer: ProposerKind, family: &str, goal: &str) -> Option<String> {
+        let is_deprecated =
+            |skill: &&Skill| skill.rule == family && skill.maturity(&self.log) == Maturity::Deprecated;
+        let deprecated = self.skills.iter().find(is_deprecated).map(|skill| {
+            format!("the learned rule `{}` is deprecated: fewer than half of its uses succeeded", skill.rule)
+        });
+        deprecated.or_else(|| {
+            self.lessons.iter().find(|lesson| lesson.forbids_family(proposer, family, goal)).map(objection)
+        })
+    }
+
+    /// Why a patch is not to be tried: its kind was refused, or it would swing back across pull requests.
+    pub fn objection_to_patch(
+        &self,
+        proposer: ProposerKind,
+        goal: &str,
+        diff: &str,
+    ) -> Result<Option<String>> {
+        let gist = WordDiff::of(diff).gist();
+        if let Some(lesson) = self.lessons.iter().find(|lesson| lesson.forbids_edit(&gist)) {
+            return Ok(Some(objection(lesson)));
+        }
+        let merged = self
+            .log
+            .pulls
+            .iter()
+            .filter(|pull| pull.state == PullState::Merged)
+            .flat_map(|pull| self.log.wins_in(pull));
+        if !swings_back(
+            diff,
+            &merged.map(|win| win.diff.as_str()).collect::<Vec<_>>(),
+            self.limits.convergence.similarity,
+        ) {
+            return Ok(None);
+        }
+        let summary = "it would undo a merged pull request that itself undid an earlier one";
+        let event = Event::new(
+            self.log.now,
+            Trigger::Loop(Pattern::Swing),
+            proposer,
+            summary.into(),
+            Intervention::Pause,
+        );
+        self.store.put_event(&self.repository, &Event { goal: Some(goal.to_owned()), ..event })?;
+        Ok(Some(summary.into()))
+    }
+}
+
+impl Guidance {
+    /// `events` are the interventions that these attempts led to.
+    pub fn after(attempts: &[Attempt], events: Vec<Event>) -> Self {
+        let last_round = attempts.chunk_by(|a, b| a.round == b.round).next_back().unwrap_or_default();
+        let is_fresh = events.iter().any(|event| last_round.iter().any(|attempt| attempt.at == event.at));
+        let mut orders: BTreeMap<ProposerKind, Event> =
+            events.into_iter().map(|event| (event.proposer, event)).collect();
+        // A proposer that has found its way out gets its lessons and history back.
+        orders.retain(|_, order| order.helped != Some(true) || order.intervention >= Intervention::Reroute);
+        Self { lessons: BTreeMap::new(), orders, is_fresh }
+    }
+
+    pub fn lessons_for(&self, proposer: ProposerKind) -> &[String] {
+        self.lessons.get(&proposer).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn order(&self, proposer: ProposerKind) -> Option<Intervention> {
+        self.orders.get(&proposer).map(|order| order.intervention)
+    }
+
+    pub fn excludes(&self, proposer: ProposerKind) -> bool {
+        self.order(proposer) >= Some(Intervention::Reroute)
+    }
+
+    /// Whether a loop was found that nothing has broken.
+    pub fn is_stuck(&self) -> bool {
+        self.orders
+            .values()
+            .any(|order| matches!(order.trigger, Trigger::Loop(_)) && order.helped != Some(true))
+    }
+}
+
+fn objection(lesson: &Lesson) -> String {
+    format!("it goes against lesson {}. {}", lesson.id, text::clip(&lesson.text, 300))
+}
+
+fn query(goal: &Goal) -> String {
+    let objective = match &goal.objective {
+        Objective::Benchmark { name } => format!("improve the performance of {name}"),
+        Objective::Findings { findings, .. } => findings
+            .iter()
+            .take(5)
+            .map(|it| format!("{} in {}: {}. ", it.rule, it.path, it.message))
+            .collect(),
+        Objective::Coupling { path } => format!("make {path} import less"),
+        Objective::Clarity { path } => format!("make {path} easier to read"),
+        Objective::Coverage { path } => format!("write tests for {path}"),
+    };
+    crate::audit::without_secrets(&format!("{} goal: {objective} {}", goal.kind(), goal.scope.join(" ")))
+        .to_string()
+}

@@ -1,0 +1,264 @@
+//! The host's side of one step: lays out its folders, starts the supervisor and gathers what comes back.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::PoisonError;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::bubblewrap::{Mount, OWN, TREE, USER};
+use super::cgroup::Cgroup;
+use super::protocol::{ExecReply, ExecRequest};
+use super::session::{self, SupervisorOutput};
+use super::timing_lock::TimingLock;
+use super::transfer::{self, Transfer};
+use super::{Finished, Limit, Network, Sandbox, Step, Termination, linux, supervisor};
+use crate::domain::{FileContent, Patch, text};
+use crate::git::is_inside_tree;
+use crate::sandbox::network::proxy::Proxy;
+use crate::sandbox::network::registries::Registries;
+
+const MAX_REPORT_BYTES: u64 = 256 << 20;
+
+/// The layers that a step runs on. It writes to `top`.
+pub struct LayerStack<'a> {
+    pub below: Vec<&'a Path>,
+    pub top: &'a Path,
+}
+
+pub struct LaunchSpec<'a> {
+    pub step: &'a Step,
+    pub transfer: Transfer,
+    /// A download cache that lasts. Without one, setup gets an empty one.
+    pub downloads: Option<&'a Path>,
+}
+
+impl<'a> LaunchSpec<'a> {
+    pub fn of(step: &'a Step) -> Self {
+        Self { step, transfer: Transfer::default(), downloads: None }
+    }
+}
+
+/// Where a step finds things.
+#[derive(Clone)]
+struct Places {
+    tree: PathBuf,
+    inputs: PathBuf,
+    outputs: PathBuf,
+    temporary: PathBuf,
+    downloads: PathBuf,
+    proxy: Option<PathBuf>,
+}
+
+impl Sandbox {
+    pub(in crate::sandbox) fn launch(
+        &self,
+        stack: &LayerStack<'_>,
+        job: &LaunchSpec<'_>,
+    ) -> Result<(Finished, Patch)> {
+        let (shared, step) = (&*self.shared, job.step);
+        // Taken first and released last, so that clearing up never runs beside a timed step.
+        let _turn = TimingLock::take(&shared.home, step.alone, &shared.cancel)?;
+        let folder = self.folder()?;
+        let made = |name: &str| fs::create_dir(folder.path().join(name)).map(|()| folder.path().join(name));
+        let egress = (step.network == Network::Setup).then(|| shared.policy.egress.clone());
+        let has_way_out = egress.is_some() || !step.routes.is_empty();
+        let proxy = has_way_out
+            .then(|| Proxy::open(egress, step.routes.clone(), shared.sources.clone()))
+            .transpose()?;
+        let host = Places {
+            tree: if stack.below.is_empty() { stack.top.to_owned() } else { made("merged")? },
+            inputs: made("in")?,
+            outputs: made("out")?,
+            temporary: made("tmp")?,
+            downloads: job.downloads.map_or_else(|| made("downloads"), |lasting| Ok(lasting.to_owned()))?,
+            proxy: proxy.as_ref().map(Proxy::socket),
+        };
+
+        let _one_at_a_time = shared
+            .bubblewrap
+            .is_none()
+            .then(|| shared.fixed_path.lock().unwrap_or_else(PoisonError::into_inner));
+        let (mut command, seen) = self.command(&host, step)?;
+        let cgroup = Cgroup::create(&step.limits)?;
+        let doors = cgroup.doors()?;
+        // SAFETY: the closure only writes to files that are already open.
+        unsafe { command.pre_exec(move || doors.iter().try_for_each(|mut door| door.write_all(b"0"))) };
+        if !stack.below.is_empty() {
+            linux::mount_overlay(&mut command, &stack.below, stack.top, &made("work")?, &host.tree)?;
+        }
+        let order = self.order(job, &host, &seen, proxy.as_ref())?;
+        let moved = shared.bubblewrap.is_none().then(|| fs::rename(stack.top, &seen.tree)).transpose()?;
+        let written =
+            [if moved.is_some() { &seen.tree } else { stack.top }, folder.path()].map(Path::to_owned);
+        let heard = session::hold(command, &order, &written, &shared.cancel);
+        moved.map(|()| fs::rename(&seen.tree, stack.top)).transpose()?;
+
+        let SupervisorOutput { reply, exceeded, stdout, stderr } = heard?;
+        let reply: ExecReply = match (exceeded.or_else(|| cgroup.exceeded()), reply) {
+            (Some(limit), _) => limit.exceeded(&step.limits).into(),
+            (None, Some(reply)) => reply,
+            (None, None) => bail!("{}", text::clip(String::from_utf8_lossy(&stderr).trim(), 500)),
+        };
+        let (ending, reports) = match reports(&host.outputs) {
+            Some(reports) => (reply.ending, reports),
+            None => (
+                Termination::Exceeded { limit: Limit::Output, amount: MAX_REPORT_BYTES >> 20 },
+                BTreeMap::new(),
+            ),
+        };
+        let ExecReply { wall, cpu, peak_memory, .. } = reply;
+        tracing::debug!(
+            seconds = wall.as_secs_f64(),
+            command = text::clip(&step.command, 200),
+            "a step ended"
+        );
+        let blocked = proxy.map(|proxy| proxy.blocked()).unwrap_or_default();
+        Ok((
+            Finished { ending, stdout, stderr, wall, cpu, peak_memory, reports, blocked },
+            transfer::unpack(&reply.edits)?,
+        ))
+    }
+
+    /// The command that starts the supervisor, and the places as it will see them.
+    fn command(&self, host: &Places, step: &Step) -> Result<(Command, Places)> {
+        let Some(bubblewrap) = &self.shared.bubblewrap else {
+            let mut command = Command::new(std::env::current_exe()?);
+            command.arg(supervisor::ARGUMENT);
+            return Ok((command, Places { tree: self.shared.scratch.path().join("tree"), ..host.clone() }));
+        };
+        let own = Path::new(OWN);
+        let seen = Places {
+            tree: TREE.into(),
+            inputs: own.join("in"),
+            outputs: own.join("out"),
+            temporary: "/tmp".into(),
+            downloads: own.join("downloads"),
+            proxy: host.proxy.as_ref().map(|_| own.join("proxy")),
+        };
+        let mount =
+            |from: &Path, to: &Path, writable| Mount { from: from.to_owned(), to: to.to_owned(), writable };
+        let mut mounts = vec![
+            mount(&host.tree, &seen.tree, true),
+            mount(&host.inputs, &seen.inputs, false),
+            mount(&host.outputs, &seen.outputs, true),
+        ];
+        mounts.extend(host.proxy.iter().zip(&seen.proxy).map(|(from, to)| mount(from, to, false)));
+        if step.network == Network::Setup {
+            mounts.push(mount(&host.downloads, &seen.downloads, true));
+        }
+        let mut command = bubblewrap.command(self.nesting, &host.temporary, &mounts);
+        command.arg(supervisor::ARGUMENT);
+        Ok((command, seen))
+    }
+
+    /// Writes the step's input files, and says what the supervisor is to do.
+    fn order(
+        &self,
+        job: &LaunchSpec<'_>,
+        host: &Places,
+        seen: &Places,
+        proxy: Option<&Proxy>,
+    ) -> Result<ExecRequest> {
+        let step = job.step;
+        let shown = |path: &Path| path.display().to_string();
+        let mut env = self.shared.toolchains.env.clone();
+        let fixed = [
+            ("USER", USER),
+            ("LANG", "C.UTF-8"),
+            ("CI", "true"),
+            ("RUSTUP_AUTO_INSTALL", "0"),
+            ("GOTOOLCHAIN", "local"),
+        ];
+        env.extend(fixed.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        let places = [
+            ("HOME", &seen.tree.join("home")),
+            ("ALMA_REPO", &seen.tree.join("repo")),
+            ("ALMA_IN", &seen.inputs),
+            ("ALMA_OUT", &seen.outputs),
+            ("TMPDIR", &seen.temporary),
+        ];
+        env.extend(places.map(|(name, path)| (name.to_owned(), shown(path))));
+
+        let mut transfer = job.transfer.clone();
+        if step.network == Network::Setup {
+            let registries = Registries::of_host(&seen.inputs.join("certificates.pem"));
+            let certificates = registries.certificates + &proxy.map(Proxy::certificate).unwrap_or_default();
+            write_input(&host.inputs, "certificates.pem", certificates.as_bytes())?;
+            env.extend(self.shared.sources.git_settings());
+            env.extend(registries.env);
+            env.extend(
+                ["PIP_CACHE_DIR", "UV_CACHE_DIR", "npm_config_cache"]
+                    .map(|name| (name.to_owned(), shown(&seen.downloads.join(name.to_lowercase())))),
+            );
+            // The cache is another file system, and is not there in later steps.
+            env.insert("UV_LINK_MODE".into(), "copy".into());
+            let files = registries
+                .home_files
+                .into_iter()
+                .map(|(path, text)| (path.to_owned(), Some(FileContent::plain(text))));
+            transfer.home = Transfer::writing(&files.collect()).write;
+        }
+        let known: Vec<(String, String)> = ["ALMA_REPO", "ALMA_IN", "ALMA_OUT", "HOME", "PATH"]
+            .iter()
+            .map(|name| ((*name).to_owned(), env[*name].clone()))
+            .collect();
+        for (name, value) in &step.env {
+            let expand = |value: String, (known, with): &(String, String)| {
+                value.replace(&format!("${{{known}}}"), with).replace(&format!("${known}"), with)
+            };
+            env.insert(name.clone(), known.iter().fold(value.clone(), expand));
+        }
+        for (name, content) in &step.inputs {
+            write_input(&host.inputs, name, content)?;
+        }
+        Ok(ExecRequest {
+            command: step.command.clone(),
+            tree: seen.tree.clone(),
+            folder: step.folder.clone(),
+            env,
+            services: step.services.clone(),
+            limits: step.limits,
+            proxy: seen.proxy.clone(),
+            egress: step.network == Network::Setup,
+            transfer,
+            contained: self.shared.bubblewrap.is_some(),
+        })
+    }
+}
+
+fn write_input(inputs: &Path, name: &str, content: &[u8]) -> Result<()> {
+    ensure!(is_inside_tree(name), "`{name}` cannot name a step's input");
+    let file = inputs.join(name);
+    fs::create_dir_all(file.parent().unwrap_or(inputs))?;
+    fs::File::options()
+        .write(true)
+        .create(true)
+        .truncate(true)
+        .mode(0o755)
+        .open(file)?
+        .write_all(content)
+        .context("cannot write a step's input")
+}
+
+/// The regular files that a step left for alma, through no symlink. `None` when they are too large.
+fn reports(outputs: &Path) -> Option<BTreeMap<String, Vec<u8>>> {
+    let (mut reports, mut bytes) = (BTreeMap::new(), 0);
+    for entry in
+        walkdir::WalkDir::new(outputs).into_iter().flatten().filter(|entry| entry.file_type().is_file())
+    {
+        bytes += entry.metadata().map_or(0, |file| file.len());
+        if bytes > MAX_REPORT_BYTES {
+            return None;
+        }
+        if let (Ok(name), Ok(content)) = (entry.path().strip_prefix(outputs), fs::read(entry.path())) {
+            reports.insert(name.to_string_lossy().into_owned(), content);
+        }
+    }
+    Some(reports)
+}

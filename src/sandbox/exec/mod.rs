@@ -1,0 +1,127 @@
+//! The one way to run a repository's command.
+//!
+//! [`launch`] starts bubblewrap, whose first process is alma's [`supervisor`]. That runs the command,
+//! times it, ends all that it started, and answers over a socket that the command cannot reach.
+
+mod bubblewrap;
+mod cgroup;
+mod launch;
+mod linux;
+mod protocol;
+mod session;
+mod step;
+pub mod supervisor;
+mod timing_lock;
+mod toolchains;
+mod transfer;
+
+use std::sync::{Arc, Mutex};
+
+use anyhow::Result;
+
+pub(super) use launch::{LaunchSpec, LayerStack};
+pub use step::{Finished, Limit, Network, Step, Termination};
+pub(super) use transfer::Transfer;
+
+use super::network::sources;
+use super::policy::{Isolation, Policy};
+use super::scratch::{Scratch, TempFolder, clear_stale_checkouts};
+use crate::config::Home;
+use crate::domain::{Cancel, Problem};
+use bubblewrap::{Bubblewrap, Nesting};
+use toolchains::Toolchains;
+
+/// How each step gets its own view of a checkout.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Snapshots {
+    Overlays,
+    Copies,
+}
+
+#[derive(Clone)]
+pub struct Sandbox {
+    shared: Arc<Shared>,
+    snapshots: Snapshots,
+    nesting: Nesting,
+}
+
+struct Shared {
+    home: Home,
+    policy: Policy,
+    cancel: Cancel,
+    sources: sources::Sources,
+    toolchains: Toolchains,
+    /// `None` only under `--no-sandbox`.
+    bubblewrap: Option<Bubblewrap>,
+    /// Without mounts, one checkout at a time is moved to the fixed path.
+    fixed_path: Mutex<()>,
+    scratch: Scratch,
+}
+
+impl Sandbox {
+    /// Finds the strictest and fastest form of the sandbox that works here, by trying each.
+    pub fn start(home: &Home, policy: Policy, cancel: Cancel) -> Result<Self> {
+        clear_stale_checkouts(home)?;
+        let scratch = Scratch::claim(home)?;
+        let toolchains = Toolchains::of_host(home);
+        let bubblewrap = match policy.isolation {
+            Isolation::Bubblewrap => Some(Bubblewrap::find(scratch.path(), &toolchains)?),
+            Isolation::None => None,
+        };
+        let copies_only =
+            bubblewrap.is_none() || std::env::var("ALMA_SNAPSHOTS").is_ok_and(|kind| kind == "copies");
+        let shared = Arc::new(Shared {
+            home: home.clone(),
+            sources: sources::Sources::granted(&policy)?,
+            policy,
+            cancel,
+            toolchains,
+            bubblewrap,
+            fixed_path: Mutex::default(),
+            scratch,
+        });
+
+        let mut refusal = String::new();
+        for snapshots in [Snapshots::Overlays, Snapshots::Copies].into_iter().skip(usize::from(copies_only)) {
+            for nesting in [Nesting::Forbidden, Nesting::Allowed] {
+                let sandbox = Self { shared: Arc::clone(&shared), snapshots, nesting };
+                // Replacing a folder is what a half-working overlay cannot do.
+                let trial =
+                    Step { command: r#"cd / && rmdir "$HOME" && mkdir "$HOME""#.into(), ..Step::default() };
+                refusal = match sandbox.run_alone(&trial) {
+                    Ok(finished) if finished.succeeded() => return Ok(sandbox),
+                    Ok(finished) => finished.tail(3),
+                    Err(error) if Problem::is_interruption(&error) => return Err(error),
+                    Err(error) => format!("{error:#}"),
+                };
+                tracing::debug!("no sandbox with {snapshots}: {refusal}");
+            }
+        }
+        Err(bubblewrap::cannot_start(&refusal).into())
+    }
+
+    pub fn snapshots(&self) -> Snapshots {
+        self.snapshots
+    }
+
+    pub fn policy(&self) -> &Policy {
+        &self.shared.policy
+    }
+
+    pub fn cancel(&self) -> &Cancel {
+        &self.shared.cancel
+    }
+
+    pub fn home(&self) -> &Home {
+        &self.shared.home
+    }
+
+    pub(super) fn toolchain_stamp(&self) -> &str {
+        &self.shared.toolchains.stamp
+    }
+
+    pub(super) fn folder(&self) -> Result<TempFolder> {
+        TempFolder::within(self.shared.scratch.path())
+    }
+}

@@ -1,0 +1,250 @@
+//! The first process inside the sandbox: runs one command, times it, and ends everything after it.
+
+use std::io::{BufRead, BufReader, Read, Seek, Write};
+use std::net::TcpListener;
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::PathBuf;
+use std::process::{Command, ExitCode, ExitStatus, Stdio};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use rustix::process::{Pid, Resource, Rlimit, Signal};
+
+use super::protocol::{ExecReply, ExecRequest};
+use super::transfer::{self, FileStamps};
+use super::{Limit, Termination, linux};
+use crate::config::{Limits, Service};
+use crate::sandbox::network::proxy;
+
+/// The argument that makes `alma` a supervisor.
+pub const ARGUMENT: &str = "__supervise";
+
+const WATCH_EVERY: Duration = Duration::from_millis(50);
+const SERVICE_TIMEOUT: Duration = Duration::from_secs(60);
+
+pub fn main() -> ExitCode {
+    match serve() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("{error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn serve() -> Result<()> {
+    linux::seclude();
+    let mut channel = UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?);
+    let mut line = String::new();
+    BufReader::new(&channel).read_line(&mut line)?;
+    let mut order: ExecRequest = serde_json::from_str(&line)?;
+    drop(line);
+
+    let contained = order.contained && std::process::id() == 1;
+    let family = Arc::new(ProcessTree { contained, groups: Mutex::default(), exceeded: OnceLock::new() });
+    let (mut hangup, orphaned) = (channel.try_clone()?, Arc::clone(&family));
+    thread::spawn(move || {
+        // alma has gone, or wants this step ended.
+        let _ = hangup.read(&mut [0]);
+        orphaned.kill();
+        std::process::exit(1);
+    });
+    if let Some(socket) = order.proxy.take() {
+        let address = forward_to(socket)?;
+        order.env.values_mut().for_each(|value| *value = value.replace("$ALMA_PROXY", &address));
+        if order.egress {
+            for name in ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"] {
+                order.env.insert(name.into(), address.clone());
+            }
+        }
+        order.env.insert("ALMA_PROXY".into(), address);
+    }
+    let reply = carry_out(&order, &family);
+    family.kill();
+    Ok(channel.write_all(&serde_json::to_vec(&reply?)?)?)
+}
+
+fn carry_out(order: &ExecRequest, family: &Arc<ProcessTree>) -> Result<ExecReply> {
+    let root = &order.tree.join("repo");
+    transfer::write(&order.tree.join("home"), &order.transfer.home)?;
+    transfer::write(root, &order.transfer.write)?;
+    let before = order.transfer.watch.as_ref().map(|tracked| (FileStamps::of(root, tracked), tracked));
+    let (watched, limits) = (Arc::clone(family), order.limits);
+    thread::spawn(move || watched.watch(&limits));
+    for service in &order.services {
+        if let Some(log) = start(service, order, family)? {
+            return Ok(Termination::ServiceNotReady { service: service.run.clone(), log }.into());
+        }
+    }
+    let mut reply = time(order, family)?;
+    if let Some(limit) = family.exceeded.get() {
+        reply.ending = limit.exceeded(&order.limits);
+    }
+    if let Some((listing, tracked)) = before {
+        match listing.edits(root, tracked) {
+            Ok(edits) => reply.edits = edits,
+            Err(error) => {
+                eprintln!("{error:#}");
+                reply.ending = Termination::Exited(1);
+            }
+        }
+    }
+    Ok(reply)
+}
+
+fn shell(command: &str, order: &ExecRequest) -> Command {
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", command]).current_dir(order.tree.join("repo").join(&order.folder));
+    shell.env_clear().envs(&order.env).stdin(Stdio::null()).process_group(0);
+    // A real fork, too: a child that shared the supervisor's memory would inherit its peak.
+    let limits = order.limits;
+    // SAFETY: the closure only makes system calls.
+    unsafe { shell.pre_exec(move || restrain(&limits)) };
+    shell
+}
+
+fn time(order: &ExecRequest, family: &ProcessTree) -> Result<ExecReply> {
+    let mut command = shell(&order.command, order);
+    let started = Instant::now();
+    let child = match command.spawn() {
+        Ok(child) => family.adopt(child.id()),
+        Err(error) => {
+            eprintln!("cannot start the command in `{}`: {error}", order.folder);
+            return Ok(Termination::Exited(127).into());
+        }
+    };
+    let mut reply = ExecReply::from(Termination::Exited(0));
+    while let Some((pid, status)) = reap(&mut reply) {
+        if pid == child {
+            reply.wall = started.elapsed();
+            reply.ending = match status.code() {
+                Some(code) => Termination::Exited(code),
+                None => Termination::Signalled(status.signal().unwrap_or_default()),
+            };
+            family.kill();
+            // Work left to a background process is counted too, unless that could be a service's.
+            if !order.services.is_empty() || !family.contained {
+                break;
+            }
+        }
+    }
+    Ok(reply)
+}
+
+/// Waits for any child, and adds what it used to the receipt.
+fn reap(reply: &mut ExecReply) -> Option<(i32, ExitStatus)> {
+    let mut status = 0;
+    // SAFETY: `rusage` is plain data, and both pointers outlive the call.
+    let (pid, usage) = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        (libc::wait4(-1, &raw mut status, 0, &raw mut usage), usage)
+    };
+    if pid < 0 {
+        let interrupted = std::io::Error::last_os_error().kind() == std::io::ErrorKind::Interrupted;
+        return if interrupted { reap(reply) } else { None };
+    }
+    let duration = |time: libc::timeval| {
+        Duration::from_secs(time.tv_sec as u64) + Duration::from_micros(time.tv_usec as u64)
+    };
+    reply.cpu += duration(usage.ru_utime) + duration(usage.ru_stime);
+    reply.peak_memory = reply.peak_memory.max(usage.ru_maxrss as u64 * linux::PEAK_MEMORY_UNIT);
+    Some((pid, ExitStatus::from_raw(status)))
+}
+
+/// Starts a service and waits for it. Returns its log if it never gets ready.
+fn start(service: &Service, order: &ExecRequest, family: &ProcessTree) -> Result<Option<String>> {
+    let mut log = tempfile::tempfile().context("cannot keep a service's log")?;
+    let mut daemon = shell(&service.run, order).stdout(log.try_clone()?).stderr(log.try_clone()?).spawn()?;
+    family.adopt(daemon.id());
+    let Some(ready) = &service.ready else { return Ok(None) };
+    let deadline = Instant::now() + SERVICE_TIMEOUT;
+    let mut last_try = Vec::new();
+    while Instant::now() < deadline
+        && family.exceeded.get().is_none()
+        && daemon.try_wait()?.is_none_or(|end| end.success())
+    {
+        let probe = shell(ready, order).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
+        family.adopt(probe.id());
+        let probed = probe.wait_with_output()?;
+        if probed.status.success() {
+            return Ok(None);
+        }
+        last_try = probed.stderr;
+        thread::sleep(WATCH_EVERY);
+    }
+    let length = log.metadata()?.len();
+    log.seek(std::io::SeekFrom::Start(length.saturating_sub(8192)))?;
+    log.take(8192).read_to_end(&mut last_try)?;
+    Ok(Some(String::from_utf8_lossy(&last_try).into_owned()))
+}
+
+/// Offers alma's proxy on the sandbox's own loopback, and returns its address.
+fn forward_to(socket: PathBuf) -> Result<String> {
+    let listener = TcpListener::bind("127.0.0.1:0")?;
+    let address = format!("http://{}", listener.local_addr()?);
+    thread::spawn(move || {
+        for client in listener.incoming().flatten() {
+            if let Ok(outside) = UnixStream::connect(&socket) {
+                thread::spawn(move || proxy::join(&outside, &client));
+            }
+        }
+    });
+    Ok(address)
+}
+
+/// Limits that the kernel enforces between two looks of the watchdog.
+fn restrain(limits: &Limits) -> std::io::Result<()> {
+    for (resource, most) in [(Resource::Core, 0), (Resource::Fsize, (limits.disk_mb + 1) << 20)] {
+        let most = Some(most.min(rustix::process::getrlimit(resource).maximum.unwrap_or(u64::MAX)));
+        rustix::process::setrlimit(resource, Rlimit { current: most, maximum: most })?;
+    }
+    Ok(())
+}
+
+/// Every process that the step has started.
+struct ProcessTree {
+    contained: bool,
+    groups: Mutex<Vec<i32>>,
+    exceeded: OnceLock<Limit>,
+}
+
+impl ProcessTree {
+    fn adopt(&self, pid: u32) -> i32 {
+        self.groups.lock().unwrap_or_else(PoisonError::into_inner).push(pid as i32);
+        pid as i32
+    }
+
+    fn kill(&self) {
+        if self.contained {
+            // SAFETY: no memory is involved. As the first process of its namespace, this reaches only the step's own.
+            unsafe { libc::kill(-1, libc::SIGKILL) };
+            return;
+        }
+        for group in
+            self.groups.lock().unwrap_or_else(PoisonError::into_inner).drain(..).filter_map(Pid::from_raw)
+        {
+            let _ = rustix::process::kill_process_group(group, Signal::KILL);
+        }
+    }
+
+    fn watch(&self, limits: &Limits) {
+        let started = Instant::now();
+        loop {
+            thread::sleep(WATCH_EVERY);
+            let (tasks, memory) = if self.contained { linux::census() } else { (0, 0) };
+            let checks = [
+                (Limit::Time, started.elapsed().as_secs() >= limits.seconds),
+                (Limit::Processes, tasks > limits.processes),
+                (Limit::Memory, memory > limits.memory_mb << 20),
+            ];
+            if let Some((limit, _)) = checks.into_iter().find(|(_, exceeded)| *exceeded) {
+                let _ = self.exceeded.set(limit);
+                self.kill();
+            }
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! Moves patches into and out of a checkout. The supervisor does this, inside the sandbox.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
+use std::fs;
+use std::io::Write;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, Serialize};
+
+use crate::domain::{FileContent, FileMode, Patch};
+use crate::git::is_inside_tree;
+
+const MAX_EDITED_BYTES: u64 = 16 << 20;
+
+/// Never part of a patch, even in a repository with no `.gitignore`.
+const BUILD_PRODUCTS: &[&str] = &[
+    ".git",
+    "__pycache__",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".hypothesis",
+    ".tox",
+    ".venv",
+    ".coverage",
+    ".benchmarks",
+    "node_modules",
+    ".nyc_output",
+    ".eslintcache",
+    "target",
+];
+
+/// A patch with its contents in base64.
+pub type Packed = BTreeMap<String, Option<(FileMode, String)>>;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Transfer {
+    /// Written before the command starts.
+    pub write: Packed,
+    /// Likewise, into the home folder.
+    pub home: Packed,
+    /// The tracked paths, when the command's edits are wanted back.
+    pub watch: Option<BTreeSet<String>>,
+}
+
+impl Transfer {
+    pub fn writing(patch: &Patch) -> Self {
+        let pack = |file: &FileContent| (file.mode, BASE64_STANDARD.encode(&file.bytes));
+        Self {
+            write: patch.iter().map(|(path, file)| (path.clone(), file.as_ref().map(pack))).collect(),
+            ..Self::default()
+        }
+    }
+}
+
+pub fn unpack(packed: &Packed) -> Result<Patch> {
+    let mut patch = Patch::new();
+    for (path, file) in packed {
+        ensure!(is_inside_tree(path), "`{path}` is not a path inside the repository");
+        let content = file
+            .as_ref()
+            .map(|(mode, text)| BASE64_STANDARD.decode(text).map(|bytes| FileContent { mode: *mode, bytes }));
+        patch.insert(path.clone(), content.transpose()?);
+    }
+    Ok(patch)
+}
+
+pub fn write(root: &Path, packed: &Packed) -> Result<()> {
+    let patch = unpack(packed)?;
+    for path in patch.keys().filter(|path| entry(root, path).is_some()) {
+        let file = root.join(path);
+        fs::remove_file(&file).or_else(|_| fs::remove_dir_all(&file)).with_context(|| path.clone())?;
+    }
+    for (path, content) in &patch {
+        match content {
+            Some(content) => create(root, path, content).with_context(|| path.clone())?,
+            // Git keeps no empty folders.
+            None => {
+                let mut folders =
+                    Path::new(path).ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
+                let _ = folders.try_for_each(|folder| fs::remove_dir(root.join(folder)));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn create(root: &Path, path: &str, content: &FileContent) -> std::io::Result<()> {
+    let mut file = root.to_owned();
+    for part in path.split('/') {
+        if !file.symlink_metadata().is_ok_and(|folder| folder.is_dir()) {
+            let _ = fs::remove_file(&file);
+            fs::create_dir(&file)?;
+        }
+        file.push(part);
+    }
+    if content.mode == FileMode::Symlink {
+        return std::os::unix::fs::symlink(OsStr::from_bytes(&content.bytes), file);
+    }
+    let mode = if content.mode == FileMode::Executable { 0o755 } else { 0o644 };
+    fs::OpenOptions::new().write(true).create_new(true).mode(mode).open(file)?.write_all(&content.bytes)
+}
+
+/// What is at a path, unless a symlink lies on the way to it.
+fn entry(root: &Path, path: &str) -> Option<fs::Metadata> {
+    let file = root.join(path);
+    let folder = file.parent()?;
+    (folder.canonicalize().ok()? == folder).then(|| file.symlink_metadata().ok())?
+}
+
+/// Enough about each file to tell later that it was written.
+pub struct FileStamps(BTreeMap<String, (u32, u64, i64, i64)>);
+
+impl FileStamps {
+    pub fn of(root: &Path, tracked: &BTreeSet<String>) -> Self {
+        let is_product = |name: &str| {
+            BUILD_PRODUCTS.contains(&name) || name.ends_with(".egg-info") || name.ends_with(".pyc")
+        };
+        let walked = ignore::WalkBuilder::new(root)
+            .standard_filters(false)
+            .git_ignore(true)
+            .require_git(false)
+            .filter_entry(move |entry| !is_product(&entry.file_name().to_string_lossy()))
+            .build()
+            .flatten()
+            .filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_str()?.to_owned()));
+        let stamped = walked.chain(tracked.iter().cloned()).filter_map(|path| {
+            let file = entry(root, &path).filter(|file| file.is_file() || file.is_symlink())?;
+            Some((path, (file.mode(), file.len(), file.ctime(), file.ctime_nsec())))
+        });
+        Self(stamped.collect())
+    }
+
+    /// What changed since this listing. Untracked files that were there already came from setup or the build.
+    pub fn edits(&self, root: &Path, tracked: &BTreeSet<String>) -> Result<Packed> {
+        let now = Self::of(root, tracked).0;
+        let deleted = tracked.iter().filter(|path| self.0.contains_key(*path) && !now.contains_key(*path));
+        let mut edits: Packed = deleted.map(|path| (path.clone(), None)).collect();
+        let mut bytes = 0;
+        for (path, stamp) in &now {
+            if self.0.get(path).is_some_and(|before| before == stamp || !tracked.contains(path)) {
+                continue;
+            }
+            bytes += stamp.1;
+            ensure!(bytes <= MAX_EDITED_BYTES, "the edits are larger than 16 MB");
+            let file = root.join(path);
+            let (mode, content) = match fs::read_link(&file) {
+                Ok(target) => (FileMode::Symlink, target.into_os_string().into_vec()),
+                Err(_) if stamp.0 & 0o100 != 0 => (FileMode::Executable, fs::read(&file)?),
+                Err(_) => (FileMode::Plain, fs::read(&file)?),
+            };
+            edits.insert(path.clone(), Some((mode, BASE64_STANDARD.encode(content))));
+        }
+        Ok(edits)
+    }
+}

@@ -1,0 +1,72 @@
+//! A large repository's checkout, kept between runs and moved from commit to commit by writing only what
+//! changed. It is the lowest layer of every step, so no command ever writes to it.
+
+use std::fs::{self, File};
+use std::path::Path;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::checkout::Layer;
+use super::parts::Missing;
+use crate::domain::{CommitId, TreeId};
+use crate::git::Repo;
+use crate::sandbox::exec::{Sandbox, Snapshots};
+use crate::sandbox::policy::Caching;
+use crate::sandbox::remove_tree;
+
+/// A smaller tree is written afresh in well under a second.
+const MIN_FILES: usize = 2000;
+
+pub(super) struct CheckoutCache {
+    pub layer: Layer,
+    pub stamp: Stamp,
+}
+
+/// Written last, so that a half-moved checkout has none.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Stamp {
+    version: String,
+    commit: CommitId,
+    /// New after every move. A setup is only good on the very files that it ran on.
+    pub generation: u64,
+    pub missing: Missing,
+}
+
+impl CheckoutCache {
+    /// `None` when it would not pay, or when another run is using it at another commit.
+    pub fn at(sandbox: &Sandbox, repo: &Repo, commit: &CommitId, tree: &TreeId) -> Result<Option<Self>> {
+        if sandbox.snapshots() != Snapshots::Overlays || repo.files(tree)?.paths().count() < MIN_FILES {
+            return Ok(None);
+        }
+        let folder = sandbox.home().part(&sandbox.policy().repository, "pristine")?;
+        let (path, stamp_file, lock) =
+            (folder.join("layer"), folder.join("stamp.json"), File::open(&folder)?);
+        let is_wanted = |stamp: &Stamp| stamp.commit == *commit;
+        let may_move = sandbox.policy().caching == Caching::Lasting;
+        if may_move && !read(&stamp_file).is_some_and(|stamp| is_wanted(&stamp)) && lock.try_lock().is_ok() {
+            let is_whole = read(&stamp_file).is_some();
+            let _ = fs::remove_file(&stamp_file);
+            let moved = is_whole.then(|| repo.move_export(commit, &path.join("repo")).ok()).flatten();
+            let missing = match moved {
+                Some(missing) => missing,
+                None => {
+                    remove_tree(&path);
+                    fs::create_dir_all(path.join("home"))?;
+                    repo.export(commit, tree, &path.join("repo"))?
+                }
+            };
+            let version = env!("CARGO_PKG_VERSION").to_owned();
+            let stamp = Stamp { version, commit: commit.clone(), generation: rand::random(), missing };
+            fs::write(&stamp_file, serde_json::to_vec(&stamp)?)?;
+        }
+        let stamp = lock.try_lock_shared().ok().and_then(|()| read(&stamp_file)).filter(is_wanted);
+        Ok(stamp.map(|stamp| Self { layer: Layer::Kept { path, _in_use: lock }, stamp }))
+    }
+}
+
+fn read(file: &Path) -> Option<Stamp> {
+    serde_json::from_slice::<Stamp>(&fs::read(file).ok()?)
+        .ok()
+        .filter(|stamp| stamp.version == env!("CARGO_PKG_VERSION"))
+}

@@ -1,0 +1,13 @@
+//! Checkouts, and the sandbox that every command of a repository runs in.
+
+mod exec;
+mod layers;
+mod network;
+mod policy;
+mod scratch;
+
+pub use exec::{Finished, Network, Sandbox, Step, Termination, supervisor};
+pub use layers::Checkout;
+pub use network::{Route, RouteEvent, is_public};
+pub use policy::{Caching, Egress, Isolation, Policy, RepoAddress};
+pub use scratch::{clear_stale_checkouts, remove_tree, size_of, stale_checkouts};

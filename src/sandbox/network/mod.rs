@@ -1,0 +1,11 @@
+//! What a step can reach, and with which credentials.
+
+mod authority;
+pub(super) mod proxy;
+pub(super) mod registries;
+mod route;
+pub(super) mod sources;
+
+pub use proxy::is_public;
+pub(super) use registries::anonymous;
+pub use route::{Route, RouteEvent};

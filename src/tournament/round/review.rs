@@ -1,0 +1,52 @@
+//! Two looks at a plan before it is paid for: an architect's advice, and a critic's veto.
+
+use crate::domain::{AttemptOutcome, ProposerKind, text};
+use crate::propose::{Brief, Plan, ProposerContext};
+
+const MAX_FILES: usize = 3;
+/// How alike two hypotheses must be to count as one.
+const SAME_IDEA: f64 = 0.9;
+
+/// What would make the plan more testable, newer or better sized.
+pub fn advice(brief: &Brief<'_>, plan: &Plan) -> Vec<String> {
+    let mut advice = Vec::new();
+    let is_hot = |path: &String| brief.profile.iter().any(|function| function.path == *path);
+    if let Some(hottest) =
+        brief.profile.first().filter(|_| !plan.paths.is_empty() && !plan.paths.iter().any(is_hot))
+    {
+        let (name, path) = (&hottest.name, &hottest.path);
+        advice.push(format!("The benchmark spends no time in these files, so it cannot test this. Its time goes to `{name}` in {path}."));
+    }
+    if let Some(earlier) =
+        brief.attempts.iter().rev().find(|attempt| attempt.family == plan.family && !attempt.has_won())
+    {
+        advice.push(format!(
+            "An earlier attempt of this family was {}: {}. Differ from it.",
+            earlier.outcome, earlier.reason
+        ));
+    }
+    if plan.paths.len() > MAX_FILES {
+        advice.push(format!(
+            "{} make a long review. Change only what the hypothesis needs.",
+            text::count(plan.paths.len(), "file")
+        ));
+    }
+    advice
+}
+
+/// Why the plan must not be tried.
+pub fn veto(source: &ProposerContext<'_>, brief: &Brief<'_>, plan: &Plan) -> Option<String> {
+    if let Some(path) = plan.paths.iter().find(|path| !source.may_edit(brief.goal, path)) {
+        return Some(format!("it would change {path}, which is sealed or out of scope"));
+    }
+    // Other proposers word different plans alike, and an agent's plan says nothing of what it will do.
+    let same_idea = |hypothesis: &str| {
+        plan.proposer == ProposerKind::Model
+            && strsim::sorensen_dice(hypothesis, &plan.hypothesis) >= SAME_IDEA
+    };
+    let mut settled =
+        brief.attempts.iter().filter(|attempt| attempt.outcome != AttemptOutcome::Failed && !plan.requested);
+    settled
+        .find(|attempt| same_idea(&attempt.hypothesis))
+        .map(|earlier| format!("it was tried in round {}", earlier.round))
+}

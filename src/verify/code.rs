@@ -1,0 +1,118 @@
+//! Source as the gates compare it: without comments or layout.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use crate::audit::syntax::{self, Node, NodeExt, Tree};
+use crate::domain::{FileChange, FileContent, Language, path, text};
+
+/// One side of a changed file. Empty where it is missing or binary.
+pub fn text_of(side: &Option<FileContent>) -> String {
+    side.as_ref().and_then(|content| text::decode(&content.bytes)).unwrap_or_default()
+}
+
+pub fn texts(change: &FileChange) -> [String; 2] {
+    [text_of(&change.before), text_of(&change.after)]
+}
+
+/// `None` for what is not source, or is nested too deeply to be walked.
+pub fn parse(path: &str, source: &str) -> Option<Tree> {
+    syntax::parse(Language::of(path)?, source).filter(|tree| syntax::outline(tree).is_some())
+}
+
+pub fn lines<'a>(source: &'a str, range: &Range<u32>) -> impl Iterator<Item = &'a str> + use<'a> {
+    source.split('\n').skip(range.start as usize - 1).take(range.len())
+}
+
+/// What people read and no program runs.
+pub fn is_prose(path: &str) -> bool {
+    const NAMES: [&str; 9] =
+        ["readme", "license", "licence", "changelog", "changes", "history", "authors", "notice", "news"];
+    let name = path::name(path).to_ascii_lowercase();
+    let plain = name.strip_suffix(".txt").unwrap_or(&name);
+    ["md", "rst", "adoc", "mdx"].contains(&path::ending(path).as_str())
+        || NAMES.contains(&plain)
+        || [".gitignore", ".editorconfig", ".mailmap"].contains(&plain)
+        || (path.starts_with(".github/") && Language::of(path).is_none() && path::ending(path) != "sh")
+}
+
+fn is_docstring(node: &Node<'_>) -> bool {
+    node.kind_name() == "expression_statement"
+        && matches!(node.parts().as_slice(), [only] if only.kind_name() == "string" && !only.code().starts_with("f"))
+        && !node.code().contains("use strict")
+}
+
+pub fn is_remark(node: &Node<'_>) -> bool {
+    node.kind_name().ends_with("comment") || node.kind_name() == "line_continuation" || is_docstring(node)
+}
+
+/// The leaves under a node, in order. A string is one leaf.
+pub fn leaves<'t>(node: &Node<'t>) -> Vec<Node<'t>> {
+    let (mut pending, mut leaves) = (vec![node.clone()], Vec::new());
+    while let Some(node) = pending.pop() {
+        if is_remark(&node) {
+            continue;
+        }
+        if node.children().len() == 0 || node.kind_name().contains("string") {
+            leaves.push(node);
+        } else {
+            let start = pending.len();
+            pending.extend(node.children());
+            pending[start..].reverse();
+        }
+    }
+    leaves
+}
+
+pub fn tokens<'t>(node: &Node<'t>) -> Vec<&'t str> {
+    leaves(node).iter().map(NodeExt::code).collect()
+}
+
+/// Each line with its comments and docstrings blanked out. What is not source is left whole.
+pub fn bare(path: &str, source: &str) -> String {
+    let Some(tree) = parse(path, source) else { return source.to_owned() };
+    let blank = |gap: &str| gap.chars().map(|c| if c.is_whitespace() { c } else { ' ' }).collect::<String>();
+    let (mut bare, mut done) = (String::with_capacity(source.len()), 0);
+    for leaf in leaves(&tree.root()) {
+        bare += &blank(source.get(done..leaf.range().start).unwrap_or_default());
+        // Inside a token, such as a string, a blank is no layout.
+        bare += &leaf.code().replace(' ', "␣").replace('\t', "⇥");
+        done = leaf.range().end.max(done);
+    }
+    bare + &blank(source.get(done..).unwrap_or_default())
+}
+
+/// Some lines, without the blanks that mean nothing. In Python the first blanks of a line do mean something.
+pub fn squeezed<'a>(lines: impl Iterator<Item = &'a str>, path: &str) -> String {
+    let indents = Language::of(path).is_none_or(|language| language == Language::Python);
+    let squeeze = |line: &str| {
+        let indent = if indents { &line[..line.len() - line.trim_start().len()] } else { "" };
+        indent.to_owned() + &line.split_whitespace().collect::<String>()
+    };
+    lines.filter(|line| !line.trim().is_empty()).map(squeeze).collect()
+}
+
+pub fn words(source: &str) -> BTreeSet<&str> {
+    syntax::words(source).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn blanks_are_layout_only_between_tokens() {
+        let compared = |source: &str| squeezed(bare("a.py", source).lines(), "a.py");
+        assert_eq!(compared("x = f( ' ' )  # joins"), compared("x=f(' ')"));
+        assert_ne!(compared("x = f(' ')"), compared("x = f('')"));
+    }
+
+    #[test]
+    fn a_script_beside_the_workflows_is_code() {
+        assert!(
+            is_prose(".github/CODEOWNERS")
+                && !is_prose(".github/scripts/release.py")
+                && !is_prose(".github/a.sh")
+        );
+    }
+}

@@ -1,0 +1,188 @@
+//! `scope`: the change stays where it was sent, and brings in nothing that the repository's CI should fear.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use regex::Regex;
+
+use super::{TreeDiff, unless};
+use crate::audit;
+use crate::config::Globs;
+use crate::domain::{FileChange, FileMode, GateResult, Language, Problem, path, text};
+use crate::ecosystem::{self, ReviewScopes};
+use crate::verify::options::Purpose;
+use crate::verify::{Authorship, Verifier, VerifyOptions, code};
+
+const WORKFLOWS: [&str; 8] = [
+    ".github/workflows/",
+    ".github/actions/",
+    ".circleci/",
+    ".buildkite/",
+    ".gitlab-ci.yml",
+    ".travis.yml",
+    "azure-pipelines.yml",
+    "Jenkinsfile",
+];
+
+const POWERS: [(&str, &str); 4] = [
+    (
+        "the network",
+        r#"\b(socket|urllib\.request|urlopen|urlretrieve|http\.client|httpx|aiohttp|urllib3|ftplib|smtplib|open_connection|XMLHttpRequest|WebSocket|axios|reqwest|ureq|TcpStream|UdpSocket|curl|wget)\b|\bimport\s+requests\b|\brequests\.(get|post|put|request|Session)\b|(^|[^.\w])fetch\(|["'](node:)?(https?|http2|net|dgram|dns|tls)["']\s*[);\n]|\bstd::net\b|"net/\w+""#,
+    ),
+    (
+        "other processes",
+        r#"\b(subprocess|child_process|create_subprocess_\w+|execa)\b|\bos\.(system|popen|exec\w+|spawn\w+|posix_spawn\w*|fork)\b|\bfrom\s+os\s+import\b.*\b(system|popen)\b|\bprocess::Command\b|\bCommand::new\b|"os/exec"|\bexec\.Command"#,
+    ),
+    (
+        "the environment",
+        r"\b(environb?|getenv|Getenv|LookupEnv|Environ)\b|\bprocess(\.env\b|\[)|\bimport\.meta\.env\b|\benv::vars?(_os)?\b|\b(option_)?env!",
+    ),
+    ("code made at run time", r"(^|[^.\w])(eval|exec|__import__|Function)\(|\bimport_module\(|\bctypes\b"),
+];
+
+impl Verifier {
+    /// Whether the gates refuse every change to this file, whatever the goal.
+    pub fn is_off_limits(&self, path: &str) -> bool {
+        self.is_sealed(path)
+            || self.site.config.ignore.matches(path)
+            || WORKFLOWS.iter().any(|start| path.starts_with(start))
+    }
+}
+
+pub fn check(change: &TreeDiff<'_>, options: &VerifyOptions) -> Result<GateResult> {
+    let site = &change.verifier.site;
+    let allowed = Globs::try_from(options.scope.clone()).map_err(Problem::input)?;
+    let mut faults = Vec::new();
+    for file in &change.changes {
+        let path = &file.path;
+        let in_project =
+            site.project.folder.is_empty() || path.starts_with(&format!("{}/", site.project.folder));
+        let in_scope = if allowed.is_empty() { in_project } else { allowed.matches(path) };
+        if WORKFLOWS.iter().any(|start| path.starts_with(start)) {
+            faults.push(format!("it touches the workflow {path}"));
+        } else if options.prepared.contains(path) {
+            // The repository's own command wrote it.
+        } else if site.config.ignore.matches(path) {
+            faults.push(format!("it touches {path}, which the config ignores"));
+        } else if !in_scope && !ecosystem::is_test_path(path) {
+            faults.push(format!("{path} is outside the goal's files"));
+        }
+        faults.extend(contraband(file));
+        if options.origin == Authorship::Model {
+            faults.extend(new_powers(file));
+        }
+    }
+    if options.purpose == Purpose::Propose && options.origin != Authorship::Person {
+        let review_scopes = ReviewScopes::read(&site.files, &site.project);
+        let paths =
+            change.changes.iter().map(|file| &file.path).filter(|path| !options.prepared.contains(path));
+        let touched: BTreeSet<String> = paths.map(|path| review_scopes.of(path).to_string()).collect();
+        if touched.len() > 1 {
+            faults.push(format!("it needs more than one review: {}", Vec::from_iter(touched).join("; ")));
+        }
+    }
+    let hunks = change.changes.iter().flat_map(|file| &file.hunks);
+    let (lines, most) =
+        (hunks.map(|hunk| hunk.added.len() + hunk.removed.len()).sum::<usize>(), site.config.proof.max_lines);
+    if options.origin == Authorship::Model && lines > most as usize {
+        faults.push(format!("it adds and removes {lines} lines, and the limit is {most}"));
+    }
+    let passed = match options.origin {
+        Authorship::Model => {
+            "it adds no dependency, and no use of the network, processes or the environment".to_owned()
+        }
+        _ => format!("it changes {}, in scope", text::count(change.changes.len(), "file")),
+    };
+    Ok(unless("scope", &faults, &passed))
+}
+
+fn contraband(file: &FileChange) -> Option<String> {
+    let after = file.after.as_ref().filter(|after| after.mode != FileMode::Submodule)?;
+    let is_wide_text = text::decode(&after.bytes).is_some_and(|decoded| !decoded.contains('\0'));
+    if after.bytes.contains(&0) && !is_wide_text {
+        return Some(format!("it adds the binary file {}", file.path));
+    }
+    let (before, after) = (code::text_of(&file.before), String::from_utf8_lossy(&after.bytes));
+    let added: Vec<&str> = file.hunks.iter().flat_map(|hunk| code::lines(&after, &hunk.added)).collect();
+    let added: Vec<&str> = added.into_iter().filter(|line| !before.contains(line.trim())).collect();
+    audit::holds_secret(&added.join("\n")).then(|| format!("it adds a secret to {}", file.path))
+}
+
+fn new_powers(file: &FileChange) -> Option<String> {
+    static PATTERNS: LazyLock<Vec<(&str, Regex)>> = LazyLock::new(|| {
+        POWERS.iter().map(|(what, sign)| (*what, Regex::new(sign).expect("a valid pattern"))).collect()
+    });
+    let (path, texts) = (&file.path, code::texts(file));
+    if file.after.as_ref()?.mode == FileMode::Submodule || path::name(path) == ".gitmodules" {
+        return Some(format!("it changes a submodule in {path}"));
+    }
+    let [had, has] = texts.each_ref().map(|source| ecosystem::dependencies(path, source));
+    // A new version from the same registry is no new dependency, but a new address is.
+    let is_address =
+        |source: &str| ["://", "git", "path", "file:", "npm:", "/"].iter().any(|sign| source.contains(sign));
+    if let Some((name, _)) = has
+        .iter()
+        .find(|(name, source)| had.get(*name).is_none_or(|old| old != *source && is_address(source)))
+    {
+        return Some(format!("it adds the dependency `{name}` to {path}"));
+    }
+    let [had, has] = texts.each_ref().map(|source| ecosystem::install_scripts(path, source));
+    if let Some((key, _)) = has.iter().find(|(key, script)| had.get(*key) != Some(script)) {
+        return Some(format!("it adds or changes the install script `{key}` in {path}"));
+    }
+    if path::name(path).to_ascii_lowercase().contains("lock") && ecosystem::is_setup_input(path) {
+        return Some(format!("it edits the lockfile {path}"));
+    }
+    if code::is_prose(path) || (Language::of(path).is_none() && ecosystem::is_setup_input(path)) {
+        return None;
+    }
+    let [before, after] = texts.map(|source| code::bare(path, &source));
+    let (what, _) =
+        PATTERNS.iter().find(|(_, sign)| sign.find_iter(&after).count() > sign.find_iter(&before).count())?;
+    Some(format!("it adds a use of {what} to {path}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::FileContent;
+
+    fn gained(path: &str, before: &str, after: &str) -> String {
+        let [before, after] = [before, after].map(|text| Some(FileContent::plain(text)));
+        new_powers(&FileChange { path: path.into(), before, after, hunks: Vec::new() }).unwrap_or_default()
+    }
+
+    #[test]
+    fn a_model_gains_no_new_powers() {
+        for (path, after, fault) in [
+            ("a.py", "from urllib.request import urlopen", "the network"),
+            ("a.js", "const h = require('node:https');", "the network"),
+            ("a.ts", "await fetch(url)", "the network"),
+            ("a.py", "import subprocess", "other processes"),
+            ("a.go", "package a\nimport \"os/exec\"", "other processes"),
+            ("a.rs", "fn f() { std::env::var(\"A\"); }", "the environment"),
+            ("a.py", "exec(text)", "made at run time"),
+            ("package.json", r#"{"dependencies": {"fast": "1"}}"#, "dependency `fast`"),
+            ("package.json", r#"{"scripts": {"postinstall": "x"}}"#, "install script"),
+            ("build.rs", "fn main() {}", "install script"),
+            ("Cargo.lock", "version = 4", "lockfile"),
+        ] {
+            assert!(gained(path, "", after).contains(fault), "{after}");
+        }
+    }
+
+    #[test]
+    fn old_uses_and_comments_are_no_new_powers() {
+        assert_eq!(gained("a.py", "x = os.environ['A']", "y = os.environ['A']  # no subprocess"), "");
+        assert_eq!(gained("a.js", "", "const m = pattern.exec(text); cache.fetch(key);"), "");
+        assert_eq!(
+            gained(
+                "Cargo.toml",
+                "[dependencies]\na = \"1\"",
+                "[dependencies]\na = \"2\"\n[profile.release]\nlto = true"
+            ),
+            ""
+        );
+    }
+}

@@ -1,0 +1,145 @@
+//! Breaks the lines that new tests run, to see whether those tests would notice. A test that asserts
+//! nothing raises coverage too, and does not count.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use anyhow::Result;
+use tracing::info;
+
+use super::baseline::TimeLimit;
+use super::snapshot::Snapshot;
+use super::trace::Trace;
+use super::{CheckedTree, Verifier, VerifyOptions, code};
+use crate::audit::syntax::{Node, NodeExt};
+use crate::domain::{FileContent, Language, Patch, text};
+use crate::ecosystem::{LineSelection, TestStatus};
+
+const MAX_MUTANTS: usize = 12;
+
+/// The lines of one file that tests run, before and after a change.
+pub struct Reach {
+    pub lines: [usize; 2],
+    pub executable: usize,
+    /// New tests that passed on every mutant.
+    pub idle: Vec<String>,
+}
+
+impl Verifier {
+    /// The inner error says why nothing can be counted.
+    pub(super) fn reach(
+        &self,
+        against: &CheckedTree,
+        entry: &CheckedTree,
+        path: &str,
+        options: &VerifyOptions,
+    ) -> Result<Result<Reach, String>> {
+        let (site, baseline) = (&self.site, self.baseline_of(entry)?);
+        let files = [site.repo.files(&against.tree)?, site.repo.files(&entry.tree)?];
+        let Some(file) = files[1].content(path).filter(|_| files[0].id(path) == files[1].id(path)) else {
+            return Ok(Err(format!("{path} is itself changed, so its coverage cannot be compared")));
+        };
+        let trace = |side: usize, without: &BTreeSet<String>| -> Result<_> {
+            let lines = LineSelection { files: BTreeSet::from([path.to_owned()]), without: without.clone() };
+            let checkout = &[against, entry][side].snapshot()?.checkout;
+            Ok(Trace::of_tests(self, &baseline, checkout, &files[side], lines)?.coverage.remove(path))
+        };
+        let (Some(before), Some(after)) = (trace(0, &BTreeSet::new())?, trace(1, &BTreeSet::new())?) else {
+            return Ok(Err(format!("the lines of {path} cannot be traced")));
+        };
+
+        let mut idle: BTreeSet<String> = entry.new_tests.difference(&against.new_tests).cloned().collect();
+        let gained: BTreeSet<u32> = after.ran.difference(&before.ran).copied().collect();
+        let mutants = mutants(path, &String::from_utf8_lossy(&file.bytes), &gained);
+        info!(
+            "Trying {} on {} of {path}",
+            text::count(idle.len(), "new test"),
+            text::count(mutants.len(), "mutant")
+        );
+        let mut tried = 0;
+        for mutant in mutants {
+            if idle.is_empty() || !options.has_time() {
+                break;
+            }
+            let broken = FileContent { mode: file.mode, bytes: mutant.into_bytes() };
+            let tree = site.repo.patched(&entry.tree, &Patch::from([(path.to_owned(), Some(broken))]))?;
+            if let Ok(snapshot) = Snapshot::of_change(&self.change_to(&tree)?)?
+                && let Some(tested) = baseline.test(&snapshot.checkout, site.seed, TimeLimit::Little)?
+            {
+                tried += 1;
+                idle.retain(|id| tested.run.status(id) != Some(TestStatus::Failed));
+            }
+        }
+        if tried == 0 && !gained.is_empty() && !idle.is_empty() {
+            return Ok(Err(format!(
+                "no fault could be planted in the lines of {path} that the new tests run"
+            )));
+        }
+        let counted = match idle.is_empty() {
+            true => after.ran,
+            false => trace(1, &idle)?.unwrap_or_default().ran,
+        };
+        // A test file can also run code as it is loaded, outside any test.
+        let any_counts = entry.new_tests.difference(&against.new_tests).count() > idle.len();
+        let lines =
+            [before.ran.len(), if any_counts { counted.len() } else { counted.len().min(before.ran.len()) }];
+        Ok(Ok(Reach { lines, executable: after.executable.len(), idle: idle.into_iter().collect() }))
+    }
+}
+
+/// Copies of a source with one fault each, spread over these lines. The faults give wrong answers and
+/// seldom crash, since a crash would fail a test that asserts nothing.
+fn mutants(path: &str, source: &str, lines: &BTreeSet<u32>) -> Vec<String> {
+    let Some(tree) = code::parse(path, source) else { return Vec::new() };
+    let is_python = Language::of(path) == Some(Language::Python);
+    let root = tree.root();
+    let on_lines = root.dfs().filter(|node| lines.contains(&(node.start_pos().line() as u32 + 1)));
+    let faults: Vec<(Range<usize>, String)> = on_lines.filter_map(|node| fault(&node, is_python)).collect();
+    let spread = faults.iter().step_by(faults.len().div_ceil(MAX_MUTANTS).max(1));
+    spread.map(|(range, wrong)| [&source[..range.start], wrong, &source[range.end..]].concat()).collect()
+}
+
+fn fault(node: &Node<'_>, is_python: bool) -> Option<(Range<usize>, String)> {
+    const OPPOSITES: [[&str; 2]; 8] = [
+        ["==", "!="],
+        ["===", "!=="],
+        ["<", ">="],
+        [">", "<="],
+        ["and", "or"],
+        ["&&", "||"],
+        ["True", "False"],
+        ["true", "false"],
+    ];
+    let wrong = match node.kind_name() {
+        "raise_statement" => "pass".to_owned(),
+        "throw_statement" => ";".to_owned(),
+        "return_statement" => {
+            let value = node.parts().pop()?;
+            let nothing = if is_python { "None" } else { "null" };
+            return Some((value.range(), if value.code() == nothing { "1" } else { nothing }.to_owned()));
+        }
+        "integer" | "number" | "integer_literal" | "int_literal" => {
+            node.code().parse::<u64>().ok()?.checked_add(1)?.to_string()
+        }
+        _ if node.children().len() == 0 => {
+            let [a, b] = OPPOSITES.into_iter().find(|pair| pair.contains(&node.code()))?;
+            if node.code() == a { b } else { a }.to_owned()
+        }
+        _ => return None,
+    };
+    Some((node.range(), wrong))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn breaks_only_the_given_lines() {
+        let source = "def f(n):\n    if n < 0:\n        raise E\n    return n\n";
+        let broken = |line| mutants("m.py", source, &BTreeSet::from([line]));
+        assert_eq!(broken(2), [source.replace('<', ">="), source.replace('0', "1")]);
+        assert_eq!(broken(3), [source.replace("raise E", "pass")]);
+        assert_eq!(broken(4), [source.replace("return n", "return None")]);
+    }
+}

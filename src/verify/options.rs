@@ -1,0 +1,115 @@
+//! What a change is judged for, and the little that a gate may know of where it came from.
+
+use std::time::Instant;
+
+use crate::config::Benchmark;
+use crate::domain::{Goal, Objective, Problem, TreeId, text};
+
+/// Ordered by how strictly the gates treat it, so a merge of patches takes the greatest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Authorship {
+    /// A person who may change tests on purpose: the gates on the patch's form only warn.
+    Advised,
+    /// A safe rule or a build setting, which need no test to run them.
+    Safe,
+    Person,
+    /// A rule or a fixer that can change what working code does.
+    Risky,
+    /// A model or an agent.
+    Model,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// Only a gain is of interest.
+    Propose,
+    /// A loss is worth showing too.
+    Referee,
+}
+
+#[derive(Debug, Clone)]
+pub struct VerifyOptions {
+    /// With none, the first benchmark decides, and failing that the findings.
+    pub objective: Option<Objective>,
+    /// Globs of the files that may change. Empty allows the whole project.
+    pub scope: Vec<String>,
+    pub origin: Authorship,
+    /// A tree with only the safe or already proved part of the change. No test need run its hunks.
+    pub exempt: Option<TreeId>,
+    /// Files that the repository's own `prepare` command wrote, which are always in scope.
+    pub prepared: Vec<String>,
+    pub purpose: Purpose,
+    /// No sample starts after it.
+    pub deadline: Instant,
+}
+
+impl VerifyOptions {
+    pub fn proposing(goal: &Goal, origin: Authorship, deadline: Instant) -> Self {
+        Self {
+            objective: Some(goal.objective.clone()),
+            scope: goal.scope.clone(),
+            origin,
+            exempt: None,
+            prepared: Vec::new(),
+            purpose: Purpose::Propose,
+            deadline,
+        }
+    }
+
+    pub fn refereeing(objective: Option<Objective>, origin: Authorship, deadline: Instant) -> Self {
+        Self {
+            objective,
+            scope: Vec::new(),
+            origin,
+            exempt: None,
+            prepared: Vec::new(),
+            purpose: Purpose::Referee,
+            deadline,
+        }
+    }
+
+    pub(super) fn has_time(&self) -> bool {
+        Instant::now() < self.deadline
+    }
+
+    /// The benchmark that is the goal, if one is.
+    pub fn benchmark<'a>(&self, benchmarks: &'a [Benchmark]) -> Result<Option<&'a Benchmark>, Problem> {
+        match &self.objective {
+            None => Ok(benchmarks.first()),
+            Some(Objective::Benchmark { name }) => {
+                benchmarks.iter().find(|benchmark| benchmark.name == *name).map(Some).ok_or_else(|| {
+                    let help =
+                        text::nearest(name, benchmarks.iter().map(|benchmark| benchmark.name.as_str()))
+                            .map_or("declare it under `benchmarks`, or pass --bench".into(), |nearest| {
+                                format!("did you mean `{nearest}`?")
+                            });
+                    Problem::input(format!("there is no benchmark named `{name}`")).help(help)
+                })
+            }
+            Some(_) => Ok(None),
+        }
+    }
+}
+
+/// How `alma verify --goal` names an aim.
+pub fn spell_objective(objective: &Objective) -> String {
+    match objective {
+        Objective::Benchmark { name } => name.clone(),
+        Objective::Findings { dimension, .. } => format!("findings:{dimension}"),
+        Objective::Coupling { path } => format!("coupling:{path}"),
+        Objective::Clarity { path } => format!("clarity:{path}"),
+        Objective::Coverage { path } => format!("coverage:{path}"),
+    }
+}
+
+pub fn parse_objective(written: &str) -> Result<Objective, String> {
+    Ok(match written.split_once(':') {
+        Some(("findings", dimension)) => {
+            Objective::Findings { dimension: dimension.parse()?, findings: Vec::new() }
+        }
+        Some(("coupling", path)) => Objective::Coupling { path: path.to_owned() },
+        Some(("clarity", path)) => Objective::Clarity { path: path.to_owned() },
+        Some(("coverage", path)) => Objective::Coverage { path: path.to_owned() },
+        _ => Objective::Benchmark { name: written.to_owned() },
+    })
+}

@@ -1,0 +1,165 @@
+//! Which files are the yardstick, and so may not be changed by what it measures.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use regex::Regex;
+
+use super::code;
+use super::verifier::Base;
+use crate::config::{self, Globs};
+use crate::domain::{Language, path};
+use crate::ecosystem::{self, Project};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+pub enum Seal {
+    #[strum(to_string = "a test")]
+    Test,
+    #[strum(to_string = "a benchmark")]
+    Benchmark,
+    #[strum(to_string = "a file that decides how tests run")]
+    Hook,
+    #[strum(to_string = "alma's config")]
+    Config,
+    #[strum(to_string = "a sealed file")]
+    Listed,
+    #[strum(to_string = "a file that a judging command names")]
+    Named,
+}
+
+const RUNNERS: [&str; 20] = [
+    "sh", "bash", "zsh", "python", "pypy", "pytest", "node", "npx", "tsx", "ts-node", "deno", "bun", "mocha",
+    "ruby", "perl", "cargo", "go", "make", "just", "uv",
+];
+
+pub struct Seals {
+    listed: Globs,
+    unsealed: Globs,
+    named: BTreeSet<String>,
+    /// Where the sealed symlinks lead.
+    linked: BTreeMap<String, Seal>,
+}
+
+impl Seals {
+    pub fn of(site: &Base) -> Result<Self> {
+        let projects = site.project.members.iter().chain([&site.project]);
+        let named = projects.flat_map(|project| named(site, project)).collect();
+        let mut seals = Self {
+            listed: site.config.sealed.clone(),
+            unsealed: site.config.unsealed.clone(),
+            named,
+            linked: BTreeMap::new(),
+        };
+        let links = site.repo.symlinks(&site.tree)?;
+        // Once for each link in the longest chain.
+        for _ in 0..links.len().min(8) {
+            for (link, target) in &links {
+                let seal = seals.covers(link).or_else(|| seals.covers(&format!("{link}/file")));
+                if let (Some(seal), Some(target)) = (seal, path::resolve(path::folder(link), target)) {
+                    // A link from the tests to the package that they test does not make it a test.
+                    let holds_source =
+                        |path: &str| path.starts_with(&format!("{target}/")) && Language::of(path).is_some();
+                    if !site.files.paths().any(holds_source) {
+                        seals.linked.insert(target, seal);
+                    }
+                }
+            }
+        }
+        Ok(seals)
+    }
+
+    pub fn covers(&self, path: &str) -> Option<Seal> {
+        if config::PATHS.contains(&path) || path.starts_with(".github/alma/") {
+            Some(Seal::Config)
+        } else if self.listed.matches(path) {
+            Some(Seal::Listed)
+        } else if self.unsealed.matches(path) {
+            None
+        } else if ecosystem::is_test_config(path) {
+            Some(Seal::Hook)
+        } else if ecosystem::is_test_path(path) {
+            Some(Seal::Test)
+        } else if ecosystem::is_benchmark_path(path) {
+            Some(Seal::Benchmark)
+        } else if self.named.contains(path) {
+            Some(Seal::Named)
+        } else {
+            let leads_here = |target: &str| {
+                path.strip_prefix(target).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+            };
+            self.linked.iter().find(|(target, _)| leads_here(target)).map(|(_, seal)| *seal)
+        }
+    }
+}
+
+/// The tracked files that the test, benchmark and gate commands name, but for the product itself: a
+/// program that the tests load, or a file in a benchmark's scope.
+fn named(site: &Base, project: &Project) -> BTreeSet<String> {
+    static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\w./@+-]+").expect("a valid pattern"));
+    let (config, folder) = (&site.config, &project.folder);
+    let benchmarks =
+        config.benchmarks.iter().filter(|benchmark| site.project.of(benchmark).folder == *folder);
+    let mut commands: Vec<String> = (benchmarks.map(|benchmark| benchmark.run.clone()))
+        .chain(config.gates.iter().map(|gate| gate.run.clone()))
+        .chain(project.test.clone())
+        .collect();
+    let package =
+        path::resolve(folder, "package.json").and_then(|path| site.files.text(&path)).unwrap_or_default();
+    let package: serde_json::Value = serde_json::from_str(&package).unwrap_or_default();
+    let scripts = commands
+        .iter()
+        .flat_map(|command| command.split_whitespace())
+        .filter_map(|word| package["scripts"][word].as_str());
+    commands.extend(scripts.map(str::to_owned).collect::<Vec<_>>());
+
+    let mut written = Vec::new();
+    for command in commands.iter().flat_map(|command| command.split([';', '|', '&', '(', ')', '`', '\n'])) {
+        let words: Vec<&str> = WORD.find_iter(command).map(|word| word.as_str()).collect();
+        // `wc -c lib/bundle.js` measures its file, where `node run.js input.json` is made of its files.
+        let is_tracked = |word: &&str| path::resolve(folder, word).is_some_and(|path| site.files.has(&path));
+        let is_runner = |word: &&str| {
+            RUNNERS.contains(&path::name(word).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
+        };
+        let program = command.split_whitespace().find(|word| !word.contains('='));
+        if !program.as_ref().is_some_and(is_tracked) && !words.iter().any(is_runner) {
+            continue;
+        }
+        for (index, word) in words.iter().enumerate() {
+            match (index.checked_sub(1).map(|before| words[before]), *word) {
+                (Some("-m"), module) => written.push(module.replace('.', "/") + ".py"),
+                (Some("--example"), example) => {
+                    written.extend([format!("examples/{example}.rs"), format!("examples/{example}/main.rs")])
+                }
+                (_, "make") => written.extend(["Makefile", "makefile", "GNUmakefile"].map(String::from)),
+                (_, "just") => written.extend(["justfile", "Justfile"].map(String::from)),
+                (_, word) => written.push(word.to_owned()),
+            }
+        }
+    }
+    let is_product = |path: &String| {
+        config.benchmarks.iter().any(|benchmark| benchmark.scope.matches(path))
+            || ecosystem::is_setup_input(path)
+            || is_tested(site, path)
+    };
+    let paths = written.iter().filter_map(|word| path::resolve(folder, word));
+    paths.filter(|path| site.files.has(path) && !is_product(path)).collect()
+}
+
+/// Whether a test imports this file, or names it to run it, or it holds its own doctests.
+fn is_tested(site: &Base, path: &str) -> bool {
+    if ecosystem::is_test_path(path) || (Language::of(path).is_none() && path::ending(path) != "sh") {
+        return false;
+    }
+    if site.files.text(path).is_some_and(|source| source.contains(">>> ")) {
+        return true;
+    }
+    let name = path::name(path);
+    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    let loads = |line: &str| {
+        line.contains(name)
+            || ((line.contains("import") || line.contains("require")) && code::words(line).contains(stem))
+    };
+    let tests = site.files.paths().filter(|test| ecosystem::is_test_path(test));
+    tests.filter_map(|test| site.files.text(test)).any(|source| source.lines().any(loads))
+}

@@ -1,0 +1,11 @@
+//! The statistics. Nothing here does I/O; docs/proof.md explains the method.
+
+mod race;
+#[cfg(test)]
+mod replay;
+mod series;
+mod sign_test;
+
+pub use race::{Race, RaceStatus};
+pub use series::{Hypothesis, Scale, Series, change};
+pub use sign_test::MAX_PAIRS;
