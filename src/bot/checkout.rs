@@ -10,7 +10,7 @@ use super::{Consent, Publisher, PullHistory};
 use crate::audit::{AuditReport, Auditor, Selection, Source};
 use crate::config::{Ceiling, Config};
 use crate::domain::{Cancel, CommitId, Problem, text};
-use crate::engine::{Host, Intent, Request, Resume};
+use crate::engine::{Host, Request, Resume, RunOptions};
 use crate::git::{Remote, Repo};
 use crate::github::GitHub;
 use crate::sandbox::{Caching, Policy, RepoAddress};
@@ -167,7 +167,7 @@ impl<'a> Bot<'a> {
             self.cancel.clone(),
         );
         Request {
-            intent: Intent { base_name: base.name.clone(), model: self.model.clone(), ..request.intent },
+            intent: RunOptions { base_name: base.name.clone(), model: self.model.clone(), ..request.intent },
             resume: Some(Resume::OrStart(text::fingerprint([origin, &base.commit.0, &self.copy]))),
             settled,
             ..request

@@ -3,11 +3,7 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{TreeId, worded_enum};
-
-worded_enum! {
-    pub enum ProposerKind { Rules, Fixers, Tuner, Patch, Model, Agent }
-}
+use super::{ProposerKind, TreeId, worded_enum};
 
 worded_enum! {
     pub enum AttemptOutcome {
@@ -40,8 +36,9 @@ pub struct Attempt {
     /// The share by which the goal's metric got better, where it was measured.
     pub gain: Option<f64>,
     /// The same, counted from the base and not from the round's starting tree.
-    pub standing: Option<f64>,
-    /// As in [`super::Change::fingerprints`].
+    #[serde(rename = "standing")]
+    pub total_gain: Option<f64>,
+    /// As in [`super::ProvedCommit::fingerprints`].
     pub fingerprints: Vec<String>,
     pub tree: Option<TreeId>,
     /// Unified diff against the round's starting tree. Kept in the log and the run folder, not in reports.
@@ -67,7 +64,7 @@ impl Attempt {
             hypothesis: String::new(),
             gate: None,
             gain: None,
-            standing: None,
+            total_gain: None,
             fingerprints: Vec::new(),
             tree: None,
             diff: String::new(),
@@ -79,13 +76,6 @@ impl Attempt {
 
     pub fn has_won(&self) -> bool {
         self.outcome == AttemptOutcome::Won
-    }
-}
-
-impl ProposerKind {
-    /// Whether it spends a model's tokens.
-    pub fn is_paid(self) -> bool {
-        matches!(self, Self::Model | Self::Agent)
     }
 }
 

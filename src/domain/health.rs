@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::worded_enum;
+use super::{Dimension, worded_enum};
 
 worded_enum! {
     pub enum Category { Architecture, Quality, Performance, Integration }
@@ -16,4 +16,14 @@ pub struct Health {
     pub quality: Option<f64>,
     pub performance: Option<f64>,
     pub integration: Option<f64>,
+}
+
+impl Category {
+    pub fn of(dimension: Dimension) -> Self {
+        match dimension {
+            Dimension::Performance => Self::Performance,
+            Dimension::Architecture => Self::Architecture,
+            _ => Self::Quality,
+        }
+    }
 }

@@ -15,11 +15,12 @@ mod patch;
 pub mod path;
 mod problem;
 mod proof;
+mod proposer;
 pub mod text;
 pub mod word;
 
 pub use analysis::{Analysis, Conclusion, Diagnosis, Hit, MatchKind, Trend, Triage};
-pub use attempt::{Attempt, AttemptOutcome, ProposerKind, Usage};
+pub use attempt::{Attempt, AttemptOutcome, Usage};
 pub use cancel::Cancel;
 pub use event::{DriftLevel, Event, Intervention, Pattern, Trigger};
 pub use finding::{Dimension, Finding, Fix, Replacement, Safety, Severity, Warning};
@@ -30,6 +31,7 @@ pub use outcome::{Outcome, Proposal, ProvedCommit, RunStatus, StopReason};
 pub use patch::{CommitId, FileChange, FileContent, FileMode, Hunk, Patch, TreeId};
 pub use problem::{Problem, ProblemKind};
 pub use proof::{GateResult, GateStatus, Measurement, Proof, Verdict};
+pub use proposer::{ProposerKind, Writer};
 pub(crate) use word::worded_enum;
 
 /// The `schema` field of every JSON document.

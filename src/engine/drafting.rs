@@ -40,7 +40,7 @@ pub fn draft_benchmark(
     let mut refused = None;
     for _ in 0..TRIES {
         tracing::info!("asking {} for a benchmark", model.name());
-        let draft = session.draft_benchmark(&project, refused.as_ref())?;
+        let draft = crate::propose::model::draft_benchmark(&session, &project, refused.as_ref())?;
         let drafted = repo.files(&repo.patched(&tree, &draft.patch)?)?;
         let project = ecosystem::detect(
             &drafted,

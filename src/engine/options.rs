@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::Config;
 use crate::domain::{CommitId, ProposerKind};
-use crate::propose::SuppliedPatch;
+use crate::propose::{ProposerOptions, SuppliedPatch};
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Intent {
+pub struct RunOptions {
     pub base: CommitId,
     /// The branch that `base` is on, for the pull request's words.
     pub base_name: String,
@@ -35,7 +35,12 @@ pub struct Intent {
     pub skip_generalize: bool,
 }
 
-impl Intent {
+impl RunOptions {
+    pub(super) fn for_proposers(&self) -> ProposerOptions<'_> {
+        let Self { config, proposers, patches, agents, model, .. } = self;
+        ProposerOptions { config, wanted: proposers, patches, agents, model: model.as_deref() }
+    }
+
     /// A full cycle with nothing narrowed.
     pub(super) fn new(base: CommitId, base_name: String, config: Config) -> Self {
         let (flags, target, proposers, patches, agents, model, ideas, sarif) = Default::default();

@@ -1,11 +1,11 @@
-//! What a door asks of the engine.
+//! What an entry point asks of the engine.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::intent::Intent;
+use super::RunOptions;
 use crate::config::Config;
 use crate::domain::{Cancel, CommitId, Finding};
 use crate::git::Repo;
@@ -15,7 +15,7 @@ use crate::sandbox::Policy;
 pub struct Request {
     pub repo: Repo,
     pub policy: Policy,
-    pub intent: Intent,
+    pub intent: RunOptions,
     pub patches: Vec<PathBuf>,
     /// Asked before each fix is tried. `None` approves all.
     pub approve: Option<fn(&Finding) -> bool>,
@@ -51,7 +51,7 @@ impl Request {
     pub fn new(repo: Repo, base: CommitId, config: Config, policy: Policy, cancel: Cancel) -> Self {
         let base_name = repo.current_branch().unwrap_or_else(|| base.short().to_owned());
         Self {
-            intent: Intent::new(base, base_name, config),
+            intent: RunOptions::new(base, base_name, config),
             most_proposals: 3,
             repo,
             policy,
@@ -64,9 +64,9 @@ impl Request {
     }
 
     /// The intent as a run stores it: with its patches read, and its paths good from any folder.
-    pub(super) fn lasting_intent(&self) -> Result<Intent> {
+    pub(super) fn lasting_intent(&self) -> Result<RunOptions> {
         let Self { repo, intent, .. } = self;
-        Ok(Intent {
+        Ok(RunOptions {
             patches: SuppliedPatch::read_all(&self.patches, repo, &repo.tree_of(&intent.base)?)?,
             sarif: intent.sarif.iter().map(std::path::absolute).collect::<Result<_, _>>()?,
             ..intent.clone()

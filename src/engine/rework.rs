@@ -1,65 +1,30 @@
 //! Makes an earlier proposal again: on a newer base, without one of its changes, or revised.
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
-use super::session::{self, Run};
-use super::supervise::Gains;
-use super::{Host, Request, cycle, publish, upkeep};
+use super::run::{self, Run};
+use super::stages::work::GoalResult;
+use super::stages::{self, maintenance, publish};
+use super::{Host, ProposalPlan, Request, Rework};
 use crate::audit::Source;
-use crate::domain::{CommitId, Goal, Outcome, Problem, ProvedCommit};
-use crate::git::Repo;
-use crate::tournament::{RunContext, Win};
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Rework {
-    Rebase,
-    /// Counted from 1, as in the pull request's list.
-    Drop(usize),
-    /// A maintainer's words, for a model or an agent.
-    Revise(String),
-}
-
-/// What a proposal was made of. Kept in pull requests' markers: a later release must still read it.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct ProposalPlan {
-    pub goal: Goal,
-    pub base: CommitId,
-    pub changes: Vec<ProvedCommit>,
-}
-
-impl ProposalPlan {
-    /// The changes that its pull request lists, which leaves out what `prepare` wrote.
-    pub fn listed(&self) -> Vec<&ProvedCommit> {
-        self.changes.iter().filter(|change| change.family != Win::PREPARED).collect()
-    }
-
-    pub(super) fn wins(&self, repo: &Repo) -> Result<Vec<Win>> {
-        let (mut wins, mut before) = (Vec::new(), repo.tree_of(&self.base)?);
-        for change in &self.changes {
-            let after = repo.tree_of(&change.commit)?;
-            wins.push(Win::of(change.clone(), before, after.clone()));
-            before = after;
-        }
-        Ok(wins)
-    }
-}
+use crate::domain::{Outcome, Problem};
+use crate::tournament::{self, RunContext, Win};
 
 /// Puts `earlier`'s changes on the request's base and proves them again. Their commits must be in
 /// `request.repo`. The outcome's notes say what was left out, or why there is no proposal.
 pub fn rework(host: &Host, request: Request, earlier: &ProposalPlan, rework: &Rework) -> Result<Outcome> {
-    session::attend(host, request, |run, outcome| {
-        if earlier.is_chore() {
-            return upkeep::redo(run, earlier, rework, outcome);
+    run::supervise(host, request, |run, outcome| {
+        if earlier.is_maintenance() {
+            return maintenance::redo(run, earlier, rework, outcome);
         }
         run.in_context(&Source::at(&run.request.repo, &run.intent.base)?, |context| {
-            if let Some(unfit) = cycle::intake(context)? {
+            if let Some(unfit) = stages::intake(context)? {
                 return Err(Problem::work(unfit).into());
             }
             let (wins, notes) = run.journal.once("remade", || remade(run, context, earlier, rework))?;
             outcome.notes.extend(notes);
             if !wins.is_empty() {
-                publish::propose(run, context, &earlier.goal, &Gains::of(wins), outcome)?;
+                publish::propose(run, context, &earlier.goal, &GoalResult::of(wins), outcome)?;
             }
             Ok(())
         })
@@ -80,7 +45,7 @@ fn remade(
     let mut notes = Vec::new();
     for win in conflicting {
         let start = wins.last().map_or_else(|| repo.tree_of(context.base), |last| Ok(last.after.clone()))?;
-        match context.refix(&win, &start)? {
+        match tournament::redo(context, &win, &start)? {
             Some(again) => wins.push(again),
             None => {
                 notes.push(format!("\"{}\" is left out: it no longer applies to {base_name}.", win.title))
@@ -89,7 +54,7 @@ fn remade(
     }
     match rework {
         Rework::Revise(wish) if !wins.is_empty() => {
-            wins = context.revise(&earlier.goal, wins, wish)?.unwrap_or_else(|why| {
+            wins = tournament::revise(context, &earlier.goal, wins, wish)?.unwrap_or_else(|why| {
                 notes.push(why);
                 Vec::new()
             });

@@ -1,4 +1,4 @@
-//! Referees the change between two commits. Every door calls this.
+//! Verifies the change between two commits, for every entry point.
 
 use std::time::Instant;
 
@@ -32,7 +32,7 @@ pub struct Verification {
 pub fn verify(home: &Home, verification: Verification) -> Result<Proof> {
     let Verification { repo, base, head, config, policy, objective, origin, own, cancel } = verification;
     let mut options = VerifyOptions::refereeing(objective, origin, Instant::now());
-    if let Some(own) = own.filter(|own| !own.is_chore()) {
+    if let Some(own) = own.filter(|own| !own.is_maintenance()) {
         options = Win::options(&repo, &base, &own.wins(&repo)?, options)?;
     }
     if let Some(benchmark) = options.benchmark(&config.benchmarks)? {

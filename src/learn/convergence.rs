@@ -98,8 +98,8 @@ fn changed_lines(attempt: &Attempt) -> impl Iterator<Item = &str> {
 }
 
 fn declining(window: &[&Attempt]) -> Option<(Pattern, String)> {
-    let measured: Vec<f64> = window.iter().filter_map(|attempt| attempt.standing).collect();
-    let (first, last) = (measured.first()?, window.last()?.standing?);
+    let measured: Vec<f64> = window.iter().filter_map(|attempt| attempt.total_gain).collect();
+    let (first, last) = (measured.first()?, window.last()?.total_gain?);
     let evidence = format!(
         "its results fell from {:+.0}% to {:+.0}% over {} attempts",
         first * 100.0,

@@ -9,7 +9,7 @@ use super::edit::{NetEdit, WordDiff};
 use super::log::{LESSON_GATE, Log, REVIEW_GATE, freshness};
 use super::refusal::Refusal;
 use crate::audit;
-use crate::domain::{Attempt, AttemptOutcome, ProposerKind, Trigger, text, worded_enum};
+use crate::domain::{Attempt, AttemptOutcome, ProposerKind, Trigger, Writer, text, worded_enum};
 
 /// A lesson seen this often has the full weight of frequency.
 const OFTEN: usize = 5;
@@ -78,11 +78,12 @@ impl Lesson {
     }
 
     pub fn forbids_family(&self, proposer: ProposerKind, family: &str, goal: &str) -> bool {
-        let holds = match proposer {
-            ProposerKind::Rules | ProposerKind::Fixers | ProposerKind::Tuner => true,
+        let holds = match proposer.writer() {
+            Writer::Tool => true,
             // A model's names for its approaches are broad, so elsewhere only the patch itself can tell.
-            ProposerKind::Model => goal == self.goal,
-            ProposerKind::Agent | ProposerKind::Patch => false,
+            // An agent's family is only its name.
+            Writer::Model => proposer == ProposerKind::Model && goal == self.goal,
+            Writer::Person => false,
         };
         holds
             && self

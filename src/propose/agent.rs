@@ -8,11 +8,13 @@ use anyhow::{Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Brief, Draft, Edit, Plan, Proposer, ProposerContext, model, wording};
+use super::proposer::{Opened, ProposerInputs, Registration};
+use super::{Brief, Draft, Edit, Need, Plan, Proposer, ProposerContext, ProposerOptions, model, wording};
 use crate::audit;
+use crate::config::variable;
 use crate::domain::{Goal, Patch, ProposerKind, Safety, text};
 use crate::git::Files;
-use crate::llm::{Api, Endpoint};
+use crate::llm::{Api, Endpoint, Model};
 use crate::sandbox::{Checkout, Finished, Route, RouteEvent, Step};
 
 /// The calls that cost tokens, and those that only ask about the model. A key can do much else.
@@ -23,11 +25,45 @@ const FREE_PATHS: [&str; 2] = ["messages/count_tokens", "models"];
 const STAND_IN_KEY: &str = "alma-adds-the-key";
 const SUMMARY: &str = "summary.md";
 
-pub struct Agents {
-    pub commands: Vec<String>,
+pub const REGISTRATION: Registration = Registration { kind: ProposerKind::Agent, open, version };
+
+/// They come from the command line or the operator's `ALMA_AGENT`, never from a repository.
+fn commands(options: &ProposerOptions<'_>) -> Vec<String> {
+    let default = variable::text("ALMA_AGENT").filter(|_| options.agents.is_empty());
+    options.agents.iter().cloned().chain(default).filter(|command| !command.trim().is_empty()).collect()
+}
+
+fn version(options: &ProposerOptions<'_>) -> Option<String> {
+    Some(commands(options).join("\n")).filter(|commands| !commands.is_empty())
+}
+
+fn open(inputs: &ProposerInputs<'_>) -> Result<Opened> {
+    let (options, missing) = (inputs.options, Err(inputs.help_or_forbidden("pass --agent CMD")));
+    if !options.agents.is_empty() {
+        options.require(ProposerKind::Agent)?;
+    }
+    let commands = commands(options);
+    if commands.is_empty() {
+        return Ok(missing);
+    }
+    let model = Model::name_from_env(options.model);
+    let endpoint = Endpoint::from_env(model.as_deref())?;
+    // An agent can read all of a checkout, its `.git` and its build too.
+    if options.config.forbid_models.is_whole() || (endpoint.is_some() && inputs.has_forbidden_files()) {
+        tracing::warn!(
+            "agents are left out: `forbid_models` keeps files from models, and an agent could read them"
+        );
+        return Ok(missing);
+    }
+    endpoint.iter().try_for_each(|endpoint| options.check_price(endpoint))?;
+    Ok(Ok(Box::new(Agents { commands, endpoint, model })))
+}
+
+struct Agents {
+    commands: Vec<String>,
     /// With none, an agent has no network at all.
-    pub endpoint: Option<Endpoint>,
-    pub model: Option<String>,
+    endpoint: Option<Endpoint>,
+    model: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -52,6 +88,10 @@ struct BriefFile<'a> {
 impl Proposer for Agents {
     fn kind(&self) -> ProposerKind {
         ProposerKind::Agent
+    }
+
+    fn needs(&self) -> &'static [Need] {
+        &[Need::Profile, Need::Coverage]
     }
 
     fn fits(&self, _: &Goal) -> bool {

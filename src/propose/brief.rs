@@ -18,7 +18,7 @@ pub struct Brief<'a> {
     pub round: u32,
     /// The goal's benchmark, if it has one.
     pub benchmark: Option<&'a Benchmark>,
-    /// The goal's findings that are still there, placed in the desk's tree.
+    /// The goal's findings that are still there, placed in the round's starting tree.
     pub findings: &'a [Finding],
     /// Where the benchmark's time goes, the hottest first.
     pub profile: &'a [HotFunction],

@@ -63,7 +63,7 @@ pub enum Draft {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Edit {
-    /// The desk's tree, edited.
+    /// The round's starting tree, edited.
     pub tree: TreeId,
     /// An imperative phrase that starts in lowercase, fit for a commit subject.
     pub title: String,

@@ -4,12 +4,25 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Brief, Draft, Edit, Plan, Proposer, ProposerContext};
+use super::proposer::{Opened, ProposerInputs, Registration, this_release};
+use super::{Brief, Draft, Edit, Need, Plan, Proposer, ProposerContext};
 use crate::domain::{Finding, Goal, Objective, ProposerKind, Safety, path, text};
 use crate::ecosystem::Fixer;
 
+pub const REGISTRATION: Registration =
+    Registration { kind: ProposerKind::Fixers, open, version: this_release };
+
 /// Each linter, with the folder of the project that set it up.
-pub struct Fixers(pub Vec<(String, Fixer)>);
+struct Fixers(Vec<(String, Fixer)>);
+
+fn open(inputs: &ProposerInputs<'_>) -> Result<Opened> {
+    let all = Fixer::all(inputs.project, inputs.files).into_iter();
+    let linters: Vec<_> = all.map(|(owner, fixer)| (owner.folder.clone(), fixer)).collect();
+    if linters.is_empty() {
+        return Ok(Err("give the project settings for ruff, eslint or clippy"));
+    }
+    Ok(Ok(Box::new(Fixers(linters))))
+}
 
 fn own<'a>((folder, fixer): &(String, Fixer), findings: &'a [Finding]) -> Vec<&'a Finding> {
     findings
@@ -26,6 +39,15 @@ fn own<'a>((folder, fixer): &(String, Fixer), findings: &'a [Finding]) -> Vec<&'
 impl Proposer for Fixers {
     fn kind(&self) -> ProposerKind {
         ProposerKind::Fixers
+    }
+
+    fn needs(&self) -> &'static [Need] {
+        &[Need::LinterFindings]
+    }
+
+    /// A linter fixes all that it called fixable.
+    fn has_fixed(&self, finding: &Finding, _: &str, _: &str) -> bool {
+        finding.fixable
     }
 
     fn fits(&self, goal: &Goal) -> bool {

@@ -8,30 +8,27 @@ use crate::audit::syntax;
 use crate::domain::{FileContent, Hunk, Language, Patch, TreeId};
 use crate::ecosystem;
 
-impl ProposerContext<'_> {
-    /// An edit of the desk's tree, formatted. A file stays as it is when its formatter is missing or fails.
-    pub fn formatted(&self, edited: &TreeId) -> Result<TreeId> {
-        let mut patch = Patch::new();
-        for change in self.repo.changes(self.tree, edited)? {
-            let (Some(file), Some(language)) = (&change.after, Language::of(&change.path)) else { continue };
-            let projects = self.project.members.iter().chain([self.project]);
-            let step = projects
-                .into_iter()
-                .find_map(|it| ecosystem::format_step(it, self.files, &change.path, &file.bytes));
-            let (Some(step), Some(text)) = (step, file.text()) else { continue };
-            let finished = self.checkout.sample(&step)?;
-            let output = std::str::from_utf8(&finished.stdout)
-                .ok()
-                .filter(|it| finished.succeeded() && !it.is_empty());
-            let merged = output.map(|formatted| on_changed_lines(text, formatted, &change.hunks));
-            let parses =
-                |merged: &String| syntax::parse(language, merged).is_some_and(|tree| syntax::is_sound(&tree));
-            if let Some(merged) = merged.filter(|merged| merged != text && parses(merged)) {
-                patch.insert(change.path, Some(FileContent { bytes: merged.into_bytes(), mode: file.mode }));
-            }
+/// An edit of the source's tree, formatted. A file stays as it is when its formatter is missing or fails.
+pub fn formatted(source: &ProposerContext<'_>, edited: &TreeId) -> Result<TreeId> {
+    let mut patch = Patch::new();
+    for change in source.repo.changes(source.tree, edited)? {
+        let (Some(file), Some(language)) = (&change.after, Language::of(&change.path)) else { continue };
+        let projects = source.project.members.iter().chain([source.project]);
+        let step = projects
+            .into_iter()
+            .find_map(|it| ecosystem::format_step(it, source.files, &change.path, &file.bytes));
+        let (Some(step), Some(text)) = (step, file.text()) else { continue };
+        let finished = source.checkout.sample(&step)?;
+        let output =
+            std::str::from_utf8(&finished.stdout).ok().filter(|it| finished.succeeded() && !it.is_empty());
+        let merged = output.map(|formatted| on_changed_lines(text, formatted, &change.hunks));
+        let parses =
+            |merged: &String| syntax::parse(language, merged).is_some_and(|tree| syntax::is_sound(&tree));
+        if let Some(merged) = merged.filter(|merged| merged != text && parses(merged)) {
+            patch.insert(change.path, Some(FileContent { bytes: merged.into_bytes(), mode: file.mode }));
         }
-        if patch.is_empty() { Ok(edited.clone()) } else { self.repo.patched(edited, &patch) }
     }
+    if patch.is_empty() { Ok(edited.clone()) } else { source.repo.patched(edited, &patch) }
 }
 
 /// Takes those of the formatter's changes that lie within the edit's own lines, in the file's own line endings.

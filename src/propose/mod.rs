@@ -5,48 +5,73 @@ mod brief;
 mod draft;
 mod fixers;
 mod formatting;
-mod model;
+pub mod model;
 mod patch;
+mod proposer;
 mod rules;
-mod subject;
+mod supplied;
 mod tuner;
 mod wording;
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use anyhow::Result;
 
-pub use agent::Agents;
 pub use brief::{Brief, ProposerContext, UsageMeter};
 pub use draft::{Draft, Edit, Plan};
-pub use fixers::Fixers;
-pub use model::{ByModel, DraftedBenchmark, ModelSession};
-pub use patch::{Patches, SuppliedPatch};
-pub use rules::{Rules, hot_function};
-pub use tuner::{Tuner, check_constants};
+pub use formatting::formatted;
+pub use model::{DraftedBenchmark, ModelSession};
+pub use proposer::{Need, Proposer, ProposerOptions};
+pub use rules::hot_function;
+pub use supplied::SuppliedPatch;
 
-use crate::domain::{Goal, ProposerKind};
+use crate::config::Config;
+use crate::domain::{Problem, ProposerKind, text};
+use crate::ecosystem::Project;
+use crate::git::Files;
+use crate::llm::Model;
+use proposer::{ProposerInputs, Registration};
 
-pub trait Proposer: Send + Sync {
-    fn kind(&self) -> ProposerKind;
+/// In the order in which their plans enter a round.
+const PROPOSERS: &[Registration] = &[
+    rules::REGISTRATION,
+    fixers::REGISTRATION,
+    tuner::REGISTRATION,
+    model::REGISTRATION,
+    agent::REGISTRATION,
+    patch::REGISTRATION,
+];
 
-    /// Whether it could do anything for this kind of goal. Runs nothing.
-    fn fits(&self, goal: &Goal) -> bool;
-
-    /// Up to `most` approaches that the brief's attempts have not tried, the most promising first.
-    /// Each of the brief's ideas, if it can act on them, becomes a plan ahead of its own.
-    fn plan(&self, source: &ProposerContext<'_>, brief: &Brief<'_>, most: usize) -> Result<Vec<Plan>>;
-
-    /// Carries out a plan on the desk's tree. An error fails this candidate alone.
-    fn write(&self, source: &ProposerContext<'_>, brief: &Brief<'_>, plan: &Plan) -> Result<Draft>;
-
-    /// Another try at a draft that a gate refused, given that gate's words and output.
-    fn repair(
-        &self,
-        _source: &ProposerContext<'_>,
-        _brief: &Brief<'_>,
-        _plan: &Plan,
-        _refused: &Draft,
-        _failure: &str,
-    ) -> Result<Option<Draft>> {
-        Ok(None)
+/// The proposers that are wanted and have something to work with.
+pub fn open(
+    options: &ProposerOptions<'_>,
+    project: &Project,
+    files: &Files,
+    model: Option<&Arc<Model>>,
+) -> Result<Vec<Box<dyn Proposer>>> {
+    let inputs = ProposerInputs { options, project, files, model };
+    let (mut proposers, mut first_help) = (Vec::new(), None);
+    for Registration { kind, open, .. } in PROPOSERS {
+        match open(&inputs)? {
+            Ok(proposer) if options.wants(*kind) => proposers.push(proposer),
+            Err(help) if options.wanted.first() == Some(kind) => first_help = Some((kind, help)),
+            _ => {}
+        }
     }
+    match first_help.filter(|_| proposers.is_empty()) {
+        Some((kind, help)) => {
+            Err(Problem::input(format!("the `{kind}` proposer has nothing to work with")).help(help).into())
+        }
+        None => Ok(proposers),
+    }
+}
+
+/// A digest of what each proposer runs with, so that a change of it is not taken for drift.
+pub fn versions(options: &ProposerOptions<'_>) -> Result<BTreeMap<ProposerKind, String>> {
+    // The dimensions only choose the work, and differ from command to command.
+    let config = Config { dimensions: Vec::new(), ..options.config.clone() };
+    let config = serde_json::to_string(&config)?;
+    let digest = |it: &Registration| Some((it.kind, text::fingerprint([&(it.version)(options)?, &config])));
+    Ok(PROPOSERS.iter().filter_map(digest).collect())
 }

@@ -4,20 +4,30 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::{Brief, Draft, Plan, Proposer, ProposerContext};
-use crate::domain::{AttemptOutcome, Finding, Goal, Objective, ProposerKind, text};
+use super::proposer::{Registration, this_release};
+use super::{Brief, Draft, Need, Plan, Proposer, ProposerContext};
+use crate::audit::Auditor;
+use crate::domain::{AttemptOutcome, FileChange, Finding, Goal, Objective, ProposerKind, text};
 use crate::ecosystem::HotFunction;
+use crate::git::Files;
 
 /// A function that takes less of the benchmark than this is not worth a rewrite.
 const MIN_SHARE: f64 = 0.01;
 const MAX_SITES: usize = 12;
 const TOGETHER: &str = "small rewrites together";
 
-pub struct Rules;
+pub const REGISTRATION: Registration =
+    Registration { kind: ProposerKind::Rules, open: |_| Ok(Ok(Box::new(Rules))), version: this_release };
+
+struct Rules;
 
 impl Proposer for Rules {
     fn kind(&self) -> ProposerKind {
         ProposerKind::Rules
+    }
+
+    fn needs(&self) -> &'static [Need] {
+        &[Need::Profile]
     }
 
     fn fits(&self, goal: &Goal) -> bool {
@@ -37,6 +47,37 @@ impl Proposer for Rules {
 
     fn write(&self, _: &ProposerContext<'_>, _: &Brief<'_>, plan: &Plan) -> Result<Draft> {
         Ok(Draft::Fixes(serde_json::from_value(plan.recipe.clone())?))
+    }
+
+    fn redo(
+        &self,
+        auditor: &Auditor,
+        earlier: &[FileChange],
+        fixed: &[String],
+        now: &Files,
+        excluded: &BTreeSet<String>,
+    ) -> Vec<Finding> {
+        let mut fixes = Vec::new();
+        for FileChange { path, before, .. } in earlier {
+            let texts = [before.as_ref().and_then(|file| file.text()).map(str::to_owned), now.text(path)];
+            let [old, found] = texts
+                .map(Option::unwrap_or_default)
+                .map(|text| [auditor.findings_in(path, &text), auditor.rewrites_in(path, &text)].concat());
+            let was_fixed = |finding: &Finding| fixed.contains(&finding.fingerprint);
+            let is_in = |list: &[Finding], finding: &Finding| {
+                list.iter().any(|other| other.fingerprint == finding.fingerprint)
+            };
+            // An edit to a finding's own line gives it a new fingerprint: one of its rule goes, and another comes.
+            let succeeds = |finding: &Finding| {
+                !is_in(&old, finding)
+                    && !excluded.contains(&finding.fingerprint)
+                    && old
+                        .iter()
+                        .any(|gone| gone.rule == finding.rule && was_fixed(gone) && !is_in(&found, gone))
+            };
+            fixes.extend(found.iter().filter(|finding| was_fixed(finding) || succeeds(finding)).cloned());
+        }
+        fixes
     }
 }
 

@@ -19,7 +19,8 @@ pub fn progress(attempts: &[Attempt]) -> Result<String> {
         let mut line = vec![(points.len() as f64 + 0.5, best)];
         for attempt in goal {
             let x = points.len() as f64 + 1.0;
-            let reached = attempt.standing.filter(|gain| gain.is_finite()).map_or(best, |gain| gain * 100.0);
+            let reached =
+                attempt.total_gain.filter(|gain| gain.is_finite()).map_or(best, |gain| gain * 100.0);
             points.push((x, reached, attempt.outcome));
             if attempt.outcome == AttemptOutcome::Won {
                 line.extend([(x, best), (x, reached)]);

@@ -211,11 +211,7 @@ fn authors(changes: &[ProvedCommit]) -> String {
                 if rules.len() == 1 { "rule" } else { "rules" },
                 text::some_of(&Vec::from_iter(&rules), 4)
             ),
-            ProposerKind::Fixers => "the repository's own linter".into(),
-            ProposerKind::Tuner => "alma's tuner".into(),
-            ProposerKind::Patch => "whoever supplied the patch".into(),
-            ProposerKind::Model => "a model".into(),
-            ProposerKind::Agent => "a coding agent".into(),
+            _ => kind.credit().into(),
         });
     }
     escape(&authors.join(" and by "))

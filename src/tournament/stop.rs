@@ -6,7 +6,7 @@ use crate::learn::Guidance;
 
 /// Rounds in a row without a win.
 const PLATEAU: u32 = 3;
-/// A proposer is benched after this many of its rounds in a row gave no usable patch.
+/// A proposer is left out after this many of its rounds in a row gave no usable patch.
 const FAILURES: u32 = 2;
 
 pub fn has_reached(benchmark: &Benchmark, gain: f64, value: Option<f64>) -> bool {
@@ -36,7 +36,7 @@ pub fn reason(attempts: &[Attempt], rounds: u32, budget: &Budget, guidance: &Gui
 }
 
 /// Whether a proposer has failed so often in a row that the task should go to another.
-pub fn is_benched(attempts: &[Attempt], proposer: ProposerKind) -> bool {
+pub fn keeps_failing(attempts: &[Attempt], proposer: ProposerKind) -> bool {
     let own: Vec<&Attempt> = attempts.iter().filter(|attempt| attempt.proposer == proposer).collect();
     let failed = |round: &&[&Attempt]| round.iter().all(|attempt| attempt.outcome == AttemptOutcome::Failed);
     own.chunk_by(|a, b| a.round == b.round).rev().take_while(failed).count() >= FAILURES as usize

@@ -4,7 +4,7 @@ use std::fs;
 
 use anyhow::{Context, Result};
 
-use super::session::Run;
+use super::Run;
 use crate::domain::{Outcome, SCHEMA, text};
 use crate::report::{chart, evidence, understanding};
 

@@ -1,35 +1,28 @@
 //! A run's life: its id and folder, its lease while it works, and its record however it ends.
 
+mod context;
+mod folder;
+mod learning;
+
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use anyhow::Result;
 
-use super::intent::Intent;
-use super::{Host, Request, Resume, record, reflection};
-use crate::domain::{Cancel, Outcome, Problem, RunStatus, StopReason, text};
-use crate::git::is_inside_tree;
-use crate::learn::Advisor;
+pub use context::{Run, SHARE_FOR_ROUNDS};
+
+use super::host::folder_of;
+use super::{Host, Request, Resume};
+use crate::domain::{Outcome, Problem, RunStatus, StopReason, text};
 use crate::store::RunRow;
 use crate::tournament::Journal;
 
 const RENEW_EVERY: Duration = Duration::from_secs(1);
 
-/// A run at work. What it was asked to do is in `intent`, which outranks `request` after a resume.
-pub struct Run<'a> {
-    pub host: &'a Host,
-    pub request: &'a Request,
-    pub intent: Intent,
-    pub journal: Journal,
-    pub advisor: Advisor,
-    /// Requested by the door, or by `alma stop`.
-    pub cancel: Cancel,
-}
-
 /// Does the work as a run. `work` fills the outcome in as it goes, so that a stop loses nothing.
-pub fn attend(
+pub fn supervise(
     host: &Host,
     request: Request,
     work: impl FnOnce(&Run<'_>, &mut Outcome) -> Result<()>,
@@ -54,7 +47,7 @@ pub fn attend(
     host.home.part(repository, "runs")?;
     let _only_process = claim(&folder, &id)?;
     let intent = journal.once("intent", || Ok(intent))?;
-    let advisor = reflection::advisor(&journal, &intent)?;
+    let advisor = learning::advisor(&journal, &intent)?;
     store.open_run(&id, repository)?;
 
     let run = Run { host, request: &request, intent, journal, advisor, cancel: request.cancel.child() };
@@ -93,10 +86,10 @@ fn close(run: &Run<'_>, mut outcome: Outcome, result: Result<()>) -> Result<Outc
             (RunStatus::Failed, StopReason::Failures)
         }
     };
-    if let Err(error) = reflection::reflect(run, &mut outcome) {
+    if let Err(error) = learning::reflect(run, &mut outcome) {
         tracing::warn!("nothing was learned from this run: {error:#}");
     }
-    record::write(run, &outcome)?;
+    folder::write(run, &outcome)?;
     store.close_run(&outcome.id, outcome.status, &stage, Some(&outcome))?;
     match result {
         Err(error) if outcome.status == RunStatus::Failed => Err(error),
@@ -130,11 +123,6 @@ fn earlier(host: &Host, request: &Request) -> Result<Option<RunRow>> {
     Ok(Some(found))
 }
 
-fn folder_of(host: &Host, repository: &str, id: &str) -> PathBuf {
-    let name = if is_inside_tree(id) && !id.contains('/') { id.to_owned() } else { text::fingerprint([id]) };
-    host.home.repository(repository).join("runs").join(name)
-}
-
 fn claim(folder: &Path, id: &str) -> Result<File> {
     fs::create_dir_all(folder)?;
     let lock = File::open(folder)?;
@@ -147,12 +135,4 @@ fn claim(folder: &Path, id: &str) -> Result<File> {
             .into());
     }
     Ok(lock)
-}
-
-/// Whether a process is at work on the run. On its own machine the folder's lock tells at once; elsewhere the lease does.
-pub fn is_alive(host: &Host, run: &RunRow) -> bool {
-    match File::open(folder_of(host, &run.repository, &run.id)) {
-        Ok(lock) => run.is_open() && lock.try_lock_shared().is_err(),
-        Err(_) => run.is_leased(),
-    }
 }

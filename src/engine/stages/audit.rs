@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::opinions;
-use super::session::Run;
+use super::model_audit;
 use crate::audit::{AuditComparison, AuditReport, RuntimeMetrics, Selection, Source};
 use crate::config::{Config, Home};
-use crate::domain::{Cancel, CommitId, Diagnosis, Dimension, Finding, ProposerKind, Severity, text};
+use crate::domain::{Cancel, CommitId, Diagnosis, Dimension, Finding, Severity, text};
 use crate::ecosystem;
+use crate::engine::run::Run;
 use crate::git::Repo;
+use crate::propose::Need;
 use crate::sandbox::{Policy, Sandbox};
 use crate::tournament::RunContext;
 use crate::verify::Verifier;
@@ -41,23 +42,21 @@ pub fn audit(
     context.journal.once("audit", || {
         let mut report = context.auditor.audit(source, selection);
         context.cancel.check()?;
-        let has = |wanted: fn(ProposerKind) -> bool| {
-            context.proposers.iter().any(|proposer| wanted(proposer.kind()))
-        };
+
         let is_wanted = !run.intent.benchmarks_only && context.auditor.wants(Dimension::Maintainability);
         let mut runtime_metrics = RuntimeMetrics::default();
         if !run.intent.skip_fix {
             let verifier = context.verifier.get()?;
-            runtime_metrics = if is_wanted && has(|kind| kind.is_paid()) {
+            runtime_metrics = if is_wanted && context.needs(Need::Coverage) {
                 verifier.runtime_metrics()?
             } else {
                 verifier.test_runtime_metrics()
             };
             if is_wanted
-                && has(|kind| kind == ProposerKind::Fixers)
+                && context.needs(Need::LinterFindings)
                 && let Some(linted) = verifier.linted(verifier.base())?
             {
-                let kept_to = heeded(&linted, context.config.max_fixes);
+                let kept_to = of_followed_linters(&linted, context.config.max_fixes);
                 report.findings.extend(kept_to.filter(|it| selection.contains(&it.path)).cloned());
                 report.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
             }
@@ -76,8 +75,8 @@ pub fn audit(
 }
 
 /// A linter with more to fix than fits one pull request is not one that the project keeps to, at least at
-/// the version installed. Mending a part of what it says would be noise.
-fn heeded(linted: &[Finding], most: usize) -> impl Iterator<Item = &Finding> {
+/// the version installed. Fixing a part of what it says would be noise.
+fn of_followed_linters(linted: &[Finding], most: usize) -> impl Iterator<Item = &Finding> {
     let linter = |finding: &Finding| finding.rule.split('/').next().unwrap_or_default().to_owned();
     let mut counts = BTreeMap::<String, usize>::new();
     linted.iter().filter(|it| it.fix.is_none()).for_each(|it| *counts.entry(linter(it)).or_default() += 1);
@@ -98,11 +97,11 @@ pub fn diagnose(
     place: &str,
 ) -> Result<Vec<Diagnosis>> {
     context.journal.once(place, || {
-        let grave = findings.iter().filter(|finding| finding.severity >= Severity::High).take(MAX_DIAGNOSES);
-        let mut diagnoses = grave
+        let severe = findings.iter().filter(|finding| finding.severity >= Severity::High).take(MAX_DIAGNOSES);
+        let mut diagnoses = severe
             .map(|finding| context.cancel.check().map(|()| context.auditor.diagnose(source, finding)))
             .collect::<Result<Vec<Diagnosis>, _>>()?;
-        opinions::diagnose(context, findings, &mut diagnoses)?;
+        model_audit::diagnose(context, findings, &mut diagnoses)?;
         Ok(diagnoses)
     })
 }

@@ -1,29 +1,29 @@
-//! The third wave in a cycle: the safe hits of a fixed pattern go back to the tournament.
+//! Looks for a fixed pattern elsewhere, and sends the safe hits back to the tournament.
 
 use anyhow::Result;
 
-use super::session::Run;
-use super::supervise::Gains;
-use super::{examination, plan};
+use super::work::GoalResult;
+use super::{audit, tasks};
 use crate::audit::{Selection, Source};
 use crate::config::Globs;
 use crate::domain::{Finding, Goal, Hit, Objective, Outcome, Triage, text};
 use crate::ecosystem::ReviewScopes;
-use crate::tournament::{RunContext, Win};
+use crate::engine::run::Run;
+use crate::tournament::{self, RunContext, Win};
 
 const MAX_LOOPS: usize = 3;
 
-/// Widens the goal and its gains by the hits that could be fixed, and records every hit.
+/// Widens the goal and its wins by the hits that could be fixed, and records every hit.
 pub fn widen(
     run: &Run<'_>,
     context: &RunContext<'_>,
     goal: &mut Goal,
-    gains: &mut Gains,
+    won: &mut GoalResult,
     outcome: &mut Outcome,
 ) -> Result<()> {
     let Objective::Findings { dimension, mut findings } = goal.objective.clone() else { return Ok(()) };
     let fixed: Vec<Finding> =
-        findings.iter().filter(|finding| Win::any_fixes(&gains.wins, finding)).cloned().collect();
+        findings.iter().filter(|finding| Win::any_fixes(&won.wins, finding)).cloned().collect();
     if run.intent.skip_generalize || fixed.is_empty() {
         return Ok(());
     }
@@ -37,7 +37,7 @@ pub fn widen(
     })?;
     let unseen: Vec<Finding> =
         hits.iter().map(|hit| &hit.finding).filter(|it| !outcome.findings.contains(it)).cloned().collect();
-    outcome.analysis.diagnoses.extend(examination::diagnose(
+    outcome.analysis.diagnoses.extend(audit::diagnose(
         context,
         source,
         &unseen,
@@ -52,7 +52,7 @@ pub fn widen(
     };
     let mut waiting: Vec<Finding> = hits.iter().filter(is_due).map(|hit| hit.finding.clone()).collect();
     for number in 1..=MAX_LOOPS {
-        let room = context.config.max_fixes.saturating_sub(gains.wins.len()).min(waiting.len());
+        let room = context.config.max_fixes.saturating_sub(won.wins.len()).min(waiting.len());
         let batch: Vec<Finding> = waiting.drain(..room).collect();
         let batch: Vec<Finding> =
             context.journal.once(&format!("{}/elsewhere/{number}", goal.slug), || {
@@ -73,17 +73,17 @@ pub fn widen(
         let elsewhere =
             Goal { objective: Objective::Findings { dimension, findings: batch.clone() }, ..goal.clone() };
         findings.extend(batch);
-        for mut task in plan::tasks(context, &elsewhere) {
+        for mut task in tasks::split(context, &elsewhere) {
             task.id = format!("{}, elsewhere {number}", task.id);
-            let (standing, _) = context.hold(&task, &gains.wins)?;
-            if standing.confirmed > 0 {
-                (gains.wins, gains.champion, gains.proof) = (standing.wins, standing.champion, None);
+            let (state, _) = tournament::play(context, &task, &won.wins)?;
+            if state.confirmed > 0 {
+                (won.wins, won.champion, won.proof) = (state.wins, state.champion, None);
             }
         }
     }
     let attempts = context.journal.store.attempts_of_run(&context.journal.run)?;
     for hit in
-        hits.iter_mut().filter(|hit| hit.triage == Triage::Safe && !Win::any_fixes(&gains.wins, &hit.finding))
+        hits.iter_mut().filter(|hit| hit.triage == Triage::Safe && !Win::any_fixes(&won.wins, &hit.finding))
     {
         let refusal =
             attempts.iter().rfind(|it| !it.has_won() && it.fingerprints.contains(&hit.finding.fingerprint));
@@ -102,8 +102,7 @@ pub fn widen(
 
 /// Takes out of the safe hits those that this pull request may not touch.
 fn hold_back(context: &RunContext<'_>, seed: &Finding, hits: &mut [Hit]) -> Result<()> {
-    let review_scopes =
-        ReviewScopes::read(&context.repo.files(&context.repo.tree_of(context.base)?)?, context.project);
+    let review_scopes = ReviewScopes::read(&context.base_files()?, context.project);
     for hit in hits.iter_mut().filter(|hit| hit.triage == Triage::Safe) {
         if context.settled.contains(&hit.finding.fingerprint) {
             hit.hold(Triage::Issue, "it was declined, or is in an open pull request");

@@ -2,16 +2,16 @@
 
 use anyhow::Result;
 
-use super::doctor::{MOVED_PATHS, MOVED_TITLE};
 use super::plan::findings_goal;
-use super::session::Run;
-use super::{ProposalPlan, Rework};
 use crate::audit::{Moved, mended, moved_references};
 use crate::config;
 use crate::domain::{
     Dimension, GateResult, GateStatus, Goal, Measurement, Objective, Outcome, Patch, Problem, Proof,
-    Proposal, ProposerKind, ProvedCommit, Safety, Verdict, text,
+    Proposal, ProposerKind, ProvedCommit, Safety, Verdict, Writer, text,
 };
+use crate::engine::doctor::{MOVED_PATHS, MOVED_TITLE};
+use crate::engine::run::Run;
+use crate::engine::{ProposalPlan, Rework};
 use crate::git::Files;
 use crate::learn::{Example, Maturity, Skill, draft_skills};
 use crate::report::markdown;
@@ -47,7 +47,7 @@ pub fn propose(run: &Run<'_>, outcome: &mut Outcome, worked: Result<()>) -> Resu
     };
     moved.retain(|moved| !is_settled(run, &moved.fingerprint()));
     if let Err(error) = worked {
-        // A stale path in the config may be the very reason, and no run would ever get to mend it.
+        // A stale path in the config may be the very reason, and no run would ever get to fix it.
         if !moved.iter().any(|moved| config::PATHS.contains(&moved.path.as_str())) {
             return Err(error);
         }
@@ -57,29 +57,22 @@ pub fn propose(run: &Run<'_>, outcome: &mut Outcome, worked: Result<()>) -> Resu
     }
     let skills = skills(run, outcome, &files, is_general)?;
     let repair = (!moved.is_empty()).then(|| repair(run, &files, &moved)).transpose()?;
-    for chore in repair.into_iter().chain(skills.iter().map(rule)) {
-        if run.request.settled.pending_goals.contains(&chore.slug) {
+    for maintenance in repair.into_iter().chain(skills.iter().map(rule)) {
+        if run.request.settled.pending_goals.contains(&maintenance.slug) {
             continue;
         } else if outcome.proposals.len() >= run.request.most_proposals {
             outcome.notes.push(format!(
                 "{} waits for a later run: no more pull requests may be opened now.",
-                chore.slug
+                maintenance.slug
             ));
             continue;
         }
-        offer(run, chore, outcome)?;
+        offer(run, maintenance, outcome)?;
     }
     Ok(())
 }
 
-impl ProposalPlan {
-    pub(super) fn is_chore(&self) -> bool {
-        matches!(&self.goal.objective, Objective::Findings { findings, .. } if findings.is_empty())
-            && self.changes.iter().all(|change| change.family == self.goal.slug)
-    }
-}
-
-/// Makes an earlier chore anew on the run's base, and proves it as it was proved then.
+/// Makes an earlier maintenance change anew on the run's base, and proves it as it was proved then.
 pub fn redo(run: &Run<'_>, earlier: &ProposalPlan, rework: &Rework, outcome: &mut Outcome) -> Result<()> {
     if *rework != Rework::Rebase {
         outcome
@@ -89,7 +82,7 @@ pub fn redo(run: &Run<'_>, earlier: &ProposalPlan, rework: &Rework, outcome: &mu
     }
     let (repo, intent, slug) = (&run.request.repo, &run.intent, &earlier.goal.slug);
     let files = repo.files(&repo.tree_of(&intent.base)?)?;
-    let chore = if slug == MOVED_PATHS {
+    let maintenance = if slug == MOVED_PATHS {
         let mut moved = moved_references(repo, &intent.base, &files, &intent.config.ignore)?;
         moved.retain(|moved| earlier.changes.iter().any(|it| it.fingerprints.contains(&moved.fingerprint())));
         (!moved.is_empty()).then(|| repair(run, &files, &moved)).transpose()?
@@ -101,16 +94,16 @@ pub fn redo(run: &Run<'_>, earlier: &ProposalPlan, rework: &Rework, outcome: &mu
         })?;
         (!files.has(&skill.path())).then(|| rule(skill))
     };
-    let Some(chore) = chore else {
+    let Some(maintenance) = maintenance else {
         outcome.notes.push(format!("{} no longer needs this change.", intent.base_name));
         return Ok(());
     };
-    offer(run, chore, outcome)
+    offer(run, maintenance, outcome)
 }
 
-fn offer(run: &Run<'_>, chore: MaintenanceChange, outcome: &mut Outcome) -> Result<()> {
+fn offer(run: &Run<'_>, maintenance: MaintenanceChange, outcome: &mut Outcome) -> Result<()> {
     let mut proposal: Proposal =
-        run.journal.once(&format!("{}/proposal", chore.slug), || proposal(run, chore))?;
+        run.journal.once(&format!("{}/proposal", maintenance.slug), || proposal(run, maintenance))?;
     proposal.branch = run.request.repo.place_branch(&proposal.branch, &proposal.head)?;
     outcome.proposals.push(proposal);
     Ok(())
@@ -142,7 +135,7 @@ fn skills(run: &Run<'_>, outcome: &mut Outcome, files: &Files, is_general: bool)
                 skill.rule, proposal.body
             );
         }
-        // A grave security fix may be kept from the public, and a rule made of it would give it away.
+        // A severe security fix may be kept from the public, and a rule made of it would give it away.
         if proposal.goal.fixes_secret() {
             continue;
         }
@@ -152,7 +145,7 @@ fn skills(run: &Run<'_>, outcome: &mut Outcome, files: &Files, is_general: bool)
             .changes
             .iter()
             .zip(parents)
-            .filter(|(change, _)| change.proposer.is_paid() || change.proposer == ProposerKind::Patch)
+            .filter(|(change, _)| change.proposer.writer() != Writer::Tool)
         {
             let edits = repo.changes(&repo.tree_of(parent)?, &repo.tree_of(&change.commit)?)?;
             if let Some(example) = Example::of(&edits, dimension_of(&proposal.goal)) {

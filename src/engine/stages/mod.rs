@@ -1,23 +1,25 @@
-//! One cycle: intake, audit, plan, and for each goal a tournament and a proposal.
+//! The stages of a run, in order: intake, audit, plan, and for each goal a tournament and a proposal.
 
-use std::collections::BTreeSet;
+pub mod audit;
+mod generalize;
+mod lessons;
+pub mod maintenance;
+mod model_audit;
+mod plan;
+mod prepare;
+pub mod publish;
+mod tasks;
+pub mod work;
+
 use std::time::Instant;
 
 use anyhow::Result;
 
-use super::session::Run;
-use super::{examination, generalize, opinions, plan, proposers, publish, supervise};
-use crate::audit::{Auditor, Selection, Source};
+use super::run::{Run, SHARE_FOR_ROUNDS};
+use crate::audit::{Selection, Source};
 use crate::config::Config;
-use crate::domain::{Attempt, Goal, Outcome, ProposerKind, StopReason, text};
-use crate::ecosystem;
-use crate::propose::Patches;
-use crate::sandbox::Sandbox;
-use crate::tournament::{LazyVerifier, RunContext};
-use crate::verify::Verifier;
-
-/// The rest of the time is kept for the final proof.
-pub const SHARE_FOR_ROUNDS: f64 = 0.85;
+use crate::domain::{Goal, Outcome, StopReason, Writer, text};
+use crate::tournament::RunContext;
 
 pub fn run(run: &Run<'_>, outcome: &mut Outcome) -> Result<()> {
     let (intent, journal) = (&run.intent, &run.journal);
@@ -25,17 +27,16 @@ pub fn run(run: &Run<'_>, outcome: &mut Outcome) -> Result<()> {
     let selection = Selection::resolve(&source, intent.target.as_deref())?;
     run.in_context(&source, |context| {
         let unfit = if intent.skip_fix { None } else { intake(context)? };
-        let (mut report, review) = examination::audit(run, context, &source, &selection)?;
+        let (mut report, review) = audit::audit(run, context, &source, &selection)?;
         if !intent.benchmarks_only {
-            opinions::inspect(context, &selection, &mut report)?;
+            model_audit::inspect(context, &selection, &mut report)?;
         }
         (outcome.findings, outcome.health, outcome.warnings) =
             (report.findings.clone(), report.health.clone(), report.warnings.clone());
         outcome.analysis.health_target = intent.config.audit.health_target;
         (outcome.analysis.survey, outcome.analysis.trend) = (report.survey.sentences(), review.trend);
         if !intent.benchmarks_only {
-            outcome.analysis.diagnoses =
-                examination::diagnose(context, &source, &report.findings, "diagnoses")?;
+            outcome.analysis.diagnoses = audit::diagnose(context, &source, &report.findings, "diagnoses")?;
         }
         report.findings.retain(|finding| !outcome.analysis.disproves(finding));
         if intent.skip_fix || unfit.is_some() {
@@ -58,9 +59,12 @@ pub fn run(run: &Run<'_>, outcome: &mut Outcome) -> Result<()> {
             pursue(run, context, goal, outcome)?;
             worked.push(goal.clone());
         }
-        record_unused_patches(run, &worked)?;
+        for attempt in context.proposers.iter().flat_map(|it| it.unused(&worked, &intent.config.benchmarks)) {
+            tracing::info!("  {} {}: {}", attempt.name, attempt.outcome, attempt.reason);
+            journal.record(&format!("unused/{}", attempt.name), &attempt)?;
+        }
         outcome.notes.extend(unused_ideas(context)?);
-        outcome.warnings.extend(opinions::outage(context));
+        outcome.warnings.extend(model_audit::outage(context));
         Ok(())
     })
 }
@@ -89,7 +93,7 @@ pub fn intake(context: &RunContext<'_>) -> Result<Option<String>> {
             format!(
                 "Nothing can be proved: {}.{}",
                 problem.message,
-                problem.help.map(|help| format!(" To mend it, {help}.")).unwrap_or_default()
+                problem.help.map(|help| format!(" To fix it, {help}.")).unwrap_or_default()
             )
         }))
     })
@@ -99,33 +103,22 @@ fn pursue(run: &Run<'_>, context: &RunContext<'_>, goal: &Goal, outcome: &mut Ou
     let budget = context.config.of_project(&goal.project).budget;
     let deadline = context.deadline.min(Instant::now() + budget.time().mul_f64(SHARE_FOR_ROUNDS));
     let context = &RunContext { config: &Config { budget, ..context.config.clone() }, deadline, ..*context };
-    let (mut settled, goal) = (supervise::settle(context, goal)?, &mut goal.clone());
-    generalize::widen(run, context, goal, &mut settled, outcome)?;
-    if outcome.proposals.is_empty() || settled.stop == StopReason::Budget {
-        outcome.stop_reason = settled.stop;
+    let (mut won, goal) = (work::work_on(context, goal)?, &mut goal.clone());
+    generalize::widen(run, context, goal, &mut won, outcome)?;
+    if outcome.proposals.is_empty() || won.stop == StopReason::Budget {
+        outcome.stop_reason = won.stop;
     }
-    outcome.notes.extend(settled.notes.iter().cloned());
-    if !settled.wins.is_empty() {
-        publish::propose(run, context, goal, &settled, outcome)?;
-    }
-    Ok(())
-}
-
-/// A supplied patch is always answered, also when no goal had a use for it.
-fn record_unused_patches(run: &Run<'_>, goals: &[Goal]) -> Result<()> {
-    let patches = Patches(run.intent.patches.clone());
-    for (name, outcome, reason) in patches.left_out(goals, &run.intent.config.benchmarks) {
-        tracing::info!("  {name} {outcome}: {reason}");
-        run.journal
-            .record(&format!("unused/{name}"), &Attempt::new(ProposerKind::Patch, name, outcome, reason))?;
+    outcome.notes.extend(won.notes.iter().cloned());
+    if !won.wins.is_empty() {
+        publish::propose(run, context, goal, &won, outcome)?;
     }
     Ok(())
 }
 
-/// So is an idea.
+/// An idea is always answered, also when no goal had a use for it.
 fn unused_ideas(context: &RunContext<'_>) -> Result<Vec<String>> {
     let untried = context.untried_ideas(&context.journal.store.attempts_of_run(&context.journal.run)?);
-    if !untried.is_empty() && !context.proposers.iter().any(|proposer| proposer.kind().is_paid()) {
+    if !untried.is_empty() && !context.has_writer(Writer::Model) {
         return Ok(vec!["An idea needs a model or an agent to write it, and this run has neither.".into()]);
     }
     let why = match context.journal.meter.is_spent(context.config) {
@@ -134,49 +127,4 @@ fn unused_ideas(context: &RunContext<'_>) -> Result<Vec<String>> {
     };
     let note = |idea: &String| format!("The idea \"{}\" was not tried: {why}.", text::clip(idea, 60));
     Ok(untried.iter().map(note).collect())
-}
-
-impl Run<'_> {
-    /// Lends what tournaments need. Every checkout is gone when this returns.
-    pub fn in_context<T>(
-        &self,
-        source: &Source,
-        work: impl FnOnce(&RunContext<'_>) -> Result<T>,
-    ) -> Result<T> {
-        let Self { host, request, intent, journal, advisor, cancel } = self;
-        let (repo, base, config) = (&request.repo, &intent.base, &intent.config);
-        let deadline = Instant::now() + config.budget.time().mul_f64(SHARE_FOR_ROUNDS);
-        let project = &ecosystem::detect(&repo.files(&repo.tree_of(base)?)?, config);
-        let auditor = &Auditor::new(config, source)?
-            .cached(&host.home, &request.policy.repository)
-            .until(cancel)
-            .importing(&intent.sarif, source)?;
-        let model = proposers::model(self)?;
-        let proposers = &proposers::available(self, project, model.clone())?;
-        let sandbox = (host.home.clone(), request.policy.clone(), cancel.clone());
-        let subject = (repo.clone(), base.clone(), project.clone(), config.clone());
-        let verifier = &LazyVerifier::new(move || {
-            let ((home, policy, cancel), (repo, base, project, config)) = (sandbox.clone(), subject.clone());
-            Verifier::open(Sandbox::start(&home, policy, cancel)?, repo, base, project, &config)
-        });
-        let settled: &BTreeSet<String> =
-            &request.settled.declined.union(&request.settled.pending).cloned().collect();
-        work(&RunContext {
-            home: &host.home,
-            repo,
-            base,
-            project,
-            config,
-            auditor,
-            verifier,
-            proposers,
-            model: model.as_deref(),
-            ideas: &intent.ideas,
-            settled,
-            journal,
-            advisor,
-            cancel,
-            deadline,
-        })
-    }
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::audit::{AuditReport, Selection};
 use crate::domain::{Conclusion, Diagnosis, Finding, Problem, Warning};
-use crate::propose::ModelSession;
+use crate::propose::{self, ModelSession};
 use crate::tournament::RunContext;
 
 const MAX_DIAGNOSES: usize = 5;
@@ -12,12 +12,15 @@ const MAX_DIAGNOSES: usize = 5;
 /// Adds the findings that rules cannot see. They leave health alone, since that is a figure.
 pub fn inspect(context: &RunContext<'_>, selection: &Selection, report: &mut AuditReport) -> Result<()> {
     let Some(model) = context.model else { return Ok(()) };
-    let RunContext { repo, base, config, cancel, journal, .. } = *context;
+    let RunContext { config, cancel, journal, .. } = *context;
     let (findings, warnings) = journal.once("inspection", || {
         journal.announce(format!("asking {} for what rules cannot see", model.name()));
-        let files = &repo.files(&repo.tree_of(base)?)?;
-        ModelSession { model, config, files, meter: &journal.meter, cancel }
-            .inspect(selection, &report.findings)
+        let files = &context.base_files()?;
+        propose::model::inspect(
+            &ModelSession { model, config, files, meter: &journal.meter, cancel },
+            selection,
+            &report.findings,
+        )
     })?;
     report.findings.extend(findings);
     report.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
@@ -25,18 +28,18 @@ pub fn inspect(context: &RunContext<'_>, selection: &Selection, report: &mut Aud
     Ok(())
 }
 
-/// Asks about the gravest of the findings that rules could not decide.
+/// Asks about the most severe of the findings that rules could not decide.
 pub fn diagnose(context: &RunContext<'_>, findings: &[Finding], diagnoses: &mut [Diagnosis]) -> Result<()> {
     let Some(model) = context.model else { return Ok(()) };
-    let RunContext { repo, base, config, cancel, journal, .. } = *context;
-    let files = &repo.files(&repo.tree_of(base)?)?;
+    let RunContext { config, cancel, journal, .. } = *context;
+    let files = &context.base_files()?;
     let session = ModelSession { model, config, files, meter: &journal.meter, cancel };
     let open = diagnoses.iter_mut().filter(|diagnosis| diagnosis.conclusion == Conclusion::Inconclusive);
     for diagnosis in open.take(MAX_DIAGNOSES) {
         let Some(finding) = findings.iter().find(|it| diagnosis.is_of(it)) else {
             continue;
         };
-        if let Err(error) = session.diagnose(finding, diagnosis) {
+        if let Err(error) = propose::model::diagnose(&session, finding, diagnosis) {
             cancel.check()?;
             tracing::warn!("the model did not diagnose {}: {error:#}", diagnosis.place);
         }

@@ -1,18 +1,18 @@
-//! The supervisor's plan: which goals are worked, in which tasks, by which proposers.
+//! Chooses the goals that a run works on.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::doctor::MOVED_PATHS;
-use super::reflection;
-use super::session::Run;
+use super::lessons;
 use crate::audit::{AuditReport, Selection};
 use crate::config::{Benchmark, Globs};
-use crate::domain::{Category, Dimension, Finding, Goal, Objective, ProposerKind, Severity, text};
+use crate::domain::{Category, Dimension, Finding, Goal, Objective, Severity, Writer, text};
 use crate::ecosystem::{ReviewScope, ReviewScopes};
-use crate::tournament::{RunContext, Task};
+use crate::engine::doctor::MOVED_PATHS;
+use crate::engine::run::Run;
+use crate::tournament::RunContext;
 
 const MAX_GOALS: usize = 3;
 
@@ -58,8 +58,8 @@ pub fn run_plan(
                 text::count(settled.len(), "finding")
             ));
         }
-        let files = context.repo.files(&context.repo.tree_of(context.base)?)?;
-        let open = reflection::heed_lessons(context, open, &mut run_plan.notes)?;
+        let files = context.base_files()?;
+        let open = lessons::apply(context, open, &mut run_plan.notes)?;
         goals.extend(finding_goals(context, &ReviewScopes::read(&files, context.project), open));
         let raised = raised.into_iter().filter(|goal| match &goal.objective {
             Objective::Coupling { path } | Objective::Clarity { path } => !verifier.is_off_limits(path),
@@ -76,7 +76,7 @@ pub fn run_plan(
         goals.extend(workable.into_iter().take(MAX_GOALS));
     }
 
-    reflection::weigh(context, &mut goals)?;
+    lessons::weigh(context, &mut goals)?;
     for goal in goals.extract_if(.., |goal| run.request.settled.pending_goals.contains(&goal.slug)) {
         run_plan.notes.push(format!("{} already has an open pull request.", goal.slug));
     }
@@ -135,15 +135,13 @@ fn is_due(context: &RunContext<'_>, finding: &Finding) -> bool {
         && (dimensions.is_empty() || dimensions.contains(&finding.dimension))
 }
 
-/// One goal for each dimension and territory, small enough to review.
+/// One goal for each dimension and review scope, small enough to review.
 fn finding_goals(
     context: &RunContext<'_>,
     review_scopes: &ReviewScopes<'_>,
     open: Vec<&Finding>,
 ) -> Vec<Goal> {
-    let can_write = context.proposers.iter().any(|proposer| {
-        !matches!(proposer.kind(), ProposerKind::Rules | ProposerKind::Fixers | ProposerKind::Tuner)
-    });
+    let can_write = context.has_writer(Writer::Model) || context.has_writer(Writer::Person);
     let mut by_dimension: BTreeMap<(Dimension, ReviewScope), Vec<Finding>> = BTreeMap::new();
     for finding in open.into_iter().filter(|finding| finding.fixable || can_write) {
         by_dimension
@@ -172,11 +170,7 @@ pub fn findings_goal(dimension: Dimension, findings: Vec<Finding>) -> Goal {
         findings.iter().map(|finding| weight(finding) * if finding.fixable { 1.0 } else { 0.25 }).sum();
     let effort = 1.0 + findings.iter().map(|finding| if finding.fixable { 0.2 } else { 1.0 }).sum::<f64>();
     let paths: BTreeSet<String> = findings.iter().map(|finding| Globs::literal(&finding.path)).collect();
-    let category = match dimension {
-        Dimension::Performance => Category::Performance,
-        Dimension::Architecture => Category::Architecture,
-        _ => Category::Quality,
-    };
+    let category = Category::of(dimension);
     let objective = Objective::Findings { dimension, findings };
     Goal {
         slug: dimension.to_string(),
@@ -197,66 +191,6 @@ fn ask(goals: &mut Vec<Goal>, approve: fn(&Finding) -> bool) {
         }
         _ => true,
     });
-}
-
-/// Splits a goal. Findings go by severity, each tier after the graver ones; within a tier, those with
-/// a rule's fix make one task, and the others one for each file. Any other goal is one task.
-pub fn tasks(context: &RunContext<'_>, goal: &Goal) -> Vec<Task> {
-    let task =
-        |id: String, goal: Goal, after: Vec<String>| Task { id, route: route(context, &goal), goal, after };
-    let Objective::Findings { dimension, findings } = &goal.objective else {
-        return vec![task(goal.slug.clone(), goal.clone(), Vec::new())];
-    };
-    let mut parts: BTreeMap<_, Vec<Finding>> = BTreeMap::new();
-    for finding in findings {
-        let file = (!finding.fixable).then_some(&finding.path);
-        parts.entry((std::cmp::Reverse(finding.severity), file)).or_default().push(finding.clone());
-    }
-    let mut tasks: Vec<(Severity, Task)> = Vec::new();
-    for ((std::cmp::Reverse(severity), file), findings) in parts {
-        let shares_file = |earlier: &Task| match &earlier.goal.objective {
-            Objective::Findings { findings, .. } => {
-                findings.iter().any(|finding| Some(&finding.path) == file)
-            }
-            _ => false,
-        };
-        let after = tasks
-            .iter()
-            .filter(|(tier, earlier)| *tier > severity || shares_file(earlier))
-            .map(|(_, earlier)| earlier.id.clone())
-            .collect();
-        let id =
-            format!("{} ({severity}{})", goal.slug, file.map(|file| format!(", {file}")).unwrap_or_default());
-        tasks.push((
-            severity,
-            task(
-                id,
-                Goal { objective: Objective::Findings { dimension: *dimension, findings }, ..goal.clone() },
-                after,
-            ),
-        ));
-    }
-    tasks.into_iter().map(|(_, task)| task).filter(|task| !task.route.is_empty()).collect()
-}
-
-/// For a benchmark everyone competes. For anything else one success is enough, so what is free goes first.
-fn route(context: &RunContext<'_>, goal: &Goal) -> Vec<Vec<ProposerKind>> {
-    let able: Vec<ProposerKind> = context
-        .proposers
-        .iter()
-        .filter(|proposer| proposer.fits(goal))
-        .map(|proposer| proposer.kind())
-        .collect();
-    let (paid, free): (Vec<_>, Vec<_>) = able.iter().partition(|kind| kind.is_paid());
-    let learned = |levels: &[Vec<ProposerKind>]| context.advisor.log.route(&goal.kind(), levels);
-    let one_by_one = |level: Vec<ProposerKind>| match level.iter().any(|kind| kind.is_paid()) {
-        true => level.into_iter().map(|kind| vec![kind]).collect(),
-        false => vec![level],
-    };
-    match goal.objective {
-        Objective::Benchmark { .. } => learned(&[able]),
-        _ => learned(&[free, paid]).into_iter().flat_map(one_by_one).collect(),
-    }
 }
 
 #[cfg(test)]

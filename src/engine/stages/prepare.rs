@@ -12,9 +12,9 @@ pub fn prepare(context: &RunContext<'_>, goal: &Goal, wins: &[Win]) -> Result<Re
     let Some(mut step) = changed.iter().find_map(|file| context.project.prepare_step(&file.path)) else {
         return Ok(Ok(None));
     };
-    let entry = context.entry(goal, wins)?;
+    let checked = context.check(goal, wins)?;
     // The final proof says why a gate refused it.
-    let Some(checkout) = entry.checkout() else { return Ok(Ok(None)) };
+    let Some(checkout) = checked.checkout() else { return Ok(Ok(None)) };
     context.journal.announce(format!("{}: running `prepare`", goal.slug));
     step.env.extend([("ALMA_GOAL".into(), goal.slug.clone()), ("ALMA_TITLE".into(), first.title.clone())]);
     let (finished, patch) = checkout.edited_by(&step, &context.repo.files(&last.after)?)?;

@@ -4,14 +4,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::cycle::SHARE_FOR_ROUNDS;
-use super::house_rules;
-use super::session::Run;
-use super::supervise::Gains;
-use crate::domain::{
-    GateStatus, Goal, Outcome, Proof, Proposal, ProposerKind, ProvedCommit, Safety, Verdict,
-};
-use crate::propose::Tuner;
+use super::prepare::prepare;
+use super::work::GoalResult;
+use crate::domain::{GateStatus, Goal, Outcome, Proof, Proposal, ProvedCommit, Safety, Verdict};
+use crate::engine::run::{Run, SHARE_FOR_ROUNDS};
+
 use crate::report::figures;
 use crate::report::pull_request::{self, Convention};
 use crate::tournament::{RunContext, Win};
@@ -25,22 +22,22 @@ pub fn propose(
     run: &Run<'_>,
     context: &RunContext<'_>,
     goal: &Goal,
-    gains: &Gains,
+    won: &GoalResult,
     outcome: &mut Outcome,
 ) -> Result<()> {
     let (proposal, notes): (Option<Proposal>, Vec<String>) =
         run.journal.once(&format!("{}/proposal", goal.slug), || {
             let mut notes = Vec::new();
-            let _keeps_its_build = &gains.champion;
-            let mut wins = match gains.proof {
-                Some(_) => gains.wins.clone(),
-                None => earning(context, goal, folded(context, gains.wins.clone())?, &mut notes)?,
+            let _keeps_its_build = &won.champion;
+            let mut wins = match won.proof {
+                Some(_) => won.wins.clone(),
+                None => without_idle_wins(context, goal, squashed(context, won.wins.clone())?, &mut notes)?,
             };
-            let prepared = match house_rules::prepare(context, goal, &wins)? {
+            let prepared = match prepare(context, goal, &wins)? {
                 Ok(prepared) => prepared,
                 Err(why) => return Ok((None, vec![format!("{} is not proposed: {why}", goal.slug)])),
             };
-            let proved = gains.proof.clone().filter(|_| prepared.is_none());
+            let proved = won.proof.clone().filter(|_| prepared.is_none());
             wins.extend(prepared);
             let proof = match proved {
                 Some(proof) => proof,
@@ -69,19 +66,18 @@ pub fn propose(
 }
 
 fn prove(context: &RunContext<'_>, goal: &Goal, against: &[Win], wins: &[Win]) -> Result<Proof> {
-    let (against, entry) = (context.entry(goal, against)?, context.entry(goal, wins)?);
+    let (against, checked) = (context.check(goal, against)?, context.check(goal, wins)?);
     let reserve = context.config.budget.time().mul_f64(1.0 - SHARE_FOR_ROUNDS).max(MIN_TIME);
     let options = VerifyOptions {
         deadline: context.deadline.max(Instant::now()) + reserve,
         ..context.options(goal, wins)?
     };
-    context.verifier.get()?.prove(&against, &entry, &options)
+    context.verifier.get()?.prove(&against, &checked, &options)
 }
 
-/// The tuner's steps toward one value make one commit.
-fn folded(context: &RunContext<'_>, mut wins: Vec<Win>) -> Result<Vec<Win>> {
-    let subject =
-        |win: &Win| (win.proposer == ProposerKind::Tuner).then(|| Tuner::subject(&win.family).to_owned());
+/// Steps toward one value make one commit.
+fn squashed(context: &RunContext<'_>, mut wins: Vec<Win>) -> Result<Vec<Win>> {
+    let subject = |win: &Win| context.proposer(win.proposer)?.subject(&win.family).map(str::to_owned);
     for later in (1..wins.len()).rev() {
         let same = |win: &Win| subject(win).is_some() && subject(win) == subject(&wins[later]);
         let Some(earlier) = wins[..later].iter().rposition(same) else { continue };
@@ -99,7 +95,7 @@ fn folded(context: &RunContext<'_>, mut wins: Vec<Win>) -> Result<Vec<Win>> {
 }
 
 /// Drops each win that later ones have made pointless. The last was confirmed on top of all the others.
-fn earning(
+fn without_idle_wins(
     context: &RunContext<'_>,
     goal: &Goal,
     mut wins: Vec<Win>,
@@ -115,7 +111,7 @@ fn earning(
             continue;
         }
         let earns = context.journal.once(&format!("{}/earns/{index}", goal.slug), || {
-            let rest = context.entry(goal, &without)?;
+            let rest = context.check(goal, &without)?;
             if rest.refusal().is_some() || Instant::now() >= context.deadline {
                 return Ok(true);
             }
@@ -163,7 +159,7 @@ fn proposal(run: &Run<'_>, goal: &Goal, wins: &[Win], proof: Proof) -> Result<Pr
         proof,
     };
     let flags = [run.intent.flags.as_slice(), &proposal.proof.flags].concat();
-    // Its commit is part of the branch, but not of the story.
+    // Its commit is part of the branch, but not of its description.
     let prepared = proposal.changes.pop_if(|change| change.family == Win::PREPARED);
     proposal.title = pull_request::title(convention, &proposal);
     proposal.body = pull_request::body(&proposal, &run.host.store.attempts_of_run(&run.journal.run)?, &flags);

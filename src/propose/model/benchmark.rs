@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::prompt_builder::{Excerpt, PromptBuilder, fenced};
+use super::prompt_builder::{Excerpt, PromptBuilder, fenced, sources};
 use super::{ModelSession, edits, reply};
 use crate::domain::{Patch, text};
 use crate::ecosystem::{self, Project};
@@ -20,59 +20,57 @@ pub struct DraftedBenchmark {
     pub patch: Patch,
 }
 
-impl ModelSession<'_> {
-    /// `refused` is the draft before, and why it would not do.
-    pub fn draft_benchmark(
-        &self,
-        project: &Project,
-        refused: Option<&(DraftedBenchmark, String)>,
-    ) -> Result<DraftedBenchmark> {
-        let role = format!(
-            "You write a benchmark for a repository. Reply in this form:\n\nRun: the command that runs it from the repository's root\n\n{}",
-            edits::FORM
-        );
-        let task = format!(
-            "{TASK}\n\nThe project's tests run with: {}",
-            project.test.as_deref().unwrap_or("(none found)")
-        );
-        let prompt = |room: usize| {
-            let mut prompt_builder = PromptBuilder::new(self, room, &task);
-            if let Some((draft, fault)) = refused {
-                let files = draft
-                    .patch
-                    .iter()
-                    .filter_map(|(path, file)| Some(format!("{path}\n{}", fenced(file.as_ref()?.text()?))));
-                prompt_builder.text(
-                    "Your last draft, which must be written afresh",
-                    0.35,
-                    [self.output(fault), format!("Run: {}", draft.command)].into_iter().chain(files),
-                );
-            }
-            let is_cover = |path: &&str| {
-                path.to_lowercase().starts_with("readme")
-                    || ["Cargo.toml", "package.json", "pyproject.toml", "go.mod"].contains(path)
-            };
-            let (tests, mut product): (Vec<&str>, Vec<&str>) =
-                self.sources().partition(|path| ecosystem::is_test_path(path));
-            product.sort_by_key(|path| path.matches('/').count());
-            prompt_builder.text("Its files", 0.05, product.iter().map(|path| (*path).to_owned()));
-            prompt_builder.code("The project", 0.25, self.files.paths().filter(is_cover).map(Excerpt::file));
-            prompt_builder.code("Its tests", 0.25, tests.into_iter().map(Excerpt::file));
-            prompt_builder.code("Its code", 1.0, product.into_iter().map(Excerpt::file));
-            prompt_builder.finish()
+/// `refused` is the draft before, and why it would not do.
+pub fn draft_benchmark(
+    session: &ModelSession<'_>,
+    project: &Project,
+    refused: Option<&(DraftedBenchmark, String)>,
+) -> Result<DraftedBenchmark> {
+    let role = format!(
+        "You write a benchmark for a repository. Reply in this form:\n\nRun: the command that runs it from the repository's root\n\n{}",
+        edits::FORM
+    );
+    let task = format!(
+        "{TASK}\n\nThe project's tests run with: {}",
+        project.test.as_deref().unwrap_or("(none found)")
+    );
+    let prompt = |room: usize| {
+        let mut builder = PromptBuilder::new(session, room, &task);
+        if let Some((draft, fault)) = refused {
+            let files = draft
+                .patch
+                .iter()
+                .filter_map(|(path, file)| Some(format!("{path}\n{}", fenced(file.as_ref()?.text()?))));
+            builder.text(
+                "Your last draft, which must be written afresh",
+                0.35,
+                [session.output(fault), format!("Run: {}", draft.command)].into_iter().chain(files),
+            );
+        }
+        let is_cover = |path: &&str| {
+            path.to_lowercase().starts_with("readme")
+                || ["Cargo.toml", "package.json", "pyproject.toml", "go.mod"].contains(path)
         };
-        let is_new_benchmark = |path: &str| {
-            ecosystem::is_benchmark_path(path)
-                && !self.files.has(path)
-                && !ecosystem::is_test_config(path)
-                && !path.starts_with('.')
-        };
-        self.ask(&role, prompt, |reply| {
-            let command = reply::labelled(reply, "run")
-                .map(|command| text::printable(command.trim_matches('`')))
-                .filter(|command| !command.is_empty());
-            let command = command.ok_or("it has no `Run:` line")?;
-            Ok(DraftedBenchmark { command, patch: edits::apply(reply, self.files, &is_new_benchmark)? })
-        })
-    }
+        let (tests, mut product): (Vec<&str>, Vec<&str>) =
+            sources(session).partition(|path| ecosystem::is_test_path(path));
+        product.sort_by_key(|path| path.matches('/').count());
+        builder.text("Its files", 0.05, product.iter().map(|path| (*path).to_owned()));
+        builder.code("The project", 0.25, session.files.paths().filter(is_cover).map(Excerpt::file));
+        builder.code("Its tests", 0.25, tests.into_iter().map(Excerpt::file));
+        builder.code("Its code", 1.0, product.into_iter().map(Excerpt::file));
+        builder.finish()
+    };
+    let is_new_benchmark = |path: &str| {
+        ecosystem::is_benchmark_path(path)
+            && !session.files.has(path)
+            && !ecosystem::is_test_config(path)
+            && !path.starts_with('.')
+    };
+    session.ask(&role, prompt, |reply| {
+        let command = reply::labelled(reply, "run")
+            .map(|command| text::printable(command.trim_matches('`')))
+            .filter(|command| !command.is_empty());
+        let command = command.ok_or("it has no `Run:` line")?;
+        Ok(DraftedBenchmark { command, patch: edits::apply(reply, session.files, &is_new_benchmark)? })
+    })
 }

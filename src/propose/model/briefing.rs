@@ -1,6 +1,6 @@
 //! A brief in words, and the code that goes with it.
 
-use super::prompt_builder::{Excerpt, PromptBuilder, fenced};
+use super::prompt_builder::{Excerpt, PromptBuilder, fenced, function_at, sources, uses};
 use crate::config::{Better, Metric};
 use crate::domain::{Attempt, AttemptOutcome, Finding, Objective, text};
 use crate::ecosystem::{self, HotFunction};
@@ -65,12 +65,12 @@ pub fn plan_in_words(plan: &Plan) -> String {
 
 /// Adds all that bears on the brief. `first` are files that must be shown before any other.
 pub fn about<'a>(
-    mut prompt_builder: PromptBuilder<'a>,
+    mut builder: PromptBuilder<'a>,
     source: &ProposerContext<'_>,
     brief: &Brief<'_>,
     first: &[String],
 ) -> PromptBuilder<'a> {
-    let session = prompt_builder.session;
+    let session = builder.session;
     let hot: Vec<&HotFunction> =
         brief.profile.iter().filter(|function| session.may_see(&function.path)).take(MAX_HOT).collect();
     let findings: Vec<&Finding> =
@@ -91,8 +91,8 @@ pub fn about<'a>(
             function.cumulative * 100.0
         )
     };
-    prompt_builder.text("Where the time goes", 0.1, hot.iter().map(share));
-    prompt_builder.text(
+    builder.text("Where the time goes", 0.1, hot.iter().map(share));
+    builder.text(
         "Findings",
         0.2,
         findings.iter().map(|finding| {
@@ -121,32 +121,31 @@ pub fn about<'a>(
     if spots.is_empty() && files.is_empty() {
         // With no profile, the files that the benchmark names are the best guess.
         let script: String = benchmark.iter().filter_map(|path| session.read(path)).collect();
-        files = session
-            .sources()
+        files = sources(session)
             .filter(|path| path.starts_with(&brief.goal.project) && source.may_edit(brief.goal, path))
             .collect();
         files.sort_by_key(|path| !script.contains(stem(path)));
     }
     let (planned, others): (Vec<Excerpt>, Vec<Excerpt>) =
         spots.into_iter().partition(|spot| first.contains(&spot.path));
-    prompt_builder.code(
+    builder.code(
         "The code",
         0.6,
         planned.into_iter().chain(files.into_iter().map(Excerpt::file)).chain(others),
     );
 
-    prompt_builder.text(
+    builder.text(
         "Earlier attempts, the latest first",
         0.3,
         brief.attempts.iter().rev().enumerate().map(|(age, attempt)| session.output(&recalled(attempt, age))),
     );
-    prompt_builder.text(
+    builder.text(
         "Lessons from this repository",
         0.2,
         brief.lessons.iter().map(|lesson| format!("- {}", session.output(lesson))),
     );
-    prompt_builder.code("The benchmark", 0.25, benchmark.into_iter().map(Excerpt::file));
-    prompt_builder.code(
+    builder.code("The benchmark", 0.25, benchmark.into_iter().map(Excerpt::file));
+    builder.code(
         "The repository's guidance",
         0.3,
         guidance(source, &brief.goal.project).into_iter().map(Excerpt::file),
@@ -155,7 +154,7 @@ pub fn about<'a>(
     let enclosing: Vec<String> = findings
         .iter()
         .take(MAX_HOT)
-        .filter_map(|finding| session.function_at(&finding.path, finding.line))
+        .filter_map(|finding| function_at(session, &finding.path, finding.line))
         .collect();
     let bare =
         |function: &&'_ HotFunction| function.name.rsplit(['.', ':']).next().unwrap_or_default().to_owned();
@@ -166,28 +165,27 @@ pub fn about<'a>(
         .chain(enclosing)
         .chain(module.into_iter().chain(first.iter().map(String::as_str)).map(|path| stem(path).to_owned()))
         .collect();
-    let (callers, mut tests) = session.uses(&names.iter().map(String::as_str).collect::<Vec<_>>());
+    let (callers, mut tests) = uses(session, &names.iter().map(String::as_str).collect::<Vec<_>>());
     if tests.is_empty() {
         // Any test shows how this repository writes them.
         tests.extend(
-            session
-                .sources()
+            sources(session)
                 .find(|path| ecosystem::is_test_path(path) && !path.ends_with("__init__.py"))
                 .map(|path| Excerpt::at(path, 1)),
         );
     }
     if let Objective::Coupling { path } = &brief.goal.objective {
         let text = session.read(path).unwrap_or_default();
-        let named = session.sources().filter(|other| {
+        let named = sources(session).filter(|other| {
             other != path
                 && !ecosystem::is_test_path(other)
                 && crate::audit::syntax::mentions(&text, stem(other)) > 0
         });
-        prompt_builder.code("Modules that it names", 0.5, named.map(|other| Excerpt::at(other, 1)));
+        builder.code("Modules that it names", 0.5, named.map(|other| Excerpt::at(other, 1)));
     }
-    prompt_builder.code("Its callers", 0.5, callers);
-    prompt_builder.code("Its tests", 1.0, tests);
-    prompt_builder
+    builder.code("Its callers", 0.5, callers);
+    builder.code("Its tests", 1.0, tests);
+    builder
 }
 
 /// A module's name: its file's, or for an index file its folder's.

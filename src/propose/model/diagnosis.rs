@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::prompt_builder::{Excerpt, PromptBuilder};
+use super::prompt_builder::{Excerpt, PromptBuilder, function_at, uses};
 use super::{ModelSession, edits, reply};
 use crate::domain::{Conclusion, Diagnosis, Finding, text};
 use crate::propose::wording;
@@ -24,51 +24,50 @@ struct Opinion {
     need: Option<Vec<String>>,
 }
 
-impl ModelSession<'_> {
-    /// Carries on a diagnosis that rules left inconclusive. Each try shows the code that the one before asked for.
-    pub fn diagnose(&self, finding: &Finding, diagnosis: &mut Diagnosis) -> Result<()> {
-        if self.read(&finding.path).is_none() {
+/// Carries on a diagnosis that rules left inconclusive. Each try shows the code that the one before asked for.
+pub fn diagnose(session: &ModelSession<'_>, finding: &Finding, diagnosis: &mut Diagnosis) -> Result<()> {
+    if session.read(&finding.path).is_none() {
+        return Ok(());
+    }
+    let mut task =
+        format!("Diagnose {} at {}:{}: {}", finding.rule, finding.path, finding.line, finding.message);
+    let mut names: Vec<String> = function_at(session, &finding.path, finding.line).into_iter().collect();
+    let mut hypothesis = finding.message.clone();
+    for _ in 0..TRIES {
+        let prompt = |room: usize| {
+            let mut builder = PromptBuilder::new(session, room / 2, &task);
+            builder.code("The code", 0.4, [Excerpt::at(&finding.path, finding.line)]);
+            builder.code(
+                "Related code",
+                1.0,
+                uses(session, &names.iter().map(String::as_str).collect::<Vec<_>>()).0,
+            );
+            builder.finish()
+        };
+        let opinion: Opinion = session.ask(DIAGNOSTICIAN, prompt, reply::object)?;
+        hypothesis = wording::sentences(&opinion.hypothesis, 300).unwrap_or(hypothesis);
+        let evidence = evidence(
+            session,
+            opinion.path.as_deref().unwrap_or(&finding.path),
+            opinion.quote.as_deref().unwrap_or_default(),
+        );
+        if let Some(evidence) = evidence.filter(|_| opinion.conclusion != Conclusion::Inconclusive) {
+            diagnosis.evidence.push(format!("In the model's opinion this line decides it: {evidence}"));
+            (diagnosis.hypothesis, diagnosis.conclusion) = (hypothesis, opinion.conclusion);
             return Ok(());
         }
-        let mut task =
-            format!("Diagnose {} at {}:{}: {}", finding.rule, finding.path, finding.line, finding.message);
-        let mut names: Vec<String> = self.function_at(&finding.path, finding.line).into_iter().collect();
-        let mut hypothesis = finding.message.clone();
-        for _ in 0..TRIES {
-            let prompt = |room: usize| {
-                let mut prompt_builder = PromptBuilder::new(self, room / 2, &task);
-                prompt_builder.code("The code", 0.4, [Excerpt::at(&finding.path, finding.line)]);
-                prompt_builder.code(
-                    "Related code",
-                    1.0,
-                    self.uses(&names.iter().map(String::as_str).collect::<Vec<_>>()).0,
-                );
-                prompt_builder.finish()
-            };
-            let opinion: Opinion = self.ask(DIAGNOSTICIAN, prompt, reply::object)?;
-            hypothesis = wording::sentences(&opinion.hypothesis, 300).unwrap_or(hypothesis);
-            let evidence = self.evidence(
-                opinion.path.as_deref().unwrap_or(&finding.path),
-                opinion.quote.as_deref().unwrap_or_default(),
-            );
-            if let Some(evidence) = evidence.filter(|_| opinion.conclusion != Conclusion::Inconclusive) {
-                diagnosis.evidence.push(format!("In the model's opinion this line decides it: {evidence}"));
-                (diagnosis.hypothesis, diagnosis.conclusion) = (hypothesis, opinion.conclusion);
-                return Ok(());
-            }
-            names.splice(0..0, opinion.need.into_iter().flatten().take(3));
-            task.push_str(&format!(
-                "\nAn earlier try found no evidence, quoted exactly, for or against this: {hypothesis}"
-            ));
-        }
-        diagnosis.evidence.push("The model quoted no line that decides it, in three tries.".into());
-        Ok(())
+        names.splice(0..0, opinion.need.into_iter().flatten().take(3));
+        task.push_str(&format!(
+            "\nAn earlier try found no evidence, quoted exactly, for or against this: {hypothesis}"
+        ));
     }
+    diagnosis.evidence.push("The model quoted no line that decides it, in three tries.".into());
+    Ok(())
+}
 
-    fn evidence(&self, named: &str, quotation: &str) -> Option<String> {
-        let path = edits::existing(self.files, named)?;
-        let text = self.read(&path)?;
-        let line = reply::line_quoted(&text, quotation)?;
-        Some(format!("{path}:{line}: {}", text::clip(text.lines().nth(line as usize - 1)?.trim(), 160)))
-    }
+fn evidence(session: &ModelSession<'_>, named: &str, quotation: &str) -> Option<String> {
+    let path = edits::existing(session.files, named)?;
+    let text = session.read(&path)?;
+    let line = reply::line_quoted(&text, quotation)?;
+    Some(format!("{path}:{line}: {}", text::clip(text.lines().nth(line as usize - 1)?.trim(), 160)))
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use strum::VariantArray;
 
-use super::prompt_builder::{Excerpt, PromptBuilder};
+use super::prompt_builder::{Excerpt, PromptBuilder, sources};
 use super::{ModelSession, edits, reply};
 use crate::audit::{self, FileRole, Selection};
 use crate::domain::{Dimension, Finding, Problem, Severity, Warning, text};
@@ -58,108 +58,109 @@ fn concerns(dimension: Dimension) -> &'static str {
     }
 }
 
-impl ModelSession<'_> {
-    /// Findings beside those `known`, and a warning if the model could not finish.
-    pub fn inspect(&self, selection: &Selection, known: &[Finding]) -> Result<(Vec<Finding>, Vec<Warning>)> {
-        let dimensions =
-            if self.config.dimensions.is_empty() { Dimension::VARIANTS } else { &self.config.dimensions };
-        let listed: String =
-            dimensions.iter().map(|dimension| format!("\n- {dimension}: {}", concerns(*dimension))).collect();
-        let task = format!("Audit the code for:{listed}");
-        let exposure = |path: &str| {
-            let text = self
-                .read(path)
-                .filter(|text| FileRole::of(path, text) == FileRole::Product && !text.trim().is_empty())?
-                .to_lowercase();
-            Some((EXPOSED.iter().filter(|sign| text.contains(**sign)).count(), text.len()))
+/// Findings beside those `known`, and a warning if the model could not finish.
+pub fn inspect(
+    session: &ModelSession<'_>,
+    selection: &Selection,
+    known: &[Finding],
+) -> Result<(Vec<Finding>, Vec<Warning>)> {
+    let dimensions =
+        if session.config.dimensions.is_empty() { Dimension::VARIANTS } else { &session.config.dimensions };
+    let listed: String =
+        dimensions.iter().map(|dimension| format!("\n- {dimension}: {}", concerns(*dimension))).collect();
+    let task = format!("Audit the code for:{listed}");
+    let exposure = |path: &str| {
+        let text = session
+            .read(path)
+            .filter(|text| FileRole::of(path, text) == FileRole::Product && !text.trim().is_empty())?
+            .to_lowercase();
+        Some((EXPOSED.iter().filter(|sign| text.contains(**sign)).count(), text.len()))
+    };
+    let candidates = sources(session).filter(|path| {
+        selection.contains(path) && !ecosystem::is_benchmark_path(path) && !ecosystem::is_test_path(path)
+    });
+    let mut ranked: Vec<_> =
+        candidates.filter_map(|path| Some((std::cmp::Reverse(exposure(path)?), path))).collect();
+    ranked.sort_unstable();
+    let mut unread: Vec<&str> = ranked.into_iter().map(|(_, path)| path).collect();
+    let (all, mut findings) = (unread.len(), Vec::<Finding>::new());
+
+    for _ in 0..MAX_REQUESTS {
+        if unread.is_empty() {
+            break;
+        }
+        let left = RefCell::new(Vec::new());
+        let prompt = |room: usize| {
+            let mut builder = PromptBuilder::new(session, room, &task);
+            builder.code("The code", 1.0, unread.iter().map(|path| Excerpt::file(*path)));
+            left.replace(unread.iter().copied().filter(|path| !builder.has_shown(path)).collect());
+            builder.finish()
         };
-        let candidates = self.sources().filter(|path| {
-            selection.contains(path) && !ecosystem::is_benchmark_path(path) && !ecosystem::is_test_path(path)
-        });
-        let mut ranked: Vec<_> =
-            candidates.filter_map(|path| Some((std::cmp::Reverse(exposure(path)?), path))).collect();
-        ranked.sort_unstable();
-        let mut unread: Vec<&str> = ranked.into_iter().map(|(_, path)| path).collect();
-        let (all, mut findings) = (unread.len(), Vec::<Finding>::new());
-
-        for _ in 0..MAX_REQUESTS {
-            if unread.is_empty() {
-                break;
+        let claims: Vec<Claim> = match session.ask(AUDITOR, prompt, |reply| reply::list(reply, "findings")) {
+            Ok(claims) => claims,
+            Err(error) if Problem::is_interruption(&error) => return Err(error),
+            Err(error) => {
+                return Ok((
+                    findings,
+                    vec![Warning::new(
+                        "W002",
+                        format!(
+                            "the model's audit failed, and the rules' went on: {error:#}{}",
+                            Problem::of(&error).help.map(|help| format!("; {help}")).unwrap_or_default()
+                        ),
+                    )],
+                ));
             }
-            let left = RefCell::new(Vec::new());
-            let prompt = |room: usize| {
-                let mut prompt_builder = PromptBuilder::new(self, room, &task);
-                prompt_builder.code("The code", 1.0, unread.iter().map(|path| Excerpt::file(*path)));
-                left.replace(unread.iter().copied().filter(|path| !prompt_builder.has_shown(path)).collect());
-                prompt_builder.finish()
-            };
-            let claims: Vec<Claim> = match self.ask(AUDITOR, prompt, |reply| reply::list(reply, "findings")) {
-                Ok(claims) => claims,
-                Err(error) if Problem::is_interruption(&error) => return Err(error),
-                Err(error) => {
-                    return Ok((
-                        findings,
-                        vec![Warning::new(
-                            "W002",
-                            format!(
-                                "the model's audit failed, and the rules' went on: {error:#}{}",
-                                Problem::of(&error).help.map(|help| format!("; {help}")).unwrap_or_default()
-                            ),
-                        )],
-                    ));
-                }
-            };
-            let claims = claims.into_iter().filter(|claim| dimensions.contains(&claim.dimension));
-            for finding in claims
-                .filter_map(|claim| self.grounded(claim))
-                .filter(|finding| unread.contains(&finding.path.as_str()))
-                .take(MAX_PER_REQUEST)
-            {
-                let is_same = |other: &Finding| {
-                    other.fingerprint == finding.fingerprint
-                        || (other.path == finding.path && other.line == finding.line)
-                };
-                if !known.iter().chain(&findings).any(is_same) {
-                    findings.push(finding);
-                }
-            }
-            unread = left.into_inner();
-        }
-        tracing::info!(
-            "the model read {} of {} and reports {}",
-            all - unread.len(),
-            text::count(all, "file"),
-            text::count(findings.len(), "finding")
-        );
-        Ok((findings, Vec::new()))
-    }
-
-    fn grounded(&self, claim: Claim) -> Option<Finding> {
-        let path = edits::existing(self.files, &claim.path)?;
-        let text = self.read(&path)?;
-        let line = reply::line_quoted(&text, &claim.quote)?;
-        let quoted = text.lines().nth(line as usize - 1)?.trim();
-        if text.lines().take(line as usize).skip((line as usize).saturating_sub(2)).any(audit::is_suppression)
+        };
+        let claims = claims.into_iter().filter(|claim| dimensions.contains(&claim.dimension));
+        for finding in claims
+            .filter_map(|claim| grounded(session, claim))
+            .filter(|finding| unread.contains(&finding.path.as_str()))
+            .take(MAX_PER_REQUEST)
         {
-            return None;
+            let is_same = |other: &Finding| {
+                other.fingerprint == finding.fingerprint
+                    || (other.path == finding.path && other.line == finding.line)
+            };
+            if !known.iter().chain(&findings).any(is_same) {
+                findings.push(finding);
+            }
         }
-        let rule = format!("{}{}", Finding::BY_MODEL, claim.dimension);
-        Some(Finding {
-            // The line and not the quotation, whose extent differs from run to run.
-            fingerprint: text::fingerprint([rule.clone(), quoted.split_whitespace().collect()]),
-            message: format!(
-                "{} The line: `{}`",
-                wording::sentences(&claim.message, 300)?,
-                text::clip(&quoted.replace('`', "'"), 120)
-            ),
-            // A model's word alone raises no alarm.
-            severity: claim.severity.min(Severity::High),
-            dimension: claim.dimension,
-            rule,
-            path,
-            line,
-            fixable: false,
-            fix: None,
-        })
+        unread = left.into_inner();
     }
+    tracing::info!(
+        "the model read {} of {} and reports {}",
+        all - unread.len(),
+        text::count(all, "file"),
+        text::count(findings.len(), "finding")
+    );
+    Ok((findings, Vec::new()))
+}
+
+fn grounded(session: &ModelSession<'_>, claim: Claim) -> Option<Finding> {
+    let path = edits::existing(session.files, &claim.path)?;
+    let text = session.read(&path)?;
+    let line = reply::line_quoted(&text, &claim.quote)?;
+    let quoted = text.lines().nth(line as usize - 1)?.trim();
+    if text.lines().take(line as usize).skip((line as usize).saturating_sub(2)).any(audit::is_suppression) {
+        return None;
+    }
+    let rule = format!("{}{}", Finding::BY_MODEL, claim.dimension);
+    Some(Finding {
+        // The line and not the quotation, whose extent differs from run to run.
+        fingerprint: text::fingerprint([rule.clone(), quoted.split_whitespace().collect()]),
+        message: format!(
+            "{} The line: `{}`",
+            wording::sentences(&claim.message, 300)?,
+            text::clip(&quoted.replace('`', "'"), 120)
+        ),
+        // A model's word alone raises no alarm.
+        severity: claim.severity.min(Severity::High),
+        dimension: claim.dimension,
+        rule,
+        path,
+        line,
+        fixable: false,
+        fix: None,
+    })
 }

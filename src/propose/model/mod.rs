@@ -16,12 +16,16 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde::Deserialize;
 
-pub use benchmark::DraftedBenchmark;
+pub use benchmark::{DraftedBenchmark, draft_benchmark};
 pub use briefing::{RULES, goal_in_words, plan_in_words};
+pub use diagnosis::diagnose;
+pub use inspection::inspect;
+pub use review::{review_patch, review_plans};
 pub use session::ModelSession;
 
-use super::{Brief, Draft, Edit, Plan, Proposer, ProposerContext, wording};
-use crate::domain::{AttemptOutcome, Finding, Goal, Objective, ProposerKind, Safety, text};
+use super::proposer::{Opened, ProposerInputs, Registration};
+use super::{Brief, Draft, Edit, Need, Plan, Proposer, ProposerContext, ProposerOptions, wording};
+use crate::domain::{Attempt, AttemptOutcome, Finding, Goal, Objective, ProposerKind, Safety, text};
 use crate::git::Files;
 use crate::llm::Model;
 use prompt_builder::PromptBuilder;
@@ -29,13 +33,37 @@ use prompt_builder::PromptBuilder;
 /// How often it sets out afresh on one finding or module. Each try also gets its repairs.
 const MAX_TRIES: usize = 2;
 const MAX_FINDINGS: usize = 5;
+/// How alike two hypotheses must be to count as one.
+const SAME_IDEA: f64 = 0.9;
 
 const PLANNER: &str = r#"You plan rival changes to a repository. A referee will test and measure each.
 Give each plan one testable hypothesis and its own family of approach, such as algorithm, data-structure, caching, batching or allocation. Repeat no earlier attempt. With nothing worth trying, give an empty list.
 Reply with JSON alone:
 {"plans": [{"name": "a few words", "family": "caching", "hypothesis": "one sentence", "paths": ["the files to change"]}]}"#;
 
-pub struct ByModel(pub Arc<Model>);
+pub const REGISTRATION: Registration =
+    Registration { kind: ProposerKind::Model, open, version: |options| Model::name_from_env(options.model) };
+
+struct ModelProposer(Arc<Model>);
+
+/// The operator's model, unless the repository forbids it or the run leaves its proposer out.
+pub fn connect(options: &ProposerOptions<'_>) -> Result<Option<Arc<Model>>> {
+    if !options.wants(ProposerKind::Model) {
+        return Ok(None);
+    }
+    let Some(model) = Model::from_env(options.model)? else { return Ok(None) };
+    if options.config.forbid_models.is_whole() {
+        tracing::warn!("the model is left out: this repository sets `forbid_models`");
+        return Ok(None);
+    }
+    options.check_price(model.endpoint())?;
+    Ok(Some(Arc::new(model)))
+}
+
+fn open(inputs: &ProposerInputs<'_>) -> Result<Opened> {
+    let proposer = inputs.model.map(|model| Box::new(ModelProposer(Arc::clone(model))) as _);
+    Ok(proposer.ok_or_else(|| inputs.help_or_forbidden("set ALMA_MODEL, or pass --model NAME")))
+}
 
 #[derive(Deserialize)]
 struct Idea {
@@ -48,9 +76,17 @@ struct Idea {
     paths: Vec<String>,
 }
 
-impl Proposer for ByModel {
+impl Proposer for ModelProposer {
     fn kind(&self) -> ProposerKind {
         ProposerKind::Model
+    }
+
+    fn needs(&self) -> &'static [Need] {
+        &[Need::Profile, Need::Coverage]
+    }
+
+    fn repeats(&self, plan: &Plan, earlier: &Attempt) -> bool {
+        strsim::sorensen_dice(&earlier.hypothesis, &plan.hypothesis) >= SAME_IDEA
     }
 
     fn fits(&self, _: &Goal) -> bool {
@@ -103,7 +139,7 @@ impl Proposer for ByModel {
     }
 }
 
-impl ByModel {
+impl ModelProposer {
     fn rivals(&self, source: &ProposerContext<'_>, brief: &Brief<'_>, most: usize) -> Result<Vec<Plan>> {
         let session = ModelSession::at(&self.0, source);
         let task = format!(
@@ -148,20 +184,20 @@ impl ByModel {
             brief.findings.iter().filter(|finding| plan.is_for(finding)).cloned().collect();
         let brief = &Brief { findings: &findings, ..brief.clone() };
 
-        let mend = if refusal.is_some() {
-            "\n\nYour patch was refused. The code shown already has it: give further edits that mend it."
+        let repair = if refusal.is_some() {
+            "\n\nYour patch was refused. The code shown already has it: give further edits that fix it."
         } else {
             ""
         };
-        let task = format!("{}\n\n{}\n\n{RULES}{mend}", goal_in_words(brief), plan_in_words(plan));
+        let task = format!("{}\n\n{}\n\n{RULES}{repair}", goal_in_words(brief), plan_in_words(plan));
         let prompt = |room| {
-            let mut prompt_builder = PromptBuilder::new(&session, room, &task);
+            let mut builder = PromptBuilder::new(&session, room, &task);
             if let Some((_, failure)) = refusal {
-                prompt_builder.text("Why your patch was refused", 0.2, [session.output(failure)]);
-                prompt_builder.text("Your patch", 0.2, [prompt_builder::fenced(&diff)]);
+                builder.text("Why your patch was refused", 0.2, [session.output(failure)]);
+                builder.text("Your patch", 0.2, [prompt_builder::fenced(&diff)]);
             }
             briefing::about(
-                prompt_builder,
+                builder,
                 &ProposerContext { files, ..*source },
                 brief,
                 &[&touched[..], &plan.paths].concat(),

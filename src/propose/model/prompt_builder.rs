@@ -165,51 +165,48 @@ pub fn fenced(text: &str) -> String {
     format!("{fence}\n{}\n{fence}", text.trim_end())
 }
 
-impl ModelSession<'_> {
-    /// The repository's own code, tests included.
-    pub(super) fn sources(&self) -> impl Iterator<Item = &str> {
-        let is_own = |path: &&str| {
-            Language::of(path).is_some()
-                && FileRole::of(path, "").is_audited()
-                && !self.config.ignore.matches(path)
-        };
-        self.files.paths().filter(is_own).filter(|path| self.may_see(path)).take(MAX_SEARCHED_FILES)
-    }
+/// The repository's own code, tests included.
+pub(super) fn sources<'a>(session: &'a ModelSession<'a>) -> impl Iterator<Item = &'a str> {
+    let is_own = |path: &&str| {
+        Language::of(path).is_some()
+            && FileRole::of(path, "").is_audited()
+            && !session.config.ignore.matches(path)
+    };
+    session.files.paths().filter(is_own).filter(|path| session.may_see(path)).take(MAX_SEARCHED_FILES)
+}
 
-    /// Where any of the names occurs, the first name's places first: in the product, and in its tests.
-    pub(super) fn uses(&self, names: &[&str]) -> (Vec<Excerpt>, Vec<Excerpt>) {
-        let mut found: Vec<(usize, Excerpt)> = Vec::new();
-        for (path, text) in self
-            .sources()
-            .filter(|_| !names.is_empty())
-            .filter_map(|path| Some((path, self.files.text(path)?)))
+/// Where any of the names occurs, the first name's places first: in the product, and in its tests.
+pub(super) fn uses(session: &ModelSession<'_>, names: &[&str]) -> (Vec<Excerpt>, Vec<Excerpt>) {
+    let mut found: Vec<(usize, Excerpt)> = Vec::new();
+    for (path, text) in sources(session)
+        .filter(|_| !names.is_empty())
+        .filter_map(|path| Some((path, session.files.text(path)?)))
+    {
+        for (rank, name) in
+            names.iter().enumerate().filter(|(_, name)| name.len() > 1 && text.contains(**name))
         {
-            for (rank, name) in
-                names.iter().enumerate().filter(|(_, name)| name.len() > 1 && text.contains(**name))
-            {
-                let lines = (1..)
-                    .zip(text.lines())
-                    .filter(|(_, line)| line.contains(name) && syntax::mentions(line, name) > 0);
-                found.extend(lines.take(3).map(|(line, _)| (rank, Excerpt::at(path, line))));
-            }
+            let lines = (1..)
+                .zip(text.lines())
+                .filter(|(_, line)| line.contains(name) && syntax::mentions(line, name) > 0);
+            found.extend(lines.take(3).map(|(line, _)| (rank, Excerpt::at(path, line))));
         }
-        found.sort_by_key(|(rank, _)| *rank);
-        let (mut tests, mut product): (Vec<Excerpt>, Vec<Excerpt>) =
-            found.into_iter().map(|(_, place)| place).partition(|place| ecosystem::is_test_path(&place.path));
-        product.truncate(MAX_USES * names.len());
-        tests.truncate(MAX_USES);
-        (product, tests)
     }
+    found.sort_by_key(|(rank, _)| *rank);
+    let (mut tests, mut product): (Vec<Excerpt>, Vec<Excerpt>) =
+        found.into_iter().map(|(_, place)| place).partition(|place| ecosystem::is_test_path(&place.path));
+    product.truncate(MAX_USES * names.len());
+    tests.truncate(MAX_USES);
+    (product, tests)
+}
 
-    /// The name of the function around a line.
-    pub(super) fn function_at(&self, path: &str, line: u32) -> Option<String> {
-        let tree = syntax::parse(Language::of(path)?, &self.read(path)?)?;
-        let holds = |node: &syntax::Node<'_>| {
-            (node.start_pos().line()..=node.end_pos().line()).contains(&(line.max(1) as usize - 1))
-        };
-        let functions = syntax::outline(&tree)?
-            .into_iter()
-            .filter(|branch| syntax::is_function(branch.kind) && holds(&branch.node));
-        functions.rev().find_map(|function| Some(function.node.field("name")?.text().into_owned()))
-    }
+/// The name of the function around a line.
+pub(super) fn function_at(session: &ModelSession<'_>, path: &str, line: u32) -> Option<String> {
+    let tree = syntax::parse(Language::of(path)?, &session.read(path)?)?;
+    let holds = |node: &syntax::Node<'_>| {
+        (node.start_pos().line()..=node.end_pos().line()).contains(&(line.max(1) as usize - 1))
+    };
+    let functions = syntax::outline(&tree)?
+        .into_iter()
+        .filter(|branch| syntax::is_function(branch.kind) && holds(&branch.node));
+    functions.rev().find_map(|function| Some(function.node.field("name")?.text().into_owned()))
 }

@@ -33,94 +33,90 @@ struct Objection {
     reason: String,
 }
 
-impl ModelSession<'_> {
-    /// Adds the architect's advice to the model's own plans, and takes out those that the critic vetoes, each with its reason.
-    pub fn review_plans(
-        &self,
-        source: &ProposerContext<'_>,
-        brief: &Brief<'_>,
-        plans: &mut Vec<Plan>,
-    ) -> Result<Vec<(Plan, String)>> {
-        let is_open = |plan: &Plan| plan.proposer == ProposerKind::Model && plan.recipe.is_string();
-        let listed: Vec<String> = (1..)
-            .zip(plans.iter())
-            .filter(|(_, plan)| is_open(plan))
-            .map(|(number, plan)| {
-                format!("{number}. {} ({}): {}", plan.name, plan.paths.join(", "), plan.hypothesis)
-            })
-            .collect();
-        if listed.is_empty() {
-            return Ok(Vec::new());
-        }
-        let task =
-            format!("The goal: {}\n\nReview these plans:\n{}", goal_in_words(brief), listed.join("\n"));
-        let prompt = |room: usize| {
-            briefing::about(PromptBuilder::new(self, room / 2, &task), source, brief, &[]).finish()
-        };
-        let reviews: Vec<Review> =
-            or_none("the plans", self.ask(OF_PLANS, prompt, |reply| reply::list(reply, "reviews")))?;
-        let mut vetoed = Vec::new();
-        for (number, mut plan) in (1..).zip(std::mem::take(plans)) {
-            let review = reviews.iter().find(|review| review.plan == number && is_open(&plan));
-            plan.advice
-                .extend(review.and_then(|review| said(&review.advice)).map(|advice| text::clip(advice, 400)));
-            match review.and_then(|review| said(&review.veto)) {
-                Some(veto) => vetoed.push((
-                    plan,
-                    wording::sentences(veto, 300).unwrap_or_else(|| "the model advises against it".into()),
-                )),
-                None => plans.push(plan),
-            }
-        }
-        Ok(vetoed)
+/// Adds the architect's advice to the model's own plans, and takes out those that the critic vetoes, each with its reason.
+pub fn review_plans(
+    session: &ModelSession<'_>,
+    source: &ProposerContext<'_>,
+    brief: &Brief<'_>,
+    plans: &mut Vec<Plan>,
+) -> Result<Vec<(Plan, String)>> {
+    let is_open = |plan: &Plan| plan.proposer == ProposerKind::Model && plan.recipe.is_string();
+    let listed: Vec<String> = (1..)
+        .zip(plans.iter())
+        .filter(|(_, plan)| is_open(plan))
+        .map(|(number, plan)| {
+            format!("{number}. {} ({}): {}", plan.name, plan.paths.join(", "), plan.hypothesis)
+        })
+        .collect();
+    if listed.is_empty() {
+        return Ok(Vec::new());
     }
+    let task = format!("The goal: {}\n\nReview these plans:\n{}", goal_in_words(brief), listed.join("\n"));
+    let prompt = |room: usize| {
+        briefing::about(PromptBuilder::new(session, room / 2, &task), source, brief, &[]).finish()
+    };
+    let reviews: Vec<Review> =
+        or_none("the plans", session.ask(OF_PLANS, prompt, |reply| reply::list(reply, "reviews")))?;
+    let mut vetoed = Vec::new();
+    for (number, mut plan) in (1..).zip(std::mem::take(plans)) {
+        let review = reviews.iter().find(|review| review.plan == number && is_open(&plan));
+        plan.advice
+            .extend(review.and_then(|review| said(&review.advice)).map(|advice| text::clip(advice, 400)));
+        match review.and_then(|review| said(&review.veto)) {
+            Some(veto) => vetoed.push((
+                plan,
+                wording::sentences(veto, 300).unwrap_or_else(|| "the model advises against it".into()),
+            )),
+            None => plans.push(plan),
+        }
+    }
+    Ok(vetoed)
+}
 
-    /// A defect in the patch, and the changed line that shows it. An objection that quotes no such line does not count.
-    pub fn review_patch(
-        &self,
-        source: &ProposerContext<'_>,
-        brief: &Brief<'_>,
-        edit: &Edit,
-    ) -> Result<Option<(String, String)>> {
-        let changes = source.repo.changes(source.tree, &edit.tree)?;
-        if changes.iter().any(|change| !self.may_see(&change.path)) {
-            return Ok(None);
-        }
-        let diff = crate::audit::without_secrets(&source.repo.unified_diff(source.tree, &edit.tree)?);
-        let task = format!(
-            "The goal: {}\n\nReview the patch. It is described as: {}. {}",
-            goal_in_words(brief),
-            edit.title,
-            edit.why
-        );
-        let prompt = |room: usize| {
-            let mut prompt_builder = PromptBuilder::new(self, room, &task);
-            prompt_builder.text("The patch", 0.7, [fenced(&diff)]);
-            prompt_builder.code(
-                "The code before it",
-                0.6,
-                changes.iter().flat_map(|change| {
-                    change.hunks.iter().map(|hunk| Excerpt::at(&change.path, hunk.removed.start))
-                }),
-            );
-            prompt_builder.finish()
-        };
-        let objections: Vec<Objection> =
-            or_none("a patch", self.ask(OF_A_PATCH, prompt, |reply| reply::list(reply, "objections")))?;
-        let side = |sign: char| {
-            diff.lines().filter_map(|line| line.strip_prefix(sign)).collect::<Vec<_>>().join("\n")
-        };
-        let changed = format!("{}\n{}", side('+'), side('-'));
-        let upheld = objections.into_iter().find(|objection| {
-            reply::line_quoted(&changed, objection.quote.trim_start_matches(['+', '-'])).is_some()
-        });
-        Ok(upheld.map(|Objection { quote, reason }| {
-            (
-                wording::sentences(&reason, 300).unwrap_or_else(|| "it may be wrong".into()),
-                format!("{quote}\n{reason}"),
-            )
-        }))
+/// A defect in the patch, and the changed line that shows it. An objection that quotes no such line does not count.
+pub fn review_patch(
+    session: &ModelSession<'_>,
+    source: &ProposerContext<'_>,
+    brief: &Brief<'_>,
+    edit: &Edit,
+) -> Result<Option<(String, String)>> {
+    let changes = source.repo.changes(source.tree, &edit.tree)?;
+    if changes.iter().any(|change| !session.may_see(&change.path)) {
+        return Ok(None);
     }
+    let diff = crate::audit::without_secrets(&source.repo.unified_diff(source.tree, &edit.tree)?);
+    let task = format!(
+        "The goal: {}\n\nReview the patch. It is described as: {}. {}",
+        goal_in_words(brief),
+        edit.title,
+        edit.why
+    );
+    let prompt = |room: usize| {
+        let mut builder = PromptBuilder::new(session, room, &task);
+        builder.text("The patch", 0.7, [fenced(&diff)]);
+        builder.code(
+            "The code before it",
+            0.6,
+            changes.iter().flat_map(|change| {
+                change.hunks.iter().map(|hunk| Excerpt::at(&change.path, hunk.removed.start))
+            }),
+        );
+        builder.finish()
+    };
+    let objections: Vec<Objection> =
+        or_none("a patch", session.ask(OF_A_PATCH, prompt, |reply| reply::list(reply, "objections")))?;
+    let side =
+        |sign: char| diff.lines().filter_map(|line| line.strip_prefix(sign)).collect::<Vec<_>>().join("\n");
+    let changed = format!("{}\n{}", side('+'), side('-'));
+    let upheld = objections.into_iter().find(|objection| {
+        reply::line_quoted(&changed, objection.quote.trim_start_matches(['+', '-'])).is_some()
+    });
+    Ok(upheld.map(|Objection { quote, reason }| {
+        (
+            wording::sentences(&reason, 300).unwrap_or_else(|| "it may be wrong".into()),
+            format!("{quote}\n{reason}"),
+        )
+    }))
 }
 
 fn said(field: &Option<String>) -> Option<&str> {

@@ -1,4 +1,4 @@
-//! The one door through which anything of a repository reaches a model.
+//! The one way in which anything of a repository reaches a model.
 
 use anyhow::{Result, bail};
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 use regex::Regex;
 use toml_edit::{DocumentMut, Item, Table, Value};
 
-use super::Setting;
+use super::TunedFile;
 use crate::config::{Benchmark, Better, Metric};
 use crate::domain::{Attempt, AttemptOutcome, ProposerKind, Safety};
 use crate::git::Files;
@@ -138,7 +138,7 @@ pub fn plans(source: &ProposerContext<'_>, brief: &Brief<'_>, benchmark: &Benchm
             format!("build setting {}", knobs.iter().map(|knob| knob.key).collect::<Vec<_>>().join(", "));
         let hypothesis = format!("`{}` is better if we {title}", benchmark.name);
         let text = edited(&text, manifest.clone(), profile, &knobs)?;
-        Setting { path: path.clone(), text, title, why: effects.join(" ") + reach, safety: Safety::Safe }
+        TunedFile { path: path.clone(), text, title, why: effects.join(" ") + reach, safety: Safety::Safe }
             .plan(name_of(&knobs), family, hypothesis)
     };
     choose(&tiers, brief.attempts, benchmark.min_gain.0).into_iter().map(plan).collect()

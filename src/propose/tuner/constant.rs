@@ -5,8 +5,8 @@ use std::ops::Range;
 use anyhow::Result;
 use regex::Regex;
 
-use super::search::{self, Scores};
-use super::{Setting, ladder};
+use super::search::{self, ValueScores};
+use super::{TunedFile, values};
 use crate::config::{Benchmark, Config, Constant};
 use crate::domain::{Attempt, AttemptOutcome, Problem, ProposerKind, Safety, text};
 use crate::git::Files;
@@ -43,7 +43,7 @@ fn read(
     let place = locate(&text, name).map_err(|why| {
         refusal(format!("{path} {why}")).help(format!("define it once, on one line, like `{name} = 8`"))
     })?;
-    if constant.min.is_some() && ladder::number(&text[place.clone()]).is_none() {
+    if constant.min.is_some() && values::number(&text[place.clone()]).is_none() {
         return Err(refusal(format!("its value in {path} is not a number"))
             .help("list `values` in place of `min` and `max`"));
     }
@@ -82,36 +82,40 @@ pub fn plans(
     let (path, text, place) = read(benchmark, constant, source.files)?;
     let (name, written) = (&constant.name, &text[place.clone()]);
     let subject = format!("{name} in {path}");
-    let mut rungs = ladder::of(constant, written);
+    let mut choices = values::of(constant, written);
     let trials = trials(brief.attempts, &subject);
     // The value that the file began with, or has now, may lie between the rungs or beyond them.
     for value in trials.iter().map(|trial| trial.from).chain([written]) {
-        if !rungs.iter().any(|rung| ladder::are_alike(rung, value)) {
-            let after = rungs.iter().take_while(|rung| ladder::number(rung) < ladder::number(value)).count();
-            rungs.insert(after, value.to_owned());
+        if !choices.iter().any(|position| values::are_alike(position, value)) {
+            let after = choices
+                .iter()
+                .take_while(|position| values::number(position) < values::number(value))
+                .count();
+            choices.insert(after, value.to_owned());
         }
     }
-    let rung_of = |value: &str| rungs.iter().position(|rung| ladder::are_alike(rung, value));
-    let current = rung_of(written).unwrap_or_default();
-    let scores = scores(&trials, current, rung_of);
+    let position_of = |value: &str| choices.iter().position(|position| values::are_alike(position, value));
+    let current = position_of(written).unwrap_or_default();
+    let scores = scores(&trials, current, position_of);
 
     // A value that did better than this one, but lost its round to another setting, is tried again first.
     let least = scores.get(&current).copied().unwrap_or_default() + benchmark.min_gain.0;
-    let tries = |rung: usize| trials.iter().filter(|trial| rung_of(trial.to) == Some(rung)).count();
+    let tries =
+        |position: usize| trials.iter().filter(|trial| position_of(trial.to) == Some(position)).count();
     let better = scores
         .iter()
-        .filter(|(rung, score)| **score >= least && tries(**rung) == 1)
+        .filter(|(position, score)| **score >= least && tries(**position) == 1)
         .max_by(|a, b| a.1.total_cmp(b.1));
     let chosen = better
-        .map(|(rung, _)| *rung)
-        .filter(|rung| *rung != current)
+        .map(|(position, _)| *position)
+        .filter(|position| *position != current)
         .into_iter()
-        .chain(search::next(rungs.len(), &scores, current, most));
+        .chain(search::next(choices.len(), &scores, current, most));
 
     let goal = &benchmark.name;
-    let plan = |(lane, rung): (usize, usize)| {
-        let value = &rungs[rung];
-        let setting = Setting {
+    let plan = |(nth, position): (usize, usize)| {
+        let value = &choices[position];
+        let setting = TunedFile {
             path: path.to_owned(),
             text: format!("{}{value}{}", &text[..place.start], &text[place.end..]),
             title: format!("set `{name}` to {value}"),
@@ -121,7 +125,7 @@ pub fn plans(
             safety: Safety::Risky,
         };
         let family =
-            if lane == 0 { format!("tuning {subject}") } else { format!("tuning {subject} ({})", lane + 1) };
+            if nth == 0 { format!("tuning {subject}") } else { format!("tuning {subject} ({})", nth + 1) };
         setting.plan(
             format!("{subject}: {written} → {value}"),
             family,
@@ -151,10 +155,14 @@ fn trials<'a>(attempts: &'a [Attempt], subject: &str) -> Vec<TriedValue<'a>> {
 }
 
 /// A gain is counted from the value that its round began with, so gains add up along the chain of wins.
-fn scores(trials: &[TriedValue<'_>], current: usize, rung_of: impl Fn(&str) -> Option<usize>) -> Scores {
-    let mut scores = Scores::new();
+fn scores(
+    trials: &[TriedValue<'_>],
+    current: usize,
+    position_of: impl Fn(&str) -> Option<usize>,
+) -> ValueScores {
+    let mut scores = ValueScores::new();
     for trial in trials {
-        if let Some((from, to)) = rung_of(trial.from).zip(rung_of(trial.to)) {
+        if let Some((from, to)) = position_of(trial.from).zip(position_of(trial.to)) {
             let start = *scores.entry(from).or_default();
             scores.insert(to, start + trial.gain);
         }

@@ -4,32 +4,29 @@
 
 mod cargo;
 mod constant;
-mod ladder;
 mod search;
+mod values;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::proposer::{Opened, ProposerInputs, Registration, this_release};
 use super::{Brief, Draft, Edit, Plan, Proposer, ProposerContext};
 use crate::domain::{FileContent, Goal, Objective, Patch, ProposerKind, Safety};
 
-pub use constant::check_constants;
+pub const REGISTRATION: Registration =
+    Registration { kind: ProposerKind::Tuner, open, version: this_release };
 
-pub struct Tuner;
+struct Tuner;
 
-impl Tuner {
-    /// What a family of plans sets. Rival values of one constant differ in family only so that they can share a round.
-    pub fn subject(family: &str) -> &str {
-        family
-            .strip_suffix(')')
-            .and_then(|rest| rest.rsplit_once(" ("))
-            .map_or(family, |(subject, _)| subject)
-    }
+fn open(inputs: &ProposerInputs<'_>) -> Result<Opened> {
+    constant::check_constants(inputs.options.config, inputs.files)?;
+    Ok(Ok(Box::new(Tuner)))
 }
 
-/// One file, set otherwise.
+/// A file with one setting changed.
 #[derive(Serialize, Deserialize)]
-struct Setting {
+struct TunedFile {
     path: String,
     text: String,
     title: String,
@@ -37,7 +34,7 @@ struct Setting {
     safety: Safety,
 }
 
-impl Setting {
+impl TunedFile {
     fn plan(self, name: String, family: String, hypothesis: String) -> Result<Plan> {
         let plan = Plan::new(ProposerKind::Tuner, name, family, hypothesis);
         Ok(Plan { paths: vec![self.path.clone()], recipe: serde_json::to_value(self)?, ..plan })
@@ -49,30 +46,40 @@ impl Proposer for Tuner {
         ProposerKind::Tuner
     }
 
+    /// Rival values of one constant differ in family only so that they can share a round.
+    fn subject<'f>(&self, family: &'f str) -> Option<&'f str> {
+        Some(
+            family
+                .strip_suffix(')')
+                .and_then(|rest| rest.rsplit_once(" ("))
+                .map_or(family, |(subject, _)| subject),
+        )
+    }
+
     fn fits(&self, goal: &Goal) -> bool {
         matches!(goal.objective, Objective::Benchmark { .. })
     }
 
     fn plan(&self, source: &ProposerContext<'_>, brief: &Brief<'_>, most: usize) -> Result<Vec<Plan>> {
         let Some(benchmark) = brief.benchmark else { return Ok(Vec::new()) };
-        let mut lanes = benchmark
+        let mut settings = benchmark
             .tune
             .iter()
             .map(|declared| constant::plans(source, brief, benchmark, declared, most))
             .collect::<Result<Vec<_>>>()?;
-        lanes.push(cargo::plans(source, brief, benchmark)?);
-        // Each lane's best comes before any lane's second, and the lane least tried goes first.
+        settings.push(cargo::plans(source, brief, benchmark)?);
+        // Each setting's best comes before any second best, and the setting least tried goes first.
         let tries =
             |plan: &Plan| brief.attempts.iter().filter(|attempt| attempt.family == plan.family).count();
-        lanes.sort_by_key(|lane| lane.first().map(tries));
+        settings.sort_by_key(|setting| setting.first().map(tries));
         let mut ranked: Vec<(usize, Plan)> =
-            lanes.into_iter().flat_map(|lane| lane.into_iter().enumerate()).collect();
+            settings.into_iter().flat_map(|setting| setting.into_iter().enumerate()).collect();
         ranked.sort_by_key(|(rank, _)| *rank);
         Ok(ranked.into_iter().map(|(_, plan)| plan).take(most).collect())
     }
 
     fn write(&self, source: &ProposerContext<'_>, _: &Brief<'_>, plan: &Plan) -> Result<Draft> {
-        let Setting { path, text, title, why, safety } = serde_json::from_value(plan.recipe.clone())?;
+        let TunedFile { path, text, title, why, safety } = serde_json::from_value(plan.recipe.clone())?;
         let file = source.files.content(&path).with_context(|| format!("{path} is gone"))?;
         let patch = Patch::from([(path, Some(FileContent { bytes: text.into_bytes(), ..file }))]);
         Ok(Draft::Edit(Edit { tree: source.repo.patched(source.tree, &patch)?, title, why, safety }))

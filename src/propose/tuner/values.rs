@@ -2,7 +2,7 @@
 
 use crate::config::Constant;
 
-const RUNGS: f64 = 100.0;
+const STEPS: f64 = 100.0;
 
 pub fn number(literal: &str) -> Option<f64> {
     literal.replace('_', "").parse().ok().filter(|number: &f64| number.is_finite())
@@ -22,17 +22,17 @@ pub fn of(constant: &Constant, written: &str) -> Vec<String> {
         !is_float && [min, max, constant.step.unwrap_or(1.0)].iter().all(|number| number.fract() == 0.0);
     let mut numbers: Vec<f64> = match constant.step {
         // Over orders of magnitude, even steps would never try the small values.
-        None if min > 0.0 && max / min >= RUNGS => {
-            let rung = |index: u32| {
-                format!("{:.1e}", min * (max / min).powf(f64::from(index) / RUNGS)).parse().unwrap_or(min)
+        None if min > 0.0 && max / min >= STEPS => {
+            let position = |index: u32| {
+                format!("{:.1e}", min * (max / min).powf(f64::from(index) / STEPS)).parse().unwrap_or(min)
             };
-            (0..=RUNGS as u32)
-                .map(rung)
+            (0..=STEPS as u32)
+                .map(position)
                 .map(|number: f64| if is_whole { number.round() } else { number }.clamp(min, max))
                 .collect()
         }
         step => {
-            let round_step = 10f64.powf(((max - min) / RUNGS).log10().round());
+            let round_step = 10f64.powf(((max - min) / STEPS).log10().round());
             let step = step.unwrap_or(if is_whole { round_step.max(1.0) } else { round_step });
             (0..=((max - min) / step * (1.0 + 1e-9)) as u32)
                 .map(|index| min + f64::from(index) * step)
@@ -65,25 +65,25 @@ fn like(written: &str, value: &str, is_float: bool) -> String {
 mod tests {
     use super::*;
 
-    fn ladder(declared: &str, written: &str) -> Vec<String> {
+    fn values(declared: &str, written: &str) -> Vec<String> {
         of(&serde_saphyr::from_str(&format!("{{ path: a, name: A, {declared} }}")).unwrap(), written)
     }
 
     #[test]
     fn spells_values_as_the_file_does() {
         assert_eq!(
-            ladder("min: -0.3, max: 0.3, step: 0.1", "0.5"),
+            values("min: -0.3, max: 0.3, step: 0.1", "0.5"),
             ["-0.3", "-0.2", "-0.1", "0.0", "0.1", "0.2", "0.3"]
         );
-        assert_eq!(ladder("min: 2, max: 5", "3"), ["2", "3", "4", "5"]);
-        assert_eq!(ladder("values: [mean, it's]", "'max'"), ["'mean'", "'it\\'s'"]);
-        assert_eq!(ladder("values: [true, false]", "True"), ["True", "False"]);
-        assert_eq!(ladder("values: [1, 2.5]", "2.0"), ["1.0", "2.5"]);
+        assert_eq!(values("min: 2, max: 5", "3"), ["2", "3", "4", "5"]);
+        assert_eq!(values("values: [mean, it's]", "'max'"), ["'mean'", "'it\\'s'"]);
+        assert_eq!(values("values: [true, false]", "True"), ["True", "False"]);
+        assert_eq!(values("values: [1, 2.5]", "2.0"), ["1.0", "2.5"]);
     }
 
     #[test]
     fn spreads_a_wide_range_by_ratio() {
-        let sizes = ladder("min: 1, max: 1000000", "4_096");
+        let sizes = values("min: 1, max: 1000000", "4_096");
         assert_eq!((sizes[0].as_str(), sizes[sizes.len() - 1].as_str()), ("1", "1000000"));
         assert!(sizes.contains(&"3".to_owned()) && sizes.contains(&"1000".to_owned()));
     }

@@ -1,104 +1,109 @@
-//! Ranks a round's contenders, confirms the best on fresh samples, and tries the runners-up on top of it.
+//! Ranks a round's candidates, confirms the best on fresh samples, and tries the runners-up on top of it.
 
 use anyhow::Result;
 
-use super::round::RoundContext;
-use super::screen::PassedCandidate;
-use super::standing::{Round, Win};
+use super::candidate::{PassedCandidate, attempt_of};
+use super::context::RoundContext;
 use crate::domain::{Attempt, AttemptOutcome, GateResult, Verdict};
 use crate::report::figures;
+use crate::tournament::Win;
+use crate::tournament::state::RoundResult;
 use crate::verify::{CheckedTree, RankOutcome};
 
-pub fn decide(field: &RoundContext<'_>, contenders: &[PassedCandidate], place: &str) -> Result<Round> {
-    let mut round = Round::default();
-    if contenders.is_empty() {
-        return Ok(round);
+pub fn decide(round: &RoundContext<'_>, candidates: &[PassedCandidate], place: &str) -> Result<RoundResult> {
+    let mut result = RoundResult::default();
+    if candidates.is_empty() {
+        return Ok(result);
     }
-    let journal = field.context.journal;
+    let journal = round.context.journal;
     let ranking = journal.once(&format!("{place}/ranking"), || {
-        let entries =
-            contenders.iter().map(|contender| field.enter(&contender.wins)).collect::<Result<Vec<_>>>()?;
-        let options = field.context.options(&field.task.goal, &field.standing.wins)?;
-        field.verifier.rank(field.champion, &entries.iter().collect::<Vec<_>>(), &options)
+        let trees =
+            candidates.iter().map(|candidate| round.check(&candidate.wins)).collect::<Result<Vec<_>>>()?;
+        let options = round.context.options(&round.task.goal, &round.state.wins)?;
+        round.verifier.rank(round.champion, &trees.iter().collect::<Vec<_>>(), &options)
     })?;
     for ranked in ranking {
-        let contender = &contenders[ranked.rival];
+        let candidate = &candidates[ranked.rival];
         let lost = |reason: &str| -> Result<Attempt> {
-            let attempt = field.settle(contender, AttemptOutcome::Lost, reason.to_owned())?;
-            Ok(field.with_gain(attempt, ranked.gain, &[]))
+            let attempt = attempt_of(round, candidate, AttemptOutcome::Lost, reason.to_owned())?;
+            Ok(with_gain(round, attempt, ranked.gain, &[]))
         };
         let behind = match &ranked.fate {
             RankOutcome::Leads => "",
             RankOutcome::Behind(reason) => reason,
             RankOutcome::Lost(reason) => {
-                round.attempts.push(lost(reason)?);
+                result.attempts.push(lost(reason)?);
                 continue;
             }
             RankOutcome::Refused(gate) => {
-                round.attempts.push(refused(field, contender, gate)?);
+                result.attempts.push(refused(round, candidate, gate)?);
                 continue;
             }
         };
-        let start = round.wins.last().map_or(field.source.tree, |last| &last.after);
-        let (wins, conflicting) = Win::replay(field.source.repo, start, contender.wins.clone())?;
-        if wins.is_empty() || (!conflicting.is_empty() && field.brief.benchmark.is_some()) {
-            round.attempts.push(lost(&format!("{behind}, and it changes the same lines as the winner"))?);
+        let start = result.wins.last().map_or(round.source.tree, |last| &last.after);
+        let (wins, conflicting) = Win::replay(round.source.repo, start, candidate.wins.clone())?;
+        if wins.is_empty() || (!conflicting.is_empty() && round.brief.benchmark.is_some()) {
+            result.attempts.push(lost(&format!("{behind}, and it changes the same lines as the winner"))?);
             continue;
         }
-        let mut entry: Option<CheckedTree> = None;
+        let mut checked: Option<CheckedTree> = None;
         let proof = journal.once(&format!("{place}/confirmation/{}", ranked.rival), || {
-            journal.announce(format!("{}: confirming {}", field.task.id, contender.plan.name));
-            let all = [field.standing.wins.as_slice(), &round.wins, &wins].concat();
+            journal.announce(format!("{}: confirming {}", round.task.id, candidate.plan.name));
+            let all = [round.state.wins.as_slice(), &result.wins, &wins].concat();
             let (against, options) =
-                (field.enter(&round.wins)?, field.context.options(&field.task.goal, &all)?);
-            field.verifier.prove(
+                (round.check(&result.wins)?, round.context.options(&round.task.goal, &all)?);
+            round.verifier.prove(
                 &against,
-                entry.insert(field.context.entry(&field.task.goal, &all)?),
+                checked.insert(round.context.check(&round.task.goal, &all)?),
                 &options,
             )
         })?;
-        let gain = field.brief.benchmark.and_then(|benchmark| benchmark.gain_in(&proof));
-        let on_top = if round.wins.is_empty() { "" } else { "on top of the winner, " };
+        let gain = round.brief.benchmark.and_then(|benchmark| benchmark.gain_in(&proof));
+        let on_top = if result.wins.is_empty() { "" } else { "on top of the winner, " };
         let attempt = match (proof.failed_gate(), proof.verdict) {
-            (Some(gate), _) if round.wins.is_empty() => refused(field, contender, gate)?,
+            (Some(gate), _) if result.wins.is_empty() => refused(round, candidate, gate)?,
             (Some(gate), _) => lost(&format!("{behind}; {on_top}{}", gate.refusal()))?,
             (None, Verdict::Improved) => {
-                let won = field.settle(
-                    contender,
+                let won = attempt_of(
+                    round,
+                    candidate,
                     AttemptOutcome::Won,
                     format!("{on_top}{}", figures::headline(&proof)),
                 )?;
-                let won = field.with_gain(won, gain.or(ranked.gain), &round.attempts);
-                round.wins.extend(wins);
-                (round.proof, round.champion) = (Some(proof), entry);
+                let won = with_gain(round, won, gain.or(ranked.gain), &result.attempts);
+                result.wins.extend(wins);
+                (result.proof, result.champion) = (Some(proof), checked);
                 won
             }
             (None, _) => {
                 let reason =
                     format!("{on_top}fresh samples did not confirm a gain: {}", figures::headline(&proof));
-                field.with_gain(lost(&reason)?, gain, &round.attempts)
+                with_gain(round, lost(&reason)?, gain, &result.attempts)
             }
         };
-        round.attempts.push(attempt);
+        result.attempts.push(attempt);
     }
-    Ok(round)
+    Ok(result)
 }
 
-fn refused(field: &RoundContext<'_>, contender: &PassedCandidate, gate: &GateResult) -> Result<Attempt> {
+fn refused(round: &RoundContext<'_>, candidate: &PassedCandidate, gate: &GateResult) -> Result<Attempt> {
     Ok(Attempt {
         gate: Some(gate.name.clone()),
-        ..field.settle(contender, AttemptOutcome::Rejected, gate.refusal())?
+        ..attempt_of(round, candidate, AttemptOutcome::Rejected, gate.refusal())?
     })
 }
 
-impl RoundContext<'_> {
-    /// Adds a gain that was measured on top of the wins among `this_round`.
-    fn with_gain(&self, attempt: Attempt, gain: Option<f64>, this_round: &[Attempt]) -> Attempt {
-        let won = this_round.iter().rev().find(|earlier| earlier.has_won()).and_then(|won| won.standing);
-        let so_far = won.unwrap_or_else(|| self.standing.gain());
-        // Gains compound: a second halving of the time is 75% in all, and a second doubling of a score 300%.
-        let sign = self.brief.benchmark.map_or(-1.0, |benchmark| benchmark.better.gain(1.0));
-        let gain = gain.filter(|gain| gain.is_finite());
-        Attempt { gain, standing: gain.map(|gain| so_far + gain + sign * so_far * gain), ..attempt }
-    }
+/// Adds a gain that was measured on top of the wins among `this_round`.
+fn with_gain(
+    round: &RoundContext<'_>,
+    attempt: Attempt,
+    gain: Option<f64>,
+    this_round: &[Attempt],
+) -> Attempt {
+    let won = this_round.iter().rev().find(|earlier| earlier.has_won()).and_then(|won| won.total_gain);
+    let so_far = won.unwrap_or_else(|| round.state.gain());
+    // Gains compound: a second halving of the time is 75% in all, and a second doubling of a score 300%.
+    let sign = round.brief.benchmark.map_or(-1.0, |benchmark| benchmark.better.gain(1.0));
+    let gain = gain.filter(|gain| gain.is_finite());
+    Attempt { gain, total_gain: gain.map(|gain| so_far + gain + sign * so_far * gain), ..attempt }
 }

@@ -1,11 +1,10 @@
 //! Two looks at a plan before it is paid for: an architect's advice, and a critic's veto.
 
-use crate::domain::{AttemptOutcome, ProposerKind, text};
-use crate::propose::{Brief, Plan, ProposerContext};
+use super::context::RoundContext;
+use crate::domain::{AttemptOutcome, text};
+use crate::propose::{Brief, Plan};
 
 const MAX_FILES: usize = 3;
-/// How alike two hypotheses must be to count as one.
-const SAME_IDEA: f64 = 0.9;
 
 /// What would make the plan more testable, newer or better sized.
 pub fn advice(brief: &Brief<'_>, plan: &Plan) -> Vec<String> {
@@ -35,18 +34,15 @@ pub fn advice(brief: &Brief<'_>, plan: &Plan) -> Vec<String> {
 }
 
 /// Why the plan must not be tried.
-pub fn veto(source: &ProposerContext<'_>, brief: &Brief<'_>, plan: &Plan) -> Option<String> {
+pub fn veto(round: &RoundContext<'_>, plan: &Plan) -> Option<String> {
+    let RoundContext { source, brief, .. } = round;
     if let Some(path) = plan.paths.iter().find(|path| !source.may_edit(brief.goal, path)) {
         return Some(format!("it would change {path}, which is sealed or out of scope"));
     }
-    // Other proposers word different plans alike, and an agent's plan says nothing of what it will do.
-    let same_idea = |hypothesis: &str| {
-        plan.proposer == ProposerKind::Model
-            && strsim::sorensen_dice(hypothesis, &plan.hypothesis) >= SAME_IDEA
-    };
+    let proposer = round.context.proposer(plan.proposer)?;
     let mut settled =
         brief.attempts.iter().filter(|attempt| attempt.outcome != AttemptOutcome::Failed && !plan.requested);
     settled
-        .find(|attempt| same_idea(&attempt.hypothesis))
+        .find(|attempt| proposer.repeats(plan, attempt))
         .map(|earlier| format!("it was tried in round {}", earlier.round))
 }

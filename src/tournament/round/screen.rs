@@ -5,62 +5,53 @@ use std::time::Instant;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::round::RoundContext;
-use super::standing::{Win, with_diffs};
+use super::candidate::{PassedCandidate, attempt_of, wins_of};
+use super::context::RoundContext;
 use crate::audit;
-use crate::domain::{Attempt, AttemptOutcome, Finding, Problem, Safety, Usage};
+use crate::domain::{Attempt, AttemptOutcome, Finding, Problem, ProposerKind, Safety, Usage};
 use crate::learn::{LESSON_GATE, REVIEW_GATE};
+use crate::propose::model::review_patch;
 use crate::propose::{Draft, ModelSession, Plan, ProposerContext, UsageMeter};
+use crate::tournament::Win;
+use crate::tournament::state::with_diffs;
 use crate::verify::CheckedTree;
 
 const MAX_REPAIRS: usize = 2;
-
-/// A candidate that has passed the gates.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct PassedCandidate {
-    pub plan: Plan,
-    /// The commits that it would add.
-    pub wins: Vec<Win>,
-    pub usage: Usage,
-    pub seconds: f64,
-    /// Keeps its build for the ranking.
-    #[serde(skip)]
-    pub _entry: Option<CheckedTree>,
-}
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Screened {
     #[serde(with = "with_diffs")]
     pub refused: Vec<Attempt>,
-    pub contender: Option<PassedCandidate>,
+    #[serde(rename = "contender")]
+    pub candidate: Option<PassedCandidate>,
 }
 
-pub fn screen(field: &RoundContext<'_>, plan: &Plan, place: &str) -> Result<Screened> {
-    field.context.journal.once(place, || {
+pub fn screen(round: &RoundContext<'_>, plan: &Plan, place: &str) -> Result<Screened> {
+    round.context.journal.once(place, || {
         let mut screened = Screened::default();
         let mut refusal: Option<(Draft, String)> = None;
         for repair in 0..=MAX_REPAIRS {
             let started = Instant::now();
-            let (written, usage) = field
+            let (written, usage) = round
                 .context
                 .journal
-                .once(&format!("{place}/draft/{repair}"), || write(field, plan, refusal.as_ref()))?;
+                .once(&format!("{place}/draft/{repair}"), || write(round, plan, refusal.as_ref()))?;
             let name =
                 if repair == 0 { plan.name.clone() } else { format!("{}, repair {repair}", plan.name) };
-            let mut trial = Screening {
-                field,
+            let mut screening = Screening {
+                round,
                 plan: Plan { name, ..plan.clone() },
                 usage,
                 started,
                 screened: &mut screened,
             };
             refusal = match written {
-                Ok(Some(Draft::Fixes(fixes))) => trial.fixes(fixes).map(|()| None)?,
-                Ok(Some(draft)) => trial.whole(&draft)?.map(|failure| (draft, failure)),
+                Ok(Some(Draft::Fixes(fixes))) => screening.fixes(fixes).map(|()| None)?,
+                Ok(Some(draft)) => screening.whole(&draft)?.map(|failure| (draft, failure)),
                 Ok(None) => None,
-                Err(fault) => trial.refuse(&[], AttemptOutcome::Failed, None, fault).map(|()| None)?,
+                Err(fault) => screening.refuse(&[], AttemptOutcome::Failed, None, fault).map(|()| None)?,
             };
-            if refusal.is_none() || field.source.meter.is_spent(field.context.config) {
+            if refusal.is_none() || round.source.meter.is_spent(round.context.config) {
                 break;
             }
         }
@@ -70,16 +61,16 @@ pub fn screen(field: &RoundContext<'_>, plan: &Plan, place: &str) -> Result<Scre
 
 /// A first draft or a repair, or why the proposer has none.
 fn write(
-    field: &RoundContext<'_>,
+    round: &RoundContext<'_>,
     plan: &Plan,
     refusal: Option<&(Draft, String)>,
 ) -> Result<(Result<Option<Draft>, String>, Usage)> {
-    let meter = UsageMeter::within(field.source.meter);
-    let source = ProposerContext { meter: &meter, ..field.source };
-    let written = match (field.context.proposer(plan.proposer), refusal) {
-        (Some(proposer), None) => proposer.write(&source, &field.brief_for(plan.proposer), plan).map(Some),
+    let meter = UsageMeter::within(round.source.meter);
+    let source = ProposerContext { meter: &meter, ..round.source };
+    let written = match (round.context.proposer(plan.proposer), refusal) {
+        (Some(proposer), None) => proposer.write(&source, &round.brief_for(plan.proposer), plan).map(Some),
         (Some(proposer), Some((draft, failure))) => {
-            proposer.repair(&source, &field.brief_for(plan.proposer), plan, draft, failure)
+            proposer.repair(&source, &round.brief_for(plan.proposer), plan, draft, failure)
         }
         (None, _) => Err(anyhow::anyhow!("the {} proposer is no longer available", plan.proposer)),
     };
@@ -90,7 +81,7 @@ fn write(
 }
 
 struct Screening<'a> {
-    field: &'a RoundContext<'a>,
+    round: &'a RoundContext<'a>,
     plan: Plan,
     usage: Usage,
     started: Instant,
@@ -98,16 +89,16 @@ struct Screening<'a> {
 }
 
 impl Screening<'_> {
-    /// Judges a draft that stands or falls whole. Returns what a repair would need to know.
+    /// Checks a draft that stands or falls whole. Returns what a repair would need to know.
     fn whole(&mut self, draft: &Draft) -> Result<Option<String>> {
-        let wins = self.field.wins(&self.plan, draft)?;
+        let wins = wins_of(self.round, &self.plan, draft)?;
         let Some(last) = wins.last() else {
             return self
                 .refuse(&wins, AttemptOutcome::Failed, None, "it changed nothing".into())
                 .map(|()| None);
         };
         let repeats =
-            self.field.brief.attempts.iter().find(|attempt| attempt.tree.as_ref() == Some(&last.after));
+            self.round.brief.attempts.iter().find(|attempt| attempt.tree.as_ref() == Some(&last.after));
         let veto = match repeats {
             Some(earlier) => {
                 Some(format!("it is the same patch as {} in round {}", earlier.name, earlier.round))
@@ -115,7 +106,7 @@ impl Screening<'_> {
             None => last
                 .fingerprints
                 .iter()
-                .any(|print| self.field.context.settled.contains(print))
+                .any(|print| self.round.context.settled.contains(print))
                 .then(|| SETTLED.to_owned()),
         };
         if let Some(veto) = veto {
@@ -123,42 +114,43 @@ impl Screening<'_> {
                 .refuse(&wins, AttemptOutcome::Rejected, None, format!("the critic vetoed it: {veto}"))
                 .map(|()| None);
         }
-        let diff = self.field.source.repo.unified_diff(&last.before, &last.after)?;
+        let diff = self.round.source.repo.unified_diff(&last.before, &last.after)?;
         if !self.plan.requested
-            && let Some(objection) = self.field.context.advisor.objection_to_patch(
+            && let Some(objection) = self.round.context.advisor.objection_to_patch(
                 self.plan.proposer,
-                &self.field.task.goal.slug,
+                &self.round.task.goal.slug,
                 &diff,
             )?
         {
             let reason = format!("the critic vetoed it: {objection}");
             return self.refuse(&wins, AttemptOutcome::Rejected, Some(LESSON_GATE), reason).map(|()| None);
         }
-        let entry = self.field.enter(&wins)?;
-        let Some(gate) = entry.refusal() else {
+        let checked = self.round.check(&wins)?;
+        let Some(gate) = checked.refusal() else {
             if let Some((objection, detail)) = self.objection(draft)? {
                 let reason = format!("the model's review objects: {objection}");
                 self.refuse(&wins, AttemptOutcome::Rejected, Some(REVIEW_GATE), reason)?;
                 return Ok(Some(format!("A reviewer objects to this line:\n{detail}")));
             }
-            self.accept(wins, Some(entry));
+            self.accept(wins, Some(checked));
             return Ok(None);
         };
         self.refuse(&wins, AttemptOutcome::Rejected, Some(&gate.name), gate.refusal())?;
-        Ok(Some(audit::without_secrets(&format!("{}\n{}", gate.refusal(), entry.log))))
+        Ok(Some(audit::without_secrets(&format!("{}\n{}", gate.refusal(), checked.log))))
     }
 
     /// What the model finds wrong with a model's or an agent's patch.
     fn objection(&mut self, draft: &Draft) -> Result<Option<(String, String)>> {
-        let reviewer = self.field.context.model.filter(|_| self.plan.proposer.is_paid());
+        let reviewer = self.round.context.model.filter(|_| self.plan.proposer.is_paid());
         let (Some(model), Draft::Edit(edit)) = (reviewer, draft) else { return Ok(None) };
-        let (objection, usage) = self.field.context.journal.once(&format!("review/{}", edit.tree), || {
-            let meter = UsageMeter::within(self.field.source.meter);
-            let source = ProposerContext { meter: &meter, ..self.field.source };
+        let (objection, usage) = self.round.context.journal.once(&format!("review/{}", edit.tree), || {
+            let meter = UsageMeter::within(self.round.source.meter);
+            let source = ProposerContext { meter: &meter, ..self.round.source };
             Ok((
-                ModelSession::at(model, &source).review_patch(
+                review_patch(
+                    &ModelSession::at(model, &source),
                     &source,
-                    &self.field.brief_for(crate::domain::ProposerKind::Model),
+                    &self.round.brief_for(ProposerKind::Model),
                     edit,
                 )?,
                 meter.used(),
@@ -168,18 +160,18 @@ impl Screening<'_> {
         Ok(objection)
     }
 
-    /// Judges a batch of fixes, and keeps those that are not at fault.
+    /// Checks a batch of fixes, and keeps those that are not at fault.
     fn fixes(&mut self, fixes: Vec<Finding>) -> Result<()> {
-        let field = self.field;
+        let round = self.round;
         let is_risky =
             |finding: &&Finding| finding.fix.as_ref().is_some_and(|fix| fix.safety == Safety::Risky);
         let line = |finding: &Finding| (finding.path.clone(), finding.line);
         let risky: Vec<(String, u32)> = fixes.iter().filter(is_risky).map(line).collect();
-        let unrun = if risky.is_empty() { None } else { field.verifier.unrun(field.champion, &risky)? }
+        let unrun = if risky.is_empty() { None } else { round.verifier.unrun(round.champion, &risky)? }
             .unwrap_or_default();
         let mut open = Vec::new();
         for finding in fixes {
-            if field.context.settled.contains(&finding.fingerprint) {
+            if round.context.settled.contains(&finding.fingerprint) {
                 self.refuse_fix(&finding, None, format!("the critic vetoed it: {SETTLED}"))?;
             } else if is_risky(&&finding) && unrun.contains(&line(&finding)) {
                 self.refuse_fix(
@@ -193,7 +185,7 @@ impl Screening<'_> {
         }
         let mut kept = Vec::new();
         let passed = self.bisect(&mut kept, &open)?;
-        let wins = field.wins(&self.plan, &Draft::Fixes(kept.clone()))?;
+        let wins = wins_of(round, &self.plan, &Draft::Fixes(kept.clone()))?;
         if !self.screened.refused.is_empty() {
             self.plan.name = Draft::name_of(&kept);
         }
@@ -205,31 +197,31 @@ impl Screening<'_> {
         Ok(())
     }
 
-    /// Adds to `kept` each of `untried` that passes together with it. Returns the last entry that passed.
+    /// Adds to `kept` each of `untried` that passes together with it. Returns the last checked that passed.
     fn bisect(&mut self, kept: &mut Vec<Finding>, untried: &[Finding]) -> Result<Option<CheckedTree>> {
         if untried.is_empty() {
             return Ok(None);
         }
         let together = [kept.as_slice(), untried].concat();
-        let entry = self.field.enter(&self.field.wins(&self.plan, &Draft::Fixes(together.clone()))?)?;
-        let Some(gate) = entry.refusal() else {
+        let checked = self.round.check(&wins_of(self.round, &self.plan, &Draft::Fixes(together.clone()))?)?;
+        let Some(gate) = checked.refusal() else {
             *kept = together;
-            return Ok(Some(entry));
+            return Ok(Some(checked));
         };
-        if untried.len() > 1 && Instant::now() < self.field.context.deadline {
+        if untried.len() > 1 && Instant::now() < self.round.context.deadline {
             let (first, second) = untried.split_at(untried.len() / 2);
             let passed = self.bisect(kept, first)?;
             return Ok(self.bisect(kept, second)?.or(passed));
         }
-        let doubt = if untried.len() > 1 { ", and no time was left to find the fix at fault" } else { "" };
+        let caveat = if untried.len() > 1 { ", and no time was left to find the fix at fault" } else { "" };
         for finding in untried {
-            self.refuse_fix(finding, Some(&gate.name), format!("{}{doubt}", gate.refusal()))?;
+            self.refuse_fix(finding, Some(&gate.name), format!("{}{caveat}", gate.refusal()))?;
         }
         Ok(None)
     }
 
-    fn accept(&mut self, wins: Vec<Win>, entry: Option<CheckedTree>) {
-        self.screened.contender = Some(PassedCandidate { _entry: entry, ..self.candidate(wins) });
+    fn accept(&mut self, wins: Vec<Win>, checked: Option<CheckedTree>) {
+        self.screened.candidate = Some(PassedCandidate { _checked: checked, ..self.candidate(wins) });
     }
 
     fn candidate(&self, wins: Vec<Win>) -> PassedCandidate {
@@ -238,7 +230,7 @@ impl Screening<'_> {
             wins,
             usage: self.usage,
             seconds: self.started.elapsed().as_secs_f64(),
-            _entry: None,
+            _checked: None,
         }
     }
 
@@ -249,7 +241,7 @@ impl Screening<'_> {
         gate: Option<&str>,
         reason: String,
     ) -> Result<()> {
-        let attempt = self.field.settle(&self.candidate(wins.to_vec()), outcome, reason)?;
+        let attempt = attempt_of(self.round, &self.candidate(wins.to_vec()), outcome, reason)?;
         self.screened.refused.push(Attempt { gate: gate.map(str::to_owned), ..attempt });
         Ok(())
     }
@@ -257,8 +249,9 @@ impl Screening<'_> {
     fn refuse_fix(&mut self, finding: &Finding, gate: Option<&str>, reason: String) -> Result<()> {
         let alone = vec![finding.clone()];
         let plan = Plan { name: Draft::name_of(&alone), family: finding.rule.clone(), ..self.plan.clone() };
-        let wins = self.field.wins(&plan, &Draft::Fixes(alone))?;
-        let attempt = self.field.settle(
+        let wins = wins_of(self.round, &plan, &Draft::Fixes(alone))?;
+        let attempt = attempt_of(
+            self.round,
             &PassedCandidate { plan, ..self.candidate(wins) },
             AttemptOutcome::Rejected,
             reason,

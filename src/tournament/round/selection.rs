@@ -3,11 +3,13 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::round::RoundContext;
-use super::{review, stop};
-use crate::domain::{Attempt, AttemptOutcome, Problem, ProposerKind};
+use super::context::RoundContext;
+use super::review;
+use crate::domain::{Attempt, AttemptOutcome, Problem, ProposerKind, Writer};
 use crate::learn::LESSON_GATE;
+use crate::propose::model::review_plans;
 use crate::propose::{ModelSession, Plan};
+use crate::tournament::stop;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct PlanSelection {
@@ -16,88 +18,82 @@ pub struct PlanSelection {
     pub refused: Vec<Attempt>,
 }
 
-pub fn choose(field: &RoundContext<'_>) -> Result<PlanSelection> {
-    let mut lineup = PlanSelection::default();
-    let (route, room) = (&field.task.route, field.context.config.budget.candidates);
+pub fn choose(round: &RoundContext<'_>) -> Result<PlanSelection> {
+    let mut selection = PlanSelection::default();
+    let (route, room) = (&round.task.route, round.context.config.budget.candidates);
+    let vetoed = |plan: &Plan, why: &str| {
+        round.attempt(plan, AttemptOutcome::Rejected, format!("the critic vetoed it: {why}"))
+    };
     for (index, level) in route.iter().enumerate() {
         let mut offers = level
             .iter()
-            .map(|kind| offer(field, *kind, room, &mut lineup.refused))
+            .map(|kind| offer(round, *kind, room, &mut selection.refused))
             .collect::<Result<Vec<_>>>()?;
         // What the user asked for does not wait for its proposer's level, which may never be reached.
         for kind in route[index + 1..].concat() {
-            let ideas = field.brief.ideas.len();
+            let ideas = round.brief.ideas.len();
             let is_taken = offers.iter().flatten().any(|plan| plan.requested && plan.proposer.is_paid());
-            if kind == ProposerKind::Patch || (kind.is_paid() && ideas > 0 && !is_taken) {
-                let plans = offer(field, kind, ideas, &mut lineup.refused)?;
+            if kind.writer() == Writer::Person || (kind.is_paid() && ideas > 0 && !is_taken) {
+                let plans = offer(round, kind, ideas, &mut selection.refused)?;
                 offers.push(plans.into_iter().filter(|plan| plan.requested).collect());
             }
         }
         for mut plan in in_turn(offers) {
-            let is_full = lineup.plans.len() >= room;
-            if !plan.requested && (is_full || lineup.plans.iter().any(|chosen| chosen.family == plan.family))
+            let is_full = selection.plans.len() >= room;
+            if !plan.requested
+                && (is_full || selection.plans.iter().any(|chosen| chosen.family == plan.family))
             {
                 continue;
             }
             let objection =
-                field.context.advisor.objection_to_family(plan.proposer, &plan.family, &field.task.goal.slug);
+                round.context.advisor.objection_to_family(plan.proposer, &plan.family, &round.task.goal.slug);
             if let Some(objection) = objection.filter(|_| !plan.requested) {
-                let vetoed = field.attempt(
-                    &plan,
-                    AttemptOutcome::Rejected,
-                    format!("the critic vetoed it: {objection}"),
-                );
-                lineup.refused.push(Attempt { gate: Some(LESSON_GATE.into()), ..vetoed });
+                selection
+                    .refused
+                    .push(Attempt { gate: Some(LESSON_GATE.into()), ..vetoed(&plan, &objection) });
                 continue;
             }
-            match review::veto(&field.source, &field.brief, &plan) {
-                Some(veto) => lineup.refused.push(field.attempt(
-                    &plan,
-                    AttemptOutcome::Rejected,
-                    format!("the critic vetoed it: {veto}"),
-                )),
+            match review::veto(round, &plan) {
+                Some(veto) => selection.refused.push(vetoed(&plan, &veto)),
                 None => {
-                    plan.advice.extend(review::advice(&field.brief, &plan));
-                    lineup.plans.push(plan);
+                    plan.advice.extend(review::advice(&round.brief, &plan));
+                    selection.plans.push(plan);
                 }
             }
         }
-        if let Some(model) = field.context.model {
-            for (plan, veto) in ModelSession::at(model, &field.source).review_plans(
-                &field.source,
-                &field.brief_for(ProposerKind::Model),
-                &mut lineup.plans,
+        if let Some(model) = round.context.model {
+            for (plan, veto) in review_plans(
+                &ModelSession::at(model, &round.source),
+                &round.source,
+                &round.brief_for(ProposerKind::Model),
+                &mut selection.plans,
             )? {
-                lineup.refused.push(field.attempt(
-                    &plan,
-                    AttemptOutcome::Rejected,
-                    format!("the critic vetoed it: {veto}"),
-                ));
+                selection.refused.push(vetoed(&plan, &veto));
             }
         }
-        if !lineup.plans.is_empty() {
+        if !selection.plans.is_empty() {
             break;
         }
     }
-    Ok(lineup)
+    Ok(selection)
 }
 
 fn offer(
-    field: &RoundContext<'_>,
+    round: &RoundContext<'_>,
     kind: ProposerKind,
     most: usize,
     refused: &mut Vec<Attempt>,
 ) -> Result<Vec<Plan>> {
-    let unable = stop::is_benched(field.brief.attempts, kind)
-        || field.standing.guidance.excludes(kind)
-        || (kind.is_paid() && field.source.meter.is_spent(field.context.config));
-    let Some(proposer) = field.context.proposer(kind).filter(|_| !unable) else { return Ok(Vec::new()) };
-    proposer.plan(&field.source, &field.brief_for(kind), most).or_else(|error| {
+    let unable = stop::keeps_failing(round.brief.attempts, kind)
+        || round.state.guidance.excludes(kind)
+        || (kind.is_paid() && round.source.meter.is_spent(round.context.config));
+    let Some(proposer) = round.context.proposer(kind).filter(|_| !unable) else { return Ok(Vec::new()) };
+    proposer.plan(&round.source, &round.brief_for(kind), most).or_else(|error| {
         if Problem::is_interruption(&error) {
             return Err(error);
         }
-        let plan = Plan::new(kind, format!("{kind}'s plans for round {}", field.brief.round), "planning", "");
-        refused.push(field.attempt(&plan, AttemptOutcome::Failed, format!("{error:#}")));
+        let plan = Plan::new(kind, format!("{kind}'s plans for round {}", round.brief.round), "planning", "");
+        refused.push(round.attempt(&plan, AttemptOutcome::Failed, format!("{error:#}")));
         Ok(Vec::new())
     })
 }

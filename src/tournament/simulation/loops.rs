@@ -9,7 +9,7 @@ use crate::domain::Pattern::{Decline, NearRepeat, Repeat, Return, Stall, Swing};
 use crate::domain::ProposerKind::{Agent, Model};
 use crate::domain::{Attempt, AttemptOutcome, Event, Intervention, Pattern, ProposerKind, TreeId, text};
 use crate::learn::{Convergence, Episode, Guidance, convergence};
-use crate::tournament::{is_benched, stop_reason};
+use crate::tournament::stop::{keeps_failing, reason as stop_reason};
 
 const PATTERNS: [Pattern; 6] = [Repeat, NearRepeat, Return, Swing, Decline, Stall];
 const MARKS: [&str; 10] = ["(", ")", ",", ".", "=", ":", "if", "for", "in", "return"];
@@ -51,7 +51,7 @@ struct SimulatedAgent {
     replaced: Vec<String>,
     favourites: [Vec<String>; 2],
     to_repair: Option<Vec<String>>,
-    standing: f64,
+    total_gain: f64,
     stuck_for: usize,
 }
 
@@ -66,7 +66,7 @@ impl SimulatedAgent {
             replaced,
             favourites: [first, second],
             to_repair: None,
-            standing: 0.0,
+            total_gain: 0.0,
             stuck_for: 0,
         }
     }
@@ -101,12 +101,12 @@ impl SimulatedAgent {
         let diff = format!("--- a/a.py\n+++ b/a.py\n-{}\n+{}\n", self.current.join(" "), written.join(" "));
         let tree = Some(TreeId(text::fingerprint(&written)));
         if outcome == Won {
-            self.standing += self.random.random_range(0.02..0.1);
+            self.total_gain += self.random.random_range(0.02..0.1);
             self.replaced = std::mem::replace(&mut self.current, written);
         }
-        let standing =
-            (outcome != Rejected).then(|| self.standing + change + 0.01 * normal(&mut self.random));
-        Attempt { diff, tree, standing, ..attempt(Agent, outcome, 0.0) }
+        let total_gain =
+            (outcome != Rejected).then(|| self.total_gain + change + 0.01 * normal(&mut self.random));
+        Attempt { diff, tree, total_gain, ..attempt(Agent, outcome, 0.0) }
     }
 }
 
@@ -158,7 +158,7 @@ fn play(
                 .interventions();
         let guidance = Guidance::after(&attempts, events.clone());
         let is_able =
-            |proposer: &ProposerKind| !is_benched(&attempts, *proposer) && !guidance.excludes(*proposer);
+            |proposer: &ProposerKind| !keeps_failing(&attempts, *proposer) && !guidance.excludes(*proposer);
         let over = stop_reason(&attempts, round - 1, &Budget::default(), &guidance).is_some();
         let next = match proposers.into_iter().find(is_able).filter(|_| !over) {
             None => return (attempts, events),

@@ -1,0 +1,66 @@
+//! How what alma has learned changes a run's plan.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use chrono::Utc;
+
+use crate::domain::{Category, Finding, Goal, ProposerKind, Writer};
+use crate::learn::Gap;
+use crate::tournament::RunContext;
+
+/// Leaves out the findings whose rule a maintainer refused, and records a gap for those that no proposer can fix.
+pub fn apply<'f>(
+    context: &RunContext<'_>,
+    mut findings: Vec<&'f Finding>,
+    notes: &mut Vec<String>,
+) -> Result<Vec<&'f Finding>> {
+    for rule in findings.iter().map(|finding| finding.rule.as_str()).collect::<BTreeSet<_>>() {
+        if let Some(objection) = context.advisor.objection_to_family(ProposerKind::Rules, rule, "") {
+            notes.push(format!("`{rule}` is left alone: {objection}."));
+            findings.retain(|finding| finding.rule != rule);
+        }
+    }
+    if !context.has_writer(Writer::Model) {
+        let unfixable: BTreeMap<_, _> = findings
+            .iter()
+            .filter(|finding| !finding.fixable)
+            .map(|finding| (finding.dimension, &finding.rule))
+            .collect();
+        for (dimension, rule) in unfixable {
+            note_gap(
+                context,
+                dimension.to_string(),
+                dimension.to_string(),
+                format!("`{rule}` has no fix, and there is no model or agent"),
+            )?;
+        }
+    }
+    Ok(findings)
+}
+
+/// Drops each goal that no proposer fits, as a gap, and corrects the others' estimates by how such goals have gone.
+pub fn weigh(context: &RunContext<'_>, goals: &mut Vec<Goal>) -> Result<()> {
+    for goal in goals.extract_if(.., |goal| !context.proposers.iter().any(|proposer| proposer.fits(goal))) {
+        note_gap(context, goal.kind(), goal.slug, "no proposer fits this kind of goal".into())?;
+    }
+    for goal in goals {
+        let (log, kind) = (&context.advisor.log, goal.kind());
+        goal.impact *= log.weight(|task| task == kind || category_of(task) == goal.category);
+        goal.effort *= log.effort(&kind);
+    }
+    Ok(())
+}
+
+fn category_of(task: &str) -> Category {
+    match (task, task.parse()) {
+        (_, Ok(dimension)) => Category::of(dimension),
+        ("benchmark", _) => Category::Performance,
+        ("coupling", _) => Category::Architecture,
+        _ => Category::Quality,
+    }
+}
+
+fn note_gap(context: &RunContext<'_>, task: String, goal: String, detail: String) -> Result<()> {
+    context.journal.store.memorize(&context.journal.repository, &Gap { task, goal, detail, at: Utc::now() })
+}

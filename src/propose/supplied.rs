@@ -1,0 +1,171 @@
+//! Reads a patch file that the user supplies.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail};
+use diffy::patch_set::{self, FileOperation, FilePatch, ParseOptions, PatchSet};
+use mail_parser::MessageParser;
+use serde::{Deserialize, Serialize};
+
+use crate::domain::{FileContent, FileMode, Patch, Problem, TreeId, text};
+use crate::git::{Files, Repo};
+
+const MAX_BYTES: u64 = 16 << 20;
+
+/// A patch file, applied to the base when the run starts.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct SuppliedPatch {
+    pub(super) name: String,
+    pub(super) title: String,
+    pub(super) paths: Vec<String>,
+    pub(super) base: TreeId,
+    /// The patched tree, or why there is none.
+    pub(super) applied: Result<TreeId, String>,
+}
+
+impl SuppliedPatch {
+    /// One patch that does not apply loses its round. When none does, there is no run to hold.
+    pub fn read_all(files: &[impl AsRef<Path>], repo: &Repo, base: &TreeId) -> Result<Vec<Self>> {
+        let files: Vec<&Path> = files.iter().map(AsRef::as_ref).collect();
+        let mut patches = Vec::new();
+        for file in &files {
+            let shares_name =
+                files.iter().any(|other| other != file && other.file_name() == file.file_name());
+            let name =
+                file.file_name().filter(|_| !shares_name).unwrap_or(file.as_os_str()).to_string_lossy();
+            patches.push(Self::read(file, &name, repo, base)?);
+        }
+        let faults: Vec<String> = patches
+            .iter()
+            .filter_map(|patch| Some(format!("{} {}", patch.name, patch.applied.as_ref().err()?)))
+            .collect();
+        if !patches.is_empty() && faults.len() == patches.len() {
+            return Err(Problem::input(faults.join("; ")).help(REMAKE).into());
+        }
+        Ok(patches)
+    }
+
+    fn read(file: &Path, name: &str, repo: &Repo, base: &TreeId) -> Result<Self> {
+        if file.metadata().is_ok_and(|found| found.len() > MAX_BYTES) {
+            return Err(Problem::input(format!("{} is larger than 16 MB", file.display()))
+                .help("split it")
+                .into());
+        }
+        let bytes = std::fs::read(file).map_err(|error| {
+            Problem::input(format!("cannot read {}: {error}", file.display()))
+                .code("E002")
+                .help("check the path given to --patch")
+        })?;
+        let diff = text::decode(&bytes).map_or(bytes, String::into_bytes);
+        let patch = apply(&diff, &repo.files(base)?);
+        let paths: Vec<String> = patch.iter().flat_map(|patch| patch.keys().cloned()).collect();
+        let applied = patch
+            .and_then(|patch| repo.patched(base, &patch))
+            .map_err(|error| format!("does not apply: {error:#}"));
+        let title = subject(&diff).unwrap_or_else(|| format!("apply {name} to {}", text::some_of(&paths, 1)));
+        Ok(Self { name: name.to_owned(), title, paths, base: base.clone(), applied })
+    }
+}
+
+pub const REMAKE: &str = "make it again with `git diff` against HEAD";
+
+/// Reads git's format and plain `diff -u`, also when an editor has changed the line endings.
+fn apply(diff: &[u8], files: &Files) -> Result<Patch> {
+    let unix: Vec<u8> = diff
+        .split_inclusive(|byte| *byte == b'\n')
+        .flat_map(|line| [line.strip_suffix(b"\r\n").or(line.strip_suffix(b"\n")).unwrap_or(line), b"\n"])
+        .flatten()
+        .copied()
+        .collect();
+    let saved_on_windows = diff
+        .split_inclusive(|byte| *byte == b'\n')
+        .find(|line| line.starts_with(b"+++ "))
+        .is_some_and(|line| line.ends_with(b"\r\n"));
+    if saved_on_windows {
+        apply_exactly(&unix, files)
+    } else {
+        apply_exactly(diff, files).or_else(|fault| apply_exactly(&unix, files).map_err(|_| fault))
+    }
+}
+
+fn apply_exactly(diff: &[u8], files: &Files) -> Result<Patch> {
+    let from_git = diff.split(|byte| *byte == b'\n').any(|line| line.starts_with(b"diff --git "));
+    let mut patch = Patch::new();
+    for file in
+        PatchSet::parse_bytes(diff, if from_git { ParseOptions::gitdiff() } else { ParseOptions::unidiff() })
+    {
+        apply_file(&file.map_err(|error| anyhow!("it is not a unified diff ({error})"))?, files, &mut patch)?;
+    }
+    Ok(patch)
+}
+
+fn apply_file(file: &FilePatch<'_, [u8]>, files: &Files, patch: &mut Patch) -> Result<()> {
+    let named = |path: &[u8]| String::from_utf8_lossy(path).trim_start_matches("./").to_owned();
+    let current = |path: &str| patch.get(path).cloned().unwrap_or_else(|| files.content(path));
+    // `a/src/x.py`, `pkg-1.0/src/x.py` or just `src/x.py`.
+    let found = |path: &[u8]| {
+        let path = named(path);
+        let inner = path.split_once('/').map(|(_, inner)| inner.to_owned());
+        inner.into_iter().chain([path]).find(|path| current(path).is_some())
+    };
+    let existing = |path: &[u8]| found(path).with_context(|| format!("there is no file {}", named(path)));
+    let (from, to) = match file.operation() {
+        FileOperation::Create(path) => (None, Some(named(path.strip_prefix(b"b/").unwrap_or(path)))),
+        FileOperation::Delete(path) => (Some(existing(path)?), None),
+        FileOperation::Modify { original, modified } => {
+            let path = found(modified).map_or_else(|| existing(original), Ok)?;
+            (Some(path.clone()), Some(path))
+        }
+        FileOperation::Rename { from, to } | FileOperation::Copy { from, to } => {
+            (Some(named(from)), Some(named(to)))
+        }
+    };
+    let name = to.clone().or(from.clone()).unwrap_or_default();
+    let before = match &from {
+        Some(path) => current(path).with_context(|| format!("there is no file {path}"))?,
+        None if current(&name).is_some() => bail!("{name} exists already"),
+        None => FileContent::plain(""),
+    };
+    let hunks = file.patch().as_text().with_context(|| format!("{name} is a binary file"))?;
+    let bytes = diffy::apply_bytes(&before.bytes, hunks)
+        .map_err(|error| anyhow!("{name} does not hold the lines that it changes ({error})"))?;
+    let mode = match file.new_mode() {
+        Some(patch_set::FileMode::Regular) => FileMode::Plain,
+        Some(patch_set::FileMode::Executable) => FileMode::Executable,
+        Some(patch_set::FileMode::Symlink) => FileMode::Symlink,
+        Some(_) => bail!("{name} is a submodule"),
+        None => before.mode,
+    };
+    patch.extend(from.filter(|_| !file.operation().is_copy()).map(|path| (path, None)));
+    patch.extend(to.map(|path| (path, Some(FileContent { mode, bytes }))));
+    Ok(())
+}
+
+/// `git format-patch` writes a mail, whose subject starts with `[PATCH]`.
+fn subject(diff: &[u8]) -> Option<String> {
+    let mail = MessageParser::default().parse_headers(diff)?;
+    let whole = mail.subject()?;
+    let bare = whole.strip_prefix('[').and_then(|rest| rest.split_once("] ")).map_or(whole, |(_, bare)| bare);
+    Some(bare.split_whitespace().collect::<Vec<_>>().join(" ")).filter(|subject| !subject.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_a_subject_folded_or_encoded() {
+        for (written, meant) in [
+            ("[PATCH 1/2] Use a\r\n set", "Use a set"),
+            ("[PATCH] =?UTF-8?q?Cache=20the=20caf?=\n =?UTF-8?q?=C3=A9_menu?=", "Cache the café menu"),
+            ("=?utf-8?B?W1BBVENIXSBjYWbDqQ==?= menu", "café menu"),
+            ("=?ISO-8859-1?q?caf=E9?=", "café"),
+        ] {
+            let diff = format!(
+                "From 1a2b Mon Sep 17 00:00:00 2001\nFrom: a\nSubject: {written}\nMIME-Version: 1.0\n\n more\n"
+            );
+            assert_eq!(subject(diff.as_bytes()).as_deref(), Some(meant), "{written}");
+        }
+        assert_eq!(subject(b"--- a/x\n+++ b/x\n@@ -1 +1 @@\n-Subject: a\n+Subject: b\n"), None);
+    }
+}

@@ -1,0 +1,117 @@
+//! What every tournament of one run shares.
+
+use std::collections::BTreeSet;
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::Instant;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{Journal, Win};
+use crate::audit::Auditor;
+use crate::config::{Benchmark, Config, Home};
+use crate::domain::{Attempt, Cancel, CommitId, Goal, Objective, ProposerKind, Writer};
+use crate::ecosystem::Project;
+use crate::git::{Files, Repo};
+use crate::learn::Advisor;
+use crate::llm::Model;
+use crate::propose::{Need, Proposer};
+use crate::verify::{Authorship, CheckedTree, Verifier, VerifyOptions};
+
+pub struct RunContext<'a> {
+    pub home: &'a Home,
+    pub repo: &'a Repo,
+    pub base: &'a CommitId,
+    pub project: &'a Project,
+    pub config: &'a Config,
+    pub auditor: &'a Auditor,
+    pub verifier: &'a LazyVerifier,
+    pub proposers: &'a [Box<dyn Proposer>],
+    /// Audits and reviews, when it is among the proposers.
+    pub model: Option<&'a Model>,
+    pub ideas: &'a [String],
+    /// Fingerprints that were refused, or that wait in an open pull request.
+    pub settled: &'a BTreeSet<String>,
+    pub journal: &'a Journal,
+    pub advisor: &'a Advisor,
+    pub cancel: &'a Cancel,
+    /// No round starts after this.
+    pub deadline: Instant,
+}
+
+impl RunContext<'_> {
+    pub fn benchmark(&self, goal: &Goal) -> Option<&Benchmark> {
+        let Objective::Benchmark { name } = &goal.objective else { return None };
+        self.config.benchmarks.iter().find(|benchmark| benchmark.name == *name)
+    }
+
+    pub fn untried_ideas(&self, attempts: &[Attempt]) -> Vec<String> {
+        let is_tried = |idea: &String| attempts.iter().any(|attempt| attempt.hypothesis == *idea);
+        self.ideas.iter().filter(|idea| !is_tried(idea)).cloned().collect()
+    }
+
+    pub fn proposer(&self, kind: ProposerKind) -> Option<&dyn Proposer> {
+        self.proposers.iter().map(AsRef::as_ref).find(|proposer| proposer.kind() == kind)
+    }
+
+    pub fn needs(&self, need: Need) -> bool {
+        self.proposers.iter().any(|proposer| proposer.needs().contains(&need))
+    }
+
+    pub fn has_writer(&self, writer: Writer) -> bool {
+        self.proposers.iter().any(|proposer| proposer.kind().writer() == writer)
+    }
+
+    pub fn base_files(&self) -> Result<Files> {
+        self.repo.files(&self.repo.tree_of(self.base)?)
+    }
+
+    pub fn options(&self, goal: &Goal, wins: &[Win]) -> Result<VerifyOptions> {
+        Win::options(
+            self.repo,
+            self.base,
+            wins,
+            VerifyOptions::proposing(goal, Authorship::Model, self.deadline),
+        )
+    }
+
+    /// The base with these wins, through the gates. Nothing is run again while an earlier result is held.
+    pub fn check(&self, goal: &Goal, wins: &[Win]) -> Result<CheckedTree> {
+        let verifier = self.verifier.get()?;
+        match wins.last() {
+            Some(last) => verifier.enter(&last.after, &self.options(goal, wins)?),
+            None => Ok(verifier.base().clone()),
+        }
+    }
+}
+
+/// A part of a goal that one tournament can settle.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Task {
+    pub id: String,
+    pub goal: Goal,
+    /// The tasks whose wins it builds on.
+    pub after: Vec<String>,
+    /// The proposers of one level compete. The next level is asked only when this one has nothing left.
+    pub route: Vec<Vec<ProposerKind>>,
+}
+
+/// Opens the verifier when it is first needed, so that a resumed run with nothing left to prove builds nothing.
+pub struct LazyVerifier {
+    open: Mutex<Box<dyn Fn() -> Result<Verifier> + Send>>,
+    verifier: OnceLock<Verifier>,
+}
+
+impl LazyVerifier {
+    pub fn new(open: impl Fn() -> Result<Verifier> + Send + 'static) -> Self {
+        Self { open: Mutex::new(Box::new(open)), verifier: OnceLock::new() }
+    }
+
+    pub fn get(&self) -> Result<&Verifier> {
+        let open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
+        match self.verifier.get() {
+            Some(verifier) => Ok(verifier),
+            None => open().map(|verifier| self.verifier.get_or_init(|| verifier)),
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! A change that has won, and will become a commit.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::domain::{CommitId, Finding, ProposerKind, ProvedCommit, Safety, TreeId, Writer};
+use crate::git::Repo;
+use crate::verify::{Authorship, VerifyOptions};
+
+/// One future commit.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Win {
+    pub before: TreeId,
+    pub after: TreeId,
+    pub title: String,
+    pub why: String,
+    pub place: Option<String>,
+    pub proposer: ProposerKind,
+    pub family: String,
+    pub safety: Safety,
+    pub fingerprints: Vec<String>,
+}
+
+impl Win {
+    /// The family of the last commit, when it holds what the repository's `prepare` command wrote.
+    pub const PREPARED: &str = "prepare";
+
+    pub fn of(change: ProvedCommit, before: TreeId, after: TreeId) -> Self {
+        let ProvedCommit { title, why, place, proposer, family, safety, fingerprints, .. } = change;
+        Self { before, after, title, why, place, proposer, family, safety, fingerprints }
+    }
+
+    pub fn any_fixes(wins: &[Self], finding: &Finding) -> bool {
+        wins.iter().any(|win| finding.is_among(&win.fingerprints, win.place.as_deref()))
+    }
+
+    fn origin(&self) -> Authorship {
+        match (self.proposer.writer(), self.safety) {
+            (Writer::Model, _) => Authorship::Model,
+            (Writer::Person, _) => Authorship::Person,
+            (Writer::Tool, Safety::Risky) => Authorship::Risky,
+            (Writer::Tool, Safety::Safe) => Authorship::Safe,
+        }
+    }
+
+    /// The wins one after another on `start`, and those that conflict there.
+    pub fn replay(
+        repo: &Repo,
+        start: &TreeId,
+        wins: impl IntoIterator<Item = Self>,
+    ) -> Result<(Vec<Self>, Vec<Self>)> {
+        let (mut kept, mut conflicting): (Vec<Self>, _) = (Vec::new(), Vec::new());
+        for win in wins {
+            let before = kept.last().map_or(start, |last| &last.after).clone();
+            match repo.replayed(&win.before, &win.after, &before)? {
+                Some(after) if after == before => {}
+                Some(after) => kept.push(Self { before, after, ..win }),
+                None => conflicting.push(win),
+            }
+        }
+        Ok((kept, conflicting))
+    }
+
+    /// A series of wins is verified as strictly as its least trusted author requires.
+    pub fn options(
+        repo: &Repo,
+        base: &CommitId,
+        wins: &[Self],
+        rest: VerifyOptions,
+    ) -> Result<VerifyOptions> {
+        let safe = wins.iter().filter(|win| win.origin() == Authorship::Safe).cloned();
+        let exempt = Win::replay(repo, &repo.tree_of(base)?, safe)?.0.pop().map(|last| last.after);
+        let origin = wins.iter().map(Win::origin).max().unwrap_or(Authorship::Safe);
+        let mut prepared = Vec::new();
+        for win in wins.iter().filter(|win| win.family == Win::PREPARED) {
+            prepared.extend(repo.changes(&win.before, &win.after)?.into_iter().map(|file| file.path));
+        }
+        Ok(VerifyOptions { origin, exempt, prepared, ..rest })
+    }
+}
