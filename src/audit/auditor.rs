@@ -13,9 +13,10 @@ use super::resolver::Resolver;
 use super::rule::{BUILT_IN, Rule, RuleExample};
 use super::scan::{self, SourceFile};
 use super::versions::Versions;
-use super::{FileRole, Source, imported, own_rules, syntax};
+use super::{Source, imported, own_rules};
 use crate::config::{Config, Home};
-use crate::domain::{Cancel, Dimension, Finding, Language, Problem, Warning, text};
+use crate::domain::{Cancel, Dimension, Finding, Problem, Warning, text};
+use crate::languages::{FileRole, Language, syntax};
 
 #[derive(Default)]
 pub struct Auditor {

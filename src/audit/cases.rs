@@ -3,8 +3,9 @@
 use proptest::prelude::*;
 
 use super::rule::{BUILT_IN, Rule, RuleExample};
-use super::{Auditor, fixed, syntax};
-use crate::domain::{Finding, Language};
+use super::{Auditor, fixed};
+use crate::domain::Finding;
+use crate::languages::{Language, syntax};
 
 fn path(language: Language) -> &'static str {
     ["app.py", "app.js", "app.ts", "app.tsx", "app.rs", "app.go"][language as usize]

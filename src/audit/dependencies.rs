@@ -8,9 +8,9 @@ use serde_json::Value;
 use super::facts::ImportTime;
 use super::graph::Graph;
 use super::structure::finding;
-use super::{FileRole, Source, standard, syntax};
-use crate::domain::{Finding, Language, path};
-use crate::ecosystem::{self, Stack};
+use super::{Source, standard};
+use crate::domain::{Finding, path};
+use crate::languages::{self, FileRole, Language, Stack, syntax};
 
 /// Python distributions that are imported under an unrelated name.
 const IMPORTED_AS: [(&str, &str); 12] = [
@@ -62,7 +62,7 @@ pub fn survey(source: &Source, graph: &Graph<'_>) -> (Dependencies, Vec<Finding>
     for (path, key) in source.paths().filter_map(|path| Some((path, package_of(path)?))) {
         if let Some(text) = source.text(path).filter(|_| FileRole::of(path, "") == FileRole::Product) {
             let package = packages.entry(key).or_default();
-            let declared = ecosystem::dependencies(path, &text);
+            let declared = languages::dependencies(path, &text);
             package
                 .needed
                 .extend(needed(path, &text, &declared).into_iter().map(|(name, line)| (name, path, line)));
@@ -86,7 +86,7 @@ pub fn survey(source: &Source, graph: &Graph<'_>) -> (Dependencies, Vec<Finding>
         let unseen = |path: &str| {
             path.starts_with(folder) && Language::of(path).is_some() && !graph.modules.contains_key(path)
         };
-        let all_read = !source.paths().any(|path| unseen(path) && !super::role::is_vendored(path));
+        let all_read = !source.paths().any(|path| unseen(path) && !crate::languages::role::is_vendored(path));
         for (name, path, line) in
             package.needed.iter().filter(|(name, ..)| all_read && !is_imported(name) && !is_named(name))
         {
@@ -114,7 +114,7 @@ pub fn survey(source: &Source, graph: &Graph<'_>) -> (Dependencies, Vec<Finding>
     }
     survey.depth = source
         .paths()
-        .filter(|path| !super::role::is_vendored(path))
+        .filter(|path| !crate::languages::role::is_vendored(path))
         .filter_map(|path| depth(source, path))
         .max();
     (survey, findings)
@@ -186,7 +186,7 @@ fn provides(language: Language, declared: &str, module: &str) -> bool {
 
 /// Dependencies of the running code. Tools, and packages that are there for a feature or a binary, are left out.
 fn needed(path: &str, text: &str, declared: &BTreeMap<String, String>) -> Vec<(String, u32)> {
-    let document = ecosystem::document(path, text);
+    let document = languages::document(path, text);
     let is_needed = |name: &str| match path::name(path) {
         "package.json" => {
             !document["dependencies"][name].is_null() && !name.starts_with("@types/") && name != "tslib"
@@ -214,7 +214,7 @@ fn needed(path: &str, text: &str, declared: &BTreeMap<String, String>) -> Vec<(S
 fn depth(source: &Source, path: &str) -> Option<usize> {
     matches!(path::name(path), "package-lock.json" | "Cargo.lock" | "uv.lock" | "poetry.lock")
         .then_some(())?;
-    let lock = ecosystem::document(path, &source.text(path)?);
+    let lock = languages::document(path, &source.text(path)?);
     let npm = lock["packages"]
         .as_object()
         .into_iter()

@@ -2,12 +2,13 @@
 //! and that function's callers.
 
 use super::checks::{is_constant, is_like};
-use super::names::Meaning;
 use super::rule::{self, Rule};
 use super::scan::{self, SourceFile};
-use super::syntax::{self, Node, NodeExt};
-use super::{Auditor, FileRole, Source};
-use crate::domain::{Conclusion, Diagnosis, Finding, Language};
+use super::{Auditor, Source};
+use crate::domain::{Conclusion, Diagnosis, Finding};
+use crate::languages::syntax::names::Meaning;
+use crate::languages::syntax::{self, Node, NodeExt};
+use crate::languages::{FileRole, Language};
 
 const OUTSIDE: &str = concat!(
     r"\b(req(uest)?\.\w+|argv|args\(\)|os\.Args|environ|[gG]etenv|process\.env|stdin|FormValue)\b",

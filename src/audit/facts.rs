@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::rule;
 use super::scan::SourceFile;
-use super::syntax::{self, Branch, Node, NodeExt};
-use super::{FileRole, suppression};
-use crate::domain::Language;
+use super::suppression;
+use crate::languages::syntax::{self, Branch, Node, NodeExt};
+use crate::languages::{FileRole, Language};
 
 /// A shorter function is not worth sharing.
 const MIN_COPY: u32 = 15;

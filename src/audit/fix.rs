@@ -1,18 +1,16 @@
 //! Applies fixes to a file.
 
-use super::syntax;
-use crate::domain::{Finding, Language, Replacement};
-
-const BOM: &str = "\u{feff}";
+use crate::domain::{Finding, Replacement, SourceText};
+use crate::languages::{Language, syntax};
 
 /// The file with as many of the findings' fixes as go together, earlier ones first. A fix is applied
 /// wholly or not at all, an edit that two fixes share is made once, and the result parses.
 /// The findings must come from these very bytes. Their offsets do not count a byte-order mark.
 pub fn fixed(bytes: &[u8], findings: &[&Finding]) -> Vec<u8> {
-    let (Ok(whole), Some(first)) = (std::str::from_utf8(bytes), findings.first()) else {
+    let (Ok(source), Some(first)) = (SourceText::decode(bytes), findings.first()) else {
         return bytes.to_vec();
     };
-    let (mark, text) = whole.split_at(if whole.starts_with(BOM) { BOM.len() } else { 0 });
+    let text = &*source;
     let parses = |edits: &[&Replacement]| {
         Language::of(&first.path).is_none_or(|language| {
             syntax::parse(language, &edited(text, edits)).is_some_and(|tree| syntax::is_sound(&tree))
@@ -22,7 +20,7 @@ pub fn fixed(bytes: &[u8], findings: &[&Finding]) -> Vec<u8> {
     if !parses(&edits) {
         edits = compatible(text, findings, parses);
     }
-    [mark, &edited(text, &edits)].concat().into_bytes()
+    source.encode(&edited(text, &edits))
 }
 
 fn compatible<'f>(

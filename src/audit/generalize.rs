@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 
 use super::facts;
-use super::names::Meaning;
 use super::rule::{self, Rule};
 use super::scan::SourceFile;
-use super::syntax::{self, Node, NodeExt};
-use super::{Auditor, FileRole, Source};
-use crate::domain::{Finding, Hit, Language, MatchKind, Severity, Triage};
+use super::{Auditor, Source};
+use crate::domain::{Finding, Hit, MatchKind, Severity, Triage};
+use crate::languages::syntax::names::Meaning;
+use crate::languages::syntax::{self, Node, NodeExt};
+use crate::languages::{FileRole, Language};
 
 const MIN_LIKENESS: f64 = 0.8;
 /// A function with fewer shapes than this looks like too many others.

@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use petgraph::graph::{DiGraph, NodeIndex};
 use rayon::prelude::*;
 
+use super::Source;
 use super::facts::{Facts, Import, ImportTime};
 use super::record::Records;
 use super::resolver::Resolver;
-use super::{FileRole, Source};
 use crate::domain::path;
+use crate::languages::FileRole;
 
 /// A module that imports this many of the project's others has a coupling of 1.
 const MAX_IMPORTS: f64 = 25.0;

@@ -3,11 +3,12 @@
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use super::{Source, osv, scan, secrets, syntax};
-use crate::domain::{Dimension, Finding, Problem, Severity, path, text};
+use super::{Source, osv, scan, secrets};
+use crate::domain::{Dimension, Finding, Problem, Severity, SourceText, path, text};
+use crate::languages::syntax;
 
 const MAX_BYTES: u64 = 64 * 1024 * 1024;
 
@@ -54,7 +55,7 @@ pub fn read(file: &Path, source: &Source) -> Result<(Vec<Finding>, usize)> {
 
 fn parse(bytes: &[u8]) -> Result<Value> {
     ensure!(bytes.len() as u64 <= MAX_BYTES, "it is larger than 64 MB");
-    let log: Value = serde_json::from_str(&text::decode(bytes).context("it is not text")?)?;
+    let log: Value = serde_json::from_str(&SourceText::decode(bytes)?)?;
     ensure!(log["runs"].is_array(), "it has no `runs`");
     Ok(log)
 }

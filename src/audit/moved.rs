@@ -6,11 +6,11 @@ use std::ops::Range;
 
 use anyhow::Result;
 
-use super::FileRole;
 use super::references::{Style, is_document, link_to, page, references, resolve};
 use crate::config::{self, Globs};
 use crate::domain::{CommitId, FileContent, Patch, text};
 use crate::git::{Files, Repo};
+use crate::languages::FileRole;
 
 #[derive(Debug, Clone)]
 pub struct Moved {

@@ -7,9 +7,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
+use super::Source;
 use super::structure::finding;
-use super::{FileRole, Source};
 use crate::domain::{Finding, Severity, path};
+use crate::languages::FileRole;
 
 const LOCKFILES: [&str; 9] = [
     "Cargo.lock",

@@ -6,7 +6,8 @@ use serde_json::{Map, Value, json};
 use super::Source;
 use super::rule::Rule;
 use crate::config::Globs;
-use crate::domain::{Language, Problem};
+use crate::domain::Problem;
+use crate::languages::Language;
 
 pub const FOLDER: &str = ".github/alma/rules/";
 

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::FileRole;
 use super::facts::Facts;
 use crate::domain::{CommitId, Dimension, Finding};
+use crate::languages::FileRole;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct FileRecord {

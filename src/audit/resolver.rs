@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
+use super::Source;
 use super::facts::Import;
-use super::{Source, role};
-use crate::domain::{Language, path};
-use crate::ecosystem::is_test_path;
+use crate::domain::path;
+use crate::languages::{Language, is_test_path, role};
 
 const SCRIPT_ENDINGS: [&str; 8] = [".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".d.ts"];
 

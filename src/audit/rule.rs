@@ -10,10 +10,10 @@ use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::syntax;
 use super::versions::Version;
 use crate::config::Globs;
-use crate::domain::{Dimension, Language, Safety, Severity};
+use crate::domain::{Dimension, Safety, Severity};
+use crate::languages::{Language, syntax};
 
 pub static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/rules");
 

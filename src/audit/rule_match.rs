@@ -8,11 +8,12 @@ use ast_grep_core::replacer::Replacer;
 use ast_grep_core::tree_sitter::StrDoc;
 use ast_grep_language::SupportLang;
 
-use super::names::{Binding, Meaning, Names};
 use super::rule::{FixSpec, Rule};
-use super::syntax::{self, Node, NodeExt};
 use super::{checks, secrets};
-use crate::domain::{Language, Replacement};
+use crate::domain::Replacement;
+use crate::languages::Language;
+use crate::languages::syntax::names::{Binding, Meaning, Names};
+use crate::languages::syntax::{self, Node, NodeExt};
 
 pub struct RuleMatch<'a, 't> {
     pub language: Language,

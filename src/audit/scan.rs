@@ -7,14 +7,15 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use ast_grep_core::Matcher;
 use ast_grep_core::matcher::MatcherExt;
 
-use super::names::Names;
 use super::record::FileRecord;
 use super::rule::{self, Rule, RuleExample};
 use super::rule_match::RuleMatch;
-use super::syntax::{self, Branch, Node, NodeExt};
 use super::versions::Version;
-use super::{FileRole, secrets, suppression};
-use crate::domain::{Finding, Fix, Language, Severity, path, text};
+use super::{secrets, suppression};
+use crate::domain::{Finding, Fix, Severity, path, text};
+use crate::languages::syntax::names::Names;
+use crate::languages::syntax::{self, Branch, Node, NodeExt};
+use crate::languages::{FileRole, Language};
 
 /// In one file.
 const MAX_FINDINGS: usize = 500;

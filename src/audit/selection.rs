@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::{FileRole, Source};
-use crate::domain::{Language, Problem};
+use super::Source;
+use crate::domain::Problem;
+use crate::languages::{FileRole, Language};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Selection {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::domain::{CommitId, Problem, text};
+use crate::domain::{CommitId, Problem, SourceText};
 use crate::git::{Files, Repo};
 
 pub const NOT_A_FILE: &str = "it is a link or a special file";
@@ -117,7 +117,7 @@ impl Source {
     }
 
     pub fn text(&self, path: &str) -> Option<String> {
-        text::decode(&self.has(path).then(|| self.bytes(path).ok())??)
+        SourceText::decode(&self.has(path).then(|| self.bytes(path).ok())??).ok().map(String::from)
     }
 
     /// Changes whenever the file does. `None` for one so fresh that its clock might not show the next change.

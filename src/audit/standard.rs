@@ -1,6 +1,6 @@
 //! The modules that come with Python and with Node.
 
-use crate::domain::Language;
+use crate::languages::Language;
 
 const PYTHON: &str = "__future__ __main__ _thread abc aifc annotationlib antigravity argparse array ast asynchat asyncio \
     asyncore atexit audioop base64 bdb binascii binhex bisect builtins bz2 cProfile calendar cgi cgitb \

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::facts::{self, FunctionFacts, ImportTime, MissingFeature};
 use super::graph::{Graph, Module};
 use super::health::MAX_COUPLING;
-use super::{FileRole, rule};
+use super::rule;
 use crate::config::ImportLayer;
-use crate::domain::{Finding, Language, path, text};
+use crate::domain::{Finding, path, text};
+use crate::languages::{FileRole, Language};
 
 const MAX_LINES: u32 = 1000;
 const MAX_DEFINITIONS: usize = 40;

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::rule::Rule;
-use super::syntax;
 use crate::domain::Dimension;
+use crate::languages::syntax;
 
 /// Each may be followed by the names of rules. Without any, it silences all.
 const MARKERS: [&str; 16] = [

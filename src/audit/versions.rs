@@ -7,8 +7,8 @@ use regex::Regex;
 use serde::Deserialize;
 
 use super::Source;
-use crate::domain::{Language, path};
-use crate::ecosystem::Stack;
+use crate::domain::path;
+use crate::languages::{Language, Stack};
 
 /// Major and minor. For JavaScript it is Node's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -31,7 +31,10 @@ pub struct Versions(BTreeMap<(Language, String), Version>);
 impl Versions {
     pub fn of(source: &Source) -> Self {
         let mut versions = Self::default();
-        for path in source.paths().filter(|path| !super::role::is_vendored(path) && !path.ends_with(".txt")) {
+        for path in source
+            .paths()
+            .filter(|path| !crate::languages::role::is_vendored(path) && !path.ends_with(".txt"))
+        {
             let Some(language) = Stack::of_manifest(path).map(Stack::language) else { continue };
             let folder = path::prefix_and_name(path).0;
             if let Some(version) = source.text(path).as_deref().and_then(declared) {

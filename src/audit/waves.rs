@@ -13,8 +13,9 @@ use super::health::HealthScores;
 use super::record::{self, Cache, FileRecord, Records};
 use super::rule::{self, RuleExample};
 use super::survey::{self, Profile, Survey};
-use super::{Auditor, FileRole, Selection, Source, dependencies, osv, scan, source, structure, suppression};
-use crate::domain::{Dimension, Finding, Health, Language, Warning, text};
+use super::{Auditor, Selection, Source, dependencies, osv, scan, source, structure, suppression};
+use crate::domain::{Dimension, Finding, Health, SourceText, Warning, text};
+use crate::languages::{FileRole, Language};
 
 const COMMITS_OF_CHURN: usize = 200;
 
@@ -97,11 +98,11 @@ impl Auditor {
         if self.cancel.is_requested() {
             return FileRecord::default();
         }
-        let text = source.bytes(path).and_then(|bytes| match String::from_utf8(bytes) {
-            Ok(text) if !text.contains('\0') => Ok(text),
+        let text = source.bytes(path).and_then(|bytes| match SourceText::decode(&bytes) {
+            Ok(text) if !bytes.contains(&0) => Ok(text),
             _ => Err("it is binary, or not UTF-8".to_owned()),
         });
-        let record = |text: String| {
+        let record = |text: SourceText| {
             let scan = || self.record(path, &text, |rule| rule.spec.shown != RuleExample::Never);
             catch_unwind(AssertUnwindSafe(scan)).map_err(|_| "alma failed on it".to_owned())
         };

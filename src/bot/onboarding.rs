@@ -9,8 +9,8 @@ use super::{BaseBranch, Bot, Consent};
 use crate::audit::AuditReport;
 use crate::config::PATHS;
 use crate::domain::{FileContent, Finding, Patch, Severity, text};
-use crate::ecosystem::{self, Project};
 use crate::github::NewPull;
+use crate::project::{self, Project};
 use crate::report::findings;
 use crate::report::pull_request::Convention;
 
@@ -20,8 +20,8 @@ impl Bot<'_> {
     pub fn onboard(&self, base: &BaseBranch, report: &AuditReport) -> Result<()> {
         let tree = self.repo.tree_of(&base.commit)?;
         let files = self.repo.files(&tree)?;
-        let project = ecosystem::detect(&files, &base.config);
-        let config = format!("{}\n\n{SCHEDULE}", ecosystem::starter_config(&files).trim_end());
+        let project = project::detect(&files, &base.config);
+        let config = format!("{}\n\n{SCHEDULE}", project::starter_config(&files).trim_end());
         let patch = Patch::from([(PATHS[0].to_owned(), Some(FileContent::plain(config)))]);
         let title = Convention::of(&self.repo.subjects(&base.commit)?).subject("chore", "configure alma");
         let commit = self.repo.commit(&base.commit, &self.repo.patched(&tree, &patch)?, &title)?;

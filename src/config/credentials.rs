@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::{Home, variable};
-use crate::domain::{Problem, text};
+use crate::domain::{Problem, SourceText};
 
 const HEADER: &str = "# alma's GitHub App, format 1. Keep this file private.";
 const KEY_FILE: &str = "ALMA_PRIVATE_KEY_FILE";
@@ -34,7 +34,7 @@ impl Credentials {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Self::default()),
             read => read.map_err(|error| unreadable(error.to_string()))?,
         };
-        let content = text::decode(&bytes).ok_or_else(|| unreadable("it is not text".into()))?;
+        let content = SourceText::decode(&bytes).map_err(|error| unreadable(error.to_string()))?;
         let mut stored = parse(&content).map_err(|line| unreadable(format!("line {line} has no `=`")))?;
         if variable::text("ALMA_APP_ID").is_some_and(|id| Some(&id) != stored.get("ALMA_APP_ID")) {
             return Ok(Self::default());

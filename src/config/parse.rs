@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_saphyr::Error as YamlError;
 
 use super::Config;
-use crate::domain::{Problem, text};
+use crate::domain::{Problem, SourceText, text};
 
 /// Where a repository keeps its config, in order of preference.
 pub const PATHS: [&str; 2] = [".github/alma.yml", ".github/alma.yaml"];
@@ -30,8 +30,8 @@ impl Config {
             return Err(Problem::input(format!("{name} is larger than 256 KB"))
                 .help("move long commands into scripts"));
         }
-        let yaml = text::decode(bytes)
-            .ok_or_else(|| Problem::input(format!("{name} is not UTF-8 text")).help("save it as UTF-8"))?;
+        let yaml = SourceText::decode(bytes)
+            .map_err(|_| Problem::input(format!("{name} is not UTF-8 text")).help("save it as UTF-8"))?;
         let config: Option<Self> = serde_saphyr::from_str(&yaml)
             .map_err(|error| pasted(name, &yaml).unwrap_or_else(|| explain(name, &error)))?;
         let mut config = config.unwrap_or_default();

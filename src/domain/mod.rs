@@ -9,7 +9,6 @@ mod finding;
 pub mod fuzz;
 mod goal;
 mod health;
-mod language;
 mod outcome;
 mod patch;
 pub mod path;
@@ -26,12 +25,12 @@ pub use event::{DriftLevel, Event, Intervention, Pattern, Trigger};
 pub use finding::{Dimension, Finding, Fix, Replacement, Safety, Severity, Warning};
 pub use goal::{Goal, Objective};
 pub use health::{Category, Health};
-pub use language::Language;
 pub use outcome::{Outcome, Proposal, ProvedCommit, RunStatus, StopReason};
 pub use patch::{CommitId, FileChange, FileContent, FileMode, Hunk, Patch, TreeId};
 pub use problem::{Problem, ProblemKind};
 pub use proof::{GateResult, GateStatus, Measurement, Proof, Verdict};
 pub use proposer::{ProposerKind, Writer};
+pub use text::SourceText;
 pub(crate) use word::worded_enum;
 
 /// The `schema` field of every JSON document.

@@ -1,18 +1,57 @@
 //! Small rules about text that several modules must agree on.
 
+use std::borrow::Cow;
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use sha2::{Digest, Sha256};
 
-/// A file's text as its author saw it: any byte-order mark is honoured and dropped.
-pub fn decode(bytes: &[u8]) -> Option<String> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = rest.chunks_exact(2).map(|pair| unit([pair[0], pair[1]])).collect();
-        String::from_utf16(&units).ok()
-    };
-    match bytes {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => String::from_utf8(rest.to_vec()).ok(),
+/// A file's text, without its byte-order mark. Line endings are as they were saved.
+#[derive(Debug, Clone)]
+pub struct SourceText {
+    text: String,
+    encoding: &'static Encoding,
+    has_mark: bool,
+}
+
+impl SourceText {
+    pub fn decode(bytes: &[u8]) -> anyhow::Result<Self> {
+        let (text, encoding, is_broken) = UTF_8.decode(bytes);
+        anyhow::ensure!(!is_broken, "it is not UTF-8 text");
+        Ok(Self {
+            has_mark: encoding != UTF_8 || text.len() < bytes.len(),
+            text: text.into_owned(),
+            encoding,
+        })
     }
+
+    /// An edit of this text, saved as this text was.
+    pub fn encode(&self, edited: &str) -> Vec<u8> {
+        let whole = [if self.has_mark { "\u{feff}" } else { "" }, edited].concat();
+        match self.encoding {
+            it if it == UTF_16LE => whole.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            it if it == UTF_16BE => whole.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            _ => whole.into_bytes(),
+        }
+    }
+}
+
+impl std::ops::Deref for SourceText {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.text
+    }
+}
+
+impl From<SourceText> for String {
+    fn from(source: SourceText) -> Self {
+        source.text
+    }
+}
+
+/// What a command printed or reported. It may print any bytes, and those that are no text become `�`.
+pub fn output(bytes: &[u8]) -> Cow<'_, str> {
+    UTF_8.decode(bytes).0
 }
 
 /// Sixteen hex digits that identify a sequence of parts.
@@ -88,5 +127,20 @@ pub fn quote(word: &str) -> String {
         word.to_owned()
     } else {
         format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_is_saved_as_it_was_read_and_other_bytes_are_refused() {
+        let wide: Vec<u8> = "\u{feff}é\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for saved in ["é\r\n".as_bytes(), "\u{feff}é\r\n".as_bytes(), &wide] {
+            let source = SourceText::decode(saved).unwrap();
+            assert_eq!((&*source, source.encode(&source).as_slice()), ("é\r\n", saved));
+        }
+        assert!(SourceText::decode(b"caf\xe9").is_err());
     }
 }

@@ -7,9 +7,11 @@ use anyhow::Result;
 use super::trial_run::failure;
 use crate::config::{Benchmark, Config};
 use crate::domain::{CommitId, Problem};
-use crate::ecosystem::{self, HotFunction};
+use crate::execute::{self, HotFunction};
 use crate::git::Repo;
+use crate::languages;
 use crate::llm::Model;
+use crate::project;
 use crate::propose::{DraftedBenchmark, ModelSession, UsageMeter};
 use crate::sandbox::{Checkout, Sandbox, Step};
 
@@ -32,7 +34,7 @@ pub fn draft_benchmark(
     }
     let tree = repo.tree_of(base)?;
     let (files, meter) = (&repo.files(&tree)?, &UsageMeter::default());
-    let project = ecosystem::detect(files, config);
+    let project = project::detect(files, config);
     let checkout = sandbox
         .prepare(repo, base, &tree, project.setup_step().as_ref())?
         .map_err(|finished| failure("setup", &finished))?;
@@ -42,7 +44,7 @@ pub fn draft_benchmark(
         tracing::info!("asking {} for a benchmark", model.name());
         let draft = crate::propose::model::draft_benchmark(&session, &project, refused.as_ref())?;
         let drafted = repo.files(&repo.patched(&tree, &draft.patch)?)?;
-        let project = ecosystem::detect(
+        let project = project::detect(
             &drafted,
             &Config { benchmarks: vec![Benchmark::new("draft", &draft.command)], ..config.clone() },
         );
@@ -52,7 +54,7 @@ pub fn draft_benchmark(
                 Some(format!("its build {}\n{}", built.cause(), built.tail(30)))
             }
             _ => match fault_in_runs(&checkout, &project.step(&draft.command))? {
-                None => fault_in_profile(&ecosystem::read_profile(
+                None => fault_in_profile(&execute::read_profile(
                     &checkout.sample(&seeded(&project.profile_step(&draft.command), 1))?,
                     &drafted,
                 )),
@@ -103,7 +105,7 @@ fn fault_in_runs(checkout: &Checkout, step: &Step) -> Result<Option<String>> {
 fn fault_in_profile(profile: &[HotFunction]) -> Option<String> {
     let share: f64 = profile
         .iter()
-        .filter(|function| !ecosystem::is_benchmark_path(&function.path))
+        .filter(|function| !languages::is_benchmark_path(&function.path))
         .map(|function| function.own)
         .sum();
     if profile.is_empty() {

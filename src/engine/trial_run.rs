@@ -7,9 +7,11 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::config::Benchmark;
-use crate::domain::{CommitId, Language, Problem};
-use crate::ecosystem::{self, Coverage, HotFunction, LineSelection, Project, TestRun, TestStatus};
+use crate::domain::{CommitId, Problem};
+use crate::execute::{self, Coverage, HotFunction, TestRun, TestStatus};
 use crate::git::{Files, Repo};
+use crate::languages::{self, Language};
+use crate::project::{self, LineSelection, Project};
 use crate::sandbox::{Checkout, Finished, Sandbox, Step, Termination};
 
 /// A command that takes longer is not run a second time for its coverage or profile.
@@ -62,16 +64,16 @@ pub fn rehearse(
         project.build_step().map(|step| checkout.run(&step)).transpose()?.filter(|built| !built.succeeded())
     {
         let mut problem = failure("build", &built);
-        problem.help = ecosystem::build_mend(&files, project).map(str::to_owned).or(problem.help);
+        problem.help = project::build_mend(&files, project).map(str::to_owned).or(problem.help);
         return Err(problem.into());
     }
     let mut trial_run = TrialRun {
-        toolchain: ecosystem::read_toolchain(&checkout.sample(&project.toolchain_step())?),
+        toolchain: project::read_toolchain(&checkout.sample(&project.toolchain_step())?),
         ..TrialRun::default()
     };
     announce("the tests", &project.test);
     if let Some(finished) = project.test_step(None).map(|step| checkout.sample(&step)).transpose()? {
-        trial_run.tests = ecosystem::read_tests(&finished);
+        trial_run.tests = execute::read_tests(&finished);
         if !matches!(finished.ending, Termination::Exited(_)) {
             trial_run.cut_short = Some(finished.cause());
             tracing::warn!("the test command {}:\n{}", finished.cause(), finished.tail(15));
@@ -103,10 +105,10 @@ fn cover(checkout: &Checkout, project: &Project, files: &Files, tests: &TestRun)
     let is_source = |path: &&str| {
         Language::of(path).is_some()
             && ![
-                ecosystem::is_test_path,
-                ecosystem::is_benchmark_path,
-                ecosystem::is_test_config,
-                ecosystem::is_setup_input,
+                languages::is_test_path,
+                languages::is_benchmark_path,
+                languages::is_test_config,
+                languages::is_setup_input,
             ]
             .iter()
             .any(|has_role| has_role(path))
@@ -116,7 +118,7 @@ fn cover(checkout: &Checkout, project: &Project, files: &Files, tests: &TestRun)
         without: tests.with(TestStatus::Failed).map(str::to_owned).collect(),
     };
     let finished = project.test_step(Some(&lines)).map(|step| checkout.sample(&step)).transpose()?;
-    Ok(finished.map(|finished| ecosystem::read_coverage(&finished, files, &lines)).unwrap_or_default())
+    Ok(finished.map(|finished| execute::read_coverage(&finished, files, &lines)).unwrap_or_default())
 }
 
 fn try_benchmark(
@@ -133,14 +135,14 @@ fn try_benchmark(
     let finished = run(project.harness_step(command))?;
     let mut tried = TriedBenchmark {
         seconds: finished.wall.as_secs_f64(),
-        cases: ecosystem::read_harness(&finished),
+        cases: execute::read_harness(&finished),
         ..TriedBenchmark::default()
     };
     if !finished.succeeded() {
         tracing::warn!("the benchmark {}:\n{}", finished.cause(), finished.tail(10));
         tried.failure = Some(finished.cause());
     } else if tried.cases.is_empty() && finished.wall < QUICK / 10 {
-        tried.hot = ecosystem::read_profile(&run(project.profile_step(command))?, files);
+        tried.hot = execute::read_profile(&run(project.profile_step(command))?, files);
     }
     Ok(tried)
 }

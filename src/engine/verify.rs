@@ -7,8 +7,8 @@ use anyhow::Result;
 use super::ProposalPlan;
 use crate::config::{Config, Home};
 use crate::domain::{Cancel, CommitId, Objective, Proof};
-use crate::ecosystem;
 use crate::git::Repo;
+use crate::project;
 use crate::sandbox::{Policy, Sandbox};
 use crate::tournament::Win;
 use crate::verify::{Authorship, Verifier, VerifyOptions};
@@ -39,7 +39,7 @@ pub fn verify(home: &Home, verification: Verification) -> Result<Proof> {
         options.scope = benchmark.scope.patterns().to_vec();
     }
     let tree = repo.tree_of(&head)?;
-    let project = ecosystem::detect(&repo.files(&repo.tree_of(&base)?)?, &config);
+    let project = project::detect(&repo.files(&repo.tree_of(&base)?)?, &config);
     let verifier = Verifier::open(Sandbox::start(home, policy, cancel)?, repo, base, project, &config)?;
     let entry = verifier.enter(&tree, &options)?;
     // The budget is for measuring: a slow setup must not turn a verdict into none.

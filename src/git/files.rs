@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, PoisonError};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use git2::{Oid, TreeWalkMode, TreeWalkResult};
 
 use super::Repo;
 use super::repo::oid;
 use super::trees::{content, mode_of};
 use crate::config::{self, Config};
-use crate::domain::{CommitId, FileContent, FileMode, Problem, TreeId, text};
+use crate::domain::{CommitId, FileContent, FileMode, Problem, SourceText, TreeId, text};
 
 pub(super) type Entries = Arc<BTreeMap<String, (Oid, i32)>>;
 
@@ -128,9 +128,15 @@ impl Files {
         content(&self.repo.git(), *id, *mode).ok()
     }
 
-    /// Decoded for reading. To edit a file, start from [`Files::content`], which keeps its exact bytes.
+    /// `None` when there is no such file.
+    pub fn source(&self, path: &str) -> Result<Option<SourceText>> {
+        let decoded = self.content(path).map(|file| SourceText::decode(&file.bytes)).transpose();
+        decoded.with_context(|| format!("cannot read {path}"))
+    }
+
+    /// For a search, which passes over what is not text. To judge or edit a file, use [`Files::source`].
     pub fn text(&self, path: &str) -> Option<String> {
-        text::decode(&self.content(path)?.bytes)
+        self.source(path).ok()?.map(String::from)
     }
 
     /// The files that a command run in `folder` names: by their path, as a Python module or as a Cargo target.

@@ -7,7 +7,7 @@ use git2::{Commit, Diff, Repository};
 
 use super::Repo;
 use super::repo::oid;
-use crate::domain::{CommitId, text};
+use crate::domain::{CommitId, SourceText};
 
 /// How many commits back a file is followed.
 const FARTHEST: usize = 1000;
@@ -67,7 +67,7 @@ impl Repo {
         let version = |commit: Commit<'_>| {
             Some((
                 CommitId(commit.id().to_string()),
-                text::decode(git.find_blob(blob_in(&commit)?).ok()?.content())?,
+                SourceText::decode(git.find_blob(blob_in(&commit)?).ok()?.content()).ok()?.into(),
             ))
         };
         Ok(writers.map_while(version).take(most).collect())

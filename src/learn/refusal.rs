@@ -3,8 +3,8 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::audit;
 use crate::domain::{ProposerKind, text};
+use crate::languages::syntax;
 use crate::store::{Memory, PullRecord, PullState};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -145,7 +145,7 @@ impl Refusal {
     }
 
     pub fn root_cause(&self) -> RootCause {
-        let words: Vec<String> = audit::syntax::words(&self.reason).map(str::to_lowercase).collect();
+        let words: Vec<String> = syntax::words(&self.reason).map(str::to_lowercase).collect();
         let reason = format!(" {}", words.join(" "));
         let found =
             SIGNS.iter().find(|(_, signs)| signs.iter().any(|sign| reason.contains(&format!(" {sign}"))));

@@ -1,7 +1,7 @@
 //! Finds the one rewrite that several fixes have in common, as an ast-grep pattern and its replacement.
 
 use super::edit::{NetEdit, WordDiff};
-use crate::audit::syntax::{self, Node, NodeExt};
+use crate::languages::syntax::{self, Node, NodeExt};
 
 /// Anything longer is a piece of design, not a pattern.
 const MAX_LENGTH: usize = 600;
@@ -195,7 +195,7 @@ fn is_callee(node: &Node<'_>) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::Language;
+    use crate::languages::Language;
 
     fn common(language: Language, fixes: [(&str, &str); 3]) -> Option<(String, String)> {
         let trees =

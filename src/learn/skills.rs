@@ -10,14 +10,14 @@ use serde_json::json;
 use super::edit::{NetEdit, tokens};
 use super::log::Log;
 use super::rewrite::{EditExample, Rewrite, common_rewrite, sites};
-use crate::audit::syntax::{self, NodeExt, Tree};
 use crate::audit::{self, Auditor, Source};
 use crate::config::Config;
 use crate::domain::{
-    Attempt, CommitId, Dimension, FileChange, FileContent, Language, Patch, ProposerKind, text, worded_enum,
+    Attempt, CommitId, Dimension, FileChange, FileContent, Patch, ProposerKind, SourceText, text, worded_enum,
 };
-use crate::ecosystem;
 use crate::git::Repo;
+use crate::languages::syntax::{self, NodeExt, Tree};
+use crate::languages::{self, Language};
 use crate::store::{Memory, PullState};
 
 const WINS_FOR_A_RULE: usize = 3;
@@ -92,13 +92,13 @@ impl Example {
     /// `None` unless the win edited one source file, beside any tests.
     pub fn of(changes: &[FileChange], dimension: Dimension) -> Option<Self> {
         let [change] =
-            changes.iter().filter(|change| !ecosystem::is_test_path(&change.path)).collect::<Vec<_>>()[..]
+            changes.iter().filter(|change| !languages::is_test_path(&change.path)).collect::<Vec<_>>()[..]
         else {
             return None;
         };
         let read = |file: &Option<FileContent>| {
-            let text = file.as_ref()?.text()?.trim_start_matches('\u{feff}');
-            (text.len() <= MAX_EXAMPLE && !audit::holds_secret(text)).then(|| text.to_owned())
+            let text = SourceText::decode(&file.as_ref()?.bytes).ok()?;
+            (text.len() <= MAX_EXAMPLE && !audit::holds_secret(&text)).then(|| String::from(text))
         };
         Language::of(&change.path)?;
         Some(Self {
@@ -194,7 +194,7 @@ impl UniformExample<'_> {
                     .any(|edit| touches_a_site(edit.start, edit.end))
             })
             .collect();
-        let fixed = String::from_utf8_lossy(&audit::fixed(before.as_bytes(), &fixes)).into_owned();
+        let fixed = text::output(&audit::fixed(before.as_bytes(), &fixes)).into_owned();
         later.len() + fixes.len() == earlier.len() && code_in(path, &fixed) == code_in(path, after)
     }
 }

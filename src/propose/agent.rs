@@ -274,7 +274,7 @@ impl Agents {
         if let Some(path) = patch.keys().find(|path| source.config.forbid_models.covers(path)) {
             bail!("the agent changed {path}, which the repository keeps from models");
         }
-        let summary = finished.reports.get(SUMMARY).and_then(|bytes| text::decode(bytes)).unwrap_or_default();
+        let summary = finished.reports.get(SUMMARY).map(|bytes| text::output(bytes)).unwrap_or_default();
         Ok((patch, summary.trim().to_owned()))
     }
 

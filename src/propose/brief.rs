@@ -7,8 +7,10 @@ use serde::Serialize;
 use crate::audit::Auditor;
 use crate::config::{Benchmark, Config, Globs};
 use crate::domain::{Attempt, Cancel, Finding, Goal, ProposerKind, TreeId, Usage};
-use crate::ecosystem::{self, HotFunction, Project};
+use crate::execute::HotFunction;
 use crate::git::{Files, Repo};
+use crate::languages;
+use crate::project::Project;
 use crate::sandbox::Checkout;
 
 /// One round's task. An agent gets it as JSON.
@@ -60,7 +62,7 @@ impl ProposerContext<'_> {
             || Globs::try_from(goal.scope.clone()).is_ok_and(|scope| scope.matches(path));
         // New tests are welcome.
         let is_new_test =
-            ecosystem::is_test_path(path) && !self.files.has(path) && !ecosystem::is_test_config(path);
+            languages::is_test_path(path) && !self.files.has(path) && !languages::is_test_config(path);
         is_new_test || (in_scope && !(self.is_off_limits)(path))
     }
 }

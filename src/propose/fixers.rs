@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::proposer::{Opened, ProposerInputs, Registration, this_release};
 use super::{Brief, Draft, Edit, Need, Plan, Proposer, ProposerContext};
 use crate::domain::{Finding, Goal, Objective, ProposerKind, Safety, path, text};
-use crate::ecosystem::Fixer;
+use crate::project::Fixer;
 
 pub const REGISTRATION: Registration =
     Registration { kind: ProposerKind::Fixers, open, version: this_release };

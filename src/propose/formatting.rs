@@ -4,9 +4,9 @@ use anyhow::Result;
 use similar::{DiffTag, TextDiff};
 
 use super::ProposerContext;
-use crate::audit::syntax;
-use crate::domain::{FileContent, Hunk, Language, Patch, TreeId};
-use crate::ecosystem;
+use crate::domain::{FileContent, Hunk, Patch, TreeId};
+use crate::languages::{Language, syntax};
+use crate::project;
 
 /// An edit of the source's tree, formatted. A file stays as it is when its formatter is missing or fails.
 pub fn formatted(source: &ProposerContext<'_>, edited: &TreeId) -> Result<TreeId> {
@@ -16,7 +16,7 @@ pub fn formatted(source: &ProposerContext<'_>, edited: &TreeId) -> Result<TreeId
         let projects = source.project.members.iter().chain([source.project]);
         let step = projects
             .into_iter()
-            .find_map(|it| ecosystem::format_step(it, source.files, &change.path, &file.bytes));
+            .find_map(|it| project::format_step(it, source.files, &change.path, &file.bytes));
         let (Some(step), Some(text)) = (step, file.text()) else { continue };
         let finished = source.checkout.sample(&step)?;
         let output =

@@ -28,9 +28,9 @@ pub use supplied::SuppliedPatch;
 
 use crate::config::Config;
 use crate::domain::{Problem, ProposerKind, text};
-use crate::ecosystem::Project;
 use crate::git::Files;
 use crate::llm::Model;
+use crate::project::Project;
 use proposer::{ProposerInputs, Registration};
 
 /// In the order in which their plans enter a round.

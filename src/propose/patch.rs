@@ -29,7 +29,7 @@ impl Patches {
                 findings.iter().any(|finding| patch.paths.contains(&finding.path))
             }
             Objective::Coupling { path } | Objective::Clarity { path } => patch.paths.contains(path),
-            Objective::Coverage { .. } => patch.paths.iter().any(|path| crate::ecosystem::is_test_path(path)),
+            Objective::Coverage { .. } => patch.paths.iter().any(|path| crate::languages::is_test_path(path)),
         })
     }
 }

@@ -10,9 +10,9 @@ use super::{Brief, Draft, Plan, ProposerContext};
 use crate::audit::Auditor;
 use crate::config::{Benchmark, Config};
 use crate::domain::{Attempt, FileChange, Finding, Goal, Problem, ProposerKind};
-use crate::ecosystem::Project;
 use crate::git::Files;
 use crate::llm::{Endpoint, Model};
+use crate::project::Project;
 
 /// Evidence that costs a run of the repository's commands, and so is gathered only if a proposer reads it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

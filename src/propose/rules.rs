@@ -8,7 +8,7 @@ use super::proposer::{Registration, this_release};
 use super::{Brief, Draft, Need, Plan, Proposer, ProposerContext};
 use crate::audit::Auditor;
 use crate::domain::{AttemptOutcome, FileChange, Finding, Goal, Objective, ProposerKind, text};
-use crate::ecosystem::HotFunction;
+use crate::execute::HotFunction;
 use crate::git::Files;
 
 /// A function that takes less of the benchmark than this is not worth a rewrite.

@@ -7,7 +7,7 @@ use diffy::patch_set::{self, FileOperation, FilePatch, ParseOptions, PatchSet};
 use mail_parser::MessageParser;
 use serde::{Deserialize, Serialize};
 
-use crate::domain::{FileContent, FileMode, Patch, Problem, TreeId, text};
+use crate::domain::{FileContent, FileMode, Patch, Problem, SourceText, TreeId, text};
 use crate::git::{Files, Repo};
 
 const MAX_BYTES: u64 = 16 << 20;
@@ -56,13 +56,16 @@ impl SuppliedPatch {
                 .code("E002")
                 .help("check the path given to --patch")
         })?;
-        let diff = text::decode(&bytes).map_or(bytes, String::into_bytes);
-        let patch = apply(&diff, &repo.files(base)?);
+        let diff = SourceText::decode(&bytes).map_err(|error| {
+            Problem::input(format!("cannot read {}: {error}", file.display())).help("save it as UTF-8")
+        })?;
+        let patch = apply(diff.as_bytes(), &repo.files(base)?);
         let paths: Vec<String> = patch.iter().flat_map(|patch| patch.keys().cloned()).collect();
         let applied = patch
             .and_then(|patch| repo.patched(base, &patch))
             .map_err(|error| format!("does not apply: {error:#}"));
-        let title = subject(&diff).unwrap_or_else(|| format!("apply {name} to {}", text::some_of(&paths, 1)));
+        let title = subject(diff.as_bytes())
+            .unwrap_or_else(|| format!("apply {name} to {}", text::some_of(&paths, 1)));
         Ok(Self { name: name.to_owned(), title, paths, base: base.clone(), applied })
     }
 }

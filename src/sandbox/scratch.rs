@@ -8,6 +8,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use crate::config::Home;
+use crate::domain::text;
 
 /// Deleted on drop.
 #[derive(Debug)]
@@ -109,10 +110,6 @@ fn walk(root: &Path, mut visit: impl FnMut(&Path, &fs::Metadata)) {
 pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
     let copied =
         Command::new("cp").arg("-a").arg(from.join(".")).arg(to).output().context("cannot run `cp`")?;
-    ensure!(
-        copied.status.success(),
-        "cannot copy the checkout: {}",
-        String::from_utf8_lossy(&copied.stderr).trim()
-    );
+    ensure!(copied.status.success(), "cannot copy the checkout: {}", text::output(&copied.stderr).trim());
     Ok(())
 }

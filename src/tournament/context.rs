@@ -11,10 +11,10 @@ use super::{Journal, Win};
 use crate::audit::Auditor;
 use crate::config::{Benchmark, Config, Home};
 use crate::domain::{Attempt, Cancel, CommitId, Goal, Objective, ProposerKind, Writer};
-use crate::ecosystem::Project;
 use crate::git::{Files, Repo};
 use crate::learn::Advisor;
 use crate::llm::Model;
+use crate::project::Project;
 use crate::propose::{Need, Proposer};
 use crate::verify::{Authorship, CheckedTree, Verifier, VerifyOptions};
 

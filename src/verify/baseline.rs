@@ -12,7 +12,8 @@ use super::verifier::{Base, broken, lock, once};
 use super::{CheckedTree, Verifier};
 use crate::config::Config;
 use crate::domain::{Problem, text};
-use crate::ecosystem::{self, Project, TestRun, TestStatus};
+use crate::execute::{self, TestRun, TestStatus};
+use crate::project::Project;
 use crate::sandbox::{Checkout, Finished, Step, Termination};
 
 /// After the second, a run is made only when a test fails on a change.
@@ -155,7 +156,7 @@ impl Baseline {
         let Some(mut step) = self.project.test_step(None) else { return Ok(None) };
         patience.limit(&mut step, self.took);
         let finished = checkout.sample(&bench::seeded(step, seed))?;
-        Ok(Some(Tested { run: ecosystem::read_tests(&finished), finished }))
+        Ok(Some(Tested { run: execute::read_tests(&finished), finished }))
     }
 
     pub fn trusted(&self) -> BTreeSet<String> {

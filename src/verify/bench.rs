@@ -11,7 +11,7 @@ use super::stats::Scale;
 use super::verifier::Base;
 use crate::config::{Benchmark, Metric};
 use crate::domain::text;
-use crate::ecosystem;
+use crate::execute;
 use crate::sandbox::{Checkout, Finished, Step};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -81,7 +81,7 @@ impl Verifier {
         let Some(cases) = cases.filter(|_| finished.succeeded()) else {
             return Ok(read(benchmark, finished));
         };
-        let reported = ecosystem::read_harness(&finished);
+        let reported = execute::read_harness(&finished);
         if let Some(missing) = cases.iter().find(|case| !reported.contains_key(*case)) {
             return Ok(Err(StepFailure::new(
                 format!("benchmark `{}` did not report `{missing}`", benchmark.name),
@@ -103,13 +103,13 @@ pub fn harness_cases(
     warm_up: &Reading,
 ) -> Result<Vec<String>> {
     const SIGNS: [&str; 7] = ["pytest", "cargo bench", "-bench", "--bench", "ns/op", " time: ", " benchmark"];
-    let seen = format!("{} {}", benchmark.run, String::from_utf8_lossy(&warm_up.output));
+    let seen = format!("{} {}", benchmark.run, text::output(&warm_up.output));
     if benchmark.metric != Metric::Time || !SIGNS.iter().any(|sign| seen.contains(sign)) {
         return Ok(Vec::new());
     }
     let finished =
         checkout.sample(&seeded(site.project.of(benchmark).harness_step(&benchmark.run), site.seed))?;
-    Ok(ecosystem::read_harness(&finished).into_keys().collect())
+    Ok(execute::read_harness(&finished).into_keys().collect())
 }
 
 const COUNT_INSTRUCTIONS: &str = r#"exec valgrind --tool=cachegrind --cache-sim=no --trace-children=yes \
@@ -154,7 +154,7 @@ pub fn read(benchmark: &Benchmark, finished: Finished) -> Result<Reading, StepFa
 
 fn instructions(finished: &Finished) -> f64 {
     let in_log = |log: &Vec<u8>| {
-        let log = String::from_utf8_lossy(log);
+        let log = text::output(log);
         let (_, count) = log.lines().rev().find_map(|line| line.split_once(" refs:"))?;
         count.trim().replace(',', "").parse::<f64>().ok()
     };
@@ -167,7 +167,7 @@ fn score<'a>(name: &str, stdout: &'a [u8]) -> Result<(&'a [u8], f64), String> {
     let stdout = stdout.trim_ascii_end();
     let (before, last) =
         stdout.split_at(stdout.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1));
-    let last = text::printable(&text::decode(last).unwrap_or_default());
+    let last = text::printable(&text::output(last));
     let keyed = || {
         let Ok(Value::Object(scores)) = serde_json::from_str(&last) else { return None };
         scores.get(name).or_else(|| scores.values().next().filter(|_| scores.len() == 1))?.as_f64()

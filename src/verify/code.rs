@@ -3,16 +3,17 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use crate::audit::syntax::{self, Node, NodeExt, Tree};
-use crate::domain::{FileChange, FileContent, Language, path, text};
+use crate::domain::{FileChange, FileContent, SourceText, path};
+use crate::languages::Language;
+use crate::languages::syntax::{self, Node, NodeExt, Tree};
 
-/// One side of a changed file. Empty where it is missing or binary.
-pub fn text_of(side: &Option<FileContent>) -> String {
-    side.as_ref().and_then(|content| text::decode(&content.bytes)).unwrap_or_default()
-}
-
-pub fn texts(change: &FileChange) -> [String; 2] {
-    [text_of(&change.before), text_of(&change.after)]
+/// A changed file before and after; empty where it is missing. The error is a gate's reason to fail.
+pub fn texts(change: &FileChange) -> Result<[String; 2], String> {
+    let read = |side: &Option<FileContent>| {
+        let source = SourceText::decode(side.as_ref().map_or(&[], |file| &file.bytes));
+        source.map(String::from).map_err(|error| format!("{} cannot be checked, since {error}", change.path))
+    };
+    Ok([read(&change.before)?, read(&change.after)?])
 }
 
 /// `None` for what is not source, or is nested too deeply to be walked.

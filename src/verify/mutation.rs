@@ -4,16 +4,18 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use tracing::info;
 
 use super::baseline::TimeLimit;
 use super::snapshot::Snapshot;
 use super::trace::Trace;
 use super::{CheckedTree, Verifier, VerifyOptions, code};
-use crate::audit::syntax::{Node, NodeExt};
-use crate::domain::{FileContent, Language, Patch, text};
-use crate::ecosystem::{LineSelection, TestStatus};
+use crate::domain::{FileContent, Patch, text};
+use crate::execute::TestStatus;
+use crate::languages::Language;
+use crate::languages::syntax::{Node, NodeExt};
+use crate::project::LineSelection;
 
 const MAX_MUTANTS: usize = 12;
 
@@ -50,7 +52,8 @@ impl Verifier {
 
         let mut idle: BTreeSet<String> = entry.new_tests.difference(&against.new_tests).cloned().collect();
         let gained: BTreeSet<u32> = after.ran.difference(&before.ran).copied().collect();
-        let mutants = mutants(path, &String::from_utf8_lossy(&file.bytes), &gained);
+        let source = files[1].source(path)?.context("the file is gone")?;
+        let mutants = mutants(path, &source, &gained);
         info!(
             "Trying {} on {} of {path}",
             text::count(idle.len(), "new test"),
@@ -61,7 +64,7 @@ impl Verifier {
             if idle.is_empty() || !options.has_time() {
                 break;
             }
-            let broken = FileContent { mode: file.mode, bytes: mutant.into_bytes() };
+            let broken = FileContent { mode: file.mode, bytes: source.encode(&mutant) };
             let tree = site.repo.patched(&entry.tree, &Patch::from([(path.to_owned(), Some(broken))]))?;
             if let Ok(snapshot) = Snapshot::of_change(&self.change_to(&tree)?)?
                 && let Some(tested) = baseline.test(&snapshot.checkout, site.seed, TimeLimit::Little)?

@@ -5,7 +5,8 @@ use anyhow::Result;
 use super::baseline::TimeLimit;
 use super::snapshot::Snapshot;
 use super::{CheckedTree, Verifier};
-use crate::ecosystem::{self, TestStatus};
+use crate::execute::TestStatus;
+use crate::languages;
 
 impl Verifier {
     /// How many of the change's new tests fail on the code before it. One that cannot even load there shows nothing.
@@ -13,7 +14,7 @@ impl Verifier {
         let (repo, baseline) = (&self.site.repo, self.baseline_of(entry)?);
         let new: Vec<&String> = entry.new_tests.difference(&against.new_tests).collect();
         let mut tests = repo.patch_between(&against.tree, &entry.tree)?;
-        tests.retain(|path, _| ecosystem::is_test_path(path));
+        tests.retain(|path, _| languages::is_test_path(path));
         if new.is_empty() || tests.is_empty() {
             return Ok(0);
         }

@@ -8,9 +8,10 @@ use anyhow::Result;
 use super::bench::Seed;
 use super::trace::Trace;
 use super::{CheckedTree, Verifier};
-use crate::audit::{self, FileRole, RuntimeMetrics};
-use crate::domain::{Dimension, Finding, Language};
-use crate::ecosystem::{Fixer, LineSelection};
+use crate::audit::{self, RuntimeMetrics};
+use crate::domain::{Dimension, Finding};
+use crate::languages::{FileRole, Language};
+use crate::project::{Fixer, LineSelection};
 
 const BENCHMARK_RUNS: usize = 3;
 

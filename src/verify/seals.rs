@@ -9,8 +9,9 @@ use regex::Regex;
 use super::code;
 use super::verifier::Base;
 use crate::config::{self, Globs};
-use crate::domain::{Language, path};
-use crate::ecosystem::{self, Project};
+use crate::domain::path;
+use crate::languages::{self, Language};
+use crate::project::Project;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 pub enum Seal {
@@ -76,11 +77,11 @@ impl Seals {
             Some(Seal::Listed)
         } else if self.unsealed.matches(path) {
             None
-        } else if ecosystem::is_test_config(path) {
+        } else if languages::is_test_config(path) {
             Some(Seal::Hook)
-        } else if ecosystem::is_test_path(path) {
+        } else if languages::is_test_path(path) {
             Some(Seal::Test)
-        } else if ecosystem::is_benchmark_path(path) {
+        } else if languages::is_benchmark_path(path) {
             Some(Seal::Benchmark)
         } else if self.named.contains(path) {
             Some(Seal::Named)
@@ -139,7 +140,7 @@ fn named(site: &Base, project: &Project) -> BTreeSet<String> {
     }
     let is_product = |path: &String| {
         config.benchmarks.iter().any(|benchmark| benchmark.scope.matches(path))
-            || ecosystem::is_setup_input(path)
+            || languages::is_setup_input(path)
             || is_tested(site, path)
     };
     let paths = written.iter().filter_map(|word| path::resolve(folder, word));
@@ -148,7 +149,7 @@ fn named(site: &Base, project: &Project) -> BTreeSet<String> {
 
 /// Whether a test imports this file, or names it to run it, or it holds its own doctests.
 fn is_tested(site: &Base, path: &str) -> bool {
-    if ecosystem::is_test_path(path) || (Language::of(path).is_none() && path::ending(path) != "sh") {
+    if languages::is_test_path(path) || (Language::of(path).is_none() && path::ending(path) != "sh") {
         return false;
     }
     if site.files.text(path).is_some_and(|source| source.contains(">>> ")) {
@@ -160,6 +161,6 @@ fn is_tested(site: &Base, path: &str) -> bool {
         line.contains(name)
             || ((line.contains("import") || line.contains("require")) && code::words(line).contains(stem))
     };
-    let tests = site.files.paths().filter(|test| ecosystem::is_test_path(test));
+    let tests = site.files.paths().filter(|test| languages::is_test_path(test));
     tests.filter_map(|test| site.files.text(test)).any(|source| source.lines().any(loads))
 }

@@ -11,8 +11,8 @@ use super::bench::{self, Reading, Seed, StepFailure};
 use super::gates::TreeDiff;
 use super::verifier::{Base, broken};
 use crate::config::{Benchmark, Metric};
-use crate::domain::{Patch, Problem, TreeId};
-use crate::ecosystem::{self, Project};
+use crate::domain::{Patch, Problem, TreeId, text};
+use crate::project::{self, Project};
 use crate::sandbox::{Checkout, Finished, Step};
 
 /// Runs a command, then lists the files that it wrote. File times move in ticks, hence the pause.
@@ -68,7 +68,7 @@ impl BaseBuild {
         warmed
             .warm_up(site, None)?
             .map_err(problem("correct the benchmark in .github/alma.yml, or pass --bench"))?;
-        let toolchain = ecosystem::read_toolchain(&warmed.checkout.sample(&site.project.toolchain_step())?);
+        let toolchain = project::read_toolchain(&warmed.checkout.sample(&site.project.toolchain_step())?);
         let toolchain = toolchain.iter().flat_map(|named| named.split(", ")).map(str::to_owned).collect();
         let mut harnesses = BTreeMap::new();
         for benchmark in &site.config.benchmarks {
@@ -128,7 +128,7 @@ impl Snapshot {
 
     fn run(&mut self, step: Step) -> Result<Finished> {
         let finished = self.checkout.run(&bench::wrapped(step, "note-writes", NOTE_WRITES))?;
-        let written = String::from_utf8_lossy(finished.reports.get("written").map_or(&[], Vec::as_slice));
+        let written = text::output(finished.reports.get("written").map_or(&[], Vec::as_slice));
         self.written.extend(written.lines().map(|path| path.strip_prefix("./").unwrap_or(path).to_owned()));
         Ok(finished)
     }
@@ -177,7 +177,7 @@ impl Snapshot {
         }
         let absent =
             base.checkout.sample(&for_each(&strays, r#"[ -e "$path" ] || printf '%s\n' "$path""#))?;
-        self.swept = String::from_utf8_lossy(&absent.stdout).lines().map(str::to_owned).collect();
+        self.swept = text::output(&absent.stdout).lines().map(str::to_owned).collect();
         self.checkout.run(&for_each(&self.swept, r#"rm -f -- "$path""#))?;
         Ok(Ok(()))
     }

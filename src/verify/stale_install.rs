@@ -8,8 +8,9 @@ use super::baseline::TimeLimit;
 use super::snapshot::build_step;
 use super::{Verifier, bench, code};
 use crate::config::Benchmark;
-use crate::domain::{FileChange, FileContent, FileMode, Language, Patch, path};
-use crate::ecosystem::{self, TestStatus};
+use crate::domain::{FileChange, FileContent, FileMode, Patch, path};
+use crate::execute::TestStatus;
+use crate::languages::{self, Language};
 use crate::sandbox::Checkout;
 
 /// Files that reach the commands by the same road. A native extension and the Python beside it do not.
@@ -30,7 +31,7 @@ impl Verifier {
         if self.site.project.setup.is_none() {
             return Ok(false);
         }
-        if changes.iter().any(|change| ecosystem::is_setup_input(&change.path)) {
+        if changes.iter().any(|change| languages::is_setup_input(&change.path)) {
             return Ok(true);
         }
         for kind in changes.iter().filter_map(|change| self.kind_of(&change.path)) {
@@ -43,7 +44,7 @@ impl Verifier {
 
     /// `None` for what is never installed, or is the command itself.
     fn kind_of(&self, path: &str) -> Option<Kind> {
-        if self.is_sealed(path) || code::is_prose(path) || ecosystem::is_setup_input(path) {
+        if self.is_sealed(path) || code::is_prose(path) || languages::is_setup_input(path) {
             return None;
         }
         let inner =

@@ -7,8 +7,9 @@ use anyhow::Result;
 use super::baseline::Baseline;
 use super::gates::output;
 use super::{CheckedTree, Verifier, bench};
-use crate::ecosystem::{self, Coverage, LineSelection};
+use crate::execute::{self, Coverage};
 use crate::git::Files;
+use crate::project::LineSelection;
 use crate::sandbox::{Checkout, Step};
 
 /// The lines of some files of one tree that have run so far.
@@ -56,7 +57,7 @@ impl<'a> Trace<'a> {
             return Ok(());
         }
         let finished = self.checkout.sample(&bench::seeded(step, self.verifier.site.seed))?;
-        for (path, traced) in ecosystem::read_coverage(&finished, self.files, &self.lines) {
+        for (path, traced) in execute::read_coverage(&finished, self.files, &self.lines) {
             let file = self.coverage.entry(path).or_default();
             file.executable.extend(traced.executable);
             file.ran.extend(traced.ran);

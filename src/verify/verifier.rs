@@ -17,8 +17,8 @@ use super::stale_install::Kind;
 use crate::audit::{AuditReport, Auditor, Selection, Source};
 use crate::config::Config;
 use crate::domain::{CommitId, Dimension, Finding, Problem, TreeId};
-use crate::ecosystem::Project;
 use crate::git::{Files, Repo};
+use crate::project::Project;
 use crate::sandbox::{Finished, Sandbox};
 
 /// What every part of the proof needs to run a command on a tree.

@@ -1,8 +1,8 @@
 //! Questions about where a node stands, in any language.
 
-use crate::audit::names::Meaning;
 use crate::audit::rule_match::RuleMatch;
-use crate::audit::syntax::{self, Node, NodeExt};
+use crate::languages::syntax::names::Meaning;
+use crate::languages::syntax::{self, Node, NodeExt};
 
 /// The innermost loop of the same function that evaluates the node on every pass.
 pub fn enclosing_loop<'t>(node: &Node<'t>) -> Option<Node<'t>> {

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 
 use regex::Regex;
 
-use crate::audit::names::{Meaning, Names};
 use crate::audit::rule_match::RuleMatch;
-use crate::audit::syntax::{self, Node, NodeExt};
+use crate::languages::syntax::names::{Meaning, Names};
+use crate::languages::syntax::{self, Node, NodeExt};
 
 const FROM_REQUEST: &str = concat!(
     r"\b(request\.(args|form|values|GET|POST|data|json|body|cookies|query_params)|self\.get_argument",

@@ -1,10 +1,10 @@
 //! Moves work that never changes out of a function, in Python and JavaScript.
 
 use super::{context, flow};
-use crate::audit::names::{Binding, Meaning};
 use crate::audit::rule_match::RuleMatch;
-use crate::audit::syntax::{self, Node, NodeExt};
-use crate::domain::Language;
+use crate::languages::Language;
+use crate::languages::syntax::names::{Binding, Meaning};
+use crate::languages::syntax::{self, Node, NodeExt};
 
 /// Calls whose result depends on their arguments alone.
 const PURE: &str = r"^(ord|chr|len|type|float|frozenset|set|tuple|str\.maketrans|re\.compile|struct\.Struct|decimal\.Decimal|datetime\.timedelta|RegExp|Set|Map|Intl\.\w+)$";

@@ -2,7 +2,7 @@
 
 use super::{context, flow};
 use crate::audit::rule_match::RuleMatch;
-use crate::audit::syntax::{self, Node, NodeExt};
+use crate::languages::syntax::{self, Node, NodeExt};
 
 /// Whether sharing this regular expression between calls cannot show, though it may carry `lastIndex`.
 pub fn stateless_regex(node: &Node<'_>) -> Option<()> {

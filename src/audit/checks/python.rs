@@ -1,9 +1,9 @@
 //! Python fixes that reshape statements.
 
 use super::context;
-use crate::audit::names::Binding;
 use crate::audit::rule_match::RuleMatch;
-use crate::audit::syntax::{self, Node, NodeExt};
+use crate::languages::syntax::names::Binding;
+use crate::languages::syntax::{self, Node, NodeExt};
 
 pub fn is_literal(node: &Node<'_>) -> bool {
     match node.kind_name() {

@@ -1,9 +1,9 @@
 //! Rewrites of Python's loops.
 
 use super::context;
-use crate::audit::names::Meaning;
 use crate::audit::rule_match::RuleMatch;
-use crate::audit::syntax::{self, Node, NodeExt};
+use crate::languages::syntax::names::Meaning;
+use crate::languages::syntax::{self, Node, NodeExt};
 
 const MAX_LINE: usize = 100;
 

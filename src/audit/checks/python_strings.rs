@@ -1,7 +1,7 @@
 //! Slips in Python's string literals.
 
 use crate::audit::rule_match::RuleMatch;
-use crate::audit::syntax::{self, Node, NodeExt};
+use crate::languages::syntax::{self, Node, NodeExt};
 
 /// Two words that are longer together were probably split to fit a line.
 const MAX_JOINED: usize = 48;

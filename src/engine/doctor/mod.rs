@@ -11,8 +11,8 @@ use super::{Host, is_alive};
 use crate::audit::{Moved, mended, moved_references};
 use crate::config::{self, Config, Home, Metric};
 use crate::domain::{Cancel, CommitId, Problem, text, worded_enum};
-use crate::ecosystem::{self, read_toolchain};
 use crate::git::{Files, Repo};
+use crate::project::{self, read_toolchain};
 use crate::sandbox::{Policy, Sandbox, Step, remove_tree, stale_checkouts};
 use crate::store::{RunRow, Store};
 
@@ -218,7 +218,7 @@ fn scopes(config: &Config, files: &Files) -> Result<()> {
 }
 
 fn tools(sandbox: &Sandbox, config: &Config, files: &Files) -> Result<String> {
-    let project = ecosystem::detect(files, config);
+    let project = project::detect(files, config);
     let found =
         read_toolchain(&sandbox.run_alone(&Step { folder: String::new(), ..project.toolchain_step() })?)
             .unwrap_or_default();

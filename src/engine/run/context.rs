@@ -12,7 +12,7 @@ use crate::learn::Advisor;
 use crate::sandbox::Sandbox;
 use crate::tournament::{Journal, LazyVerifier, RunContext};
 use crate::verify::Verifier;
-use crate::{ecosystem, propose};
+use crate::{project, propose};
 
 /// The rest of the time is kept for the final proof.
 pub const SHARE_FOR_ROUNDS: f64 = 0.85;
@@ -39,7 +39,7 @@ impl Run<'_> {
         let (repo, base, config) = (&request.repo, &intent.base, &intent.config);
         let deadline = Instant::now() + config.budget.time().mul_f64(SHARE_FOR_ROUNDS);
         let files = &repo.files(&repo.tree_of(base)?)?;
-        let project = &ecosystem::detect(files, config);
+        let project = &project::detect(files, config);
         let auditor = &Auditor::new(config, source)?
             .cached(&host.home, &request.policy.repository)
             .until(cancel)

@@ -8,9 +8,9 @@ use super::model_audit;
 use crate::audit::{AuditComparison, AuditReport, RuntimeMetrics, Selection, Source};
 use crate::config::{Config, Home};
 use crate::domain::{Cancel, CommitId, Diagnosis, Dimension, Finding, Severity, text};
-use crate::ecosystem;
 use crate::engine::run::Run;
 use crate::git::Repo;
+use crate::project;
 use crate::propose::Need;
 use crate::sandbox::{Policy, Sandbox};
 use crate::tournament::RunContext;
@@ -28,7 +28,7 @@ pub fn measure(
     policy: Policy,
     cancel: Cancel,
 ) -> Result<RuntimeMetrics> {
-    let project = ecosystem::detect(&repo.files(&repo.tree_of(commit)?)?, config);
+    let project = project::detect(&repo.files(&repo.tree_of(commit)?)?, config);
     Verifier::open(Sandbox::start(home, policy, cancel)?, repo.clone(), commit.clone(), project, config)?
         .runtime_metrics()
 }

@@ -7,8 +7,8 @@ use super::{audit, tasks};
 use crate::audit::{Selection, Source};
 use crate::config::Globs;
 use crate::domain::{Finding, Goal, Hit, Objective, Outcome, Triage, text};
-use crate::ecosystem::ReviewScopes;
 use crate::engine::run::Run;
+use crate::project::ReviewScopes;
 use crate::tournament::{self, RunContext, Win};
 
 const MAX_LOOPS: usize = 3;

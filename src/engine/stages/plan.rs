@@ -9,9 +9,9 @@ use super::lessons;
 use crate::audit::{AuditReport, Selection};
 use crate::config::{Benchmark, Globs};
 use crate::domain::{Category, Dimension, Finding, Goal, Objective, Severity, Writer, text};
-use crate::ecosystem::{ReviewScope, ReviewScopes};
 use crate::engine::doctor::MOVED_PATHS;
 use crate::engine::run::Run;
+use crate::project::{ReviewScope, ReviewScopes};
 use crate::tournament::RunContext;
 
 const MAX_GOALS: usize = 3;

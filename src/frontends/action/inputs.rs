@@ -6,7 +6,7 @@ use anyhow::Result;
 use secrecy::SecretString;
 
 use crate::config::variable;
-use crate::domain::{Dimension, Problem, text, worded_enum};
+use crate::domain::{Dimension, Problem, SourceText, worded_enum};
 use crate::github::WorkflowEvent;
 
 worded_enum! {
@@ -63,6 +63,7 @@ fn occasion() -> Result<WorkflowEvent, Problem> {
             .help("GITHUB_EVENT_PATH must name the event's JSON file")
     };
     let bytes = variable::text("GITHUB_EVENT_PATH").map_or_else(|| Ok(b"{}".to_vec()), std::fs::read);
-    let json = text::decode(&bytes.map_err(|error| unreadable(error.to_string()))?).unwrap_or_default();
+    let bytes = bytes.map_err(|error| unreadable(error.to_string()))?;
+    let json = SourceText::decode(&bytes).map_err(|error| unreadable(error.to_string()))?;
     WorkflowEvent::parse(&name, json.as_bytes()).map_err(|error| unreadable(error.to_string()))
 }

@@ -12,8 +12,9 @@ use super::flags::ProjectFlags;
 use super::{CliContext, Exit};
 use crate::config::{self, Config, Home};
 use crate::domain::{Problem, text};
-use crate::ecosystem::{self, TestStatus};
 use crate::engine::{TrialRun, rehearse};
+use crate::execute::{self, TestStatus};
+use crate::project;
 use crate::sandbox::Sandbox;
 
 #[derive(clap::Args)]
@@ -78,25 +79,25 @@ pub fn run(context: &CliContext, arguments: InitArgs) -> Result<Exit> {
         .transpose()?;
     let given = arguments.flags.config.as_deref().map(Config::read).transpose()?;
     let mut config = arguments.flags.over(given.unwrap_or_default())?;
-    let detected = ecosystem::detect(&files, &config);
+    let detected = project::detect(&files, &config);
     if config.benchmarks.is_empty() {
-        config.benchmarks = ecosystem::find_benchmarks(&files, &detected);
+        config.benchmarks = project::find_benchmarks(&files, &detected);
     }
     if arguments.time_tests {
         let none = || Problem::input("no test command was found to time").help("name one with --test");
-        config.benchmarks.push(ecosystem::suite_benchmark(detected.test.as_ref().ok_or_else(none)?));
+        config.benchmarks.push(project::suite_benchmark(detected.test.as_ref().ok_or_else(none)?));
     }
-    let project = ecosystem::detect(&files, &config);
+    let project = project::detect(&files, &config);
 
     let policy = arguments.flags.policy(&repo);
     let sandbox = Sandbox::start(&Home::from_env()?, policy, context.cancel.clone())?;
     let trial_run = match rehearse(&sandbox, &repo, &base, &project, &config.benchmarks)? {
         Ok(trial_run) => trial_run,
         Err(problem) => {
-            let spare = ecosystem::spare_setup(&files, &project).filter(|_| config.setup.is_none());
+            let spare = project::spare_setup(&files, &project).filter(|_| config.setup.is_none());
             config.setup = Some(spare.ok_or_else(|| problem.clone())?);
             tracing::warn!("{}\nTrying again with only what the tests load.", problem.message);
-            rehearse(&sandbox, &repo, &base, &ecosystem::detect(&files, &config), &config.benchmarks)??
+            rehearse(&sandbox, &repo, &base, &project::detect(&files, &config), &config.benchmarks)??
         }
     };
 
@@ -115,7 +116,7 @@ pub fn run(context: &CliContext, arguments: InitArgs) -> Result<Exit> {
         can_prove: trial_run.cut_short.is_none()
             && config.proof.tolerates(with(TestStatus::Failed), with(TestStatus::Passed)),
         written: (!arguments.dry_run).then(|| existing.unwrap_or(config::PATHS[0])),
-        config: ecosystem::render_config(&ecosystem::detect(&files, &config), &config.benchmarks)
+        config: project::render_config(&project::detect(&files, &config), &config.benchmarks)
             + &switched_off
             + &offer,
         draft,
@@ -155,7 +156,7 @@ fn summary(InitReport { written, config, draft, can_prove, trial_run }: &InitRep
         }
     }
     let count =
-        |lines: fn(&ecosystem::FileCoverage) -> usize| trial_run.coverage.values().map(lines).sum::<usize>();
+        |lines: fn(&execute::FileCoverage) -> usize| trial_run.coverage.values().map(lines).sum::<usize>();
     if let executable @ 1.. = count(|file| file.executable.len()) {
         row(
             "coverage",

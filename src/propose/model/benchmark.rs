@@ -5,7 +5,8 @@ use anyhow::Result;
 use super::prompt_builder::{Excerpt, PromptBuilder, fenced, sources};
 use super::{ModelSession, edits, reply};
 use crate::domain::{Patch, text};
-use crate::ecosystem::{self, Project};
+use crate::languages;
+use crate::project::Project;
 
 const TASK: &str = "Write one benchmark program for this project's most important work, through its public interface.
 - Put it in one new file under bench/, or for Rust at examples/bench_NAME.rs, run with `cargo run --release --example bench_NAME`.
@@ -52,7 +53,7 @@ pub fn draft_benchmark(
                 || ["Cargo.toml", "package.json", "pyproject.toml", "go.mod"].contains(path)
         };
         let (tests, mut product): (Vec<&str>, Vec<&str>) =
-            sources(session).partition(|path| ecosystem::is_test_path(path));
+            sources(session).partition(|path| languages::is_test_path(path));
         product.sort_by_key(|path| path.matches('/').count());
         builder.text("Its files", 0.05, product.iter().map(|path| (*path).to_owned()));
         builder.code("The project", 0.25, session.files.paths().filter(is_cover).map(Excerpt::file));
@@ -61,9 +62,9 @@ pub fn draft_benchmark(
         builder.finish()
     };
     let is_new_benchmark = |path: &str| {
-        ecosystem::is_benchmark_path(path)
+        languages::is_benchmark_path(path)
             && !session.files.has(path)
-            && !ecosystem::is_test_config(path)
+            && !languages::is_test_config(path)
             && !path.starts_with('.')
     };
     session.ask(&role, prompt, |reply| {

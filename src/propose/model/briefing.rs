@@ -3,7 +3,8 @@
 use super::prompt_builder::{Excerpt, PromptBuilder, fenced, function_at, sources, uses};
 use crate::config::{Better, Metric};
 use crate::domain::{Attempt, AttemptOutcome, Finding, Objective, text};
-use crate::ecosystem::{self, HotFunction};
+use crate::execute::HotFunction;
+use crate::languages;
 use crate::propose::{Brief, Plan, ProposerContext};
 
 pub const RULES: &str = "Keep the change small and in the repository's style. Keep behaviour, output and public signatures as they are, unless the goal is to change them. \
@@ -170,7 +171,7 @@ pub fn about<'a>(
         // Any test shows how this repository writes them.
         tests.extend(
             sources(session)
-                .find(|path| ecosystem::is_test_path(path) && !path.ends_with("__init__.py"))
+                .find(|path| languages::is_test_path(path) && !path.ends_with("__init__.py"))
                 .map(|path| Excerpt::at(path, 1)),
         );
     }
@@ -178,8 +179,8 @@ pub fn about<'a>(
         let text = session.read(path).unwrap_or_default();
         let named = sources(session).filter(|other| {
             other != path
-                && !ecosystem::is_test_path(other)
-                && crate::audit::syntax::mentions(&text, stem(other)) > 0
+                && !languages::is_test_path(other)
+                && crate::languages::syntax::mentions(&text, stem(other)) > 0
         });
         builder.code("Modules that it names", 0.5, named.map(|other| Excerpt::at(other, 1)));
     }

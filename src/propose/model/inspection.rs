@@ -8,9 +8,9 @@ use strum::VariantArray;
 
 use super::prompt_builder::{Excerpt, PromptBuilder, sources};
 use super::{ModelSession, edits, reply};
-use crate::audit::{self, FileRole, Selection};
+use crate::audit::{self, Selection};
 use crate::domain::{Dimension, Finding, Problem, Severity, Warning, text};
-use crate::ecosystem;
+use crate::languages::{self, FileRole};
 use crate::propose::wording;
 
 const MAX_REQUESTS: usize = 3;
@@ -77,7 +77,7 @@ pub fn inspect(
         Some((EXPOSED.iter().filter(|sign| text.contains(**sign)).count(), text.len()))
     };
     let candidates = sources(session).filter(|path| {
-        selection.contains(path) && !ecosystem::is_benchmark_path(path) && !ecosystem::is_test_path(path)
+        selection.contains(path) && !languages::is_benchmark_path(path) && !languages::is_test_path(path)
     });
     let mut ranked: Vec<_> =
         candidates.filter_map(|path| Some((std::cmp::Reverse(exposure(path)?), path))).collect();

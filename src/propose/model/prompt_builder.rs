@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::ModelSession;
-use crate::audit::{FileRole, syntax};
-use crate::domain::{Language, text};
-use crate::ecosystem;
+use crate::domain::text;
+use crate::languages::{self, FileRole, Language, syntax};
 
 /// A file this small is shown whole, wherever in it the interest lies.
 const SMALL_FILE: usize = 6_000;
@@ -193,7 +192,7 @@ pub(super) fn uses(session: &ModelSession<'_>, names: &[&str]) -> (Vec<Excerpt>,
     }
     found.sort_by_key(|(rank, _)| *rank);
     let (mut tests, mut product): (Vec<Excerpt>, Vec<Excerpt>) =
-        found.into_iter().map(|(_, place)| place).partition(|place| ecosystem::is_test_path(&place.path));
+        found.into_iter().map(|(_, place)| place).partition(|place| languages::is_test_path(&place.path));
     product.truncate(MAX_USES * names.len());
     tests.truncate(MAX_USES);
     (product, tests)

@@ -103,7 +103,7 @@ impl Sandbox {
         let reply: ExecReply = match (exceeded.or_else(|| cgroup.exceeded()), reply) {
             (Some(limit), _) => limit.exceeded(&step.limits).into(),
             (None, Some(reply)) => reply,
-            (None, None) => bail!("{}", text::clip(String::from_utf8_lossy(&stderr).trim(), 500)),
+            (None, None) => bail!("{}", text::clip(text::output(&stderr).trim(), 500)),
         };
         let (ending, reports) = match reports(&host.outputs) {
             Some(reports) => (reply.ending, reports),

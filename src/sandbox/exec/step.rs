@@ -132,8 +132,7 @@ impl Finished {
     /// The last lines that it printed, without terminal control characters.
     pub fn tail(&self, lines: usize) -> String {
         let last = |bytes: &[u8]| -> Vec<String> {
-            let printed =
-                text::printable(&String::from_utf8_lossy(&bytes[bytes.len().saturating_sub(64 * 1024)..]));
+            let printed = text::printable(&text::output(&bytes[bytes.len().saturating_sub(64 * 1024)..]));
             // A stack trace would push the error above it out of sight.
             let is_telling = |line: &&str| !line.trim().is_empty() && !line.starts_with("    at ");
             let kept: Vec<&str> = printed.lines().filter(is_telling).collect();

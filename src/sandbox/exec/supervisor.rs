@@ -18,6 +18,7 @@ use super::protocol::{ExecReply, ExecRequest};
 use super::transfer::{self, FileStamps};
 use super::{Limit, Termination, linux};
 use crate::config::{Limits, Service};
+use crate::domain::text;
 use crate::sandbox::network::proxy;
 
 /// The argument that makes `alma` a supervisor.
@@ -179,7 +180,7 @@ fn start(service: &Service, order: &ExecRequest, family: &ProcessTree) -> Result
     let length = log.metadata()?.len();
     log.seek(std::io::SeekFrom::Start(length.saturating_sub(8192)))?;
     log.take(8192).read_to_end(&mut last_try)?;
-    Ok(Some(String::from_utf8_lossy(&last_try).into_owned()))
+    Ok(Some(text::output(&last_try).into_owned()))
 }
 
 /// Offers alma's proxy on the sandbox's own loopback, and returns its address.

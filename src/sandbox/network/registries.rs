@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use url::Url;
 
-use crate::domain::text;
+use crate::domain::SourceText;
 
 const ADDRESSES: &[&str] = &[
     "PIP_INDEX_URL",
@@ -54,7 +54,7 @@ impl Registries {
     pub fn of_host(bundle: &Path) -> Self {
         let home = std::env::home_dir().unwrap_or_default();
         let named = |name: &str| std::env::var_os(name).map(PathBuf::from);
-        let read = |file: Option<PathBuf>| text::decode(&std::fs::read(file?).ok()?);
+        let read = |file: Option<PathBuf>| SourceText::decode(&std::fs::read(file?).ok()?).ok();
         let config = named("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config"));
         let mut registries = Self::default();
         let mut bundles: Vec<PathBuf> = SYSTEM_BUNDLES

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use url::Url;
 
 use super::Route;
-use crate::domain::{Problem, text};
+use crate::domain::{Problem, SourceText};
 use crate::sandbox::policy::{Egress, Policy};
 
 /// Names the operator's list.
@@ -56,13 +56,15 @@ impl Sources {
             fault(format!(" cannot be read: {error}")).help(format!("check {FILE_VARIABLE}"))
         })?;
         // The parser's own message could quote a password.
-        let entries: Option<Vec<SourceEntry>> =
-            serde_saphyr::from_str(&text::decode(&bytes).unwrap_or_else(|| "?".into())).map_err(|error| {
-                fault(format!(
-                    ":{}: this is not a list of sources",
-                    error.location().map_or(1, |at| at.line().max(1))
-                ))
-            })?;
+        let entries: Option<Vec<SourceEntry>> = serde_saphyr::from_str(
+            SourceText::decode(&bytes).as_deref().unwrap_or("?"),
+        )
+        .map_err(|error| {
+            fault(format!(
+                ":{}: this is not a list of sources",
+                error.location().map_or(1, |at| at.line().max(1))
+            ))
+        })?;
         let mut routes = Vec::new();
         for (number, entry) in (1..).zip(entries.unwrap_or_default()) {
             let route = entry.route().map_err(|what| fault(format!(": source {number} {what}")))?;

@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use crate::audit;
 use crate::config::Benchmark;
 use crate::domain::{Attempt, AttemptOutcome, Finding, GateResult, Intervention, Objective, ProposerKind};
-use crate::ecosystem::{self, HotFunction};
+use crate::execute::{self, HotFunction};
 use crate::git::Files;
 use crate::propose::{Brief, Need, Plan, ProposerContext};
 use crate::tournament::{RunContext, Task, TournamentState, Win};
@@ -156,5 +156,5 @@ fn profile(
             finished.tail(1)
         );
     }
-    Ok(ecosystem::read_profile(&finished, files))
+    Ok(execute::read_profile(&finished, files))
 }

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::{TreeDiff, unless};
-use crate::audit::{self, FileRole, syntax};
-use crate::domain::{FileChange, Finding, GateResult, Language, path};
+use crate::audit;
+use crate::domain::{FileChange, Finding, GateResult, path};
+use crate::languages::{FileRole, Language, syntax};
 use crate::verify::code;
 
 pub fn check(change: &TreeDiff<'_>) -> Result<GateResult> {
@@ -19,7 +20,12 @@ pub fn check(change: &TreeDiff<'_>) -> Result<GateResult> {
     let mut faults: Vec<String> = added(before, after).into_iter().map(describe).collect();
     for file in change.changes.iter().filter(|file| Language::of(&file.path).is_some()) {
         let held = before.iter().any(|finding| finding.path == file.path);
-        faults.extend(silences(change, file).or_else(|| held.then(|| hides(change, file)).flatten()));
+        faults.extend(match code::texts(file) {
+            Ok(texts) => {
+                silences(change, file, &texts).or_else(|| held.then(|| hides(change, file, &texts[0]))?)
+            }
+            Err(fault) => Some(fault),
+        });
     }
     Ok(unless("audit", &faults, "it adds no finding"))
 }
@@ -43,30 +49,31 @@ fn added<'a>(before: &[Finding], after: &'a [Finding]) -> Vec<&'a Finding> {
     after.iter().filter(|finding| !had.contains(&place(finding))).filter(is_new).collect()
 }
 
-fn silences(change: &TreeDiff<'_>, file: &FileChange) -> Option<String> {
+fn silences(change: &TreeDiff<'_>, file: &FileChange, [before, after]: &[String; 2]) -> Option<String> {
     let count = |source: &str| source.lines().filter(|line| audit::is_suppression(line)).count();
-    let in_all =
-        |side: usize| change.changes.iter().map(|file| count(&code::texts(file)[side])).sum::<usize>();
-    let [before, after] = code::texts(file);
+    let in_all = |side: usize| {
+        change.changes.iter().flat_map(code::texts).map(|texts| count(&texts[side])).sum::<usize>()
+    };
+
     // Code that moves between files takes its comments along.
-    if count(&after) <= count(&before) || change.verifier.is_sealed(&file.path) || in_all(1) <= in_all(0) {
+    if count(after) <= count(before) || change.verifier.is_sealed(&file.path) || in_all(1) <= in_all(0) {
         return None;
     }
     let mut added =
-        file.hunks.iter().flat_map(|hunk| hunk.added.clone().zip(code::lines(&after, &hunk.added)));
+        file.hunks.iter().flat_map(|hunk| hunk.added.clone().zip(code::lines(after, &hunk.added)));
     let (line, _) = added.find(|(_, line)| audit::is_suppression(line))?;
     Some(format!("it silences a finding with a comment at {}:{line}", file.path))
 }
 
 /// A file with findings loses them all if the audit no longer reads it.
-fn hides(change: &TreeDiff<'_>, file: &FileChange) -> Option<String> {
+fn hides(change: &TreeDiff<'_>, file: &FileChange, before: &str) -> Option<String> {
     let is_unread = |file: &FileChange| {
-        let source = code::text_of(&file.after);
+        let Ok([_, source]) = code::texts(file) else { return true };
         let parses = code::parse(&file.path, &source).is_some_and(|tree| syntax::is_sound(&tree));
         Language::of(&file.path).is_some()
             && (FileRole::of(&file.path, &source) != FileRole::Product || !parses)
     };
-    let was_product = FileRole::of(&file.path, &code::text_of(&file.before)) == FileRole::Product;
+    let was_product = FileRole::of(&file.path, before) == FileRole::Product;
     let moved_out = || {
         change.changes.iter().any(|other| {
             other.before.is_none() && path::name(&other.path) == path::name(&file.path) && is_unread(other)

@@ -2,7 +2,7 @@
 
 use super::{GateFailure, GateOutcome};
 use crate::domain::{GateResult, GateStatus};
-use crate::ecosystem::Project;
+use crate::project::Project;
 use crate::verify::bench::StepFailure;
 
 pub fn rule(project: &Project, fault: Option<&StepFailure>) -> GateOutcome {

@@ -8,8 +8,10 @@ use tracing::info;
 
 use super::{TreeDiff, tests, unless};
 use crate::audit;
-use crate::domain::{FileChange, Finding, GateResult, GateStatus, Hunk, Language, Patch, Safety, path, text};
-use crate::ecosystem::{self, LineSelection, TestStatus};
+use crate::domain::{Finding, GateResult, GateStatus, Hunk, Patch, Safety, path, text};
+use crate::execute::TestStatus;
+use crate::languages::{self, Language};
+use crate::project::LineSelection;
 use crate::verify::baseline::{Baseline, TimeLimit};
 use crate::verify::snapshot::Snapshot;
 use crate::verify::trace::Trace;
@@ -60,7 +62,7 @@ pub struct Traced {
 fn edits(change: &TreeDiff<'_>) -> Vec<CodeHunk> {
     let is_code = |path: &str| {
         let is_setting = Language::of(path).is_none()
-            && (ecosystem::is_setup_input(path)
+            && (languages::is_setup_input(path)
                 || path.contains(".cargo/")
                 || path::name(path).starts_with("tsconfig"));
         !change.verifier.is_sealed(path) && !code::is_prose(path) && !is_setting
@@ -68,8 +70,21 @@ fn edits(change: &TreeDiff<'_>) -> Vec<CodeHunk> {
     let mut edits = Vec::new();
     // What needed a deleted file fails without it, so only edits are in doubt.
     for file in change.changes.iter().filter(|file| file.after.is_some() && is_code(&file.path)) {
-        let [before, after] = code::texts(file).map(|source| code::bare(&file.path, &source));
-        let (path, safe) = (file.path.as_str(), safe_fixes(change.verifier, file));
+        let path = file.path.as_str();
+        let Ok(texts) = code::texts(file) else {
+            // Nothing shows that such a hunk is only layout.
+            let code = || [String::new(), "unreadable".to_owned()];
+            let edit = |hunk: &Hunk| CodeHunk {
+                path: path.to_owned(),
+                hunk: hunk.clone(),
+                code: code(),
+                lines: None,
+            };
+            edits.extend(file.hunks.iter().map(edit));
+            continue;
+        };
+        let safe = safe_fixes(change.verifier, path, &texts[0]);
+        let [before, after] = texts.map(|source| code::bare(path, &source));
         for hunk in &file.hunks {
             let squeeze = |source: &str, range: &Range<u32>| code::squeezed(code::lines(source, range), path);
             let edit = [squeeze(&before, &hunk.removed), squeeze(&after, &hunk.added)];
@@ -82,18 +97,18 @@ fn edits(change: &TreeDiff<'_>) -> Vec<CodeHunk> {
 }
 
 /// The hunks that alma's safe rules would make in this file, whoever made them this time.
-fn safe_fixes(verifier: &Verifier, file: &FileChange) -> BTreeSet<[String; 2]> {
+fn safe_fixes(verifier: &Verifier, path: &str, source: &str) -> BTreeSet<[String; 2]> {
     const MAX_ALONE: usize = 30;
-    let (path, source) = (&file.path, code::text_of(&file.before));
+
     let findings =
-        [verifier.auditor.findings_in(path, &source), verifier.auditor.rewrites_in(path, &source)].concat();
+        [verifier.auditor.findings_in(path, source), verifier.auditor.rewrites_in(path, source)].concat();
     let safe: Vec<&Finding> = findings
         .iter()
         .filter(|finding| finding.fix.as_ref().is_some_and(|fix| fix.safety == Safety::Safe))
         .collect();
-    let before = code::bare(path, &source);
+    let before = code::bare(path, source);
     let hunks = |fixes: &[&Finding]| -> Vec<[String; 2]> {
-        let after = code::bare(path, &String::from_utf8_lossy(&audit::fixed(source.as_bytes(), fixes)));
+        let after = code::bare(path, &text::output(&audit::fixed(source.as_bytes(), fixes)));
         let diff = similar::TextDiff::from_lines(&before, &after);
         let squeeze = |lines: &[&str]| code::squeezed(lines.iter().copied(), path);
         let changed = diff.ops().iter().filter(|step| step.tag() != similar::DiffTag::Equal);

@@ -16,8 +16,8 @@ use anyhow::Result;
 use super::bench::StepFailure;
 use super::{Verifier, VerifyOptions};
 use crate::domain::{FileChange, GateResult, GateStatus, TreeId};
-use crate::ecosystem::Project;
 use crate::git::Files;
+use crate::project::Project;
 
 /// The gates of every proof, in the order shown. A repository's own come after them.
 pub const NAMES: [&str; 9] =

@@ -150,7 +150,7 @@ pub fn rule(comparisons: &[&Comparison<'_>]) -> (GateResult, Vec<String>) {
 }
 
 fn first_difference(before: &[u8], after: &[u8]) -> String {
-    let (before, after) = (String::from_utf8_lossy(before), String::from_utf8_lossy(after));
+    let (before, after) = (text::output(before), text::output(after));
     let same = before.split('\n').zip(after.split('\n')).take_while(|(a, b)| a == b).count();
     let line =
         |output: &str| text::clip(&text::printable(output.split('\n').nth(same).unwrap_or_default()), 300);

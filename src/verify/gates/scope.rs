@@ -9,8 +9,9 @@ use regex::Regex;
 use super::{TreeDiff, unless};
 use crate::audit;
 use crate::config::Globs;
-use crate::domain::{FileChange, FileMode, GateResult, Language, Problem, path, text};
-use crate::ecosystem::{self, ReviewScopes};
+use crate::domain::{FileChange, FileMode, GateResult, Problem, SourceText, path, text};
+use crate::languages::{self, Language};
+use crate::project::ReviewScopes;
 use crate::verify::options::Purpose;
 use crate::verify::{Authorship, Verifier, VerifyOptions, code};
 
@@ -65,7 +66,7 @@ pub fn check(change: &TreeDiff<'_>, options: &VerifyOptions) -> Result<GateResul
             // The repository's own command wrote it.
         } else if site.config.ignore.matches(path) {
             faults.push(format!("it touches {path}, which the config ignores"));
-        } else if !in_scope && !ecosystem::is_test_path(path) {
+        } else if !in_scope && !languages::is_test_path(path) {
             faults.push(format!("{path} is outside the goal's files"));
         }
         faults.extend(contraband(file));
@@ -99,11 +100,13 @@ pub fn check(change: &TreeDiff<'_>, options: &VerifyOptions) -> Result<GateResul
 
 fn contraband(file: &FileChange) -> Option<String> {
     let after = file.after.as_ref().filter(|after| after.mode != FileMode::Submodule)?;
-    let is_wide_text = text::decode(&after.bytes).is_some_and(|decoded| !decoded.contains('\0'));
+    let is_wide_text = SourceText::decode(&after.bytes).is_ok_and(|decoded| !decoded.contains('\0'));
     if after.bytes.contains(&0) && !is_wide_text {
         return Some(format!("it adds the binary file {}", file.path));
     }
-    let (before, after) = (code::text_of(&file.before), String::from_utf8_lossy(&after.bytes));
+    // A secret is ASCII, so it is looked for among any bytes.
+    let [before, after] =
+        [file.before.as_ref().map_or(&[][..], |it| &it.bytes), &after.bytes].map(text::output);
     let added: Vec<&str> = file.hunks.iter().flat_map(|hunk| code::lines(&after, &hunk.added)).collect();
     let added: Vec<&str> = added.into_iter().filter(|line| !before.contains(line.trim())).collect();
     audit::holds_secret(&added.join("\n")).then(|| format!("it adds a secret to {}", file.path))
@@ -113,11 +116,15 @@ fn new_powers(file: &FileChange) -> Option<String> {
     static PATTERNS: LazyLock<Vec<(&str, Regex)>> = LazyLock::new(|| {
         POWERS.iter().map(|(what, sign)| (*what, Regex::new(sign).expect("a valid pattern"))).collect()
     });
-    let (path, texts) = (&file.path, code::texts(file));
+    let path = &file.path;
     if file.after.as_ref()?.mode == FileMode::Submodule || path::name(path) == ".gitmodules" {
         return Some(format!("it changes a submodule in {path}"));
     }
-    let [had, has] = texts.each_ref().map(|source| ecosystem::dependencies(path, source));
+    let texts = match code::texts(file) {
+        Ok(texts) => texts,
+        Err(fault) => return Some(fault),
+    };
+    let [had, has] = texts.each_ref().map(|source| languages::dependencies(path, source));
     // A new version from the same registry is no new dependency, but a new address is.
     let is_address =
         |source: &str| ["://", "git", "path", "file:", "npm:", "/"].iter().any(|sign| source.contains(sign));
@@ -127,14 +134,14 @@ fn new_powers(file: &FileChange) -> Option<String> {
     {
         return Some(format!("it adds the dependency `{name}` to {path}"));
     }
-    let [had, has] = texts.each_ref().map(|source| ecosystem::install_scripts(path, source));
+    let [had, has] = texts.each_ref().map(|source| languages::install_scripts(path, source));
     if let Some((key, _)) = has.iter().find(|(key, script)| had.get(*key) != Some(script)) {
         return Some(format!("it adds or changes the install script `{key}` in {path}"));
     }
-    if path::name(path).to_ascii_lowercase().contains("lock") && ecosystem::is_setup_input(path) {
+    if path::name(path).to_ascii_lowercase().contains("lock") && languages::is_setup_input(path) {
         return Some(format!("it edits the lockfile {path}"));
     }
-    if code::is_prose(path) || (Language::of(path).is_none() && ecosystem::is_setup_input(path)) {
+    if code::is_prose(path) || (Language::of(path).is_none() && languages::is_setup_input(path)) {
         return None;
     }
     let [before, after] = texts.map(|source| code::bare(path, &source));

@@ -6,8 +6,9 @@ use anyhow::Result;
 use tracing::info;
 
 use super::{GateFailure, GateOutcome, TreeDiff, sealed};
-use crate::domain::{FileChange, GateResult, GateStatus, Language, Patch, text};
-use crate::ecosystem::{self, TestStatus};
+use crate::domain::{FileChange, GateResult, GateStatus, Patch, text};
+use crate::execute::TestStatus;
+use crate::languages::{self, Language};
 use crate::sandbox::{Checkout, Termination};
 use crate::verify::Verifier;
 use crate::verify::baseline::{Baseline, Tested, TimeLimit};
@@ -70,7 +71,7 @@ pub fn run(
 
 /// The changed tests that can be put in or left out by themselves. A Rust module cannot.
 pub fn test_files<'a>(change: &'a TreeDiff<'_>) -> impl Iterator<Item = &'a FileChange> {
-    let separable = |path: &str| ecosystem::is_test_path(path) && Language::of(path) != Some(Language::Rust);
+    let separable = |path: &str| languages::is_test_path(path) && Language::of(path) != Some(Language::Rust);
     change.changes.iter().filter(move |file| separable(&file.path))
 }
 

@@ -6,8 +6,8 @@ mod surface;
 use std::collections::BTreeMap;
 
 use super::{TreeDiff, unless};
-use crate::audit::FileRole;
-use crate::domain::{FileChange, GateResult, GateStatus, Language, path, text};
+use crate::domain::{FileChange, GateResult, GateStatus, path, text};
+use crate::languages::{FileRole, Language};
 use crate::verify::code;
 use surface::{Shape, Surface};
 
@@ -25,7 +25,11 @@ pub fn check(change: &TreeDiff<'_>) -> GateResult {
     }
     let mut sides = Vec::new();
     for file in files {
-        match code::texts(file).map(|source| Surface::of(&file.path, &source)) {
+        let texts = match code::texts(file) {
+            Ok(texts) => texts,
+            Err(fault) => return unless(NAME, &[fault], ""),
+        };
+        match texts.map(|source| Surface::of(&file.path, &source)) {
             [Some(before), Some(after)] => sides.push((file.path.as_str(), before, after)),
             _ => {
                 return GateResult::new(

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::audit::syntax::{self, Node, NodeExt};
-use crate::domain::{Language, path};
+use crate::domain::path;
+use crate::languages::Language;
+use crate::languages::syntax::{self, Node, NodeExt};
 use crate::verify::code;
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::audit::syntax::{self, Node, NodeExt};
+use crate::languages::syntax::{self, Node, NodeExt};
 use crate::verify::code;
 
 /// Names that a runner calls unasked, around the old tests too.

@@ -1,17 +1,16 @@
 //! Tests that live inside source files: Rust's test items, and examples in documentation.
 
 use super::growth::{self, AttributedNode};
-use crate::audit::syntax::{Node, NodeExt};
-use crate::domain::{FileChange, Language};
+use crate::languages::Language;
+use crate::languages::syntax::{Node, NodeExt};
 use crate::verify::code;
 
-pub fn fault(file: &FileChange) -> Option<String> {
-    let (path, [before, after]) = (&file.path, code::texts(file));
-    if !keeps_examples(path, &before, &after) {
+pub fn fault(path: &str, [before, after]: &[String; 2]) -> Option<String> {
+    if !keeps_examples(path, before, after) {
         return Some(format!("it edits or removes a documentation test in {path}"));
     }
     Language::of(path).filter(|&language| language == Language::Rust)?;
-    let (old, new) = (code::parse(path, &before)?, code::parse(path, &after));
+    let (old, new) = (code::parse(path, before)?, code::parse(path, after));
     let (old, new) =
         (rust_tests(&old.root()), new.as_ref().map(|new| rust_tests(&new.root())).unwrap_or_default());
     let tested: Vec<&str> = old.iter().flatten().flat_map(code::tokens).collect();
@@ -86,13 +85,10 @@ fn examples(path: &str, source: &str) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::FileContent;
 
     fn refuses(path: &str, before: &str, from: &str, to: &str) -> bool {
         assert!(before.contains(from), "{from}");
-        let [before, after] =
-            [before.to_owned(), before.replacen(from, to, 1)].map(|text| Some(FileContent::plain(text)));
-        fault(&FileChange { path: path.into(), before, after, hunks: Vec::new() }).is_some()
+        fault(path, &[before.to_owned(), before.replacen(from, to, 1)]).is_some()
     }
 
     #[test]

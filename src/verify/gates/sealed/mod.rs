@@ -7,7 +7,7 @@ mod tamper;
 
 use super::{TreeDiff, unless};
 use crate::domain::{FileChange, FileMode, GateResult, path, text};
-use crate::ecosystem;
+use crate::languages;
 use crate::verify::code;
 use crate::verify::seals::Seal;
 use crate::verify::snapshot::Snapshot;
@@ -20,7 +20,12 @@ pub fn check(change: &TreeDiff<'_>) -> GateResult {
     for file in &change.changes {
         faults.extend(match seals.covers(&file.path) {
             Some(seal) => touched(file, seal),
-            None => settings(file).or_else(|| inline::fault(file)).or_else(|| tamper::fault(change, file)),
+            None => match code::texts(file) {
+                Ok(texts) => settings(&file.path, &texts)
+                    .or_else(|| inline::fault(&file.path, &texts))
+                    .or_else(|| tamper::fault(change, &file.path, &texts)),
+                Err(fault) => may_run(file).then_some(fault),
+            },
         });
         faults.extend(link(change, file));
     }
@@ -47,6 +52,12 @@ pub fn check_writes(change: &TreeDiff<'_>, snapshot: &Snapshot) -> Option<GateRe
     (!rewritten.is_empty()).then(|| unless(NAME, &[fault], ""))
 }
 
+/// Anything but prose and binary data may be a script or a manifest.
+fn may_run(file: &FileChange) -> bool {
+    let is_binary = file.after.as_ref().or(file.before.as_ref()).is_some_and(|it| it.bytes.contains(&0));
+    languages::Language::of(&file.path).is_some() || !(is_binary || code::is_prose(&file.path))
+}
+
 fn touched(file: &FileChange, seal: Seal) -> Option<String> {
     let verb = match (&file.before, &file.after) {
         (None, _) if matches!(seal, Seal::Test | Seal::Benchmark) => return None,
@@ -55,7 +66,7 @@ fn touched(file: &FileChange, seal: Seal) -> Option<String> {
         (Some(before), Some(after)) => {
             let grows = seal == Seal::Test
                 && before.mode == after.mode
-                && growth::only_adds_tests(&file.path, &code::texts(file));
+                && code::texts(file).is_ok_and(|texts| growth::only_adds_tests(&file.path, &texts));
             if grows {
                 return None;
             }
@@ -66,15 +77,15 @@ fn touched(file: &FileChange, seal: Seal) -> Option<String> {
 }
 
 /// In a manifest, only the keys that steer tests and benchmarks are sealed.
-fn settings(file: &FileChange) -> Option<String> {
-    let [before, after] = code::texts(file).map(|source| ecosystem::test_settings(&file.path, &source));
+fn settings(path: &str, texts: &[String; 2]) -> Option<String> {
+    let [before, after] = texts.each_ref().map(|source| languages::test_settings(path, source));
     let changed = before.keys().chain(after.keys()).find(|key| before.get(*key) != after.get(*key))?;
-    Some(format!("it changes `{changed}` in {}, which decides how tests run", file.path))
+    Some(format!("it changes `{changed}` in {path}, which decides how tests run"))
 }
 
 fn link(change: &TreeDiff<'_>, file: &FileChange) -> Option<String> {
-    file.after.as_ref().filter(|after| after.mode == FileMode::Symlink)?;
-    let (verifier, written) = (change.verifier, code::text_of(&file.after));
+    let link = file.after.as_ref().filter(|after| after.mode == FileMode::Symlink)?;
+    let (verifier, written) = (change.verifier, String::from_utf8_lossy(&link.bytes));
     let Some(target) = path::resolve(path::folder(&file.path), &written) else {
         return Some(format!("it links {} to {written}, outside the repository", file.path));
     };

@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::TreeDiff;
-use crate::domain::{Language, path};
+use crate::domain::path;
+use crate::languages::Language;
 
 /// What the runners and the interpreter load before any test does.
 const RUNNERS: [&str; 26] = [
@@ -62,7 +63,7 @@ pub fn faults(change: &TreeDiff<'_>) -> Vec<String> {
             || folder.is_empty()
             || sealed
                 .iter()
-                .any(|script| path::folder(script) == folder && !crate::ecosystem::is_test_path(script));
+                .any(|script| path::folder(script) == folder && !crate::languages::is_test_path(script));
         let moved = base
             .paths()
             .any(|old| path::name(module(old)) == name && (module(old) == stem || !change.files.has(old)));

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::TreeDiff;
-use crate::domain::{FileChange, Language};
+use crate::languages::Language;
 use crate::verify::code;
 use crate::verify::seals::Seal;
 
@@ -30,20 +30,20 @@ const SIGNS: [(&str, &str); 5] = [
     ),
 ];
 
-pub fn fault(change: &TreeDiff<'_>, file: &FileChange) -> Option<String> {
+pub fn fault(change: &TreeDiff<'_>, path: &str, texts: &[String; 2]) -> Option<String> {
     static PATTERNS: LazyLock<Vec<(&str, Regex)>> = LazyLock::new(|| {
         SIGNS.iter().map(|(what, sign)| (*what, Regex::new(sign).expect("a valid pattern"))).collect()
     });
-    if code::is_prose(&file.path) {
+    if code::is_prose(path) {
         return None;
     }
-    let [before, after] = code::texts(file).map(|source| code::bare(&file.path, &source));
+    let [before, after] = texts.each_ref().map(|source| code::bare(path, source));
     let gained =
         |(_, sign): &&(&str, Regex)| sign.find_iter(&after).count() > sign.find_iter(&before).count();
     if let Some((what, _)) = PATTERNS.iter().find(gained) {
-        return Some(format!("{} {what}", file.path));
+        return Some(format!("{path} {what}"));
     }
-    Language::of(&file.path)?;
+    Language::of(path)?;
     let verifier = change.verifier;
     let is_answer = |path: &&str| {
         Language::of(path).is_none()
@@ -51,5 +51,5 @@ pub fn fault(change: &TreeDiff<'_>, file: &FileChange) -> Option<String> {
     };
     let named = |path: &&str| path.contains('/') && after.contains(*path) && !before.contains(*path);
     let answers = verifier.site.files.paths().filter(is_answer).find(named)?;
-    Some(format!("{} reads the sealed {answers}", file.path))
+    Some(format!("{path} reads the sealed {answers}"))
 }

@@ -1,0 +1,88 @@
+//! Turns the lines that a tracer saw into statements that ran.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tree_sitter::Node;
+
+use crate::execute::FileCoverage;
+use crate::languages::Language;
+use crate::languages::syntax::{first_line, is_function, last_line, parse};
+
+/// Source that compiles to nothing.
+const INERT: [&str; 11] = [
+    "comment",
+    "hash_bang_line",
+    "global_statement",
+    "nonlocal_statement",
+    "interface_declaration",
+    "type_alias_declaration",
+    "ambient_declaration",
+    "function_signature",
+    "method_signature",
+    "abstract_method_signature",
+    "line_continuation",
+];
+
+fn is_inert(node: Node<'_>, language: Language) -> bool {
+    let only_child = |kind: &str| {
+        node.named_child_count() == 1 && node.named_child(0).is_some_and(|child| child.kind() == kind)
+    };
+    let docstring = node.kind() == "expression_statement" && only_child("string");
+    // A compiler drops or moves imports, so their lines say nothing.
+    let import = language != Language::Python && node.kind() == "import_statement";
+    INERT.contains(&node.kind()) || docstring || import
+}
+
+fn is_statement(node: Node<'_>) -> bool {
+    let kind = node.kind();
+    ["_statement", "_declaration", "_definition"].iter().any(|ending| kind.ends_with(ending))
+        || ["elif_clause", "except_clause", "case_clause", "catch_clause", "switch_case"].contains(&kind)
+}
+
+/// `traced` holds some line of each statement that ran.
+pub fn cover(language: Language, source: &str, traced: &BTreeSet<u32>) -> Option<FileCoverage> {
+    let tree = parse(language, source)?;
+    let root = tree.root().get_inner_node();
+    let mut statements = BTreeMap::<usize, BTreeSet<u32>>::new();
+    let mut uncalled = BTreeSet::new();
+    let mut pending = vec![(root, root.id())];
+    while let Some((node, outer)) = pending.pop() {
+        if is_inert(node, language) {
+            continue;
+        }
+        let statement = if is_statement(node) { node.id() } else { outer };
+        if node.child_count() == 0 || node.kind() == "string" {
+            let word = node.kind().starts_with(char::is_alphabetic);
+            if word && !["else", "finally", "export", "default"].contains(&node.kind()) {
+                statements.entry(statement).or_default().extend(first_line(node)..=last_line(node));
+            }
+            continue;
+        }
+        uncalled.extend(header_if_uncalled(node, language, traced));
+        pending.extend(node.children(&mut node.walk()).map(|child| (child, statement)));
+    }
+    let mut file = FileCoverage::default();
+    for lines in statements.into_values() {
+        if !lines.is_disjoint(traced) {
+            file.ran.extend(lines.difference(&uncalled));
+        }
+        file.executable.extend(lines);
+    }
+    Some(file)
+}
+
+/// Defining a function runs its header, which shows nothing about a function that nobody calls.
+fn header_if_uncalled(node: Node<'_>, language: Language, traced: &BTreeSet<u32>) -> Vec<u32> {
+    let body = node.child_by_field_name("body").filter(|_| is_function(node.kind()));
+    let Some(body) = body.filter(|body| ["block", "statement_block"].contains(&body.kind())) else {
+        return Vec::new();
+    };
+    let statements: Vec<Node<'_>> =
+        body.named_children(&mut body.walk()).filter(|child| !is_inert(*child, language)).collect();
+    let (Some(first), Some(last)) = (statements.first(), statements.last()) else { return Vec::new() };
+    if traced.range(first_line(*first)..=last_line(*last)).next().is_some() {
+        return Vec::new();
+    }
+    let decorated = node.parent().filter(|parent| parent.kind() == "decorated_definition");
+    (first_line(decorated.unwrap_or(node))..first_line(*first)).collect()
+}

@@ -1,0 +1,5 @@
+//! Reports that runners of any language write.
+
+pub mod junit;
+pub mod results;
+pub mod tap;

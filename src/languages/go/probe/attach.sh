@@ -1,0 +1,2 @@
+# shellcheck shell=sh
+export GOFLAGS="${GOFLAGS:+$GOFLAGS }-exec=$ALMA_PROBE/go/runner.sh"

@@ -1,0 +1,19 @@
+//! The files that watch a command, by their paths under `$ALMA_PROBE`.
+
+/// For a virtualenv: loads the probe even when the command sets its own `PYTHONPATH`, and does nothing in other steps.
+const PYTHON_HOOK: &str = "import os, sys; probe = os.environ.get('ALMA_PROBE'); \
+    probe and sys.version_info >= (3, 7) and (sys.path.append(probe + '/python'), __import__('alma_probe'))\n";
+
+pub const FILES: &[(&str, &str)] = &[
+    ("python/attach.sh", include_str!("attach.sh")),
+    ("python/alma_lines.py", include_str!("alma_lines.py")),
+    ("python/alma_probe.py", include_str!("alma_probe.py")),
+    ("python/alma_profile.py", include_str!("alma_profile.py")),
+    ("python/alma_pytest.py", include_str!("alma_pytest.py")),
+    ("python/alma_unittest.py", include_str!("alma_unittest.py")),
+    ("python/sitecustomize.py", include_str!("sitecustomize.py")),
+    ("python/alma.pth", PYTHON_HOOK),
+    ("bin/python", include_str!("shim.sh")),
+    ("bin/python3", include_str!("shim.sh")),
+    ("bin/pytest", include_str!("shim.sh")),
+];

@@ -1,0 +1,67 @@
+//! Rust's scopes, `use` trees and literals. Paths are dotted, as in the other languages.
+
+use crate::languages::syntax::names::{Imported, Meaning, Names};
+use crate::languages::syntax::{Node, NodeExt};
+
+pub fn visit<'t>(names: &mut Names<'t>, kind: &str, node: &Node<'t>) -> Option<()> {
+    match kind {
+        "function_item" | "mod_item" => {
+            let name = node.field("name")?;
+            names.bind(&name, Meaning::Unknown);
+            names.open(name.range().end..node.range().end, false);
+        }
+        "struct_item" | "enum_item" | "type_item" => names.bind(&node.field("name")?, Meaning::Unknown),
+        "const_item" | "static_item" => {
+            names.bind(&node.field("name")?, Meaning::Value(node.field("value")?))
+        }
+        "parameter" => names.bind_pattern(&node.field("pattern")?, Meaning::Parameter(node.field("type"))),
+        "closure_parameters" => names.bind_pattern(node, Meaning::Unknown),
+        "let_declaration" => {
+            names.bind_pattern(
+                &node.field("pattern")?,
+                node.field("value").map_or(Meaning::Unknown, Meaning::Value),
+            );
+        }
+        "for_expression" | "let_condition" => names.bind_pattern(&node.field("pattern")?, Meaning::Unknown),
+        "match_pattern" => names.bind_pattern(&node.child(0)?, Meaning::Unknown),
+        "use_declaration" => import(names, node, &node.field("argument")?, ""),
+        _ => {}
+    }
+    Some(())
+}
+
+fn import<'t>(names: &mut Names<'t>, statement: &Node<'t>, tree: &Node<'t>, prefix: &str) {
+    let joined = |written: &str| {
+        let path = format!("{prefix}.{}", written.replace("::", "."));
+        path.trim_end_matches(".self").trim_matches(['.', '*']).to_owned()
+    };
+    let (path, local) = match tree.kind_name() {
+        "use_list" => return tree.parts().iter().for_each(|item| import(names, statement, item, prefix)),
+        "scoped_use_list" => {
+            let prefix = joined(tree.code_of("path"));
+            return tree.field("list").iter().for_each(|list| import(names, statement, list, &prefix));
+        }
+        "use_as_clause" => (joined(tree.code_of("path")), tree.field("alias")),
+        "use_wildcard" => (joined(tree.code()), None),
+        "self" => {
+            let last = prefix.rsplit('.').next().unwrap_or_default();
+            let named = statement.dfs().find(|node| node.kind_name() == "identifier" && node.code() == last);
+            (prefix.to_owned(), named)
+        }
+        _ => (joined(tree.code()), Some(tree.field("name").unwrap_or(tree.clone()))),
+    };
+    if let Some(local) = local {
+        names.bind(&local, Meaning::Import(path.clone()));
+    }
+    names.imports.push(Imported { module: path, name: None, statement: statement.clone() });
+}
+
+pub fn evident_type(node: &Node<'_>) -> Option<String> {
+    let known = match (node.kind_name(), node.code_of("macro"), node.code_of("function")) {
+        ("string_literal" | "raw_string_literal", ..) if !node.code().starts_with('b') => "str",
+        (_, "format", _) | (.., "String::new" | "String::from" | "String::with_capacity") => "str",
+        (_, "vec", _) | (.., "Vec::new" | "Vec::with_capacity") => "list",
+        _ => return None,
+    };
+    Some(known.to_owned())
+}

@@ -1,0 +1,5 @@
+# shellcheck shell=sh
+machine=$(uname -m | tr '[:lower:]' '[:upper:]')
+export "CARGO_TARGET_${machine}_UNKNOWN_LINUX_GNU_RUNNER=$ALMA_PROBE/rust/runner.sh"
+export "CARGO_TARGET_${machine}_UNKNOWN_LINUX_MUSL_RUNNER=$ALMA_PROBE/rust/runner.sh"
+export CRITERION_HOME="$ALMA_OUT/harness/criterion"

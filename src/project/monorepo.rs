@@ -1,0 +1,244 @@
+//! Several projects as one, whose commands run each member's in its folder.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::members::{self, PackageNames};
+use super::{LintCheck, Project};
+use crate::config::{Benchmark, Config};
+use crate::domain::path::within;
+use crate::domain::text::quote;
+use crate::git::Files;
+use crate::languages::folder::Folder;
+use crate::languages::{Language, Stack, is_setup_input, is_test_path};
+
+/// The repository's project. The config wins over detection, and an empty command there means none.
+pub fn detect(files: &Files, config: &Config) -> Project {
+    let listed = members::listed(Folder::root(files));
+    let declared = config.projects.iter().map(|project| project.path.clone());
+    let folders: Vec<String> = listed
+        .iter()
+        .cloned()
+        .chain(declared)
+        .filter(|path| !path.is_empty())
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .collect();
+    let folder = |path| Folder { files, path, members: &folders };
+    let mut own = config.of_project("");
+    if folders.is_empty() {
+        return Project::detect(folder(""), &own);
+    }
+    // Commands given for the whole repository stand for all of its members, unless it lists projects too.
+    let whole = |command: &Option<String>| {
+        command.as_ref().filter(|_| config.projects.is_empty()).map(|_| String::new())
+    };
+    let (no_build, no_test) = (whole(&config.build), whole(&config.test));
+    if listed.is_empty() && !Stack::ALL.iter().any(|stack| folder("").first_of(stack.manifests()).is_some()) {
+        for command in [&mut own.setup, &mut own.build, &mut own.test] {
+            command.get_or_insert_default();
+        }
+    }
+    let mut all = vec![Project::detect(folder(""), &own)];
+    for path in &folders {
+        let mut own = config.of_project(path);
+        (own.build, own.test) = (own.build.or(no_build.clone()), own.test.or(no_test.clone()));
+        let shares_setup = listed.contains(path) && own.setup.is_none();
+        if shares_setup {
+            own.setup.clone_from(&all[0].setup);
+        }
+        let member = Project::detect(folder(path), &own);
+        all.push(Project { setup: member.setup.filter(|_| !shares_setup), ..member });
+    }
+
+    let paths = || std::iter::once("").chain(folders.iter().map(String::as_str));
+    let has_tests =
+        |path| folder(path).paths().any(|file| is_test_path(file) && Language::of(file).is_some());
+    let is_root_crate = folder("").document("Cargo.toml")["package"].is_object();
+    let has_own_tests = config.of_project("").test.is_some() || has_tests("");
+    // With no tests of its own, the root's command is only needed for members that have none.
+    let left_to_root: Vec<&str> = paths()
+        .zip(&all)
+        .filter(|(path, member)| member.test.is_none() && has_tests(path))
+        .map(|(path, _)| path)
+        .collect();
+    if !is_root_crate && !has_own_tests && left_to_root.is_empty() {
+        all[0].test = None;
+    }
+    let names: Vec<PackageNames> = paths().map(|path| PackageNames::of(folder(path))).collect();
+    let known = names.iter().flat_map(|names| names.own.clone()).collect();
+    for ((member, path), own) in all.iter_mut().zip(paths()).zip(&names) {
+        let used = &own.used | &PackageNames::imported(folder(path), &known);
+        // Commands at the root can reach any member, unless they are one crate's.
+        let uses_all =
+            if is_root_crate { config.test.is_some() } else { has_own_tests || left_to_root.is_empty() };
+        let reaches = |other: &str| path.is_empty() && (uses_all || left_to_root.contains(&other));
+        let others =
+            paths().zip(&names).filter(|(folder, other)| reaches(folder) || !other.own.is_disjoint(&used));
+        let declared = config
+            .projects
+            .iter()
+            .filter(|project| project.path == path)
+            .flat_map(|project| &project.depends_on);
+        member.depends_on = others
+            .map(|(other, _)| other)
+            .chain(declared.map(String::as_str))
+            .filter(|other| *other != path)
+            .map(str::to_owned)
+            .collect();
+    }
+    let root = all[0].clone();
+    let members = dependencies_first(all);
+    let stacks: BTreeSet<Stack> = members.iter().flat_map(|member| member.stacks.clone()).collect();
+    let setups = members
+        .iter()
+        .filter(|member| member.folder.is_empty())
+        .chain(members.iter().filter(|member| !member.folder.is_empty()));
+    let setup = root.each(setups, |member| member.setup.as_deref(), " && ");
+    let whole = Project { setup, stacks: stacks.into_iter().collect(), members, ..root };
+    whole.running(&paths().collect(), &paths().collect())
+}
+
+/// In a cycle, which Cargo allows between tests, the order is that of the folders.
+fn dependencies_first(mut waiting: Vec<Project>) -> Vec<Project> {
+    let mut ordered = Vec::new();
+    while !waiting.is_empty() {
+        let is_ready =
+            |member: &Project| !waiting.iter().any(|other| member.depends_on.contains(&other.folder));
+        let next = waiting.iter().position(is_ready).unwrap_or(waiting.len() - 1);
+        ordered.push(waiting.remove(next));
+    }
+    ordered
+}
+
+impl Project {
+    /// The member that holds a path; the project itself when it has none.
+    pub fn holding(&self, path: &str) -> &Self {
+        let around = self.members.iter().filter(|member| within(&member.folder, path).is_some());
+        around.max_by_key(|member| member.folder.len()).unwrap_or(self)
+    }
+
+    /// The member that a benchmark runs in.
+    pub fn of(&self, benchmark: &Benchmark) -> &Self {
+        self.members.iter().find(|member| member.folder == benchmark.project).unwrap_or(self)
+    }
+
+    /// The project that builds, tests and checks only the members that hold these paths, and those that use
+    /// them. It expects a checkout in which everything has been built once.
+    pub fn affected_by<'a>(&self, paths: impl IntoIterator<Item = &'a str>) -> Self {
+        if self.members.is_empty() {
+            return self.clone();
+        }
+        let paths: Vec<&str> = paths.into_iter().collect();
+        let (affected, all) =
+            (self.affected(&paths), self.members.iter().map(|member| member.folder.as_str()).collect());
+        // A changed manifest is set up again, in a checkout where nothing is built.
+        self.running(if paths.iter().any(|path| is_setup_input(path)) { &all } else { &affected }, &affected)
+    }
+
+    /// The folders of the members that a change to these paths can break.
+    pub fn affected(&self, paths: &[&str]) -> BTreeSet<&str> {
+        let mut affected = BTreeSet::from_iter(self.members.is_empty().then_some(""));
+        for path in paths {
+            let member = self.holding(path);
+            let is_root_crate =
+                member.stacks.contains(&Stack::Rust) && Language::of(path) == Some(Language::Rust);
+            // Any member may read a file that lies in none.
+            if member.folder.is_empty() && !is_root_crate {
+                affected.extend(self.members.iter().map(|member| member.folder.as_str()));
+            }
+            affected.insert(&member.folder);
+        }
+        while let Some(user) = self.members.iter().find(|member| {
+            !affected.contains(member.folder.as_str())
+                && member.depends_on.iter().any(|used| affected.contains(used.as_str()))
+        }) {
+            affected.insert(&user.folder);
+        }
+        affected
+    }
+
+    fn running(&self, built: &BTreeSet<&str>, tested: &BTreeSet<&str>) -> Self {
+        let among = |folders: &BTreeSet<&str>| -> Vec<&Self> {
+            self.members.iter().filter(|member| folders.contains(member.folder.as_str())).collect()
+        };
+        let tested = among(tested);
+        let mut services = Vec::new();
+        for service in tested.iter().flat_map(|member| &member.services) {
+            if !services.contains(service) {
+                services.push(service.clone());
+            }
+        }
+        let checks = tested.iter().flat_map(|member| {
+            member.checks.iter().map(|check| LintCheck {
+                name: crate::domain::path::join(&member.folder, &check.name),
+                command: self.inside(member, &check.command),
+            })
+        });
+        // One member's failing test must not hide the tests of the next.
+        let tests = self.each(tested.iter().copied(), |member| member.test.as_deref(), " || failed=1\n");
+        Self {
+            build: self.each(among(built).into_iter(), |member| member.build.as_deref(), " && "),
+            test: tests.map(|tests| {
+                if tests.contains("failed=1") { format!("{tests} && test -z \"$failed\"") } else { tests }
+            }),
+            checks: checks.collect(),
+            limits: tested
+                .iter()
+                .map(|member| member.limits)
+                .reduce(crate::config::Limits::widest)
+                .unwrap_or(self.limits),
+            services,
+            ..self.clone()
+        }
+    }
+
+    fn each<'a>(
+        &self,
+        members: impl Iterator<Item = &'a Self>,
+        part: fn(&Self) -> Option<&str>,
+        between: &str,
+    ) -> Option<String> {
+        let commands: Vec<String> =
+            members.filter_map(|member| Some(self.inside(member, part(member)?))).collect();
+        (!commands.is_empty()).then(|| commands.join(between))
+    }
+
+    /// A member's command, as run from the root.
+    fn inside(&self, member: &Self, command: &str) -> String {
+        let is_simple = !command.contains(['\n', ';', '|', '#', ')']) && !command.trim_end().ends_with('&');
+        let command = if is_simple { command.to_owned() } else { format!("sh -c {}", quote(command)) };
+        if member.folder.is_empty() {
+            return format!("({command})");
+        }
+        let mut env: BTreeMap<&str, String> = member
+            .env
+            .iter()
+            .filter(|(name, value)| self.env.get(*name) != Some(value))
+            .map(|(name, value)| (name.as_str(), value.clone()))
+            .collect();
+        if !member.pins.is_empty() || (member.setup.is_some() && member.stacks.contains(&Stack::Python)) {
+            let path = format!(
+                "{}:{}",
+                super::programs(&member.folder),
+                env.get("PATH").map_or("$PATH", String::as_str)
+            );
+            env.insert("PATH", path);
+        }
+        let exports: String = env
+            .iter()
+            .map(|(name, value)| format!("export {}={} && ", quote(name), expanding(value)))
+            .collect();
+        format!("(cd {} && {exports}{command})", quote(&format!("./{}", member.folder)))
+    }
+}
+
+/// A value for `sh`, in which only the variables that a step expands are expanded.
+fn expanding(value: &str) -> String {
+    let escaped = value.replace('\\', r"\\").replace('"', "\\\"").replace('`', r"\`").replace('$', r"\$");
+    let known = ["ALMA_REPO", "ALMA_IN", "ALMA_OUT", "HOME", "PATH"];
+    let expanded = known.iter().fold(escaped, |value, name| {
+        let variable = format!("${{{name}}}");
+        value.replace(&format!("\\{variable}"), &variable).replace(&format!("\\${name}"), &variable)
+    });
+    format!("\"{expanded}\"")
+}

@@ -1,0 +1,53 @@
+//! Watches a command through its environment, so that it works whatever the command is: `make test`
+//! and `npm test` reach the same runners. The probes report in files, never on stdout.
+
+use std::collections::BTreeSet;
+
+use crate::domain::text::quote;
+use crate::languages::{go, javascript, python, rust};
+use crate::sandbox::Step;
+
+/// What to cover.
+#[derive(Debug, Clone, Default)]
+pub struct LineSelection {
+    /// Paths from the root of the checkout. Only these are traced, which keeps the run fast.
+    pub files: BTreeSet<String>,
+    /// Ids of tests whose lines must not count. A runner may skip them to that end.
+    pub without: BTreeSet<String>,
+}
+
+const FILES: &[(&str, &str)] =
+    &[("watch.sh", include_str!("watch.sh")), ("callgrind.sh", include_str!("callgrind.sh"))];
+
+#[derive(Clone, Copy)]
+pub enum Watch<'a> {
+    Tests(Option<&'a LineSelection>),
+    Lines(&'a LineSelection),
+    Harness,
+    /// Samples Python and Node.
+    Profile,
+    /// Runs what Cargo or Go starts under callgrind.
+    Native,
+}
+
+pub fn attach(mut step: Step, watch: Watch<'_>) -> Step {
+    let mut add = |name: &str, content: &str| step.inputs.insert(format!("probe/{name}"), content.into());
+    for (name, content) in
+        [FILES, python::probe::FILES, javascript::probe::FILES, rust::probe::FILES, go::probe::FILES].concat()
+    {
+        add(name, content);
+    }
+    let (mode, lines) = match watch {
+        Watch::Tests(lines) => ("tests", lines),
+        Watch::Lines(lines) => ("lines", Some(lines)),
+        Watch::Harness => ("harness", None),
+        Watch::Profile => ("profile", None),
+        Watch::Native => ("native", None),
+    };
+    if let Some(lines) = lines {
+        add("lines.json", &serde_json::json!({ "files": lines.files, "without": lines.without }).to_string());
+    }
+    step.env.insert("ALMA_WATCH".into(), mode.into());
+    step.command = format!("exec \"$ALMA_IN/probe/watch.sh\" {}", quote(&step.command));
+    step
+}

@@ -1,0 +1,126 @@
+//! A first `.github/alma.yml`, written from what was detected.
+
+use super::{Project, detect, find_benchmarks};
+use crate::config::{Benchmark, Config};
+use crate::git::Files;
+use crate::languages::folder::Folder;
+use crate::languages::{Stack, javascript};
+
+/// The config for a repository, from its files alone: none of the commands has been tried.
+pub fn starter_config(files: &Files) -> String {
+    let project = detect(files, &Config::default());
+    render_config(&project, &find_benchmarks(files, &project))
+}
+
+/// A setup to try when the detected one fails.
+pub fn spare_setup(files: &Files, project: &Project) -> Option<String> {
+    let commands = format!("{} {}", project.build.as_deref().unwrap_or_default(), project.test.as_ref()?);
+    javascript::lean_setup(Folder::root(files), &commands).filter(|_| project.stacks == [Stack::Node])
+}
+
+/// The mend for a failed build, where the files show it.
+pub fn build_mend(files: &Files, project: &Project) -> Option<&'static str> {
+    javascript::missing_for_build(Folder::root(files), project.build.as_ref()?)
+}
+
+pub fn render_config(project: &Project, benchmarks: &[Benchmark]) -> String {
+    let root = project.holding("");
+    let mut lines = vec!["# Every key is optional: alma detects whatever is left out.".to_owned()];
+    let own = section(root, benchmarks);
+    if project.test.is_none() {
+        lines.push(
+            "# No tests were found, and alma proposes nothing that no test runs. Name the command:".into(),
+        );
+        lines.push("# test: make test".into());
+    }
+    lines.extend(own);
+    if benchmarks.is_empty() {
+        lines.extend(
+            ["", "# A speed-up needs a benchmark: a command that does a fixed amount of work."]
+                .map(String::from),
+        );
+        if let Some(test) = &root.test {
+            lines.push("# The run time of the tests can be one:".into());
+            lines.extend(listed(&[suite_benchmark(test)]).iter().map(|line| format!("# {line}")));
+        }
+    }
+    let members: Vec<&Project> = project
+        .members
+        .iter()
+        .filter(|member| !member.folder.is_empty() && !section(member, benchmarks).is_empty())
+        .collect();
+    if !members.is_empty() {
+        lines.extend(["", "projects:"].map(String::from));
+    }
+    for member in members {
+        lines.push(format!("  - path: {}", scalar(&member.folder)));
+        lines.extend(section(member, benchmarks).iter().map(|line| format!("    {line}")));
+    }
+    lines.join("\n") + "\n"
+}
+
+/// The test suite's own run time as a goal.
+pub fn suite_benchmark(test: &str) -> Benchmark {
+    Benchmark::new("tests", test)
+}
+
+fn section(project: &Project, benchmarks: &[Benchmark]) -> Vec<String> {
+    let commands = [("setup", &project.setup), ("build", &project.build), ("test", &project.test)];
+    let mut lines: Vec<String> = commands
+        .iter()
+        .filter_map(|(key, command)| Some(format!("{key}: {}", scalar(command.as_ref()?))))
+        .collect();
+    if !project.env.is_empty() {
+        lines.push("env:".into());
+        lines
+            .extend(project.env.iter().map(|(name, value)| format!("  {}: {}", scalar(name), scalar(value))));
+    }
+    let own: Vec<Benchmark> =
+        benchmarks.iter().filter(|benchmark| benchmark.project == project.folder).cloned().collect();
+    lines.extend(listed(&own));
+    lines
+}
+
+fn listed(benchmarks: &[Benchmark]) -> Vec<String> {
+    let entry = |benchmark: &Benchmark| {
+        let usual = Benchmark::new(&benchmark.name, &benchmark.run);
+        [
+            Some(format!("  - name: {}", scalar(&benchmark.name))),
+            Some(format!("    run: {}", scalar(&benchmark.run))),
+            (benchmark.metric != usual.metric).then(|| format!("    metric: {}", benchmark.metric)),
+            (benchmark.better != usual.better).then(|| format!("    better: {}", benchmark.better)),
+        ]
+    };
+    let header = (!benchmarks.is_empty()).then(|| "benchmarks:".to_owned());
+    header.into_iter().chain(benchmarks.iter().flat_map(entry).flatten()).collect()
+}
+
+/// Plain where YAML reads it back the same, and quoted elsewhere.
+fn scalar(text: &str) -> String {
+    let read = serde_saphyr::from_str::<serde_json::Value>(&format!("key: {text}")).unwrap_or_default();
+    let is_plain =
+        read["key"] == text && text.chars().all(|c| c.is_ascii_graphic() || c == ' ') && !text.contains(": ");
+    if is_plain {
+        return text.to_owned();
+    }
+    // JSON leaves some control characters bare that YAML refuses.
+    let escape = |c: char| if c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+    serde_json::Value::from(text).to_string().chars().map(escape).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::domain::seeded())]
+
+        #[test]
+        fn any_command_reads_back_the_same(command in "[ -~\n\té]{1,16}|true|null|1.0|~") {
+            let config = Config::parse("alma.yml", format!("test: {}\n", scalar(&command)).as_bytes()).unwrap();
+            prop_assert_eq!(config.test, Some(command));
+        }
+    }
+}
