@@ -1,5 +1,6 @@
 //! Node: npm and pnpm; node:test, Jest, Vitest, Mocha and tape.
 
+pub mod calls;
 pub mod jest;
 pub mod names;
 pub mod probe;

@@ -32,9 +32,8 @@ pub enum Watch<'a> {
 
 pub fn attach(mut step: Step, watch: Watch<'_>) -> Step {
     let mut add = |name: &str, content: &str| step.inputs.insert(format!("probe/{name}"), content.into());
-    for (name, content) in
-        [FILES, python::probe::FILES, javascript::probe::FILES, rust::probe::FILES, go::probe::FILES].concat()
-    {
+    let probes = [python::probe::FILES, javascript::probe::FILES, rust::probe::FILES, go::probe::FILES];
+    for (name, content) in [FILES, javascript::calls::FILES].into_iter().chain(probes).flatten() {
         add(name, content);
     }
     let (mode, lines) = match watch {

@@ -1,6 +1,6 @@
 // Loaded at the start of every Node process of a watched command.
 "use strict";
-const { appendFileSync, realpathSync } = require("fs");
+const { appendFileSync, existsSync, realpathSync } = require("fs");
 const Module = /** @type {typeof import("module") & { _load: Function }} */ (require("module"));
 const { join } = require("path");
 const { isMainThread } = require("worker_threads");
@@ -101,6 +101,8 @@ function dropLinesOfNodeTests(main, coverage) {
 const main = mainFile();
 if (!/\/(npm|pnpm|yarn|corepack)\/(bin|dist)\//.test(main)) {
   const watch = process.env.ALMA_WATCH;
+  const calls = join(process.env.ALMA_PROBE, "calls.json");
+  if (existsSync(calls)) require(join(__dirname, "calls/record.cjs")).record(calls, main);
   if (watch === "tests" && isMainThread && !process.env.ALMA_TEST) watchRunner(main);
   const inspect = (lines || watch === "profile") && require("./inspect.cjs");
   if (inspect && inspect.connect()) {

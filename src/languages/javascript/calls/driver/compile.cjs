@@ -1,0 +1,97 @@
+// Compiles TypeScript, JSX or ES modules with whichever compiler the project has installed.
+"use strict";
+const { createHash } = require("crypto");
+const { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } = require("fs");
+const Module = require("module");
+const { tmpdir } = require("os");
+const { dirname, extname, join } = require("path");
+const { pathToFileURL } = require("url");
+const { compilerOptions } = require("./resolve.cjs");
+
+/** @typedef {{file: string, source: string, format: "cjs" | "esm", options: Record<string, any>}} Job */
+
+/** Packages that bring a compiler with them, which pnpm does not put where the project can see it. */
+const BRINGERS = [[], ["vite"], ["vitest", "vite"], ["tsx"], ["tsup"], ["jest", "@jest/core", "jest-config"]];
+const KEPT_OPTIONS = /^(experimentalDecorators|useDefineForClassFields|jsx\w*|target|esModuleInterop)$/;
+
+/** @param {string} name @param {string} file @returns {any} */
+function installed(name, file) {
+  const find = (/** @type {string} */ from, /** @type {string} */ name) => Module.createRequire(from).resolve(name);
+  for (const bringers of BRINGERS) {
+    try {
+      return require(find(bringers.map((it) => `${it}/package.json`).reduce(find, file), name));
+    } catch {
+      // It may be elsewhere.
+    }
+  }
+  return undefined;
+}
+
+/** In order of speed. Each gives nothing if the project lacks it.
+ * @type {((job: Job) => string | undefined)[]} */
+const COMPILERS = [
+  ({ file, source, format, options }) =>
+    installed("esbuild", file)?.transformSync(source, {
+      loader: /ts$/.test(file) ? "ts" : extname(file) === ".tsx" ? "tsx" : "jsx",
+      format,
+      target: `node${process.versions.node}`,
+      tsconfigRaw: { compilerOptions: options },
+    }).code,
+  ({ file, source, format, options }) =>
+    installed("typescript", file)?.transpileModule?.(source, {
+      // The ending would overrule the format.
+      fileName: file.replace(/\.[cm]([jt]s)$/, ".$1"),
+      compilerOptions: {
+        esModuleInterop: true,
+        useDefineForClassFields: /^es(next|202[2-9])$/i.test(options.target),
+        ...options,
+        jsx: options.jsx?.startsWith("react-jsx") ? "react-jsx" : "react",
+        target: "es2022",
+        module: format === "cjs" ? "commonjs" : "esnext",
+      },
+    }).outputText,
+  ({ file, source, format }) =>
+    installed("@babel/core", file)?.transformSync(source, {
+      filename: file,
+      envName: "test",
+      caller: { name: "alma", supportsStaticESM: format === "esm" },
+    })?.code,
+  ({ file, source, format }) =>
+    format === "esm" ? installed("rolldown/experimental", file)?.transformSync(file, source).code : undefined,
+  ({ source, format }) => (format === "esm" ? Module.stripTypeScriptTypes?.(source) : undefined),
+];
+
+/** @param {Job} job @returns {string} */
+function run(job) {
+  let failure = new Error(`the project has no compiler for ${job.file}`);
+  for (const compiler of COMPILERS) {
+    try {
+      const code = compiler(job);
+      if (code !== undefined) return code;
+    } catch (error) {
+      failure = error;
+    }
+  }
+  throw failure;
+}
+
+/** The result is kept on disk, since every call that wants fresh modules loads them again.
+ * @param {string} file @param {Job["format"]} format @returns {string} */
+function compile(file, format) {
+  let source = readFileSync(file, "utf8");
+  if (format === "cjs") {
+    const meta = { url: pathToFileURL(file).href, filename: file, dirname: dirname(file), env: {} };
+    source = source.replace(/\bimport\.meta\b(?=\??\.)/g, () => `Object(${JSON.stringify(meta)})`);
+  }
+  const options = Object.fromEntries(Object.entries(compilerOptions(file)).filter(([key]) => KEPT_OPTIONS.test(key)));
+  const job = { file, source, format, options };
+  const kept = join(tmpdir(), "alma-compiled", createHash("sha256").update(JSON.stringify(job)).digest("hex"));
+  if (!existsSync(kept)) {
+    mkdirSync(dirname(kept), { recursive: true });
+    writeFileSync(`${kept}.${process.pid}`, run(job));
+    renameSync(`${kept}.${process.pid}`, kept);
+  }
+  return readFileSync(kept, "utf8");
+}
+
+module.exports = { compile };

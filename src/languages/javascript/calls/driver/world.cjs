@@ -1,0 +1,156 @@
+// What a served call sees of the world: a stopped clock, seeded randomness and captured output.
+"use strict";
+const crypto = require("crypto");
+const { syncBuiltinESMExports } = require("module");
+const promisedTimers = require("timers/promises");
+const { promisify } = require("util");
+
+const START = Date.parse("2031-03-04T12:00:00Z");
+const MAX_TIMERS = 200;
+const MAX_PRINTED = 20_000;
+/** How long a call that has its result may still keep the event loop busy, in milliseconds. */
+const LINGER = 300;
+const real = { setTimeout, clearTimeout, setImmediate, now: process.hrtime.bigint };
+
+const world = {
+  elapsed: 0,
+  seed: 1,
+  random: false,
+  printed: "",
+  /** Whether a call left something running, such as a server. */
+  isBusy: false,
+  /** @type {Set<Timer>} */
+  timers: new Set(),
+};
+
+class Timer {
+  /** @param {Function} callback @param {unknown} delay @param {unknown[]} args @param {boolean} repeats */
+  constructor(callback, delay, args, repeats) {
+    if (typeof callback !== "function") throw new TypeError("a timer needs a function");
+    this.run = () => callback(...args);
+    this.delay = Number(delay) >= 1 && Number(delay) < 2 ** 31 ? Number(delay) : 1;
+    this.repeats = repeats;
+    this.due = 0;
+    this.refresh();
+  }
+
+  refresh() {
+    this.due = world.elapsed + this.delay;
+    world.timers.add(this);
+    return this;
+  }
+
+  ref = () => this;
+  unref = () => this;
+  hasRef = () => true;
+}
+
+function stopClock() {
+  const now = () => START + Math.floor(world.elapsed);
+  Date.now = now;
+  globalThis.Date = Date.prototype.constructor = new Proxy(Date, {
+    construct: (Date, args, target) => Reflect.construct(Date, args.length ? args : [now()], target),
+    apply: (Date) => new Date(now()).toString(),
+  });
+  performance.now = () => world.elapsed;
+  process.uptime = () => world.elapsed / 1000;
+  /** @type {(since?: number[]) => [number, number]} */
+  const hrtime = ([seconds, nanoseconds] = [0, 0]) => {
+    const passed = Math.round(world.elapsed * 1e6) - seconds * 1e9 - nanoseconds;
+    return [Math.floor(passed / 1e9), passed % 1e9];
+  };
+  process.hrtime = Object.assign(hrtime, { bigint: () => BigInt(Math.round(world.elapsed * 1e6)) });
+
+  /** @type {(repeats: boolean) => (callback: Function, delay: unknown, ...args: unknown[]) => Timer} */
+  const start =
+    (repeats) =>
+    (callback, delay, ...args) =>
+      new Timer(callback, delay, args, repeats);
+  const clear = (/** @type {any} */ timer) => void (world.timers.delete(timer) || real.clearTimeout(timer));
+  /** @type {(delay: unknown, value: unknown) => Promise<unknown>} */
+  const sleep = (delay, value) => new Promise((resolve) => new Timer(resolve, delay, [value], false));
+  const setTimeout = Object.assign(start(false), { [promisify.custom]: sleep });
+  Object.assign(globalThis, { setTimeout, setInterval: start(true), clearTimeout: clear, clearInterval: clear });
+  Object.assign(promisedTimers, { setTimeout: sleep });
+}
+
+function seedRandomness() {
+  Math.random = () => {
+    world.random = true;
+    world.seed = (Math.imul(world.seed, 1664525) + 1013904223) >>> 0;
+    return world.seed / 2 ** 32;
+  };
+  const sources = ["randomBytes", "randomFill", "randomFillSync", "randomInt", "randomUUID", "getRandomValues"];
+  for (const owner of [crypto, Object.getPrototypeOf(crypto.webcrypto)]) {
+    for (const name of sources.filter((name) => Object.getOwnPropertyDescriptor(owner, name)?.writable)) {
+      owner[name] = new Proxy(owner[name], { apply: (...call) => ((world.random = true), Reflect.apply(...call)) });
+    }
+  }
+}
+
+function captureOutput() {
+  for (const stream of [process.stdout, process.stderr]) {
+    stream.write = (/** @type {any} */ chunk, /** @type {any[]} */ ...rest) => {
+      if (world.printed.length < MAX_PRINTED) world.printed += Buffer.from(chunk).toString();
+      rest.find((it) => typeof it === "function")?.();
+      return true;
+    };
+  }
+  // Node's own warnings name the process, and come only once.
+  process.removeAllListeners("warning");
+}
+
+function enterWorld() {
+  stopClock();
+  seedRandomness();
+  captureOutput();
+  syncBuiltinESMExports();
+}
+
+/** @param {number} seed */
+function reset(seed) {
+  Object.assign(world, { elapsed: 0, seed: Math.imul(seed, 2654435761) >>> 0, random: false, printed: "" });
+  world.timers.clear();
+}
+
+/** Waits until the event loop has nothing left to do.
+ * @param {() => boolean} isDone Whether the call has its result. @returns {Promise<void>} */
+function idle(isDone) {
+  return new Promise((resolve) => {
+    const finish = () => {
+      real.clearTimeout(patience);
+      process.off("beforeExit", finish);
+      real.setImmediate(resolve);
+    };
+    const giveUp = () => {
+      if (!isDone()) return patience.refresh();
+      world.isBusy = true;
+      finish();
+    };
+    const patience = real.setTimeout(giveUp, LINGER).unref();
+    process.on("beforeExit", finish);
+  });
+}
+
+/** Runs `work` and all that it sets off, moving the clock on whenever only timers are left.
+ * @param {() => any} work
+ * @returns {Promise<{value?: any, error?: any, ending: "returned" | "raised" | "pending"}>} */
+async function settle(work) {
+  /** @type {Awaited<ReturnType<settle>>} */
+  let outcome = { ending: "pending" };
+  new Promise((resolve) => resolve(work())).then(
+    (value) => (outcome = { value, ending: "returned" }),
+    (error) => (outcome = { error, ending: "raised" }),
+  );
+  for (let fired = 0; ; fired++) {
+    await idle(() => outcome.ending !== "pending");
+    const [next] = [...world.timers].sort((a, b) => a.due - b.due);
+    if (!next || fired === MAX_TIMERS) return outcome;
+    world.elapsed = Math.max(world.elapsed, next.due);
+    world.timers.delete(next);
+    if (next.repeats) next.refresh();
+    real.setImmediate(next.run);
+  }
+}
+
+module.exports = { enterWorld, real, reset, settle, world };
