@@ -70,6 +70,27 @@ fn the_best_patch_wins_and_every_other_is_told_why_not() {
 }
 
 #[test]
+fn a_lone_win_is_proved_again_on_fresh_samples() {
+    let project = slow_spots("");
+    let patches = [project.patch("best.patch", &[DOUBLED])];
+    let log = project.alma(&with_patches(&patches)).exits(0).stderr;
+    let (_, after) = log.split_once("confirming best").expect(&log);
+    assert!(after.contains("proving the branch against the base"), "{log}");
+}
+
+#[test]
+fn benchmarks_whose_long_names_differ_only_at_the_end_are_each_tried() {
+    let project = slow_spots("");
+    let config = project.read(".github/alma.yml");
+    let (start, benchmark) = config.split_at(config.find("  - name").unwrap());
+    let named = |end| benchmark.replace("name: calls", &format!("name: {}{end}", "long name ".repeat(6)));
+    project.commit("Name", &[(".github/alma.yml", &[start, &named("one"), &named("two")].concat())]);
+    let outcome = project.json(0, &with_patches(&[project.patch("best.patch", &[DOUBLED])]));
+    assert_eq!(outcome["attempts"].as_array().unwrap().len(), 2, "{outcome:#}");
+    assert_ne!(outcome["attempts"][0]["goal"], outcome["attempts"][1]["goal"]);
+}
+
+#[test]
 fn stops_for_each_reason() {
     let reason = |config: &str, flags: &[&str]| {
         slow_spots(config).json(0, &[&["run"], flags].concat())["stop_reason"].clone()

@@ -77,7 +77,7 @@ pub fn widen(
             task.id = format!("{}, elsewhere {number}", task.id);
             let (state, _) = tournament::play(context, &task, &won.wins)?;
             if state.confirmed > 0 {
-                (won.wins, won.champion, won.proof) = (state.wins, state.champion, None);
+                (won.wins, won.champion) = (state.wins, state.champion);
             }
         }
     }

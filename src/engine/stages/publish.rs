@@ -29,23 +29,16 @@ pub fn propose(
         run.journal.once(&format!("{}/proposal", goal.slug), || {
             let mut notes = Vec::new();
             let _keeps_its_build = &won.champion;
-            let mut wins = match won.proof {
-                Some(_) => won.wins.clone(),
-                None => without_idle_wins(context, goal, squashed(context, won.wins.clone())?, &mut notes)?,
-            };
+            let mut wins = without_idle_wins(context, goal, squashed(context, won.wins.clone())?, &mut notes)?;
             let prepared = match prepare(context, goal, &wins)? {
                 Ok(prepared) => prepared,
                 Err(why) => return Ok((None, vec![format!("{} is not proposed: {why}", goal.slug)])),
             };
-            let proved = won.proof.clone().filter(|_| prepared.is_none());
+            
             wins.extend(prepared);
-            let proof = match proved {
-                Some(proof) => proof,
-                None => {
-                    run.journal.announce(format!("{}: proving the branch against the base", goal.slug));
-                    prove(context, goal, &[], &wins)?
-                }
-            };
+            // A win was chosen for its confirmation, whose samples therefore flatter it.
+run.journal.announce(format!("{}: proving the branch against the base", goal.slug));
+let proof = prove(context, goal, &[], &wins)?;
             if proof.verdict != Verdict::Improved {
                 let why =
                     proof.failed_gate().map_or_else(|| figures::headline(&proof), |gate| gate.refusal());

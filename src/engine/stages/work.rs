@@ -3,15 +3,14 @@
 use anyhow::Result;
 
 use super::tasks;
-use crate::domain::{Goal, Proof, StopReason};
+use crate::domain::{Goal, StopReason};
 use crate::tournament::{self, RunContext, Task, Win, in_parallel};
 use crate::verify::CheckedTree;
 
 /// What a goal's tournaments came to.
 pub struct GoalResult {
     pub wins: Vec<Win>,
-    /// Set when a confirmation already compared all the wins with the base.
-    pub proof: Option<Proof>,
+    
     pub stop: StopReason,
     pub notes: Vec<String>,
     /// Keeps the last win's build for the final proof.
@@ -20,14 +19,14 @@ pub struct GoalResult {
 
 impl GoalResult {
     pub fn of(wins: Vec<Win>) -> Self {
-        Self { wins, proof: None, stop: StopReason::Exhausted, notes: Vec::new(), champion: None }
+        Self { wins,  stop: StopReason::Exhausted, notes: Vec::new(), champion: None }
     }
 }
 
 pub fn work_on(context: &RunContext<'_>, goal: &Goal) -> Result<GoalResult> {
     let mut won = GoalResult::of(Vec::new());
     let mut waiting = tasks::split(context, goal);
-    let is_whole = waiting.len() == 1;
+    
     while !waiting.is_empty() {
         let unfinished: Vec<String> = waiting.iter().map(|task| task.id.clone()).collect();
         let ready: Vec<Task> =
@@ -44,7 +43,7 @@ pub fn work_on(context: &RunContext<'_>, goal: &Goal) -> Result<GoalResult> {
                 continue;
             }
             if won.wins.len() == earlier.len() {
-                won.proof = state.proof.filter(|_| is_whole && state.confirmed == 1);
+                
                 (won.wins, won.champion) = (state.wins, state.champion);
             } else {
                 join(context, task, &state.wins[earlier.len()..], &mut won)?;
