@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::health::{self, HealthScores, MAX_COUPLING, MAX_COVERAGE_DROP, MIN_CLARITY};
 use super::{AuditReport, Auditor, record};
 use crate::config::{Better, Globs};
-use crate::domain::{Category, CommitId, Dimension, Goal, Objective, Trend, path, text};
+use crate::domain::{Slugs, Category, CommitId, Dimension, Goal, Objective, Trend, path};
 
 const VERSION: u32 = 1;
 const KEPT: usize = 10;
@@ -153,12 +153,13 @@ impl Auditor {
         let before =
             earlier.iter().map(|cycle| &cycle.runtime_metrics.coverage).find(|coverage| !coverage.is_empty());
         let mut goals = Vec::new();
-        for profile in &report.profiles {
+let slugs = Slugs::of(report.profiles.iter().map(|profile| profile.path.as_str()));
+for profile in &report.profiles {
             let path = || profile.path.clone();
             let mut raise = |kind: &str, category, objective, gap: f64| {
                 let beside = format!("{}*", Globs::literal(path::prefix_and_name(&profile.path).0));
                 goals.push(Goal {
-                    slug: format!("{kind}-{}", text::slug(&profile.path)),
+                    slug: format!("{kind}-{}", slugs.get(&profile.path)),
                     project: String::new(),
                     category,
                     objective,

@@ -1,8 +1,10 @@
 //! What a tournament is held for: a metric, a direction and a scope.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Category, Dimension, Finding};
+use super::{Category, Dimension, Finding, text};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Goal {
@@ -62,5 +64,38 @@ impl Objective {
             Self::Clarity { path } => format!("simplify {path}"),
             Self::Coverage { path } => format!("test more of {path}"),
         }
+    }
+}
+
+/// Slugs for a set of names. A slug names a branch and its checkpoints, so no two names may share one.
+pub struct Slugs(BTreeMap<String, usize>);
+
+impl Slugs {
+    pub fn of<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut uses = BTreeMap::new();
+        names.into_iter().for_each(|name| *uses.entry(text::slug(name)).or_default() += 1);
+        Self(uses)
+    }
+
+    pub fn get(&self, name: &str) -> String {
+        let slug = text::slug(name);
+        // No plain slug has an underscore.
+        if self.0.get(&slug) > Some(&1) { format!("{slug}_{}", &text::fingerprint([name])[..8]) } else { slug }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn only_names_that_would_share_a_slug_get_a_suffix() {
+        let long = ["one", "two"].map(|end| format!("{}{end}.py", "folder/".repeat(8)));
+        let names = ["a/b.py", "a_b.py", "A/b.py", "é/x.py", "ü/x.py", &long[0], &long[1], "main.py"];
+        let slugs = Slugs::of(names);
+        assert_eq!(BTreeSet::from(names.map(|name| slugs.get(name))).len(), names.len());
+        assert_eq!(slugs.get("main.py"), "main-py");
     }
 }

@@ -23,7 +23,7 @@ pub use attempt::{Attempt, AttemptOutcome, Usage};
 pub use cancel::Cancel;
 pub use event::{DriftLevel, Event, Intervention, Pattern, Trigger};
 pub use finding::{Dimension, Finding, Fix, Replacement, Safety, Severity, Warning};
-pub use goal::{Goal, Objective};
+pub use goal::{Goal, Objective, Slugs};
 pub use health::{Category, Health};
 pub use outcome::{Outcome, Proposal, ProvedCommit, RunStatus, StopReason};
 pub use patch::{CommitId, FileChange, FileContent, FileMode, Hunk, Patch, TreeId};

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::lessons;
 use crate::audit::{AuditReport, Selection};
 use crate::config::{Benchmark, Globs};
-use crate::domain::{Category, Dimension, Finding, Goal, Objective, Severity, Writer, text};
+use crate::domain::{Category, Dimension, Finding, Goal, Objective, Severity, Slugs, Writer, text};
 use crate::engine::doctor::MOVED_PATHS;
 use crate::engine::run::Run;
 use crate::project::{ReviewScope, ReviewScopes};
@@ -38,11 +38,12 @@ pub fn run_plan(
     let times = wants(Dimension::Performance)
         || intent.flags.iter().any(|flag| flag == "--bench")
         || !intent.patches.is_empty();
-    let mut goals: Vec<Goal> = config
+    let slugs = Slugs::of(config.benchmarks.iter().map(|benchmark| benchmark.name.as_str()));
+let mut goals: Vec<Goal> = config
         .benchmarks
         .iter()
         .filter(|_| times)
-        .map(|benchmark| benchmark_goal(benchmark, selection))
+        .map(|benchmark| benchmark_goal(benchmark, &slugs, selection))
         .collect();
     if !intent.benchmarks_only {
         let verifier = context.verifier.get()?;
@@ -76,6 +77,13 @@ pub fn run_plan(
         goals.extend(workable.into_iter().take(MAX_GOALS));
     }
 
+    // Only a benchmark that is named like a goal of another kind can still share a slug.
+    let mut taken = BTreeSet::new();
+    for goal in goals.iter_mut().rev() {
+        if !taken.insert(goal.slug.clone()) {
+            goal.slug += "_benchmark";
+        }
+    }
     lessons::weigh(context, &mut goals)?;
     for goal in goals.extract_if(.., |goal| run.request.settled.pending_goals.contains(&goal.slug)) {
         run_plan.notes.push(format!("{} already has an open pull request.", goal.slug));
@@ -91,7 +99,7 @@ pub fn run_plan(
     Ok(RunPlan { goals, ..run_plan })
 }
 
-fn benchmark_goal(benchmark: &Benchmark, selection: &Selection) -> Goal {
+fn benchmark_goal(benchmark: &Benchmark, slugs: &Slugs, selection: &Selection) -> Goal {
     let scope = match selection {
         Selection::All => benchmark.scope.patterns().to_vec(),
         Selection::Paths(paths) => {
@@ -109,7 +117,7 @@ fn benchmark_goal(benchmark: &Benchmark, selection: &Selection) -> Goal {
     let objective = Objective::Benchmark { name: benchmark.name.clone() };
     // Its owner wrote it down, which ranks it with a high finding.
     Goal {
-        slug: benchmark_slug(&benchmark.name),
+        slug: benchmark_slug(slugs.get(&benchmark.name)),
         project: benchmark.project.clone(),
         category: Category::Performance,
         objective,
@@ -119,9 +127,8 @@ fn benchmark_goal(benchmark: &Benchmark, selection: &Selection) -> Goal {
     }
 }
 
-/// A slug names a branch and its checkpoints, so two goals must not share one. No name's slug has an underscore.
-fn benchmark_slug(name: &str) -> String {
-    let slug = text::slug(name);
+/// Keeps clear of the slugs that other kinds of goal have.
+fn benchmark_slug(slug: String) -> String {
     let is_taken = slug.parse::<Dimension>().is_ok() || slug == MOVED_PATHS;
     if is_taken { format!("{slug}_benchmark") } else { slug }
 }
@@ -200,7 +207,7 @@ mod tests {
     #[test]
     fn a_benchmark_shares_no_slug_with_a_dimension() {
         assert_eq!(
-            ["Performance", "performance benchmark", "parse"].map(benchmark_slug),
+            ["Performance", "performance benchmark", "parse"].map(text::slug).map(benchmark_slug),
             ["performance_benchmark", "performance-benchmark", "parse"]
         );
     }

@@ -100,7 +100,7 @@ impl StepReport {
                 Some(url) => format!("Pull request: {url}"),
                 None => markdown::block("diff", &text::clip(&diff, 20_000)),
             });
-            report.files.insert(format!("{}.patch", text::slug(&proposal.goal.slug)), diff);
+            report.files.insert(format!("{}.patch", proposal.goal.slug.replace('/', "-")), diff);
         }
         report.list(&outcome.findings);
         report.pull_request = outcome.proposals.iter().find_map(|proposal| proposal.url.clone());
