@@ -8,6 +8,7 @@ mod audit_waves;
 mod cheats;
 mod doctor;
 mod init;
+mod layout;
 mod learning;
 mod mcp;
 mod model;
