@@ -84,7 +84,7 @@ impl Config {
         let mut names = BTreeSet::new();
         for benchmark in &self.benchmarks {
             let name = &benchmark.name;
-            if !names.insert(text::slug(name)) {
+            if !names.insert(name.to_lowercase()) {
                 return fault(name, format!("two benchmarks are named `{name}`"), "give each its own name");
             }
             if let Some((name, why)) = benchmark.tune.iter().find_map(|it| Some((&it.name, it.fault()?))) {

@@ -8,7 +8,6 @@ use regex::Regex;
 use super::Project;
 use crate::config::Benchmark;
 use crate::domain::path::{join, split};
-use crate::domain::text;
 use crate::domain::text::quote;
 use crate::git::Files;
 use crate::languages::folder::Folder;
@@ -42,7 +41,7 @@ pub fn find_benchmarks(files: &Files, project: &Project) -> Vec<Benchmark> {
         }));
     }
     let mut names = BTreeSet::new();
-    found.into_iter().filter(|benchmark| names.insert(text::slug(&benchmark.name))).take(MAX_COUNT).collect()
+    found.into_iter().filter(|benchmark| names.insert(benchmark.name.to_lowercase())).take(MAX_COUNT).collect()
 }
 
 fn stem(path: &str) -> &str {
