@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::health::{self, HealthScores, MAX_COUPLING, MAX_COVERAGE_DROP, MIN_CLARITY};
 use super::{AuditReport, Auditor, record};
 use crate::config::{Better, Globs};
-use crate::domain::{Slugs, Category, CommitId, Dimension, Goal, Objective, Trend, path};
+use crate::domain::{Category, CommitId, Dimension, Goal, Objective, Slugs, Trend, path};
 
 const VERSION: u32 = 1;
 const KEPT: usize = 10;
@@ -153,8 +153,8 @@ impl Auditor {
         let before =
             earlier.iter().map(|cycle| &cycle.runtime_metrics.coverage).find(|coverage| !coverage.is_empty());
         let mut goals = Vec::new();
-let slugs = Slugs::of(report.profiles.iter().map(|profile| profile.path.as_str()));
-for profile in &report.profiles {
+        let slugs = Slugs::of(report.profiles.iter().map(|profile| profile.path.as_str()));
+        for profile in &report.profiles {
             let path = || profile.path.clone();
             let mut raise = |kind: &str, category, objective, gap: f64| {
                 let beside = format!("{}*", Globs::literal(path::prefix_and_name(&profile.path).0));

@@ -80,7 +80,11 @@ impl Slugs {
     pub fn get(&self, name: &str) -> String {
         let slug = text::slug(name);
         // No plain slug has an underscore.
-        if self.0.get(&slug) > Some(&1) { format!("{slug}_{}", &text::fingerprint([name])[..8]) } else { slug }
+        if self.0.get(&slug) > Some(&1) {
+            format!("{slug}_{}", &text::fingerprint([name])[..8])
+        } else {
+            slug
+        }
     }
 }
 

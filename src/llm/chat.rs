@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use anyhow::{Result, bail};
 
 use super::transport::{RejectedRequest, Transport};
-use super::wire::{self, Completion};
+use super::wire::{self, Completion, Turn};
 use super::{Endpoint, variable};
 use crate::domain::{Cancel, Problem, Usage};
 
@@ -21,12 +21,6 @@ pub struct Model {
     context: AtomicUsize,
     /// OpenAI's newer models refuse `max_tokens`, and many other servers know nothing else.
     renamed_limit: AtomicBool,
-}
-
-#[derive(Debug, Clone)]
-pub enum Turn {
-    Alma(String),
-    Model(String),
 }
 
 pub struct Question<'a> {

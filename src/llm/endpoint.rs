@@ -5,12 +5,8 @@ use std::time::Duration;
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
-use super::wire::{self, Tokens};
-use crate::domain::{Problem, Usage, worded_enum};
-
-worded_enum! {
-    pub enum Api { Anthropic, Openai }
-}
+use super::wire::{self, Api, Tokens};
+use crate::domain::{Problem, Usage};
 
 const TIMEOUT: Duration = Duration::from_secs(600);
 
@@ -23,15 +19,6 @@ pub struct Endpoint {
     pub(super) timeout: Duration,
     /// US dollars for a million tokens in, and out.
     price: Option<[f64; 2]>,
-}
-
-impl Api {
-    pub(super) fn key_variable(self) -> &'static str {
-        match self {
-            Self::Anthropic => "ANTHROPIC_API_KEY",
-            Self::Openai => "OPENAI_API_KEY",
-        }
-    }
 }
 
 impl Endpoint {

@@ -6,8 +6,9 @@ mod endpoint;
 mod transport;
 mod wire;
 
-pub use chat::{Model, Question, Turn};
+pub use chat::{Model, Question};
 pub use embeddings::Embedder;
-pub use endpoint::{Api, Endpoint};
+pub use endpoint::Endpoint;
+pub use wire::{Api, Turn};
 
 use crate::config::variable::text as variable;

@@ -2,7 +2,26 @@
 
 use serde_json::{Value, json};
 
-use super::{Api, Turn};
+use crate::domain::worded_enum;
+
+worded_enum! {
+    pub enum Api { Anthropic, Openai }
+}
+
+impl Api {
+    pub(super) fn key_variable(self) -> &'static str {
+        match self {
+            Self::Anthropic => "ANTHROPIC_API_KEY",
+            Self::Openai => "OPENAI_API_KEY",
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub enum Turn {
+    Alma(String),
+    Model(String),
+}
 
 /// No reply is trusted to have used more, so that sums cannot overflow.
 const MAX_TOKENS: u64 = 100_000_000;

@@ -41,7 +41,11 @@ pub fn find_benchmarks(files: &Files, project: &Project) -> Vec<Benchmark> {
         }));
     }
     let mut names = BTreeSet::new();
-    found.into_iter().filter(|benchmark| names.insert(benchmark.name.to_lowercase())).take(MAX_COUNT).collect()
+    found
+        .into_iter()
+        .filter(|benchmark| names.insert(benchmark.name.to_lowercase()))
+        .take(MAX_COUNT)
+        .collect()
 }
 
 fn stem(path: &str) -> &str {

@@ -82,7 +82,11 @@ fn resolve(modules: &BTreeMap<Segments, Module>, from: &[String], path: &[String
             "crate" => at.clear(),
             "super" => drop(at.pop()),
             "self" => {}
-            _ if modules.contains_key(&child) && (index + 1 < path.len() || !modules[&at].imports.contains_key(segment)) => at = child,
+            _ if modules.contains_key(&child)
+                && (index + 1 < path.len() || !modules[&at].imports.contains_key(segment)) =>
+            {
+                at = child
+            }
             _ => {
                 return match modules[&at].imports.get(segment) {
                     Some(import) if import[0] == *segment => modules.contains_key(&child).then_some(child),
@@ -113,7 +117,8 @@ fn imports_point_down_the_list_of_folders() {
         let rank = ["main", ""].into_iter().chain(ORDER.split_whitespace()).position(|it| it == folder);
         rank.unwrap_or_else(|| panic!("give `{folder}` a place in the list"))
     };
-    let upward: Vec<_> = imports().into_iter().filter(|(from, to)| rank(from) > rank(to) && to != "/").collect();
+    let upward: Vec<_> =
+        imports().into_iter().filter(|(from, to)| rank(from) > rank(to) && to != "/").collect();
     assert!(upward.is_empty(), "{upward:?}");
 }
 
@@ -125,7 +130,8 @@ fn no_files_import_each_other_but_a_module_and_its_children() {
     let index = |file| files.binary_search(&file).unwrap() as u32;
     let graph = DiGraph::<(), ()>::from_edges(unrelated.map(|(from, to)| (index(from), index(to))));
     let groups = petgraph::algo::tarjan_scc(&graph).into_iter().filter(|group| group.len() > 1);
-    let circles: Vec<Vec<_>> = groups.map(|group| group.iter().map(|it| files[it.index()]).collect()).collect();
+    let circles: Vec<Vec<_>> =
+        groups.map(|group| group.iter().map(|it| files[it.index()]).collect()).collect();
     assert!(circles.is_empty(), "{circles:?}");
 }
 

@@ -39,7 +39,7 @@ pub fn run_plan(
         || intent.flags.iter().any(|flag| flag == "--bench")
         || !intent.patches.is_empty();
     let slugs = Slugs::of(config.benchmarks.iter().map(|benchmark| benchmark.name.as_str()));
-let mut goals: Vec<Goal> = config
+    let mut goals: Vec<Goal> = config
         .benchmarks
         .iter()
         .filter(|_| times)

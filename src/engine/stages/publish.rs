@@ -29,16 +29,17 @@ pub fn propose(
         run.journal.once(&format!("{}/proposal", goal.slug), || {
             let mut notes = Vec::new();
             let _keeps_its_build = &won.champion;
-            let mut wins = without_idle_wins(context, goal, squashed(context, won.wins.clone())?, &mut notes)?;
+            let mut wins =
+                without_idle_wins(context, goal, squashed(context, won.wins.clone())?, &mut notes)?;
             let prepared = match prepare(context, goal, &wins)? {
                 Ok(prepared) => prepared,
                 Err(why) => return Ok((None, vec![format!("{} is not proposed: {why}", goal.slug)])),
             };
-            
+
             wins.extend(prepared);
             // A win was chosen for its confirmation, whose samples therefore flatter it.
-run.journal.announce(format!("{}: proving the branch against the base", goal.slug));
-let proof = prove(context, goal, &[], &wins)?;
+            run.journal.announce(format!("{}: proving the branch against the base", goal.slug));
+            let proof = prove(context, goal, &[], &wins)?;
             if proof.verdict != Verdict::Improved {
                 let why =
                     proof.failed_gate().map_or_else(|| figures::headline(&proof), |gate| gate.refusal());

@@ -10,7 +10,7 @@ use crate::verify::CheckedTree;
 /// What a goal's tournaments came to.
 pub struct GoalResult {
     pub wins: Vec<Win>,
-    
+
     pub stop: StopReason,
     pub notes: Vec<String>,
     /// Keeps the last win's build for the final proof.
@@ -19,14 +19,14 @@ pub struct GoalResult {
 
 impl GoalResult {
     pub fn of(wins: Vec<Win>) -> Self {
-        Self { wins,  stop: StopReason::Exhausted, notes: Vec::new(), champion: None }
+        Self { wins, stop: StopReason::Exhausted, notes: Vec::new(), champion: None }
     }
 }
 
 pub fn work_on(context: &RunContext<'_>, goal: &Goal) -> Result<GoalResult> {
     let mut won = GoalResult::of(Vec::new());
     let mut waiting = tasks::split(context, goal);
-    
+
     while !waiting.is_empty() {
         let unfinished: Vec<String> = waiting.iter().map(|task| task.id.clone()).collect();
         let ready: Vec<Task> =
@@ -43,7 +43,6 @@ pub fn work_on(context: &RunContext<'_>, goal: &Goal) -> Result<GoalResult> {
                 continue;
             }
             if won.wins.len() == earlier.len() {
-                
                 (won.wins, won.champion) = (state.wins, state.champion);
             } else {
                 join(context, task, &state.wins[earlier.len()..], &mut won)?;
