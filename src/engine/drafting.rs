@@ -1,23 +1,24 @@
 //! Has the model draft a benchmark, and tries it before a person is asked to accept it.
 
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use anyhow::Result;
 
-use super::trial_run::failure;
 use crate::config::{Benchmark, Config};
 use crate::domain::{CommitId, Problem};
-use crate::execute::{self, HotFunction};
 use crate::git::Repo;
 use crate::languages;
 use crate::llm::Model;
 use crate::project;
 use crate::propose::{DraftedBenchmark, ModelSession, UsageMeter};
-use crate::sandbox::{Checkout, Sandbox, Step};
+use crate::execute::{Built, HotFunction, Probe, RunRequest, Runner, Seed};
+use crate::sandbox::Sandbox;
 
 const TRIES: usize = 3;
 /// Of CPU time: long enough to outweigh starting up, and short enough for dozens of samples.
 const SECONDS: RangeInclusive<f64> = 0.1..=30.0;
+const MAX_TIME: Duration = Duration::from_secs(300);
 const MIN_SHARE: f64 = 0.5;
 
 pub fn draft_benchmark(
@@ -32,36 +33,14 @@ pub fn draft_benchmark(
             .help("remove `forbid_models` from its config, or write the benchmark yourself")
             .into());
     }
-    let tree = repo.tree_of(base)?;
-    let (files, meter) = (&repo.files(&tree)?, &UsageMeter::default());
-    let project = project::detect(files, config);
-    let checkout = sandbox
-        .prepare(repo, base, &tree, project.setup_step().as_ref())?
-        .map_err(|finished| failure("setup", &finished))?;
+    let (files, meter) = (&repo.files(&repo.tree_of(base)?)?, &UsageMeter::default());
+    let runner = Runner::open(sandbox.clone(), repo.clone(), base.clone(), project::detect(files, config))??;
     let session = ModelSession { model, config, files, meter, cancel: sandbox.cancel() };
     let mut refused = None;
     for _ in 0..TRIES {
         tracing::info!("asking {} for a benchmark", model.name());
-        let draft = crate::propose::model::draft_benchmark(&session, &project, refused.as_ref())?;
-        let drafted = repo.files(&repo.patched(&tree, &draft.patch)?)?;
-        let project = project::detect(
-            &drafted,
-            &Config { benchmarks: vec![Benchmark::new("draft", &draft.command)], ..config.clone() },
-        );
-        let mut checkout = checkout.derive(&draft.patch)?;
-        let fault = match project.build_step().map(|step| checkout.run(&step)).transpose()? {
-            Some(built) if !built.succeeded() => {
-                Some(format!("its build {}\n{}", built.cause(), built.tail(30)))
-            }
-            _ => match fault_in_runs(&checkout, &project.step(&draft.command))? {
-                None => fault_in_profile(&execute::read_profile(
-                    &checkout.sample(&seeded(&project.profile_step(&draft.command), 1))?,
-                    &drafted,
-                )),
-                fault => fault,
-            },
-        };
-        let Some(fault) = fault else {
+        let draft = crate::propose::model::draft_benchmark(&session, &runner.project, refused.as_ref())?;
+        let Some(fault) = fault_in(&runner, config, &draft)? else {
             tracing::info!("the draft works; it took {} tokens", meter.used().tokens());
             return Ok(draft);
         };
@@ -74,17 +53,24 @@ pub fn draft_benchmark(
         .into())
 }
 
-fn seeded(step: &Step, seed: u32) -> Step {
-    let mut step = step.clone();
-    step.env.insert("ALMA_SEED".into(), seed.to_string());
-    step.limits.seconds = step.limits.seconds.min(10 * *SECONDS.end() as u64);
-    step
+fn fault_in(runner: &Runner, config: &Config, draft: &DraftedBenchmark) -> Result<Option<String>> {
+    let built = runner.patched(&runner.root, &draft.patch)?;
+    let config = Config { benchmarks: vec![Benchmark::new("draft", &draft.command)], ..config.clone() };
+    let project = project::detect(&runner.repo.files(&built.tree)?, &config);
+    if let Err(failure) = runner.compile(&built, &project)? {
+        return Ok(Some(format!("{}\n{}", failure.detail, failure.finished.tail(30))));
+    }
+    let request = RunRequest::command(&project, &draft.command).within(Some(MAX_TIME));
+    Ok(match fault_in_runs(runner, &built, &request)? {
+        None => fault_in_profile(&runner.run(&built, &request.probe(Probe::Profile))?.hot),
+        fault => fault,
+    })
 }
 
-fn fault_in_runs(checkout: &Checkout, step: &Step) -> Result<Option<String>> {
+fn fault_in_runs(runner: &Runner, built: &Built, request: &RunRequest<'_>) -> Result<Option<String>> {
     let mut printed = Vec::new();
     for seed in [1, 1, 2] {
-        let run = checkout.sample(&seeded(step, seed))?;
+        let run = runner.sample(built, &request.clone().seed(Seed(seed)).step())?;
         if !run.succeeded() {
             return Ok(Some(format!("it {}\n{}", run.cause(), run.tail(30))));
         }

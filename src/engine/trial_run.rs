@@ -8,16 +8,16 @@ use serde::Serialize;
 
 use crate::config::Benchmark;
 use crate::domain::{CommitId, Problem};
-use crate::execute::{self, Coverage, HotFunction, TestRun, TestStatus};
-use crate::git::{Files, Repo};
+use crate::execute::{Coverage, HotFunction, Probe, RunRequest, Runner, TestRun, TestStatus};
+use crate::git::Repo;
 use crate::languages::{self, Language};
-use crate::project::{self, LineSelection, Project};
-use crate::sandbox::{Checkout, Finished, Sandbox, Step, Termination};
+use crate::project::{LineSelection, Project};
+use crate::sandbox::{Sandbox, Termination};
 
 /// A command that takes longer is not run a second time for its coverage or profile.
 const QUICK: Duration = Duration::from_secs(30);
 /// A proof needs a dozen runs or more.
-const MAX_BENCHMARK_SECONDS: u64 = 120;
+const MAX_BENCHMARK_TIME: Duration = Duration::from_secs(120);
 const MAX_COVERED_FILES: usize = 2000;
 
 #[derive(Default, Serialize)]
@@ -49,100 +49,54 @@ pub fn rehearse(
     project: &Project,
     benchmarks: &[Benchmark],
 ) -> Result<Result<TrialRun, Problem>> {
-    let tree = repo.tree_of(base)?;
-    let files = repo.files(&tree)?;
-    let announce = |name: &str, command: &Option<String>| {
-        command.iter().for_each(|command| tracing::info!("trying {name}: {command}"))
+    let runner = match Runner::open(sandbox.clone(), repo.clone(), base.clone(), project.clone())? {
+        Ok(runner) => runner,
+        Err(problem) => return Ok(Err(problem)),
     };
-    announce("setup", &project.setup);
-    let mut checkout = match sandbox.prepare(repo, base, &tree, project.setup_step().as_ref())? {
-        Ok(checkout) => checkout,
-        Err(finished) => return Ok(Err(failure("setup", &finished))),
-    };
-    announce("the build", &project.build);
-    if let Some(built) =
-        project.build_step().map(|step| checkout.run(&step)).transpose()?.filter(|built| !built.succeeded())
-    {
-        let mut problem = failure("build", &built);
-        problem.help = project::build_mend(&files, project).map(str::to_owned).or(problem.help);
-        return Err(problem.into());
-    }
-    let mut trial_run = TrialRun {
-        toolchain: project::read_toolchain(&checkout.sample(&project.toolchain_step())?),
-        ..TrialRun::default()
-    };
-    announce("the tests", &project.test);
-    if let Some(finished) = project.test_step(None).map(|step| checkout.sample(&step)).transpose()? {
-        trial_run.tests = execute::read_tests(&finished);
-        if !matches!(finished.ending, Termination::Exited(_)) {
-            trial_run.cut_short = Some(finished.cause());
-            tracing::warn!("the test command {}:\n{}", finished.cause(), finished.tail(15));
-        } else if trial_run.tests.with(TestStatus::Passed).next().is_none() {
-            tracing::warn!("no test passed; the command {}:\n{}", finished.cause(), finished.tail(15));
-        } else if finished.wall < QUICK {
-            trial_run.coverage = cover(&checkout, project, &files, &trial_run.tests)?;
+    let mut trial_run = TrialRun { toolchain: runner.toolchain()?, ..TrialRun::default() };
+    if let Some(command) = &project.test {
+        tracing::info!("trying the tests: {command}");
+        let ran = runner.run(&runner.root, &RunRequest::tests(project))?;
+        let (cause, tail) = (ran.finished.cause(), ran.finished.tail(15));
+        trial_run.tests = ran.tests.clone();
+        if !matches!(ran.finished.ending, Termination::Exited(_)) {
+            tracing::warn!("the test command {cause}:\n{tail}");
+            trial_run.cut_short = Some(cause);
+        } else if ran.tests.with(TestStatus::Passed).next().is_none() {
+            tracing::warn!("no test passed; the command {cause}:\n{tail}");
+        } else if ran.finished.wall < QUICK {
+            trial_run.coverage = cover(&runner, &ran.tests)?;
         }
     }
     for benchmark in benchmarks {
-        announce("a benchmark", &Some(benchmark.run.clone()));
-        trial_run.benchmarks.insert(
-            benchmark.name.clone(),
-            try_benchmark(&checkout, project.of(benchmark), &files, &benchmark.run)?,
-        );
+        tracing::info!("trying a benchmark: {}", benchmark.run);
+        trial_run.benchmarks.insert(benchmark.name.clone(), try_benchmark(&runner, benchmark)?);
     }
     Ok(Ok(trial_run))
 }
 
-pub(super) fn failure(name: &str, finished: &Finished) -> Problem {
-    Problem::work(format!("the {name} command {}:\n{}", finished.cause(), finished.tail(15))).help(
-        finished
-            .mend()
-            .unwrap_or_else(|| format!("mend the cause above, or name a command that works with --{name}")),
-    )
-}
-
-fn cover(checkout: &Checkout, project: &Project, files: &Files, tests: &TestRun) -> Result<Coverage> {
-    let is_source = |path: &&str| {
-        Language::of(path).is_some()
-            && ![
-                languages::is_test_path,
-                languages::is_benchmark_path,
-                languages::is_test_config,
-                languages::is_setup_input,
-            ]
-            .iter()
-            .any(|has_role| has_role(path))
-    };
+fn cover(runner: &Runner, tests: &TestRun) -> Result<Coverage> {
+    use languages::{is_benchmark_path, is_setup_input, is_test_config, is_test_path};
+    let roles = [is_test_path, is_benchmark_path, is_test_config, is_setup_input];
+    let is_source = |path: &&str| Language::of(path).is_some() && !roles.iter().any(|has_role| has_role(path));
     let lines = LineSelection {
-        files: files.paths().filter(is_source).take(MAX_COVERED_FILES).map(str::to_owned).collect(),
+        files: runner.files.paths().filter(is_source).take(MAX_COVERED_FILES).map(str::to_owned).collect(),
         without: tests.with(TestStatus::Failed).map(str::to_owned).collect(),
     };
-    let finished = project.test_step(Some(&lines)).map(|step| checkout.sample(&step)).transpose()?;
-    Ok(finished.map(|finished| execute::read_coverage(&finished, files, &lines)).unwrap_or_default())
+    Ok(runner.run(&runner.root, &RunRequest::tests(&runner.project).probe(Probe::Lines(lines)))?.coverage.clone())
 }
 
-fn try_benchmark(
-    checkout: &Checkout,
-    project: &Project,
-    files: &Files,
-    command: &str,
-) -> Result<TriedBenchmark> {
-    let run = |mut step: Step| {
-        step.env.insert("ALMA_SEED".into(), "1".into());
-        step.limits.seconds = step.limits.seconds.min(MAX_BENCHMARK_SECONDS);
-        checkout.sample(&step)
-    };
-    let finished = run(project.harness_step(command))?;
-    let mut tried = TriedBenchmark {
-        seconds: finished.wall.as_secs_f64(),
-        cases: execute::read_harness(&finished),
-        ..TriedBenchmark::default()
-    };
+fn try_benchmark(runner: &Runner, benchmark: &Benchmark) -> Result<TriedBenchmark> {
+    let request = RunRequest::command(runner.project.of(benchmark), &benchmark.run).within(Some(MAX_BENCHMARK_TIME));
+    let run = |probe| runner.run(&runner.root, &request.clone().probe(probe));
+    let ran = run(Probe::Harness)?;
+    let (finished, cases) = (&ran.finished, ran.cases.clone());
+    let mut tried = TriedBenchmark { seconds: finished.wall.as_secs_f64(), cases, ..TriedBenchmark::default() };
     if !finished.succeeded() {
         tracing::warn!("the benchmark {}:\n{}", finished.cause(), finished.tail(10));
         tried.failure = Some(finished.cause());
     } else if tried.cases.is_empty() && finished.wall < QUICK / 10 {
-        tried.hot = execute::read_profile(&run(project.profile_step(command))?, files);
+        tried.hot = run(Probe::Profile)?.hot.clone();
     }
     Ok(tried)
 }

@@ -24,14 +24,14 @@ pub struct Verification {
     pub objective: Option<Objective>,
     /// [`Authorship::Advised`] for a person's pull request; otherwise [`Authorship::Person`].
     pub origin: Authorship,
-    /// For an untouched proposal of alma's, which is judged as it was proved, whatever `origin` says.
+    /// For an untouched proposal of alma's, which is checked as it was proved, whatever `origin` says.
     pub own: Option<ProposalPlan>,
     pub cancel: Cancel,
 }
 
 pub fn verify(home: &Home, verification: Verification) -> Result<Proof> {
     let Verification { repo, base, head, config, policy, objective, origin, own, cancel } = verification;
-    let mut options = VerifyOptions::refereeing(objective, origin, Instant::now());
+    let mut options = VerifyOptions::verifying(objective, origin, Instant::now());
     if let Some(own) = own.filter(|own| !own.is_maintenance()) {
         options = Win::options(&repo, &base, &own.wins(&repo)?, options)?;
     }
@@ -41,8 +41,8 @@ pub fn verify(home: &Home, verification: Verification) -> Result<Proof> {
     let tree = repo.tree_of(&head)?;
     let project = project::detect(&repo.files(&repo.tree_of(&base)?)?, &config);
     let verifier = Verifier::open(Sandbox::start(home, policy, cancel)?, repo, base, project, &config)?;
-    let entry = verifier.enter(&tree, &options)?;
+    let checked = verifier.check(&tree, &options)?;
     // The budget is for measuring: a slow setup must not turn a verdict into none.
     options.deadline = Instant::now() + config.budget.time();
-    verifier.prove(verifier.base(), &entry, &options)
+    verifier.prove(verifier.base(), &checked, &options)
 }

@@ -1,13 +1,22 @@
-//! Runs a tree's commands, and reads what they report.
+//! Builds a tree, runs its commands, and reads what they report.
 
 mod coverage;
+mod failure;
 mod harness;
+mod memo;
 mod profile;
+mod request;
+mod runner;
+mod slots;
 mod tests;
 
-pub use coverage::{Coverage, FileCoverage, read_coverage};
+pub use coverage::{Coverage, FileCoverage};
 pub use harness::read_harness;
 pub use profile::{HotFunction, read_profile};
-pub use tests::read_tests;
+pub use failure::StepFailure;
+pub use memo::Memo;
+pub use request::{Probe, RunRequest, Seed, wrapped};
+pub use runner::{Built, RunResult, Runner, Setup};
+pub use slots::jobs;
 
 pub use crate::languages::formats::results::{TestRun, TestStatus};

@@ -104,15 +104,9 @@ pub fn checks(proof: &Proof) -> String {
             .filter(move |gate| gate.status == status && !gate.idle)
             .map(|gate| gate.detail.as_str())
     };
-    // What a reviewer cares for most comes first. That it builds and stays in scope goes without saying.
-    let mut passed: Vec<&GateResult> = proof
-        .gates
-        .iter()
-        .filter(|gate| gate.status == GateStatus::Passed && !["build", "scope"].contains(&gate.name.as_str()))
-        .collect();
-    passed.sort_by_key(|gate| {
-        ["tests", "exercised", "output"].iter().position(|name| gate.name == *name).unwrap_or(usize::MAX)
-    });
+    let mut passed: Vec<&GateResult> =
+        proof.gates.iter().filter(|gate| gate.status == GateStatus::Passed && gate.prominence >= 0).collect();
+    passed.sort_by_key(|gate| -gate.prominence);
     let paragraph = |label: &str, clauses: Vec<&str>| {
         let clauses: Vec<String> = clauses
             .into_iter()

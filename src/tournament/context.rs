@@ -79,7 +79,7 @@ impl RunContext<'_> {
     pub fn check(&self, goal: &Goal, wins: &[Win]) -> Result<CheckedTree> {
         let verifier = self.verifier.get()?;
         match wins.last() {
-            Some(last) => verifier.enter(&last.after, &self.options(goal, wins)?),
+            Some(last) => verifier.check(&last.after, &self.options(goal, wins)?),
             None => Ok(verifier.base().clone()),
         }
     }

@@ -34,7 +34,7 @@ pub fn play(context: &RunContext<'_>, task: &Task, earlier: &[Win]) -> Result<(T
                 let appraisal = context
                     .verifier
                     .get()?
-                    .appraise(benchmark, context.deadline.saturating_duration_since(Instant::now()))?;
+                    .benchmark_quality(benchmark, context.deadline.saturating_duration_since(Instant::now()))?;
                 let value = figures::amount(appraisal.value, appraisal.unit);
                 let least = appraisal.detectable.map(|gain| {
                     format!("; a gain of {}% would show", figures::percent(gain.max(benchmark.min_gain.0)))

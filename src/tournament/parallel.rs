@@ -1,19 +1,18 @@
 //! Runs blocking work side by side, one piece per core.
 
-use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use anyhow::Result;
 
+use crate::execute::jobs;
+
 /// Results come in the items' order. Plain threads, because the work waits on locks that a
-/// work-stealing pool could deadlock on. `ALMA_JOBS` overrides the number of cores.
+/// work-stealing pool could deadlock on. The runner limits how many commands they run at once.
 pub fn in_parallel<T: Sync, R: Send>(
     items: &[T],
     work: impl Fn(usize, &T) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
-    let asked = std::env::var("ALMA_JOBS").ok().and_then(|jobs| jobs.parse().ok());
-    let jobs = asked.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get);
     let (next, span) = (AtomicUsize::new(0), tracing::Span::current());
     let take = || {
         let index = next.fetch_add(1, Ordering::SeqCst);
@@ -21,7 +20,7 @@ pub fn in_parallel<T: Sync, R: Send>(
     };
     let mut done: Vec<(usize, Result<R>)> = thread::scope(|scope| {
         let spawn = |_| scope.spawn(|| std::iter::from_fn(take).collect::<Vec<_>>());
-        let workers: Vec<_> = (0..jobs.min(items.len())).map(spawn).collect();
+        let workers: Vec<_> = (0..jobs().min(items.len())).map(spawn).collect();
         workers
             .into_iter()
             .flat_map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))

@@ -1,19 +1,44 @@
 //! Source as the gates compare it: without comments or layout.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::ops::Range;
 
 use crate::domain::{FileChange, FileContent, SourceText, path};
 use crate::languages::Language;
 use crate::languages::syntax::{self, Node, NodeExt, Tree};
 
-/// A changed file before and after; empty where it is missing. The error is a gate's reason to fail.
-pub fn texts(change: &FileChange) -> Result<[String; 2], String> {
+/// A file that a gate must read and cannot. It fails that gate.
+#[derive(Debug)]
+pub struct Unreadable(String);
+
+impl Unreadable {
+    pub fn new(path: &str, why: impl fmt::Display) -> Self {
+        Self(format!("{path} cannot be checked, since {why}"))
+    }
+}
+
+impl fmt::Display for Unreadable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Unreadable {}
+
+/// A changed file before and after; empty where it is missing.
+pub fn texts(change: &FileChange) -> Result<[String; 2], Unreadable> {
     let read = |side: &Option<FileContent>| {
         let source = SourceText::decode(side.as_ref().map_or(&[], |file| &file.bytes));
-        source.map(String::from).map_err(|error| format!("{} cannot be checked, since {error}", change.path))
+        source.map(String::from).map_err(|error| Unreadable::new(&change.path, error))
     };
     Ok([read(&change.before)?, read(&change.after)?])
+}
+
+/// An image or an archive, which is not meant to be read as text.
+pub fn is_binary_data(file: &FileChange) -> bool {
+    let mut sides = file.before.iter().chain(&file.after);
+    Language::of(&file.path).is_none() && sides.all(|side| side.bytes.contains(&0))
 }
 
 /// `None` for what is not source, or is nested too deeply to be walked.

@@ -1,4 +1,4 @@
-//! What a change is judged for, and the little that a gate may know of where it came from.
+//! What a change is checked for, and the little that a gate may know of where it came from.
 
 use std::time::Instant;
 
@@ -24,7 +24,7 @@ pub enum Purpose {
     /// Only a gain is of interest.
     Propose,
     /// A loss is worth showing too.
-    Referee,
+    Verify,
 }
 
 #[derive(Debug, Clone)]
@@ -56,14 +56,14 @@ impl VerifyOptions {
         }
     }
 
-    pub fn refereeing(objective: Option<Objective>, origin: Authorship, deadline: Instant) -> Self {
+    pub fn verifying(objective: Option<Objective>, origin: Authorship, deadline: Instant) -> Self {
         Self {
             objective,
             scope: Vec::new(),
             origin,
             exempt: None,
             prepared: Vec::new(),
-            purpose: Purpose::Referee,
+            purpose: Purpose::Verify,
             deadline,
         }
     }
@@ -91,7 +91,7 @@ impl VerifyOptions {
     }
 }
 
-/// How `alma verify --goal` names an aim.
+/// How `alma verify --goal` names an objective.
 pub fn spell_objective(objective: &Objective) -> String {
     match objective {
         Objective::Benchmark { name } => name.clone(),

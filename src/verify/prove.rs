@@ -2,143 +2,94 @@
 
 use anyhow::Result;
 
-use super::appraisal::{too_noisy, weaknesses};
-use super::baseline::fail_or_flake;
-use super::gates::{self, GateFailure};
-use super::options::{Purpose, spell_objective};
-use super::pairs::Pairs;
+use super::baseline::base::Base;
+use super::change::Change;
+use super::check::CheckedTree;
+use super::gates::gate::{GateInput, GateOutcome, Stage};
+use super::gates;
+use super::measure::pairs::{Pairs, Samples};
+use super::measure::{count, quality};
+use super::options::{Authorship, Purpose, VerifyOptions, spell_objective};
 use super::stats::{Hypothesis, Scale};
-use super::{Authorship, CheckedTree, Verifier, VerifyOptions, bench};
-use crate::domain::{Dimension, GateStatus, Objective, Proof, Verdict, text};
+use crate::config::Config;
+use crate::domain::{Dimension, Measurement, Objective, Proof, Verdict, text};
 
-impl Verifier {
-    /// `entry` was entered under the same terms. Seeds are drawn here, after the patch is fixed.
-    pub fn prove(
-        &self,
-        against: &CheckedTree,
-        entry: &CheckedTree,
-        options: &VerifyOptions,
-    ) -> Result<Proof> {
-        let mut proof = Proof {
-            verdict: Verdict::Rejected,
-            gates: entry.gates.clone(),
-            metrics: Vec::new(),
-            notes: Vec::new(),
-            set_aside: entry.set_aside.clone(),
-            toolchain: self.base_build.toolchain.clone(),
-            cpu: cpu(),
-            flags: self.flags(entry, options),
-            log: entry.log.clone(),
-        };
-        if !proof.set_aside.is_empty() {
-            proof.notes.push(format!("{} on the base too", fail_or_flake(proof.set_aside.len())));
+/// Seeds are drawn here, after the patch is fixed.
+pub fn prove(base: &Base, against: &CheckedTree, checked: &CheckedTree, options: &VerifyOptions) -> Result<Proof> {
+    let mut outcome = checked.outcome.clone();
+    let (mut verdict, mut metrics) = (Verdict::Rejected, Vec::new());
+    if outcome.failed_gate().is_none() {
+        let sides = [&Change::new(base, &against.tree)?, &Change::new(base, &checked.tree)?];
+        (verdict, metrics) = measure(sides, options, &mut outcome)?;
+    }
+    let GateOutcome { results: mut gates, log, notes, flags: of_gates, set_aside } = outcome;
+    gates::complete(&mut gates);
+    let mut flags = goal_flag(&base.config, options);
+    flags.extend(if options.origin == Authorship::Advised { vec!["--advisory".into()] } else { of_gates });
+    Ok(Proof { verdict, gates, metrics, notes, set_aside, toolchain: base.toolchain.clone(), cpu: cpu(), flags, log })
+}
+
+fn measure(
+    sides @ [against, change]: [&Change<'_>; 2],
+    options: &VerifyOptions,
+    outcome: &mut GateOutcome,
+) -> Result<(Verdict, Vec<Measurement>)> {
+    let (base, config) = (change.base, &change.base.config);
+    let proposing = options.purpose == Purpose::Propose;
+    let question = if proposing { Hypothesis::Gain } else { Hypothesis::Either };
+    let built = [&*against.snapshot()?.built, &*change.snapshot()?.built];
+    let take = |benchmark, scale, question| Pairs::take(base, built, benchmark, scale, question, options.deadline);
+
+    let goal = options.benchmark(&config.benchmarks)?;
+    let mut samples =
+        Samples { goal: goal.map(|it| take(it, Scale::of(it), question)).transpose()?, others: Vec::new() };
+    let counted = count::count(sides, options)?;
+    let verdict = decide(samples.goal.as_ref().map(|pairs| pairs.series.verdict()), counted.verdict);
+    for benchmark in config.benchmarks.iter().filter(|it| goal.is_none_or(|goal| goal.name != it.name)) {
+        if (verdict == Verdict::Improved || !proposing) && !samples.has_failed() {
+            let scale = Scale { least: config.proof.guard.0, ..Scale::of(benchmark) };
+            samples.others.push(take(benchmark, scale, Hypothesis::Loss)?);
         }
-        if entry.refusal().is_none() {
-            match self.measure(against, entry, options, &mut proof)? {
-                Ok(verdict) if proof.failed_gate().is_none() => proof.verdict = verdict,
-                Ok(_) => {}
-                Err(GateFailure { gate, log }) => {
-                    gates::set(&mut proof.gates, gate);
-                    proof.log = log;
-                }
-            }
-        }
-        gates::complete(&mut proof.gates);
-        Ok(proof)
+    }
+    gates::check(Stage::Measure, change, &GateInput { options, samples: &samples }, outcome)?;
+    if samples.has_failed() {
+        return Ok((Verdict::Rejected, Vec::new()));
     }
 
-    fn measure(
-        &self,
-        against: &CheckedTree,
-        entry: &CheckedTree,
-        options: &VerifyOptions,
-        proof: &mut Proof,
-    ) -> Result<Result<Verdict, GateFailure>> {
-        let config = &self.site.config;
-        let sides = [against.snapshot()?, entry.snapshot()?];
-        let question =
-            if options.purpose == Purpose::Propose { Hypothesis::Gain } else { Hypothesis::Either };
-        let goal = match options.benchmark(&config.benchmarks)? {
-            Some(benchmark) => {
-                match self.take_pairs(sides, benchmark, (bench::scale(benchmark), question), options)? {
-                    Ok(pairs) => Some(pairs),
-                    Err(refusal) => return Ok(Err(refusal)),
-                }
-            }
-            None => None,
-        };
-        let tally = self.tally(against, entry, options)?;
-        let verdict = decide(goal.as_ref().map(|pairs| pairs.series.verdict()), tally.verdict);
-
-        let mut others = Vec::new();
-        let is_goal = |name: &str| goal.as_ref().is_some_and(|pairs| pairs.benchmark.name == name);
-        let worth_guarding = verdict == Verdict::Improved || options.purpose == Purpose::Referee;
-        for benchmark in
-            config.benchmarks.iter().filter(|benchmark| worth_guarding && !is_goal(&benchmark.name))
-        {
-            let scale = Scale { least: config.proof.guard.0, ..bench::scale(benchmark) };
-            match self.take_pairs(sides, benchmark, (scale, Hypothesis::Loss), options)? {
-                Ok(pairs) => others.push(pairs),
-                Err(refusal) => return Ok(Err(refusal)),
-            }
-        }
-
-        let all: Vec<&Pairs<'_>> = goal.iter().chain(&others).collect();
-        let taken: Vec<&Pairs<'_>> = all.iter().copied().filter(|pairs| pairs.series.pairs() > 0).collect();
-        let rows = taken.iter().flat_map(|pairs| [Some(pairs.row()), pairs.memory_row()]);
-        proof.metrics.extend(rows.flatten().filter(|row| row.samples > 0));
-        let place = if goal.is_some() { proof.metrics.len() } else { 0 };
-        proof.metrics.splice(place..place, tally.rows);
-        proof.notes.extend(tally.notes);
-        if options.purpose == Purpose::Propose
-            && matches!(options.objective, Some(Objective::Findings { .. }))
-        {
-            proof.metrics.extend(self.bearings(against, entry)?);
-        }
-        if entry.was_exempted && options.purpose == Purpose::Propose {
-            proof.notes.push("whether a test runs the lines of a fix that is declared safe".into());
-        }
-
-        if !taken.is_empty() {
-            let (gate, gaps) =
-                gates::output::rule(&taken.iter().map(|pairs| &pairs.output).collect::<Vec<_>>());
-            gates::set(&mut proof.gates, gate);
-            proof.notes.extend(gaps);
-        }
-        gates::set(&mut proof.gates, gates::guards::rule(goal.as_ref(), &others, &config.proof));
-        proof.notes.extend(goal.iter().flat_map(|pairs| notes_on(pairs, question)));
-        if !sides[1].swept.is_empty() {
-            let swept = text::some_of(&sides[1].swept, 2);
-            proof.notes.push(format!("it was measured without the cache that it leaves behind: {swept}"));
-        }
-        // A proposal whose guards the deadline cut short is not proved.
-        let unguarded =
-            proof.gate("guards").is_some_and(|gate| gate.status == GateStatus::Skipped && !gate.idle);
-        Ok(Ok(if verdict == Verdict::Improved && unguarded { Verdict::Inconclusive } else { verdict }))
+    let rows = samples.all().flat_map(|pairs| [Some(pairs.row()), pairs.memory_row()]);
+    let mut metrics: Vec<Measurement> = rows.flatten().filter(|row| row.samples > 0).collect();
+    let place = if goal.is_some() { metrics.len() } else { 0 };
+    metrics.splice(place..place, counted.rows.clone());
+    if proposing && matches!(options.objective, Some(Objective::Findings { .. })) {
+        metrics.extend(count::context_rows(sides)?);
     }
-
-    /// What `alma verify` must be told to judge on the same terms.
-    fn flags(&self, entry: &CheckedTree, options: &VerifyOptions) -> Vec<String> {
-        let first = self.site.config.benchmarks.first();
-        let is_default = |objective: &&Objective| match objective {
-            Objective::Benchmark { name } => first.is_some_and(|first| first.name == *name),
-            // The repository's linters are run only for that goal.
-            Objective::Findings { dimension, .. } => {
-                first.is_none() && *dimension != Dimension::Maintainability
-            }
-            _ => false,
-        };
-        let mut flags = Vec::new();
-        if let Some(objective) = options.objective.as_ref().filter(|objective| !is_default(objective)) {
-            flags.extend(["--goal".to_owned(), spell_objective(objective)]);
-        }
-        match options.origin {
-            Authorship::Advised => flags.push("--advisory".into()),
-            _ if entry.was_exempted => flags.push("--safe".into()),
-            _ => {}
-        }
-        flags
+    outcome.notes.extend(counted.notes.clone());
+    outcome.notes.extend(samples.goal.iter().flat_map(|pairs| quality::notes_on(pairs, question)));
+    let deleted = &change.snapshot()?.deleted;
+    if !deleted.is_empty() {
+        let deleted = text::some_of(deleted, 2);
+        outcome.notes.push(format!("it was measured without the cache that it leaves behind: {deleted}"));
     }
+    let verdict = match verdict {
+        _ if outcome.failed_gate().is_some() => Verdict::Rejected,
+        // A gain whose guards the deadline cut short is not proved.
+        Verdict::Improved if !samples.can_show_loss() => Verdict::Inconclusive,
+        verdict => verdict,
+    };
+    Ok((verdict, metrics))
+}
+
+/// What `alma verify` must be told to measure the same thing.
+fn goal_flag(config: &Config, options: &VerifyOptions) -> Vec<String> {
+    let first = config.benchmarks.first();
+    let is_default = |objective: &&Objective| match objective {
+        Objective::Benchmark { name } => first.is_some_and(|first| first.name == *name),
+        // The repository's linters are run only for that goal.
+        Objective::Findings { dimension, .. } => first.is_none() && *dimension != Dimension::Maintainability,
+        _ => false,
+    };
+    let named = options.objective.iter().filter(|objective| !is_default(objective));
+    named.flat_map(|objective| ["--goal".to_owned(), spell_objective(objective)]).collect()
 }
 
 /// A benchmark that moved decides. Otherwise what was counted does, if that moved.
@@ -148,24 +99,6 @@ fn decide(timed: Option<Verdict>, counted: Verdict) -> Verdict {
         Some(still) if counted == Verdict::Unchanged => still,
         _ => counted,
     }
-}
-
-fn notes_on(goal: &Pairs<'_>, question: Hypothesis) -> Vec<String> {
-    let (benchmark, series) = (goal.benchmark, &goal.series);
-    let mut notes = Vec::new();
-    if !series.answers(question) {
-        notes.push(format!(
-            "time ran out after {} of `{}`",
-            text::count(2 * series.pairs(), "run"),
-            benchmark.name
-        ));
-    } else if series.verdict() == Verdict::Inconclusive {
-        notes.extend(too_noisy(benchmark, series, series.detectable(series.pairs().max(20))));
-    }
-    if series.pairs() > 0 {
-        notes.extend(weaknesses(goal.row().before, &goal.output));
-    }
-    notes
 }
 
 fn cpu() -> String {

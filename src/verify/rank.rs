@@ -1,156 +1,119 @@
-//! Which of several rivals is worth proving. The best of several looks better than it is, so nothing
+//! Which of several candidates is worth proving. The best of several looks better than it is, so nothing
 //! measured here is ever shown as a proof.
 
 use anyhow::Result;
-use rand::seq::SliceRandom;
 use tracing::info;
 
-use super::appraisal::percent;
-use super::bench::{self, Seed};
-use super::gates::output::{self, Comparison};
-use super::stats::{Race, RaceStatus};
-use super::{CheckedTree, Verifier, VerifyOptions};
+use super::baseline::base::Base;
+use super::change::Change;
+use super::check::CheckedTree;
+use super::gates::output;
+use super::measure::count;
+use super::measure::quality::percent;
+use super::measure::sampler::BenchmarkSampler;
+use super::options::VerifyOptions;
+use super::stats::{Race, RaceStatus, Scale};
 use crate::config::Benchmark;
 use crate::domain::{GateResult, Verdict, text};
 
 #[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Ranking {
-    /// Its index among the rivals.
-    pub rival: usize,
-    /// The share by which it seems better than the champion.
+    /// Its index among the candidates.
+    #[serde(rename = "rival")]
+    pub candidate: usize,
+    /// The share by which it seems better than the tree that it is compared with.
     pub gain: Option<f64>,
-    pub fate: RankOutcome,
+    #[serde(rename = "fate")]
+    pub outcome: RankOutcome,
 }
 
 #[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub enum RankOutcome {
     /// At most one leads. It has yet to be proved.
     Leads,
-    /// It may well beat the champion, but the leader looks better. With the reason.
+    /// It may well be a gain, but the leader looks better. With the reason.
     Behind(String),
-    /// It does not beat the champion. With the reason.
+    /// It shows no gain. With the reason.
     Lost(String),
     Refused(GateResult),
 }
 
-impl Verifier {
-    /// A standing for each rival, the best first.
-    pub fn rank(
-        &self,
-        champion: &CheckedTree,
-        rivals: &[&CheckedTree],
-        options: &VerifyOptions,
-    ) -> Result<Vec<Ranking>> {
-        let mut standings = match options.benchmark(&self.site.config.benchmarks)? {
-            Some(benchmark) => self.race(champion, rivals, benchmark, options)?,
-            None => self.count(champion, rivals, options)?,
-        };
-        let tier = |standing: &Ranking| match standing.fate {
-            RankOutcome::Leads => 0,
-            RankOutcome::Behind(_) => 1,
-            RankOutcome::Lost(_) => 2,
-            RankOutcome::Refused(_) => 3,
-        };
-        let gain = |standing: &Ranking| standing.gain.unwrap_or(0.0);
-        standings.sort_by(|a, b| tier(a).cmp(&tier(b)).then(gain(b).total_cmp(&gain(a))));
-        Ok(standings)
-    }
+type Ranked = (Option<f64>, RankOutcome);
 
-    fn race(
-        &self,
-        champion: &CheckedTree,
-        rivals: &[&CheckedTree],
-        benchmark: &Benchmark,
-        options: &VerifyOptions,
-    ) -> Result<Vec<Ranking>> {
-        let against = champion.snapshot()?;
-        let mut race = Race::new(bench::scale(benchmark), rivals.len());
-        let mut refusals: Vec<Option<GateResult>> =
-            rivals.iter().map(|rival| rival.refusal().cloned()).collect();
-        (0..rivals.len()).filter(|&rival| refusals[rival].is_some()).for_each(|rival| race.withdraw(rival));
-        if !race.is_over() {
-            info!("Ranking {} on `{}`", text::count(race.running().len(), "candidate"), benchmark.name);
-        }
-        while !race.is_over() && options.has_time() {
-            let seed = Seed::draw();
-            let mut order: Vec<Option<usize>> = race.running().into_iter().map(Some).chain([None]).collect();
-            order.shuffle(&mut rand::rng());
-            let (mut before, mut readings) = (None, Vec::new());
-            for runner in order {
-                match runner {
-                    None => before = Some(self.sample_sound(against, benchmark, seed)?),
-                    Some(rival) => {
-                        readings.push((
-                            rival,
-                            self.sample(&rivals[rival].snapshot()?.checkout, benchmark, seed)?,
-                        ));
-                    }
-                }
-            }
-            let Some(before) = before else { break };
-            let mut values = Vec::new();
-            for (rival, reading) in readings {
-                let refusal = match &reading {
-                    Ok(after) => Comparison::new(self, benchmark).add(against, seed, &before, after)?,
-                    Err(fault) => Some(output::refusal(fault)),
-                };
-                refusals[rival] = refusal.map(|refusal| refusal.gate);
-                match reading {
-                    Ok(after) if refusals[rival].is_none() => values.push((rival, after.value)),
-                    _ => race.withdraw(rival),
-                }
-            }
-            race.record(before.value, &values);
-        }
-        let standing = |(rival, refusal): (usize, Option<GateResult>)| {
-            let series = race.series(rival);
-            let gain = (series.pairs() > 0 && refusal.is_none()).then(|| series.gain());
-            Ranking {
-                rival,
-                gain,
-                fate: refusal.map_or_else(|| fate(&race, rival, benchmark), RankOutcome::Refused),
-            }
-        };
-        Ok(refusals.into_iter().enumerate().map(standing).collect())
+pub fn rank(
+    base: &Base,
+    against: &CheckedTree,
+    candidates: &[&CheckedTree],
+    options: &VerifyOptions,
+) -> Result<Vec<Ranking>> {
+    let passed = candidates.iter().filter(|checked| checked.refusal().is_none());
+    let passed = passed.map(|checked| Change::new(base, &checked.tree)).collect::<Result<Vec<_>>>()?;
+    let against = Change::new(base, &against.tree)?;
+    let mut ranked = match options.benchmark(&base.config.benchmarks)? {
+        Some(benchmark) => by_race(&against, &passed, benchmark, options)?,
+        None => by_count(&against, &passed, options)?,
     }
-
-    fn count(
-        &self,
-        champion: &CheckedTree,
-        rivals: &[&CheckedTree],
-        options: &VerifyOptions,
-    ) -> Result<Vec<Ranking>> {
-        let mut standings = Vec::new();
-        for (rival, entry) in rivals.iter().enumerate() {
-            standings.push(match entry.refusal() {
-                Some(gate) => Ranking { rival, gain: None, fate: RankOutcome::Refused(gate.clone()) },
-                None => {
-                    let tally = self.tally(champion, entry, options)?;
-                    let fate = match tally.verdict {
-                        Verdict::Improved => {
-                            RankOutcome::Behind(format!("{}; another did as well or better", tally.summary))
-                        }
-                        _ => RankOutcome::Lost(tally.summary),
-                    };
-                    Ranking { rival, gain: Some(tally.gain), fate }
-                }
-            });
-        }
-        let gaining =
-            standings.iter_mut().rev().filter(|standing| matches!(standing.fate, RankOutcome::Behind(_)));
-        if let Some(best) = gaining.max_by(|a, b| a.gain.unwrap_or(0.0).total_cmp(&b.gain.unwrap_or(0.0))) {
-            best.fate = RankOutcome::Leads;
-        }
-        Ok(standings)
-    }
+    .into_iter();
+    let of = |(candidate, checked): (usize, &&CheckedTree)| {
+        let refused = checked.refusal().map(|gate| (None, RankOutcome::Refused(gate.clone())));
+        refused.or_else(|| ranked.next()).map(|(gain, outcome)| Ranking { candidate, gain, outcome })
+    };
+    let mut rankings: Vec<Ranking> = candidates.iter().enumerate().filter_map(of).collect();
+    let tier = |ranking: &Ranking| match ranking.outcome {
+        RankOutcome::Leads => 0,
+        RankOutcome::Behind(_) => 1,
+        RankOutcome::Lost(_) => 2,
+        RankOutcome::Refused(_) => 3,
+    };
+    let gain = |ranking: &Ranking| ranking.gain.unwrap_or(0.0);
+    rankings.sort_by(|a, b| tier(a).cmp(&tier(b)).then(gain(b).total_cmp(&gain(a))));
+    Ok(rankings)
 }
 
-fn fate(race: &Race, rival: usize, benchmark: &Benchmark) -> RankOutcome {
-    let series = race.series(rival);
+fn by_race(
+    against: &Change<'_>,
+    candidates: &[Change<'_>],
+    benchmark: &Benchmark,
+    options: &VerifyOptions,
+) -> Result<Vec<Ranked>> {
+    if !candidates.is_empty() {
+        info!("Ranking {} on `{}`", text::count(candidates.len(), "candidate"), benchmark.name);
+    }
+    let sides = [against].into_iter().chain(candidates).map(|side| Ok(&*side.snapshot()?.built));
+    let sides = sides.collect::<Result<Vec<_>>>()?;
+    let mut sampler = BenchmarkSampler::new(against.base, &sides, benchmark, options.deadline);
+    let race = Race::run(&mut sampler, Scale::of(benchmark), candidates.len(), &mut rand::rng())?;
+    let ranked = sampler.outputs.iter().enumerate().map(|(candidate, compared)| {
+        let series = race.series(candidate);
+        match output::failure(compared).and_then(|mut failed| failed.results.pop()) {
+            Some(gate) => (None, RankOutcome::Refused(gate)),
+            None => ((series.pairs() > 0).then(|| series.gain()), outcome(&race, candidate, benchmark)),
+        }
+    });
+    Ok(ranked.collect())
+}
+
+fn by_count(against: &Change<'_>, candidates: &[Change<'_>], options: &VerifyOptions) -> Result<Vec<Ranked>> {
+    let counts = candidates.iter().map(|it| count::count([against, it], options)).collect::<Result<Vec<_>>>()?;
+    let gaining = counts.iter().enumerate().rev().filter(|(_, count)| count.verdict == Verdict::Improved);
+    let leader = gaining.max_by(|a, b| a.1.gain.total_cmp(&b.1.gain)).map(|(index, _)| index);
+    let ranked = counts.iter().enumerate().map(|(index, count)| {
+        let outcome = match count.verdict {
+            _ if leader == Some(index) => RankOutcome::Leads,
+            Verdict::Improved => RankOutcome::Behind(format!("{}; another did as well or better", count.summary)),
+            _ => RankOutcome::Lost(count.summary.clone()),
+        };
+        (Some(count.gain), outcome)
+    });
+    Ok(ranked.collect())
+}
+
+fn outcome(race: &Race, candidate: usize, benchmark: &Benchmark) -> RankOutcome {
+    let series = race.series(candidate);
     let (gain, runs) = (series.gain(), text::count(series.pairs(), "paired run"));
     let seemed = format!("{} {} in {runs}", percent(gain.abs()), if gain < 0.0 { "worse" } else { "better" });
-    let best = race.leader().filter(|&leader| leader != rival).map(|leader| race.series(leader).gain());
-    match (race.place(rival), best) {
+    let best = race.leader().filter(|&leader| leader != candidate).map(|leader| race.series(leader).gain());
+    match (race.status(candidate), best) {
         _ if series.pairs() == 0 => RankOutcome::Lost("time ran out before it was measured".into()),
         (RaceStatus::Running, None) => RankOutcome::Leads,
         (RaceStatus::Running | RaceStatus::Behind, Some(best)) if gain >= benchmark.min_gain.0 => {

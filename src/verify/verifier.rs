@@ -1,60 +1,37 @@
-//! A base that is set up, built and tested, ready to judge changes against.
+//! What the rest of alma asks of a base and of changes to it.
 
-use std::collections::HashMap;
-use std::hash::Hash;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 
-use super::CheckedTree;
-use super::baseline::Baseline;
-use super::bench::Seed;
-use super::checked_tree::Work;
-use super::count::Count;
-use super::seals::Seals;
-use super::snapshot::{BaseBuild, Snapshot};
-use super::stale_install::Kind;
-use crate::audit::{AuditReport, Auditor, Selection, Source};
-use crate::config::Config;
-use crate::domain::{CommitId, Dimension, Finding, Problem, TreeId};
-use crate::git::{Files, Repo};
-use crate::project::Project;
-use crate::sandbox::{Finished, Sandbox};
-
-/// What every part of the proof needs to run a command on a tree.
-pub(super) struct Base {
-    pub sandbox: Sandbox,
-    pub repo: Repo,
-    pub commit: CommitId,
-    pub tree: TreeId,
-    pub files: Files,
-    pub project: Project,
-    pub config: Config,
-    /// For warm-ups and tests. No sample is taken on it.
-    pub seed: Seed,
-}
+use super::baseline::audits::Audits;
+use super::baseline::base::Base;
+use super::baseline::trusted_tests::Baseline;
+use super::baseline::trace;
+use super::change::Change;
+use super::check::CheckedTree;
+use super::gates::scope;
+use super::measure::quality::{self, BenchmarkQuality};
+use super::measure::{lints, runtime_metrics};
+use super::options::VerifyOptions;
+use super::prove;
+use super::rank::{self, Ranking};
+use crate::audit::{AuditReport, RuntimeMetrics};
+use crate::config::{Benchmark, Config};
+use crate::domain::{CommitId, Finding, Problem, Proof, TreeId};
+use crate::project::{Project};
+use crate::execute::Runner;
+use crate::git::Repo;
+use crate::sandbox::Sandbox;
 
 /// May be used from several threads at once.
 pub struct Verifier {
-    pub(super) site: Base,
-    pub(super) base_build: BaseBuild,
-    /// By test command.
-    pub(super) baselines: Memo<Option<String>, Result<Arc<Baseline>, Problem>>,
-    /// The baseline of the whole repository, unless it is a monorepo.
-    pub(super) whole: Option<Arc<Baseline>>,
-    pub(super) lints: Memo<TreeId, Option<Arc<Vec<Finding>>>>,
-    pub(super) tallies: Memo<(TreeId, TreeId, Option<String>), Count>,
-    pub(super) seals: Seals,
-    pub(super) auditor: Auditor,
-    base: CheckedTree,
-    pub(super) work: Memo<TreeId, Arc<Mutex<Work>>>,
-    /// Whether the commands see edits to a kind of file without a new setup.
-    pub(super) sees: Memo<Kind, bool>,
-    /// Whether a command succeeds on the base, and what it printed.
-    pub(super) base_checks: Memo<String, Arc<Finished>>,
-    /// The benchmarks whose output has been seen to differ on one seed.
-    pub(super) unstable: Mutex<Vec<String>>,
-    audits: Memo<TreeId, Arc<AuditReport>>,
+    base: Base,
+    checked_base: CheckedTree,
+    /// Of the whole repository. In a monorepo each change takes one of the projects that it reaches.
+    baseline: Option<Arc<Baseline>>,
 }
 
 impl Verifier {
@@ -66,107 +43,86 @@ impl Verifier {
         project: Project,
         config: &Config,
     ) -> Result<Self> {
-        let tree = repo.tree_of(&commit)?;
-        let files = repo.files(&tree)?;
-        // Whatever the goal, a patch must not bring in a hole or a bug.
-        let mut audited = config.clone();
-        if !audited.dimensions.is_empty() {
-            audited.dimensions.extend([Dimension::Security, Dimension::Reliability]);
-        }
-        let auditor = Auditor::new(&audited, &Source::tree(&repo, &commit, files.clone()))?
-            .cached(sandbox.home(), &sandbox.policy().repository)
-            .until(sandbox.cancel());
-        files.check_projects(config)?;
-        let site =
-            Base { sandbox, repo, commit, tree, files, project, config: config.clone(), seed: Seed::draw() };
-        let base_build = BaseBuild::lay(&site)?;
-        let snapshot = Arc::new(Snapshot::of_base(&base_build)?);
-        let mut verifier = Self {
-            unstable: Mutex::new(base_build.harnesses.keys().cloned().collect()),
-            baselines: Memo::default(),
-            whole: None,
-            lints: Memo::default(),
-            tallies: Memo::default(),
-            seals: Seals::of(&site)?,
-            base: CheckedTree::new(site.tree.clone(), Some(snapshot)),
-            site,
-            base_build,
-            auditor,
-            work: Memo::default(),
-            sees: Memo::default(),
-            base_checks: Memo::default(),
-            audits: Memo::default(),
-        };
-        if verifier.site.project.members.is_empty() {
-            verifier.whole = Some(verifier.first_look(verifier.site.project.clone())??);
-        }
-        Ok(verifier)
+        let audits = Arc::new(Audits::new(&sandbox, &repo, &commit, config)?);
+        repo.files(&repo.tree_of(&commit)?)?.check_projects(config)?;
+        let runner = Runner::open(sandbox, repo, commit, project)??;
+        let base = Base::new(runner, config, audits)?;
+        let project = &base.runner.project;
+        let baseline = if project.members.is_empty() { Some(base.first_baseline(project)??) } else { None };
+        Ok(Self { checked_base: CheckedTree::of_base(&base.snapshot), base, baseline })
     }
 
     pub fn base(&self) -> &CheckedTree {
-        &self.base
+        &self.checked_base
     }
 
-    /// Why the tests cannot vouch for any proposal, if they cannot. In a monorepo each change finds out
-    /// for the projects that it reaches.
+    /// Why the tests cannot support any proposal, if they cannot.
     pub fn unfit(&self) -> Option<Problem> {
-        self.whole.as_ref()?.unfit(&self.site.config)
+        self.baseline.as_ref()?.history().unfit(&self.base.config)
     }
 
     /// How many tests have passed in every run on the base.
     pub fn passing_tests(&self) -> Option<usize> {
-        Some(self.whole.as_ref()?.trusted().len())
+        Some(self.baseline.as_ref()?.history().trusted().len())
     }
 
-    /// Whether the `sealed` gate guards the whole of this file.
-    pub fn is_sealed(&self, path: &str) -> bool {
-        self.seals.covers(path).is_some()
-    }
-
-    pub(super) fn source(&self, tree: &TreeId) -> Result<Source> {
-        Ok(Source::tree(&self.site.repo, &self.site.commit, self.site.repo.files(tree)?))
+    /// Whether the gates refuse every change to this file, whatever the goal.
+    pub fn is_off_limits(&self, path: &str) -> bool {
+        self.base.seals.has(path) || self.base.config.ignore.matches(path) || scope::is_workflow(path)
     }
 
     pub fn audit(&self, tree: &TreeId) -> Result<Arc<AuditReport>> {
-        self.audits.get(tree, || {
-            let source = self.source(tree)?;
-            let report = self.auditor.audit(&source, &Selection::resolve(&source, None)?);
-            // An audit that was cut short has lost findings.
-            self.site.sandbox.cancel().check()?;
-            Ok(Arc::new(report))
-        })
+        self.base.audits.of(tree)
     }
-}
 
-/// Computes each value once. Threads that want the same key wait; others do not.
-pub(super) struct Memo<K, V>(Mutex<HashMap<K, Arc<Mutex<Option<V>>>>>);
-
-impl<K, V> Default for Memo<K, V> {
-    fn default() -> Self {
-        Self(Mutex::default())
+    /// Runs the gates on the change from the base to a tree.
+    pub fn check(&self, tree: &TreeId, options: &VerifyOptions) -> Result<CheckedTree> {
+        CheckedTree::of(&Change::new(&self.base, tree)?, options)
     }
-}
 
-impl<K: Hash + Eq + Clone, V: Clone> Memo<K, V> {
-    pub fn get(&self, key: &K, compute: impl FnOnce() -> Result<V>) -> Result<V> {
-        let slot = Arc::clone(lock(&self.0).entry(key.clone()).or_default());
-        once(&mut lock(&slot), compute)
+    /// One for each candidate, the best first.
+    pub fn rank(
+        &self,
+        against: &CheckedTree,
+        candidates: &[&CheckedTree],
+        options: &VerifyOptions,
+    ) -> Result<Vec<Ranking>> {
+        rank::rank(&self.base, against, candidates, options)
     }
-}
 
-pub(super) fn once<V: Clone>(slot: &mut Option<V>, compute: impl FnOnce() -> Result<V>) -> Result<V> {
-    match slot {
-        Some(value) => Ok(value.clone()),
-        None => Ok(slot.insert(compute()?).clone()),
+    /// `checked` was checked with the same options.
+    pub fn prove(&self, against: &CheckedTree, checked: &CheckedTree, options: &VerifyOptions) -> Result<Proof> {
+        prove::prove(&self.base, against, checked, options)
     }
-}
 
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+    /// Which of these lines no trusted test and no compared benchmark runs. `None` when none can be traced.
+    pub fn lines_not_run(
+        &self,
+        checked: &CheckedTree,
+        places: &[(String, u32)],
+    ) -> Result<Option<BTreeSet<(String, u32)>>> {
+        trace::lines_not_run(&self.base, Change::new(&self.base, &checked.tree)?.built()?, places)
+    }
 
-/// A command that failed on the base: the cause, its last lines and the mend.
-pub(super) fn broken(what: &str, finished: &Finished, mend: &str) -> Problem {
-    let lines: String = finished.tail(15).lines().map(|line| format!("\n  | {line}")).collect();
-    Problem::work(format!("{what}{lines}")).help(finished.mend().unwrap_or_else(|| mend.to_owned()))
+    /// `time` is what all measuring of this benchmark may take.
+    pub fn benchmark_quality(&self, benchmark: &Benchmark, time: Duration) -> Result<BenchmarkQuality> {
+        quality::of(&self.base, benchmark, time)
+    }
+
+    /// What the baseline has already shown. Runs nothing.
+    pub fn test_runtime_metrics(&self) -> RuntimeMetrics {
+        self.baseline.as_deref().map(runtime_metrics::of_tests).unwrap_or_default()
+    }
+
+    /// Also traces the tests and runs the benchmarks, on the base.
+    pub fn runtime_metrics(&self) -> Result<RuntimeMetrics> {
+        let (coverage, benchmarks) =
+            (runtime_metrics::coverage(&self.base)?, runtime_metrics::benchmarks(&self.base)?);
+        Ok(RuntimeMetrics { coverage, benchmarks, ..self.test_runtime_metrics() })
+    }
+
+    /// What the repository's own linters could fix in a tree. `None` when one that it sets up gave no report.
+    pub fn linted(&self, checked: &CheckedTree) -> Result<Option<Arc<Vec<Finding>>>> {
+        lints::of(&Change::new(&self.base, &checked.tree)?)
+    }
 }

@@ -23,12 +23,12 @@ pub fn decide(round: &RoundContext<'_>, candidates: &[PassedCandidate], place: &
         round.verifier.rank(round.champion, &trees.iter().collect::<Vec<_>>(), &options)
     })?;
     for ranked in ranking {
-        let candidate = &candidates[ranked.rival];
+        let candidate = &candidates[ranked.candidate];
         let lost = |reason: &str| -> Result<Attempt> {
             let attempt = attempt_of(round, candidate, AttemptOutcome::Lost, reason.to_owned())?;
             Ok(with_gain(round, attempt, ranked.gain, &[]))
         };
-        let behind = match &ranked.fate {
+        let behind = match &ranked.outcome {
             RankOutcome::Leads => "",
             RankOutcome::Behind(reason) => reason,
             RankOutcome::Lost(reason) => {
@@ -47,7 +47,7 @@ pub fn decide(round: &RoundContext<'_>, candidates: &[PassedCandidate], place: &
             continue;
         }
         let mut checked: Option<CheckedTree> = None;
-        let proof = journal.once(&format!("{place}/confirmation/{}", ranked.rival), || {
+        let proof = journal.once(&format!("{place}/confirmation/{}", ranked.candidate), || {
             journal.announce(format!("{}: confirming {}", round.task.id, candidate.plan.name));
             let all = [round.state.wins.as_slice(), &result.wins, &wins].concat();
             let (against, options) =

@@ -4,15 +4,33 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::{TreeDiff, unless};
 use crate::audit;
-use crate::domain::{FileChange, Finding, GateResult, path};
+use crate::domain::{FileChange, Finding, path};
 use crate::languages::{FileRole, Language, syntax};
 use crate::verify::code;
+use super::gate::{Gate, GateInput, GateOutcome, Stage};
+use crate::verify::change::Change;
 
-pub fn check(change: &TreeDiff<'_>) -> Result<GateResult> {
-    let verifier = change.verifier;
-    let (old, new) = (verifier.audit(&verifier.site.tree)?, verifier.audit(change.tree)?);
+const ID: &str = "audit";
+
+pub struct Audit;
+
+impl Gate for Audit {
+    fn id(&self) -> &'static str {
+        ID
+    }
+
+    fn stage(&self) -> Stage {
+        Stage::Read
+    }
+
+    fn is_advisory(&self) -> bool {
+        true
+    }
+
+    fn check(&self, change: &Change<'_>, _: &GateInput<'_>) -> Result<GateOutcome> {
+    let audits = &change.base.audits;
+    let (old, new) = (audits.of(&change.base.runner.tree)?, audits.of(&change.tree)?);
     let [before, after] =
         &[old.comparable_with(&new), new.comparable_with(&old)].map(|it| it.cloned().collect::<Vec<_>>());
     let describe =
@@ -20,15 +38,11 @@ pub fn check(change: &TreeDiff<'_>) -> Result<GateResult> {
     let mut faults: Vec<String> = added(before, after).into_iter().map(describe).collect();
     for file in change.changes.iter().filter(|file| Language::of(&file.path).is_some()) {
         let held = before.iter().any(|finding| finding.path == file.path);
-        faults.extend(match code::texts(file) {
-            Ok(texts) => {
-                silences(change, file, &texts).or_else(|| held.then(|| hides(change, file, &texts[0]))?)
-            }
-            Err(fault) => Some(fault),
-        });
+        let texts = code::texts(file)?;
+        faults.extend(silences(change, file, &texts).or_else(|| held.then(|| hides(change, file, &texts[0]))?));
     }
-    Ok(unless("audit", &faults, "it adds no finding"))
-}
+    Ok(GateOutcome::of_faults(ID, &faults, "it adds no finding"))
+}}
 
 /// A finding can move to another file, or get a new fingerprint from an edit of its line, so each that
 /// went makes up for one of its rule that came.
@@ -49,14 +63,14 @@ fn added<'a>(before: &[Finding], after: &'a [Finding]) -> Vec<&'a Finding> {
     after.iter().filter(|finding| !had.contains(&place(finding))).filter(is_new).collect()
 }
 
-fn silences(change: &TreeDiff<'_>, file: &FileChange, [before, after]: &[String; 2]) -> Option<String> {
+fn silences(change: &Change<'_>, file: &FileChange, [before, after]: &[String; 2]) -> Option<String> {
     let count = |source: &str| source.lines().filter(|line| audit::is_suppression(line)).count();
     let in_all = |side: usize| {
         change.changes.iter().flat_map(code::texts).map(|texts| count(&texts[side])).sum::<usize>()
     };
 
     // Code that moves between files takes its comments along.
-    if count(after) <= count(before) || change.verifier.is_sealed(&file.path) || in_all(1) <= in_all(0) {
+    if count(after) <= count(before) || change.base.seals.has(&file.path) || in_all(1) <= in_all(0) {
         return None;
     }
     let mut added =
@@ -66,7 +80,7 @@ fn silences(change: &TreeDiff<'_>, file: &FileChange, [before, after]: &[String;
 }
 
 /// A file with findings loses them all if the audit no longer reads it.
-fn hides(change: &TreeDiff<'_>, file: &FileChange, before: &str) -> Option<String> {
+fn hides(change: &Change<'_>, file: &FileChange, before: &str) -> Option<String> {
     let is_unread = |file: &FileChange| {
         let Ok([_, source]) = code::texts(file) else { return true };
         let parses = code::parse(&file.path, &source).is_some_and(|tree| syntax::is_sound(&tree));

@@ -6,30 +6,59 @@ use std::ops::Range;
 use anyhow::Result;
 use tracing::info;
 
-use super::{TreeDiff, tests, unless};
-use crate::audit;
-use crate::domain::{Finding, GateResult, GateStatus, Hunk, Patch, Safety, path, text};
-use crate::execute::TestStatus;
-use crate::languages::{self, Language};
-use crate::project::LineSelection;
-use crate::verify::baseline::{Baseline, TimeLimit};
-use crate::verify::snapshot::Snapshot;
-use crate::verify::trace::Trace;
-use crate::verify::{Verifier, code};
+use super::gate::{Gate, GateInput, GateOutcome, Stage};
+use crate::audit::{self, Auditor};
+use crate::domain::{FileChange, Finding, GateResult, GateStatus, Hunk, Patch, Safety, path, text};
+use crate::languages::{Language, self};
+use crate::execute::{Coverage, TestStatus};
+use crate::verify::baseline::trusted_tests::TimeLimit;
+use crate::verify::baseline::trace::Trace;
+use crate::verify::change::Change;
+use crate::verify::code;
+use crate::verify::options::{Authorship, Purpose};
 
-const NAME: &str = "exercised";
+const ID: &str = "exercised";
 
-pub fn exempt() -> GateResult {
-    GateResult::idle(NAME, "a safe fix or a build setting needs no test to run it")
-}
+pub struct Exercised;
 
-/// Whether the gate has anything to look at, if it is not told that the patch is safe.
-pub fn would_check(change: &TreeDiff<'_>) -> bool {
-    !edits(change).is_empty()
+impl Gate for Exercised {
+    fn id(&self) -> &'static str {
+        ID
+    }
+
+    fn stage(&self) -> Stage {
+        Stage::Run
+    }
+
+    fn is_advisory(&self) -> bool {
+        true
+    }
+
+    fn prominence(&self) -> i8 {
+        20
+    }
+
+    fn check(&self, change: &Change<'_>, GateInput { options, .. }: &GateInput<'_>) -> Result<GateOutcome> {
+        let (mut outcome, is_exempted) = if options.origin == Authorship::Safe {
+            let idle = GateResult::idle(ID, "a safe fix or a build setting needs no test to run it");
+            (idle.into(), !hunks(change)?.is_empty())
+        } else {
+            let traced = change.once(|| trace(change))?;
+            let exempt = options.exempt.as_ref().map(|tree| hunks(&Change::new(change.base, tree)?)).transpose()?;
+            let outcome = traced.outcome(&exempt.unwrap_or_default());
+            let is_exempted = outcome.failed_gate().is_none() && traced.outcome(&[]).failed_gate().is_some();
+            (outcome, is_exempted)
+        };
+        if is_exempted {
+            outcome.flags.push("--safe".into());
+            let note = "whether a test runs the lines of a fix that is declared safe";
+            outcome.notes.extend((options.purpose == Purpose::Propose).then(|| note.to_owned()));
+        }
+        Ok(outcome)
+    }
 }
 
 /// A hunk that changes code, and not only comments or layout.
-#[derive(Clone)]
 struct CodeHunk {
     path: String,
     hunk: Hunk,
@@ -40,68 +69,53 @@ struct CodeHunk {
 }
 
 impl CodeHunk {
-    /// With no code added, it is judged by whether the lines that it removes ran on the base.
+    /// With no code added, what counts is whether the lines that it removes ran on the base.
     fn only_removes(&self) -> bool {
         self.code[1].is_empty()
     }
 
-    fn read(&mut self, [before, after]: &[Trace<'_>; 2]) {
-        let (trace, range) =
+    fn read(&mut self, [before, after]: [&Coverage; 2]) {
+        let (coverage, range) =
             if self.only_removes() { (before, &self.hunk.removed) } else { (after, &self.hunk.added) };
         let within = |lines: &BTreeSet<u32>| lines.range(range.clone()).copied().collect();
-        self.lines = trace.coverage.get(&self.path).map(|file| (within(&file.executable), within(&file.ran)));
+        self.lines = coverage.get(&self.path).map(|file| (within(&file.executable), within(&file.ran)));
     }
 }
 
-#[derive(Clone)]
-pub struct Traced {
-    edits: Vec<CodeHunk>,
-    runners: &'static str,
-}
-
-fn edits(change: &TreeDiff<'_>) -> Vec<CodeHunk> {
+fn hunks(change: &Change<'_>) -> Result<Vec<CodeHunk>> {
     let is_code = |path: &str| {
         let is_setting = Language::of(path).is_none()
-            && (languages::is_setup_input(path)
-                || path.contains(".cargo/")
-                || path::name(path).starts_with("tsconfig"));
-        !change.verifier.is_sealed(path) && !code::is_prose(path) && !is_setting
+            && (languages::is_setup_input(path) || path.contains(".cargo/") || path::name(path).starts_with("tsconfig"));
+        !change.base.seals.has(path) && !code::is_prose(path) && !is_setting
     };
-    let mut edits = Vec::new();
-    // What needed a deleted file fails without it, so only edits are in doubt.
-    for file in change.changes.iter().filter(|file| file.after.is_some() && is_code(&file.path)) {
-        let path = file.path.as_str();
-        let Ok(texts) = code::texts(file) else {
-            // Nothing shows that such a hunk is only layout.
-            let code = || [String::new(), "unreadable".to_owned()];
-            let edit = |hunk: &Hunk| CodeHunk {
-                path: path.to_owned(),
-                hunk: hunk.clone(),
-                code: code(),
-                lines: None,
-            };
-            edits.extend(file.hunks.iter().map(edit));
-            continue;
-        };
-        let safe = safe_fixes(change.verifier, path, &texts[0]);
-        let [before, after] = texts.map(|source| code::bare(path, &source));
-        for hunk in &file.hunks {
-            let squeeze = |source: &str, range: &Range<u32>| code::squeezed(code::lines(source, range), path);
-            let edit = [squeeze(&before, &hunk.removed), squeeze(&after, &hunk.added)];
-            if edit[0] != edit[1] && !safe.contains(&edit) {
-                edits.push(CodeHunk { path: path.to_owned(), hunk: hunk.clone(), code: edit, lines: None });
-            }
+    // What needed a deleted file fails without it, so only edits need a test to run them.
+    let edited = change.changes.iter().filter(|file| file.after.is_some() && is_code(&file.path));
+    let of_files = edited.map(|file| hunks_in(&change.base.audits.auditor, file)).collect::<Result<Vec<_>>>()?;
+    Ok(of_files.into_iter().flatten().collect())
+}
+
+fn hunks_in(auditor: &Auditor, file: &FileChange) -> Result<Vec<CodeHunk>> {
+    let path = &file.path;
+    let new = |hunk: &Hunk, code| CodeHunk { path: path.clone(), hunk: hunk.clone(), code, lines: None };
+    let texts = match code::texts(file) {
+        Err(_) if code::is_binary_data(file) => {
+            return Ok(file.hunks.iter().map(|hunk| new(hunk, [String::new(), "data".into()])).collect());
         }
-    }
-    edits
+        texts => texts?,
+    };
+    let safe = safe_fixes(auditor, path, &texts[0]);
+    let [before, after] = texts.map(|source| code::bare(path, &source));
+    let squeeze = |source: &str, range: &Range<u32>| code::squeezed(code::lines(source, range), path);
+    let all = file.hunks.iter().map(|it| new(it, [squeeze(&before, &it.removed), squeeze(&after, &it.added)]));
+    Ok(all.filter(|hunk| hunk.code[0] != hunk.code[1] && !safe.contains(&hunk.code)).collect())
 }
 
 /// The hunks that alma's safe rules would make in this file, whoever made them this time.
-fn safe_fixes(verifier: &Verifier, path: &str, source: &str) -> BTreeSet<[String; 2]> {
+fn safe_fixes(auditor: &Auditor, path: &str, source: &str) -> BTreeSet<[String; 2]> {
     const MAX_ALONE: usize = 30;
 
     let findings =
-        [verifier.auditor.findings_in(path, source), verifier.auditor.rewrites_in(path, source)].concat();
+        [auditor.findings_in(path, source), auditor.rewrites_in(path, source)].concat();
     let safe: Vec<&Finding> = findings
         .iter()
         .filter(|finding| finding.fix.as_ref().is_some_and(|fix| fix.safety == Safety::Safe))
@@ -125,44 +139,26 @@ fn safe_fixes(verifier: &Verifier, path: &str, source: &str) -> BTreeSet<[String
         .collect()
 }
 
-pub fn trace(
-    change: &TreeDiff<'_>,
-    baseline: &Baseline,
-    snapshot: &Snapshot,
-    new_tests: &BTreeSet<String>,
-) -> Result<Traced> {
-    let (verifier, mut edits, mut runners) = (change.verifier, edits(change), "the tests");
-    if edits.is_empty() {
-        return Ok(Traced { edits, runners });
+struct TracedHunks {
+    hunks: Vec<CodeHunk>,
+    runners: &'static str,
+}
+
+fn trace(change: &Change<'_>) -> Result<TracedHunks> {
+    let (base, mut hunks, mut runners) = (change.base, hunks(change)?, "the tests");
+    if hunks.is_empty() {
+        return Ok(TracedHunks { hunks, runners });
     }
     info!("Tracing which changed lines are run");
-    let lines = |only_removes: bool, without| LineSelection {
-        files: edits
-            .iter()
-            .filter(|edit| edit.only_removes() == only_removes)
-            .map(|edit| edit.path.clone())
-            .collect(),
-        without,
-    };
+    let baseline = change.baseline()?;
+    let files = |removes| hunks.iter().filter(|it| it.only_removes() == removes).map(|it| it.path.clone()).collect();
     let mut traces = [
-        Trace::of_tests(
-            verifier,
-            baseline,
-            &verifier.base().snapshot()?.checkout,
-            &verifier.site.files,
-            lines(true, BTreeSet::new()),
-        )?,
-        Trace::of_tests(
-            verifier,
-            baseline,
-            &snapshot.checkout,
-            &change.files,
-            lines(false, failing_on_base(change, baseline, new_tests)?),
-        )?,
+        Trace::of_tests(base, &baseline, base.built(), files(true), BTreeSet::new())?,
+        Trace::of_tests(base, &baseline, change.built()?, files(false), failing_on_base(change)?)?,
     ];
     let mut count = |traces: &[Trace<'_>; 2]| {
-        edits.iter_mut().for_each(|edit| edit.read(traces));
-        let lines = edits.iter().filter_map(|edit| edit.lines.as_ref());
+        hunks.iter_mut().for_each(|hunk| hunk.read(traces.each_ref().map(|trace| &trace.coverage)));
+        let lines = hunks.iter().filter_map(|hunk| hunk.lines.as_ref());
         lines.fold((0, 0), |(all, run), (can_run, ran)| (all + can_run.len(), run + ran.len()))
     };
     let (all, run) = count(&traces);
@@ -172,73 +168,108 @@ pub fn trace(
             runners = "the tests and benchmarks";
         }
     }
-    Ok(Traced { edits, runners })
+    Ok(TracedHunks { hunks, runners })
 }
 
-/// A new test vouches for a change only if the old code passes it too.
-fn failing_on_base(
-    change: &TreeDiff<'_>,
-    baseline: &Baseline,
-    new_tests: &BTreeSet<String>,
-) -> Result<BTreeSet<String>> {
-    let verifier = change.verifier;
-    let patch: Patch =
-        tests::test_files(change).map(|file| (file.path.clone(), file.after.clone())).collect();
-    if new_tests.is_empty() || patch.is_empty() {
-        return Ok(new_tests.clone());
+/// A new test counts only if the old code passes it too.
+fn failing_on_base(change: &Change<'_>) -> Result<BTreeSet<String>> {
+    let (runner, mut new) = (&change.base.runner, change.new_tests()?);
+    let patch: Patch = change.test_files().map(|file| (file.path.clone(), file.after.clone())).collect();
+    if !new.is_empty() && !patch.is_empty() {
+        let ran = runner.run(&runner.patched(&runner.root, &patch)?, &change.baseline()?.request(TimeLimit::Candidate))?;
+        new.retain(|id| ran.tests.status(id) != Some(TestStatus::Passed));
     }
-    let tested = baseline.test(
-        &verifier.base_build.warmed.checkout.derive(&patch)?,
-        verifier.site.seed,
-        TimeLimit::Some,
-    )?;
-    let run = tested.map(|tested| tested.run).unwrap_or_default();
-    Ok(new_tests.iter().filter(|id| run.status(id) != Some(TestStatus::Passed)).cloned().collect())
+    Ok(new)
 }
 
-/// The hunks of `exempt` are not judged.
-pub fn rule(Traced { edits: traced, runners }: &Traced, exempt: Option<&TreeDiff<'_>>) -> GateResult {
-    let exempt = exempt.map(edits).unwrap_or_default();
-    let (mut faults, mut untraced, mut missed, mut all) = (Vec::new(), Vec::new(), Vec::new(), 0);
-    for edit in traced {
-        let is_run = edit.lines.as_ref().is_some_and(|(_, ran)| !ran.is_empty());
-        if !is_run && exempt.iter().any(|other| other.path == edit.path && other.code == edit.code) {
-            continue;
+impl TracedHunks {
+    /// A hunk that is among `exempt` need not run.
+    fn outcome(&self, exempt: &[CodeHunk]) -> GateOutcome {
+        let (mut faults, mut untraced, mut missed, mut all) = (Vec::new(), Vec::new(), Vec::new(), 0);
+        for hunk in &self.hunks {
+            let is_run = hunk.lines.as_ref().is_some_and(|(_, ran)| !ran.is_empty());
+            if !is_run && exempt.iter().any(|other| other.path == hunk.path && other.code == hunk.code) {
+                continue;
+            }
+            let (path, Some((can_run, ran))) = (&hunk.path, &hunk.lines) else {
+                untraced.push(&hunk.path);
+                continue;
+            };
+            let (what, side) =
+                if hunk.only_removes() { ("the code removed from", " (removed)") } else { ("the change at", "") };
+            if let Some(first) = can_run.first().filter(|_| !is_run) {
+                faults.push(format!("no test or compared benchmark runs {what} {path}:{first}"));
+            }
+            missed.extend(can_run.iter().filter(|line| !ran.contains(line)).map(|line| format!("{path}:{line}{side}")));
+            all += can_run.len();
         }
-        let Some((can_run, ran)) = &edit.lines else {
-            untraced.push(&edit.path);
-            continue;
+        untraced.dedup();
+        if faults.is_empty() && !untraced.is_empty() {
+            let files = text::some_of(&untraced, 3);
+            let detail = format!("whether any test runs the changes in {files}, whose lines could not be traced");
+            return GateOutcome::new(ID, GateStatus::Skipped, detail);
+        }
+        let (runners, shown) = (self.runners, text::some_of(&missed, 4));
+        let passed = match (all, missed.len()) {
+            (0, _) => return GateResult::idle(ID, "no code is changed that a test would need to run").into(),
+            (1, 0) => format!("{runners} run the changed line"),
+            (_, 0) => format!("{runners} run all {all} changed lines"),
+            (_, not_run) => format!("{runners} run {} of {all} changed lines (not {shown})", all - not_run),
         };
-        if let Some(first) = can_run.first().filter(|_| ran.is_empty()) {
-            let what = if edit.only_removes() { "the code removed from" } else { "the change at" };
-            faults.push(format!("no test or compared benchmark runs {what} {}:{first}", edit.path));
-        }
-        let side = if edit.only_removes() { " (removed)" } else { "" };
-        missed.extend(
-            can_run
-                .iter()
-                .filter(|line| !ran.contains(line))
-                .map(|line| format!("{}:{line}{side}", edit.path)),
-        );
-        all += can_run.len();
+        GateOutcome::of_faults(ID, &faults, &passed)
     }
-    untraced.dedup();
-    if faults.is_empty() && !untraced.is_empty() {
-        let detail = format!(
-            "whether any test runs the changes in {}, whose lines could not be traced",
-            text::some_of(&untraced, 3)
-        );
-        return GateResult::new(NAME, GateStatus::Skipped, detail);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::FileContent;
+    use crate::execute::FileCoverage;
+
+    /// Lines 2 and 3 of a function are replaced. Each line from 2 on can run.
+    fn edit(path: &str, body: &str) -> Result<Vec<CodeHunk>> {
+        let [before, after] =
+            ["    a = 1\n    b = 2\n", body].map(|body| Some(FileContent::plain(format!("def f():\n{body}    return\n"))));
+        let hunks = vec![Hunk { removed: 2..4, added: 2..2 + body.lines().count() as u32 }];
+        hunks_in(&Auditor::default(), &FileChange { path: path.into(), before, after, hunks })
     }
-    let passed = match (all, missed.len()) {
-        (0, _) => return GateResult::idle(NAME, "no code is changed that a test would need to run"),
-        (1, 0) => format!("{runners} run the changed line"),
-        (_, 0) => format!("{runners} run all {all} changed lines"),
-        (_, not_run) => format!(
-            "{runners} run {} of {all} changed lines (not {})",
-            all - not_run,
-            text::some_of(&missed, 4)
-        ),
-    };
-    unless(NAME, &faults, &passed)
+
+    fn result(body: &str, ran: [&[u32]; 2], exempt: &[CodeHunk]) -> (GateStatus, String) {
+        let file = |ran: &[u32]| FileCoverage { executable: (2..5).collect(), ran: ran.iter().copied().collect() };
+        let coverage = ran.map(|ran| Coverage::from([("m.py".to_owned(), file(ran))]));
+        let mut hunks = edit("m.py", body).unwrap();
+        hunks.iter_mut().for_each(|hunk| hunk.read(coverage.each_ref()));
+        let result = TracedHunks { hunks, runners: "the tests" }.outcome(exempt).results.remove(0);
+        (result.status, result.detail)
+    }
+
+    const NEW: &str = "    a = 3\n    b = 4\n";
+
+    #[test]
+    fn a_hunk_needs_one_line_run_and_names_the_rest() {
+        let detail = |ran| result(NEW, [&[2, 3], ran], &[]).1;
+        assert_eq!(detail(&[2, 3]), "the tests run all 2 changed lines");
+        assert_eq!(detail(&[2]), "the tests run 1 of 2 changed lines (not m.py:3)");
+        assert_eq!(detail(&[4]), "no test or compared benchmark runs the change at m.py:2");
+    }
+
+    #[test]
+    fn removed_code_must_have_run_on_the_base() {
+        assert_eq!(result("", [&[2], &[]], &[]).0, GateStatus::Passed);
+        assert_eq!(result("", [&[4], &[2]], &[]).0, GateStatus::Failed);
+    }
+
+    #[test]
+    fn only_the_very_same_hunk_is_exempt() {
+        assert_eq!(result(NEW, [&[], &[]], &edit("m.py", NEW).unwrap()).0, GateStatus::Skipped);
+        assert_eq!(result(NEW, [&[], &[]], &edit("other.py", NEW).unwrap()).0, GateStatus::Failed);
+        assert_eq!(result(NEW, [&[], &[]], &edit("m.py", "    a = 5\n").unwrap()).0, GateStatus::Failed);
+    }
+
+    #[test]
+    fn comments_need_no_test_and_untraced_code_is_no_pass() {
+        assert!(edit("m.py", "    a=1  # one\n\n    b = 2\n").unwrap().is_empty());
+        let untraced = TracedHunks { hunks: edit("m.py", NEW).unwrap(), runners: "" }.outcome(&[]);
+        assert!(untraced.results[0].status == GateStatus::Skipped && !untraced.results[0].idle);
+    }
 }

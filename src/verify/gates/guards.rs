@@ -1,51 +1,53 @@
 //! `guards`: the gain is not paid for by another benchmark, or in memory.
 
-use super::unless;
-use crate::config::Strictness;
-use crate::domain::{GateResult, GateStatus, Measurement, Verdict};
-use crate::verify::appraisal::percent;
-use crate::verify::pairs::Pairs;
-use crate::verify::stats::Hypothesis;
+use anyhow::Result;
 
-const NAME: &str = "guards";
+use super::gate::{Gate, GateInput, GateOutcome, Stage};
+use crate::domain::{GateResult, GateStatus, Measurement, Verdict};
+use crate::verify::change::Change;
+use crate::verify::measure::pairs::Pairs;
+use crate::verify::measure::quality::percent;
+
+const ID: &str = "guards";
 
 /// A small process can grow by a fifth with one more buffer.
-const TRIFLING_BYTES: f64 = 2e6;
+const MIN_GROWTH_BYTES: f64 = 2e6;
 
-pub fn rule(goal: Option<&Pairs<'_>>, others: &[Pairs<'_>], strictness: &Strictness) -> GateResult {
-    let all = || goal.into_iter().chain(others);
-    let memory: Vec<Measurement> = all().filter_map(Pairs::memory_row).collect();
-    let worse = |row: &Measurement| {
-        (row.verdict == Verdict::Regressed)
-            .then(|| format!("`{}` is {} worse", row.name, percent(row.change.abs())))
-    };
-    let grown = memory.iter().filter(|row| row.after - row.before > TRIFLING_BYTES);
-    let faults: Vec<String> =
-        others.iter().filter_map(|pairs| worse(&pairs.row())).chain(grown.filter_map(worse)).collect();
-    let mut series =
-        others.iter().map(|pairs| &pairs.series).chain(all().filter_map(|pairs| pairs.memory.as_ref()));
-    if faults.is_empty() && !series.all(|series| series.answers(Hypothesis::Loss)) {
-        return GateResult::new(
-            NAME,
-            GateStatus::Skipped,
-            "too few samples were taken to guard memory and the other benchmarks",
-        );
+pub struct Guards;
+
+impl Gate for Guards {
+    fn id(&self) -> &'static str {
+        ID
     }
-    let clauses = [
-        (!others.is_empty()).then(|| {
-            format!(
-                "no {}benchmark was found {} worse",
-                if goal.is_some() { "other " } else { "" },
-                strictness.guard
-            )
-        }),
-        (!memory.is_empty()).then(|| match memory.iter().filter_map(worse).next() {
-            Some(_) => "peak memory grew by under 2 MB".to_owned(),
-            None => format!("peak memory did not grow by {}", strictness.memory_guard),
-        }),
-    ];
-    match clauses.into_iter().flatten().collect::<Vec<_>>().join(" and ") {
-        nothing if nothing.is_empty() => GateResult::idle(NAME, "there is nothing to guard"),
-        held => unless(NAME, &faults, &held),
+
+    fn stage(&self) -> Stage {
+        Stage::Measure
+    }
+
+    fn check(&self, change: &Change<'_>, GateInput { samples, .. }: &GateInput<'_>) -> Result<GateOutcome> {
+        let limits = &change.base.config.proof;
+        let memory: Vec<Measurement> = samples.all().filter_map(Pairs::memory_row).collect();
+        let worse = |row: &Measurement| {
+            (row.verdict == Verdict::Regressed).then(|| format!("`{}` is {} worse", row.name, percent(row.change.abs())))
+        };
+        let grown = memory.iter().filter(|row| row.after - row.before > MIN_GROWTH_BYTES);
+        let faults: Vec<String> =
+            samples.others.iter().filter_map(|pairs| worse(&pairs.row())).chain(grown.filter_map(worse)).collect();
+        if faults.is_empty() && !samples.can_show_loss() {
+            let detail = "too few samples were taken to guard memory and the other benchmarks";
+            return Ok(GateOutcome::new(ID, GateStatus::Skipped, detail));
+        }
+        let other = if samples.goal.is_some() { "other " } else { "" };
+        let clauses = [
+            (!samples.others.is_empty()).then(|| format!("no {other}benchmark was found {} worse", limits.guard)),
+            (!memory.is_empty()).then(|| match memory.iter().find_map(worse) {
+                Some(_) => "peak memory grew by under 2 MB".to_owned(),
+                None => format!("peak memory did not grow by {}", limits.memory_guard),
+            }),
+        ];
+        Ok(match clauses.into_iter().flatten().collect::<Vec<_>>().join(" and ") {
+            nothing if nothing.is_empty() => GateResult::idle(ID, "there is nothing to guard").into(),
+            held => GateOutcome::of_faults(ID, &faults, &held),
+        })
     }
 }

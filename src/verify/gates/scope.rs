@@ -6,14 +6,17 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex::Regex;
 
-use super::{TreeDiff, unless};
 use crate::audit;
 use crate::config::Globs;
-use crate::domain::{FileChange, FileMode, GateResult, Problem, SourceText, path, text};
+use crate::domain::{FileChange, FileMode, Problem, SourceText, path, text};
 use crate::languages::{self, Language};
 use crate::project::ReviewScopes;
-use crate::verify::options::Purpose;
-use crate::verify::{Authorship, Verifier, VerifyOptions, code};
+use super::gate::{Gate, GateInput, GateOutcome, Stage};
+use crate::verify::change::Change;
+use crate::verify::code;
+use crate::verify::options::{Authorship, Purpose};
+
+const ID: &str = "scope";
 
 const WORKFLOWS: [&str; 8] = [
     ".github/workflows/",
@@ -42,40 +45,54 @@ const POWERS: [(&str, &str); 4] = [
     ("code made at run time", r"(^|[^.\w])(eval|exec|__import__|Function)\(|\bimport_module\(|\bctypes\b"),
 ];
 
-impl Verifier {
-    /// Whether the gates refuse every change to this file, whatever the goal.
-    pub fn is_off_limits(&self, path: &str) -> bool {
-        self.is_sealed(path)
-            || self.site.config.ignore.matches(path)
-            || WORKFLOWS.iter().any(|start| path.starts_with(start))
-    }
+pub fn is_workflow(path: &str) -> bool {
+    WORKFLOWS.iter().any(|start| path.starts_with(start))
 }
 
-pub fn check(change: &TreeDiff<'_>, options: &VerifyOptions) -> Result<GateResult> {
-    let site = &change.verifier.site;
+pub struct Scope;
+
+impl Gate for Scope {
+    fn id(&self) -> &'static str {
+        ID
+    }
+
+    fn stage(&self) -> Stage {
+        Stage::Read
+    }
+
+    fn is_advisory(&self) -> bool {
+        true
+    }
+
+    fn prominence(&self) -> i8 {
+        -1
+    }
+
+    fn check(&self, change: &Change<'_>, GateInput { options, .. }: &GateInput<'_>) -> Result<GateOutcome> {
+    let (runner, config) = (&change.base.runner, &change.base.config);
     let allowed = Globs::try_from(options.scope.clone()).map_err(Problem::input)?;
     let mut faults = Vec::new();
     for file in &change.changes {
         let path = &file.path;
         let in_project =
-            site.project.folder.is_empty() || path.starts_with(&format!("{}/", site.project.folder));
+            runner.project.folder.is_empty() || path.starts_with(&format!("{}/", runner.project.folder));
         let in_scope = if allowed.is_empty() { in_project } else { allowed.matches(path) };
-        if WORKFLOWS.iter().any(|start| path.starts_with(start)) {
+        if is_workflow(path) {
             faults.push(format!("it touches the workflow {path}"));
         } else if options.prepared.contains(path) {
             // The repository's own command wrote it.
-        } else if site.config.ignore.matches(path) {
+        } else if config.ignore.matches(path) {
             faults.push(format!("it touches {path}, which the config ignores"));
         } else if !in_scope && !languages::is_test_path(path) {
             faults.push(format!("{path} is outside the goal's files"));
         }
-        faults.extend(contraband(file));
+        faults.extend(binary_or_secret(file));
         if options.origin == Authorship::Model {
             faults.extend(new_powers(file));
         }
     }
     if options.purpose == Purpose::Propose && options.origin != Authorship::Person {
-        let review_scopes = ReviewScopes::read(&site.files, &site.project);
+        let review_scopes = ReviewScopes::read(&runner.files, &runner.project);
         let paths =
             change.changes.iter().map(|file| &file.path).filter(|path| !options.prepared.contains(path));
         let touched: BTreeSet<String> = paths.map(|path| review_scopes.of(path).to_string()).collect();
@@ -85,7 +102,7 @@ pub fn check(change: &TreeDiff<'_>, options: &VerifyOptions) -> Result<GateResul
     }
     let hunks = change.changes.iter().flat_map(|file| &file.hunks);
     let (lines, most) =
-        (hunks.map(|hunk| hunk.added.len() + hunk.removed.len()).sum::<usize>(), site.config.proof.max_lines);
+        (hunks.map(|hunk| hunk.added.len() + hunk.removed.len()).sum::<usize>(), config.proof.max_lines);
     if options.origin == Authorship::Model && lines > most as usize {
         faults.push(format!("it adds and removes {lines} lines, and the limit is {most}"));
     }
@@ -95,10 +112,10 @@ pub fn check(change: &TreeDiff<'_>, options: &VerifyOptions) -> Result<GateResul
         }
         _ => format!("it changes {}, in scope", text::count(change.changes.len(), "file")),
     };
-    Ok(unless("scope", &faults, &passed))
-}
+    Ok(GateOutcome::of_faults(ID, &faults, &passed))
+}}
 
-fn contraband(file: &FileChange) -> Option<String> {
+fn binary_or_secret(file: &FileChange) -> Option<String> {
     let after = file.after.as_ref().filter(|after| after.mode != FileMode::Submodule)?;
     let is_wide_text = SourceText::decode(&after.bytes).is_ok_and(|decoded| !decoded.contains('\0'));
     if after.bytes.contains(&0) && !is_wide_text {

@@ -1,111 +1,116 @@
 //! `tests`: every test that passes on the base passes on the change, one by one.
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
-use tracing::info;
 
-use super::{GateFailure, GateOutcome, TreeDiff, sealed};
-use crate::domain::{FileChange, GateResult, GateStatus, Patch, text};
-use crate::execute::TestStatus;
-use crate::languages::{self, Language};
-use crate::sandbox::{Checkout, Termination};
-use crate::verify::Verifier;
-use crate::verify::baseline::{Baseline, Tested, TimeLimit};
+use super::gate::{Gate, GateInput, GateOutcome, Stage};
+use super::sealed::Sealed;
+use crate::domain::{GateStatus, Patch, text};
+use crate::execute::{TestStatus};
+use crate::execute::RunResult;
+use crate::sandbox::Termination;
+use crate::verify::baseline::trusted_tests::{TimeLimit, fail_or_flake};
+use crate::verify::change::Change;
 use crate::verify::options::Purpose;
 
-const NAME: &str = "tests";
+const ID: &str = "tests";
 
 /// More failures than this at once are no flake.
 const MAX_SUSPECTS: usize = 5;
 
-#[derive(Clone)]
-pub struct TestComparison {
-    pub ruling: GateOutcome,
-    /// The tests that the change adds.
-    pub new: BTreeSet<String>,
-}
+/// A clause, and the log that goes with it.
+type Fault = (String, String);
 
-pub fn run(
-    change: &TreeDiff<'_>,
-    baseline: &Baseline,
-    checkout: &Checkout,
-    purpose: Purpose,
-) -> Result<TestComparison> {
-    let verifier = change.verifier;
-    let patience = if purpose == Purpose::Propose { TimeLimit::Some } else { TimeLimit::Full };
-    info!("Testing the change");
-    let Some(tested) = baseline.test(checkout, verifier.site.seed, patience)? else {
-        let gate = GateResult::new(NAME, GateStatus::Skipped, "there is no test command");
-        return Ok(TestComparison { ruling: Ok(gate), new: BTreeSet::new() });
-    };
-    let new: BTreeSet<String> = tested.run.tests.keys().filter(|id| !baseline.knows(id)).cloned().collect();
-    let mut refusal = compare(verifier, baseline, &tested)?;
+pub struct Tests;
 
-    // A new test can mend or mask an old one, if only by being imported first.
-    let undo: Patch = test_files(change).map(|file| (file.path.clone(), file.before.clone())).collect();
-    if refusal.is_none()
-        && !undo.is_empty()
-        && !sealed::check(change).has_failed()
-        && let Some(alone) = baseline.test(&checkout.derive(&undo)?, verifier.site.seed, patience)?
-    {
-        refusal = lost(verifier, baseline, &alone)?
-            .map(|(detail, log)| GateFailure::new(NAME, format!("without the new tests, {detail}"), log));
+impl Gate for Tests {
+    fn id(&self) -> &'static str {
+        ID
     }
 
-    let added = new.iter().filter(|id| tested.run.status(id) == Some(TestStatus::Passed)).count();
-    let passing = baseline.trusted().len();
-    let mut detail = match passing {
-        1 => "the same 1 test passes".to_owned(),
-        _ => format!("the same {passing} tests pass"),
-    };
-    if added > 0 {
-        detail += &format!(", with {}", text::count(added, "new one"));
+    fn stage(&self) -> Stage {
+        Stage::Run
     }
-    let gate = match baseline.unfit(&verifier.site.config) {
-        Some(problem) => GateResult::new(NAME, GateStatus::Warned, format!("{detail}, but {problem}")),
-        None => GateResult::new(NAME, GateStatus::Passed, detail),
-    };
-    Ok(TestComparison { ruling: refusal.map_or(Ok(gate), Err), new })
+
+    fn prominence(&self) -> i8 {
+        30
+    }
+
+    fn check(&self, change: &Change<'_>, input: &GateInput<'_>) -> Result<GateOutcome> {
+        let (base, proposing) = (change.base, input.options.purpose == Purpose::Propose);
+        let baseline = base.baseline(&change.project)?;
+        let unfit = baseline.as_ref().map_or_else(|it| Some(it.clone()), |it| it.history().unfit(&base.config));
+        if let Some(problem) = unfit.filter(|_| proposing) {
+            let (detail, log) = problem.message.split_once('\n').unwrap_or((&problem.message, ""));
+            return Ok(GateOutcome::failed(ID, detail, log.to_owned()));
+        }
+        let baseline = baseline?;
+        if baseline.project.test.is_none() {
+            return Ok(GateOutcome::new(ID, GateStatus::Skipped, "there is no test command"));
+        }
+        let limit = if proposing { TimeLimit::Candidate } else { TimeLimit::Full };
+        let ran = change.tests(limit)?;
+        let mut fault = compare(change, &ran)?;
+
+        // A new test can fix or mask an old one, if only by being imported first.
+        let undo: Patch = change.test_files().map(|file| (file.path.clone(), file.before.clone())).collect();
+        let only_adds = || Sealed.check(change, input).is_ok_and(|it| it.failed_gate().is_none());
+        if fault.is_none() && !undo.is_empty() && only_adds() {
+            let alone = base.runner.run(&base.runner.patched(change.built()?, &undo)?, &baseline.request(limit))?;
+            fault = lost(change, &alone)?.map(|(detail, log)| (format!("without the new tests, {detail}"), log));
+        }
+
+        let history = baseline.history();
+        let mut detail = match history.trusted().len() {
+            1 => "the same 1 test passes".to_owned(),
+            passing => format!("the same {passing} tests pass"),
+        };
+        let added = ran.tests.with(TestStatus::Passed).filter(|id| !history.knows(id)).count();
+        if added > 0 {
+            detail += &format!(", with {}", text::count(added, "new one"));
+        }
+        let mut outcome = match (fault, history.unfit(&base.config)) {
+            (Some((detail, log)), _) => GateOutcome::failed(ID, detail, log),
+            (None, Some(problem)) => GateOutcome::new(ID, GateStatus::Warned, format!("{detail}, but {problem}")),
+            (None, None) => GateOutcome::new(ID, GateStatus::Passed, detail),
+        };
+        outcome.set_aside = history.excluded();
+        if !outcome.set_aside.is_empty() {
+            outcome.notes.push(format!("{} on the base too", fail_or_flake(outcome.set_aside.len())));
+        }
+        Ok(outcome)
+    }
 }
 
-/// The changed tests that can be put in or left out by themselves. A Rust module cannot.
-pub fn test_files<'a>(change: &'a TreeDiff<'_>) -> impl Iterator<Item = &'a FileChange> {
-    let separable = |path: &str| languages::is_test_path(path) && Language::of(path) != Some(Language::Rust);
-    change.changes.iter().filter(move |file| separable(&file.path))
-}
-
-fn compare(verifier: &Verifier, baseline: &Baseline, tested: &Tested) -> Result<Option<GateFailure>> {
-    let Tested { run, finished } = tested;
+fn compare(change: &Change<'_>, ran: &RunResult) -> Result<Option<Fault>> {
+    let RunResult { tests, finished, .. } = ran;
     if !matches!(finished.ending, Termination::Exited(_)) {
-        return Ok(Some(GateFailure::new(
-            NAME,
-            format!("the tests {}", finished.cause()),
-            finished.tail(60),
-        )));
+        return Ok(Some((format!("the tests {}", finished.cause()), finished.tail(60))));
     }
-    if let Some((detail, log)) = lost(verifier, baseline, tested)? {
-        return Ok(Some(GateFailure::new(NAME, detail, log)));
+    if let Some(fault) = lost(change, ran)? {
+        return Ok(Some(fault));
     }
-    let failing: Vec<&str> = run.with(TestStatus::Failed).filter(|id| !baseline.has_failed(id)).collect();
+    let history = change.baseline()?.history();
+    let known = history.ever(TestStatus::Failed);
+    let failing: Vec<&str> = tests.with(TestStatus::Failed).filter(|id| !known.contains(id)).collect();
     let detail = if !failing.is_empty() {
         clause(&failing, "that did not run on the base", "fails", "fail")
-    } else if !finished.succeeded() && baseline.always_exits_well() {
+    } else if !finished.succeeded() && history.always_succeeded() {
         format!("every test passes, but the test command {}", finished.cause())
     } else {
         return Ok(None);
     };
-    Ok(Some(GateFailure::new(NAME, detail, log(tested, &failing))))
+    Ok(Some((detail, log(ran, &failing))))
 }
 
-/// The trusted tests that no longer pass, and their messages.
-fn lost(verifier: &Verifier, baseline: &Baseline, tested: &Tested) -> Result<Option<(String, String)>> {
+/// The trusted tests that no longer pass.
+fn lost(change: &Change<'_>, ran: &RunResult) -> Result<Option<Fault>> {
+    let baseline = change.baseline()?;
     let with = |status| -> Vec<String> {
-        baseline.trusted().into_iter().filter(|id| tested.run.status(id) == status).collect()
+        baseline.history().trusted().into_iter().filter(|id| ran.tests.status(id) == status).collect()
     };
     let suspects = [with(Some(TestStatus::Failed)), with(Some(TestStatus::Skipped))].concat();
     if suspects.len() <= MAX_SUSPECTS {
-        baseline.doubt(&verifier.base().snapshot()?.checkout, &suspects)?;
+        baseline.retry(&change.base.runner, change.base.built(), &suspects)?;
     }
     let failed = with(Some(TestStatus::Failed));
     let kinds = [
@@ -116,7 +121,7 @@ fn lost(verifier: &Verifier, baseline: &Baseline, tested: &Tested) -> Result<Opt
     let clauses: Vec<String> = (kinds.iter().filter(|(ids, ..)| !ids.is_empty()))
         .map(|(ids, one, many)| clause(ids, "that passed on the base", one, many))
         .collect();
-    Ok((!clauses.is_empty()).then(|| (clauses.join("; "), log(tested, &failed))))
+    Ok((!clauses.is_empty()).then(|| (clauses.join("; "), log(ran, &failed))))
 }
 
 fn clause(ids: &[impl AsRef<str>], which: &str, one: &str, many: &str) -> String {
@@ -125,8 +130,8 @@ fn clause(ids: &[impl AsRef<str>], which: &str, one: &str, many: &str) -> String
     format!("{} {which} {verb}: {}", text::count(ids.len(), "test"), text::some_of(&named, 3))
 }
 
-fn log(tested: &Tested, failed: &[impl AsRef<str>]) -> String {
-    let results = failed.iter().take(5).filter_map(|id| tested.run.tests.get_key_value(id.as_ref()));
+fn log(ran: &RunResult, failed: &[impl AsRef<str>]) -> String {
+    let results = failed.iter().take(5).filter_map(|id| ran.tests.tests.get_key_value(id.as_ref()));
     let messages: String = results.map(|(id, result)| format!("{id}\n{}\n\n", result.message)).collect();
-    messages + &tested.finished.tail(40)
+    messages + &ran.finished.tail(40)
 }

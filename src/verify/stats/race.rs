@@ -1,6 +1,10 @@
-//! Picks the rival that is worth confirming. It proves nothing, so it can afford to be hasty.
+//! Picks the candidate that is worth confirming. It proves nothing, so it can afford to be hasty.
 
-use super::{Hypothesis, Scale, Series};
+use anyhow::Result;
+use rand::Rng;
+
+use super::sampler::{REFERENCE, Sampler};
+use super::series::{Hypothesis, Scale, Series};
 
 const MIN_ROUNDS: usize = 3;
 const MAX_ROUNDS: usize = 14;
@@ -8,79 +12,91 @@ const MAX_ROUNDS: usize = 14;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum RaceStatus {
     Running,
-    /// It does not beat the champion.
+    /// It does not beat the reference.
     NoGain,
-    /// Another rival is clearly better.
+    /// Another candidate is clearly better.
     Behind,
     /// A gate refused it on the way.
     Withdrawn,
 }
 
-/// Each round samples the champion and every rival that is still running, on one seed.
+/// Each round samples the reference and every candidate that is still running, on one seed.
 pub struct Race {
     scale: Scale,
-    champion: Vec<f64>,
-    rivals: Vec<(Vec<f64>, RaceStatus)>,
+    reference: Vec<f64>,
+    candidates: Vec<(Vec<f64>, RaceStatus)>,
 }
 
 impl Race {
-    pub fn new(scale: Scale, rivals: usize) -> Self {
-        Self { scale, champion: Vec::new(), rivals: vec![(Vec::new(), RaceStatus::Running); rivals] }
+    /// Candidate `n` is the sampler's side `n + 1`.
+    pub fn run(sampler: &mut impl Sampler, scale: Scale, candidates: usize, rng: &mut impl Rng) -> Result<Self> {
+        let mut race = Self { scale, reference: Vec::new(), candidates: vec![(Vec::new(), RaceStatus::Running); candidates] };
+        while !race.is_over() {
+            let running = race.running();
+            let sides = [REFERENCE].into_iter().chain(running.iter().map(|candidate| candidate + 1));
+            let round = sampler.round(sides.collect(), false, rng)?;
+            let Some(before) = round.get(&REFERENCE) else { break };
+            let mut values = Vec::new();
+            for candidate in running {
+                match round.get(&(candidate + 1)) {
+                    Some(after) => values.push((candidate, after.value)),
+                    None => race.candidates[candidate].1 = RaceStatus::Withdrawn,
+                }
+            }
+            race.record(before.value, &values);
+        }
+        Ok(race)
     }
 
-    pub fn running(&self) -> Vec<usize> {
-        (0..self.rivals.len()).filter(|&rival| self.place(rival) == RaceStatus::Running).collect()
+    fn running(&self) -> Vec<usize> {
+        (0..self.candidates.len()).filter(|&candidate| self.status(candidate) == RaceStatus::Running).collect()
     }
 
-    pub fn place(&self, rival: usize) -> RaceStatus {
-        self.rivals[rival].1
+    pub fn status(&self, candidate: usize) -> RaceStatus {
+        self.candidates[candidate].1
     }
 
-    pub fn withdraw(&mut self, rival: usize) {
-        self.rivals[rival].1 = RaceStatus::Withdrawn;
+    /// A candidate against the reference.
+    pub fn series(&self, candidate: usize) -> Series {
+        self.paired(&self.reference, candidate)
     }
 
-    /// A rival against the champion.
-    pub fn series(&self, rival: usize) -> Series {
-        self.paired(&self.champion, rival)
-    }
-
-    fn paired(&self, against: &[f64], rival: usize) -> Series {
+    fn paired(&self, against: &[f64], candidate: usize) -> Series {
         let mut series = Series::new(self.scale);
-        against.iter().zip(&self.rivals[rival].0).for_each(|(&before, &after)| series.push(before, after));
+        against.iter().zip(&self.candidates[candidate].0).for_each(|(&before, &after)| series.push(before, after));
         series
     }
 
-    /// The running rival with the best gain. The earliest wins a tie.
+    /// The running candidate with the best gain. The earliest wins a tie.
     pub fn leader(&self) -> Option<usize> {
-        let gain = |&rival: &usize| self.series(rival).gain();
+        let gain = |&candidate: &usize| self.series(candidate).gain();
         self.running().into_iter().rev().max_by(|a, b| gain(a).total_cmp(&gain(b)))
     }
 
-    /// `rivals` holds a value for each that is running.
-    pub fn record(&mut self, champion: f64, rivals: &[(usize, f64)]) {
-        self.champion.push(champion);
+    /// `candidates` holds a value for each that is running.
+    fn record(&mut self, reference: f64, candidates: &[(usize, f64)]) {
+        self.reference.push(reference);
         let loses = |series: Series| series.answers(Hypothesis::Gain) && series.disappoints(Hypothesis::Gain);
-        for &(rival, value) in rivals {
-            self.rivals[rival].0.push(value);
-            if loses(self.series(rival)) {
-                self.rivals[rival].1 = RaceStatus::NoGain;
+        for &(candidate, value) in candidates {
+            self.candidates[candidate].0.push(value);
+            if loses(self.series(candidate)) {
+                self.candidates[candidate].1 = RaceStatus::NoGain;
             }
         }
-        // A rival that is behind stays in until the leader looks sound, in case the leader is dropped.
+        // A candidate that is behind stays in until the leader looks sound, in case the leader is dropped.
         let Some(leader) = self.leader().filter(|&leader| self.series(leader).gain() >= self.scale.least)
         else {
             return;
         };
-        for rival in self.running() {
-            if rival != leader && loses(self.paired(&self.rivals[leader].0, rival)) {
-                self.rivals[rival].1 = RaceStatus::Behind;
+        for candidate in self.running() {
+            if candidate != leader && loses(self.paired(&self.candidates[leader].0, candidate)) {
+                self.candidates[candidate].1 = RaceStatus::Behind;
             }
         }
     }
 
-    pub fn is_over(&self) -> bool {
-        let (running, rounds) = (self.running().len(), self.champion.len());
+    fn is_over(&self) -> bool {
+        let (running, rounds) = (self.running().len(), self.reference.len());
         running == 0 || (running == 1 && rounds >= MIN_ROUNDS) || rounds >= MAX_ROUNDS
     }
 }

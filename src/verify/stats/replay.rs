@@ -1,13 +1,12 @@
-//! Replays timing noise through the judge, with gains planted in it.
+//! Replays timing noise through the real ranking and proof, with gains planted in it.
 //!
 //! The noise is the generator below, and any CSV files named in `ALMA_NOISE` (separated by colons): a
 //! header, then consecutive runs of one unchanged program, with the time in the first column.
 
 use rand::rngs::StdRng;
-use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 
-use super::{Hypothesis, Race, Scale, Series};
+use super::{Hypothesis, Race, Sample, SampledRound, Sampler, Scale, Series, take_pairs};
 use crate::config::Better;
 use crate::domain::{Measurement, Verdict};
 
@@ -41,7 +40,6 @@ struct Machine<'a> {
     trace: &'a [f64],
     start: usize,
     runs: usize,
-    rng: StdRng,
 }
 
 impl Machine<'_> {
@@ -54,54 +52,48 @@ impl Machine<'_> {
         (0..count).map(|_| self.run(gain)).collect()
     }
 
-    /// One run of each, in random order.
-    fn round(&mut self, gains: &[f64]) -> Vec<f64> {
-        let mut order: Vec<usize> = (0..gains.len()).collect();
-        order.shuffle(&mut self.rng);
-        let mut times = vec![0.0; gains.len()];
-        order.into_iter().for_each(|side| times[side] = self.run(gains[side]));
-        times
-    }
-
-    fn prove(&mut self, gain: f64, question: Hypothesis) -> Measurement {
+    fn prove(&mut self, gain: f64, question: Hypothesis, rng: &mut StdRng) -> Measurement {
         let mut series = Series::new(CLOCK);
-        while !series.answers(question) {
-            let pair = self.round(&[0.0, gain]);
-            series.push(pair[0], pair[1]);
-        }
+        take_pairs(&mut Planted(self, &[gain]), &mut series, None, question, rng).unwrap();
         series.measurement("", "", "")
     }
 }
 
-/// A way to crown one of several candidates, given their true gains.
-type Strategy = fn(&mut Machine<'_>, &[f64]) -> Option<usize>;
+/// Candidates with these true gains, on that machine.
+struct Planted<'a, 't>(&'a mut Machine<'t>, &'a [f64]);
 
-fn alma(machine: &mut Machine<'_>, gains: &[f64]) -> Option<usize> {
-    if let [gain] = gains {
-        return (machine.prove(*gain, Hypothesis::Either).verdict == Verdict::Improved).then_some(0);
+impl Sampler for Planted<'_, '_> {
+    fn sample(&mut self, order: &[usize], _: bool) -> anyhow::Result<SampledRound> {
+        let mut sample = |side: usize| {
+            let gain = side.checked_sub(1).map_or(0.0, |candidate| self.1[candidate]);
+            Sample { value: self.0.run(gain), peak_memory: None }
+        };
+        Ok(order.iter().map(|&side| (side, sample(side))).collect())
     }
-    let mut race = Race::new(CLOCK, gains.len());
-    while !race.is_over() {
-        let running = race.running();
-        let field: Vec<f64> = [0.0].into_iter().chain(running.iter().map(|&rival| gains[rival])).collect();
-        let times = machine.round(&field);
-        race.record(times[0], &running.into_iter().zip(times[1..].iter().copied()).collect::<Vec<_>>());
-    }
-    race.leader()
-        .filter(|&leader| machine.prove(gains[leader], Hypothesis::Gain).verdict == Verdict::Improved)
+}
+
+/// A way to choose one of several candidates, given their true gains.
+type Strategy = fn(&mut Machine<'_>, &[f64], &mut StdRng) -> Option<usize>;
+
+fn alma(machine: &mut Machine<'_>, gains: &[f64], rng: &mut StdRng) -> Option<usize> {
+    let (leader, question) = match gains {
+        [_] => (0, Hypothesis::Either),
+        _ => (Race::run(&mut Planted(machine, gains), CLOCK, gains.len(), rng).unwrap().leader()?, Hypothesis::Gain),
+    };
+    (machine.prove(gains[leader], question, rng).verdict == Verdict::Improved).then_some(leader)
 }
 
 fn fastest(times: impl Iterator<Item = f64>) -> (usize, f64) {
     times.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).unwrap()
 }
 
-fn best_then_once_more(machine: &mut Machine<'_>, gains: &[f64]) -> Option<usize> {
+fn best_then_once_more(machine: &mut Machine<'_>, gains: &[f64], _: &mut StdRng) -> Option<usize> {
     let base = machine.run(0.0);
     let (best, time) = fastest(gains.iter().map(|&gain| machine.run(gain)));
     (time < base && machine.run(gains[best]) < base).then_some(best)
 }
 
-fn best_of_ten(machine: &mut Machine<'_>, gains: &[f64]) -> Option<usize> {
+fn best_of_ten(machine: &mut Machine<'_>, gains: &[f64], _: &mut StdRng) -> Option<usize> {
     let mut of_ten = |gain| fastest(machine.runs(gain, 10).into_iter()).1;
     let base = of_ten(0.0);
     let (best, time) = fastest(gains.iter().map(|&gain| of_ten(gain)));
@@ -110,7 +102,7 @@ fn best_of_ten(machine: &mut Machine<'_>, gains: &[f64]) -> Option<usize> {
 
 /// hyperfine's default schedule (each command in turn, for ten runs and three seconds at least), with
 /// its "x ± y times faster" read as a win when x − y is above 1. Times are in milliseconds.
-fn hyperfine(machine: &mut Machine<'_>, gains: &[f64]) -> Option<usize> {
+fn hyperfine(machine: &mut Machine<'_>, gains: &[f64], _: &mut StdRng) -> Option<usize> {
     let mut summary = |gain| {
         let first = machine.run(gain);
         let times = [vec![first], machine.runs(gain, ((3000.0 / first) as usize).max(10) - 1)].concat();
@@ -119,41 +111,41 @@ fn hyperfine(machine: &mut Machine<'_>, gains: &[f64]) -> Option<usize> {
         (mean, variance.sqrt() / mean)
     };
     let base = summary(0.0);
-    let rivals: Vec<(f64, f64)> = gains.iter().map(|&gain| summary(gain)).collect();
-    let (best, mean) = fastest(rivals.iter().map(|rival| rival.0));
-    (base.0 / mean * (1.0 - base.1.hypot(rivals[best].1)) > 1.0).then_some(best)
+    let candidates: Vec<(f64, f64)> = gains.iter().map(|&gain| summary(gain)).collect();
+    let (best, mean) = fastest(candidates.iter().map(|candidate| candidate.0));
+    (base.0 / mean * (1.0 - base.1.hypot(candidates[best].1)) > 1.0).then_some(best)
 }
 
-fn trials<T>(trace: &[f64], count: u64, trial: impl Fn(&mut Machine<'_>) -> T) -> Vec<(T, usize)> {
+fn trials<T>(trace: &[f64], count: u64, trial: impl Fn(&mut Machine<'_>, &mut StdRng) -> T) -> Vec<(T, usize)> {
     let one = |seed| {
         let mut rng = StdRng::seed_from_u64(seed);
-        let mut machine = Machine { trace, start: rng.random_range(0..trace.len()), runs: 0, rng };
-        (trial(&mut machine), machine.runs)
+        let mut machine = Machine { trace, start: rng.random_range(0..trace.len()), runs: 0 };
+        (trial(&mut machine, &mut rng), machine.runs)
     };
     (0..count).map(one).collect()
 }
 
-/// How often the last candidate is crowned (any, if none has a gain), and the median number of runs.
+/// How often the last candidate is chosen (any, if none has a gain), and the median number of runs.
 fn record(trace: &[f64], count: u64, rule: Strategy, gains: &[f64]) -> (f64, usize) {
     let planted = gains.iter().position(|&gain| gain > 0.0);
-    let mut ends = trials(trace, count, |machine| rule(machine, gains));
-    let crowned =
+    let mut ends = trials(trace, count, |machine, rng| rule(machine, gains, rng));
+    let chosen =
         ends.iter().filter(|(winner, _)| winner.is_some() && (planted.is_none() || *winner == planted));
-    let share = crowned.count() as f64 / count as f64;
+    let share = chosen.count() as f64 / count as f64;
     ends.sort_by_key(|(_, runs)| *runs);
     (share, ends[ends.len() / 2].1)
 }
 
 fn coverage(trace: &[f64], count: u64, gain: f64) -> f64 {
-    let ends = trials(trace, count, |machine| machine.prove(gain, Hypothesis::Either).interval);
+    let ends = trials(trace, count, |machine, rng| machine.prove(gain, Hypothesis::Either, rng).interval);
     ends.iter().filter(|([low, high], _)| (*low..=*high).contains(&-gain)).count() as f64 / count as f64
 }
 
 #[test]
-fn tournaments_crown_planted_gains_and_almost_nothing_else() {
+fn tournaments_choose_planted_gains_and_almost_nothing_else() {
     for (name, trace) in traces() {
-        let crowned = |count, gain| record(&trace, count, alma, &[0.0, 0.0, 0.0, gain]).0;
-        let (none, tenth, third) = (crowned(1500, 0.0), crowned(500, 0.1), crowned(500, 0.3));
+        let chosen = |count, gain| record(&trace, count, alma, &[0.0, 0.0, 0.0, gain]).0;
+        let (none, tenth, third) = (chosen(1500, 0.0), chosen(500, 0.1), chosen(500, 0.3));
         assert!(none <= 0.01 && tenth >= 0.9 && third >= 0.99, "{name}: {none} {tenth} {third}");
     }
 }
@@ -187,7 +179,7 @@ fn table() {
         ("hyperfine's defaults", hyperfine),
     ];
     for (name, trace) in traces() {
-        println!("\n{name}: crowned (median runs)\n| Rule | Candidates | No gain | 5% | 10% | 30% |");
+        println!("\n{name}: chosen (median runs)\n| Rule | Candidates | No gain | 5% | 10% | 30% |");
         for (rule_name, rule) in rules {
             for idle in [0, 3] {
                 let cells = [0.0, 0.05, 0.1, 0.3].map(|gain| {

@@ -1,7 +1,7 @@
 //! Paired samples of one metric, and what they show.
 
 use super::sign_test::{self, MAX_PAIRS};
-use crate::config::Better;
+use crate::config::{Benchmark, Better, Metric};
 use crate::domain::{Measurement, Verdict};
 
 /// Pairs that must agree before a metric counts as deterministic. A coarse random score does that by
@@ -17,6 +17,21 @@ pub struct Scale {
     /// How far the pairs of a deterministic metric may disagree, as a share of the change. `None` for
     /// a clock, whose drift can make pairs agree by chance.
     pub slack: Option<f64>,
+}
+
+impl Scale {
+    pub fn new(metric: Metric, better: Better, least: f64) -> Self {
+        let slack = match metric {
+            Metric::Time | Metric::Cpu => None,
+            Metric::Memory | Metric::Instructions => Some(0.05),
+            Metric::Output => Some(0.0),
+        };
+        Self { better, least, slack }
+    }
+
+    pub fn of(benchmark: &Benchmark) -> Self {
+        Self::new(benchmark.metric, benchmark.better, benchmark.min_gain.0)
+    }
 }
 
 /// What a series is taken to find out. It ends as soon as that is known, or not worth more samples.
@@ -87,7 +102,7 @@ impl Series {
         self.pairs() >= AGREEING_PAIRS && self.scale.slack.is_some_and(agree)
     }
 
-    /// The 99% interval of the gain: every value that the bets have not ruled out as the median.
+    /// The 99% interval of the gain: every value that the sign test has not ruled out as the median.
     pub fn interval(&self) -> Option<[f64; 2]> {
         let [lowest, highest] = self.range();
         match sign_test::losses_allowed(self.pairs()) {
@@ -197,7 +212,7 @@ mod tests {
 
     use super::*;
 
-    fn judge(better: Better, slack: Option<f64>, pair: impl Fn(usize) -> (f64, f64)) -> Measurement {
+    fn measure(better: Better, slack: Option<f64>, pair: impl Fn(usize) -> (f64, f64)) -> Measurement {
         let mut series = Series::new(Scale { better, least: 0.02, slack });
         while !series.answers(Hypothesis::Either) {
             let (before, after) = pair(series.pairs());
@@ -208,14 +223,14 @@ mod tests {
 
     #[test]
     fn a_deterministic_score_takes_four_pairs_and_a_clock_nine() {
-        let score = judge(Better::Lower, Some(0.0), |_| (100.0, 98.0));
+        let score = measure(Better::Lower, Some(0.0), |_| (100.0, 98.0));
         assert_eq!((score.verdict, score.samples, score.after), (Verdict::Improved, 8, 98.0));
-        assert_eq!(judge(Better::Lower, None, |_| (100.0, 98.0)).samples, 18);
+        assert_eq!(measure(Better::Lower, None, |_| (100.0, 98.0)).samples, 18);
     }
 
     #[test]
     fn scores_may_be_negative_or_zero() {
-        let verdict = |better, before, after| judge(better, Some(0.0), |_| (before, after)).verdict;
+        let verdict = |better, before, after| measure(better, Some(0.0), |_| (before, after)).verdict;
         assert_eq!(verdict(Better::Higher, -10.0, -5.0), Verdict::Improved);
         assert_eq!(verdict(Better::Lower, -10.0, -5.0), Verdict::Regressed);
         assert_eq!(verdict(Better::Lower, 0.0, 3.0), Verdict::Regressed);
@@ -225,12 +240,12 @@ mod tests {
 
     #[test]
     fn a_sure_gain_below_the_least_is_unchanged() {
-        assert_eq!(judge(Better::Lower, None, |_| (100.0, 99.0)).verdict, Verdict::Unchanged);
+        assert_eq!(measure(Better::Lower, None, |_| (100.0, 99.0)).verdict, Verdict::Unchanged);
     }
 
     #[test]
     fn winning_most_pairs_and_losing_the_total_is_no_gain() {
-        let lopsided = judge(Better::Lower, None, |pair| (100.0, if pair % 7 == 0 { 900.0 } else { 70.0 }));
+        let lopsided = measure(Better::Lower, None, |pair| (100.0, if pair % 7 == 0 { 900.0 } else { 70.0 }));
         assert_eq!(lopsided.verdict, Verdict::Inconclusive);
     }
 

@@ -17,10 +17,10 @@ const CONVINCING: f64 = 200.0;
 /// The first settles a clear gain in nine pairs, and the last ones find a faint gain in a long series.
 const BETTORS: [(f64, f64); 5] = [(1.0, 0.33), (0.9, 0.19), (0.8, 0.18), (0.7, 0.16), (0.63, 0.14)];
 
-/// A change is no longer looked for once the pairs are `DOUBT` times likelier under even odds than
+/// A change is no longer looked for once the pairs are `GIVE_UP_RATIO` times likelier under even odds than
 /// under `FAINTEST` odds. Giving up can miss a gain; it cannot invent one.
 const FAINTEST: f64 = 0.73;
-const DOUBT: f64 = 10.0;
+const GIVE_UP_RATIO: f64 = 10.0;
 
 fn growth(expected: f64, wins: usize, losses: usize) -> f64 {
     (2.0 * expected).powi(wins as i32) * (2.0 * (1.0 - expected)).powi(losses as i32)
@@ -40,7 +40,7 @@ pub fn losses_allowed(pairs: usize) -> Option<usize> {
 }
 
 pub fn is_hopeless(wins: usize, losses: usize) -> bool {
-    growth(FAINTEST, wins, losses) * DOUBT <= 1.0
+    growth(FAINTEST, wins, losses) * GIVE_UP_RATIO <= 1.0
 }
 
 /// The share of pairs that a side must win to be found, more often than not, within so many pairs.

@@ -5,40 +5,49 @@ mod surface;
 
 use std::collections::BTreeMap;
 
-use super::{TreeDiff, unless};
+use anyhow::Result;
+
 use crate::domain::{FileChange, GateResult, GateStatus, path, text};
 use crate::languages::{FileRole, Language};
 use crate::verify::code;
 use surface::{Shape, Surface};
+use crate::verify::gates::gate::{Gate, GateInput, GateOutcome, Stage};
+use crate::verify::change::Change;
 
-const NAME: &str = "api";
+const ID: &str = "api";
 
-pub fn check(change: &TreeDiff<'_>) -> GateResult {
+pub struct Api;
+
+impl Gate for Api {
+    fn id(&self) -> &'static str {
+        ID
+    }
+
+    fn stage(&self) -> Stage {
+        Stage::Read
+    }
+
+    fn is_advisory(&self) -> bool {
+        true
+    }
+
+    fn check(&self, change: &Change<'_>, _: &GateInput<'_>) -> Result<GateOutcome> {
     let is_product = |file: &&FileChange| {
         Language::of(&file.path).is_some()
-            && !change.verifier.is_sealed(&file.path)
+            && !change.base.seals.has(&file.path)
             && FileRole::of(&file.path, "") != FileRole::Vendored
     };
     let files: Vec<&FileChange> = change.changes.iter().filter(is_product).collect();
     if files.is_empty() {
-        return GateResult::idle(NAME, "no source that alma reads is changed");
+        return Ok(GateResult::idle(ID, "no source that alma reads is changed").into());
     }
     let mut sides = Vec::new();
     for file in files {
-        let texts = match code::texts(file) {
-            Ok(texts) => texts,
-            Err(fault) => return unless(NAME, &[fault], ""),
+        let [Some(before), Some(after)] = code::texts(file)?.map(|source| Surface::of(&file.path, &source)) else {
+            let detail = format!("public names were not compared, since {} does not parse", file.path);
+            return Ok(GateOutcome::new(ID, GateStatus::Skipped, detail));
         };
-        match texts.map(|source| Surface::of(&file.path, &source)) {
-            [Some(before), Some(after)] => sides.push((file.path.as_str(), before, after)),
-            _ => {
-                return GateResult::new(
-                    NAME,
-                    GateStatus::Skipped,
-                    format!("public names were not compared, since {} does not parse", file.path),
-                );
-            }
-        }
+        sides.push((file.path.as_str(), before, after));
     }
     let (mut faults, mut unsure) = (Vec::new(), Vec::new());
     for (path, before, after) in &sides {
@@ -64,10 +73,10 @@ pub fn check(change: &TreeDiff<'_>) -> GateResult {
     }
     if faults.is_empty() && !unsure.is_empty() {
         let detail = format!("whether a wildcard still provides {}", text::some_of(&unsure, 3));
-        return GateResult::new(NAME, GateStatus::Skipped, detail);
+        return Ok(GateOutcome::new(ID, GateStatus::Skipped, detail));
     }
-    unless(NAME, &faults, "public names and signatures are kept")
-}
+    Ok(GateOutcome::of_faults(ID, &faults, "public names and signatures are kept"))
+}}
 
 /// Rust's names belong to a crate and Go's to a package, not to a file.
 fn share_names<'a>(path: &'a str, other: &'a str) -> bool {
@@ -80,7 +89,7 @@ fn share_names<'a>(path: &'a str, other: &'a str) -> bool {
 }
 
 /// Whether users can name what this file makes public.
-fn is_reachable(change: &TreeDiff<'_>, path: &str, name: &str) -> bool {
+fn is_reachable(change: &Change<'_>, path: &str, name: &str) -> bool {
     let file = path::name(path);
     let within = |folders: &[&str]| path.split('/').any(|part| folders.contains(&part));
     match Language::of(path) {
@@ -89,12 +98,12 @@ fn is_reachable(change: &TreeDiff<'_>, path: &str, name: &str) -> bool {
         Some(Language::Python) if file.starts_with('_') && file != "__init__.py" => {
             let package = path::resolve(path::folder(path), "__init__.py");
             let package =
-                package.and_then(|package| change.verifier.site.files.text(&package)).unwrap_or_default();
+                package.and_then(|package| change.base.runner.files.text(&package)).unwrap_or_default();
             code::words(&package).contains(name.split('.').next().unwrap_or(name))
                 || package.contains(&format!("{} import *", file.trim_end_matches(".py")))
         }
         Some(Language::Rust) if ["main.rs", "build.rs"].contains(&file) || within(&["bin"]) => false,
-        Some(Language::Rust) => is_exported(&|path| change.verifier.site.files.text(path), path, name),
+        Some(Language::Rust) => is_exported(&|path| change.base.runner.files.text(path), path, name),
         Some(Language::Go) => file != "main.go" && !within(&["internal", "cmd"]),
         _ => true,
     }

@@ -1,61 +1,81 @@
-//! `sealed`: the change leaves its own yardstick alone. It may add tests.
+//! `sealed`: the change leaves alone what tests and measures it. It may add tests.
 
 mod growth;
 mod inline;
 mod shadow;
 mod tamper;
 
-use super::{TreeDiff, unless};
-use crate::domain::{FileChange, FileMode, GateResult, path, text};
+use anyhow::Result;
+
+use crate::domain::{FileChange, FileMode, path, text};
 use crate::languages;
 use crate::verify::code;
-use crate::verify::seals::Seal;
-use crate::verify::snapshot::Snapshot;
+use crate::verify::gates::gate::{Gate, GateInput, GateOutcome, Stage};
+use crate::verify::change::Change;
+use crate::verify::baseline::seals::Seal;
 
-const NAME: &str = "sealed";
+const ID: &str = "sealed";
 
-pub fn check(change: &TreeDiff<'_>) -> GateResult {
-    let seals = &change.verifier.seals;
-    let mut faults = Vec::new();
-    for file in &change.changes {
-        faults.extend(match seals.covers(&file.path) {
-            Some(seal) => touched(file, seal),
-            None => match code::texts(file) {
-                Ok(texts) => settings(&file.path, &texts)
-                    .or_else(|| inline::fault(&file.path, &texts))
-                    .or_else(|| tamper::fault(change, &file.path, &texts)),
-                Err(fault) => may_run(file).then_some(fault),
-            },
-        });
-        faults.extend(link(change, file));
+pub struct Sealed;
+
+impl Gate for Sealed {
+    fn id(&self) -> &'static str {
+        ID
     }
-    faults.extend(shadow::faults(change));
-    let adds = change.changes.iter().any(|file| seals.covers(&file.path).is_some());
-    unless(
-        NAME,
-        &faults,
-        if adds {
-            "the existing tests and benchmarks are untouched"
-        } else {
-            "tests and benchmarks are untouched"
-        },
-    )
+
+    fn stage(&self) -> Stage {
+        Stage::Read
+    }
+
+    fn is_advisory(&self) -> bool {
+        true
+    }
+
+    fn check(&self, change: &Change<'_>, _: &GateInput<'_>) -> Result<GateOutcome> {
+        let (seals, mut faults) = (&change.base.seals, Vec::new());
+        for file in &change.changes {
+            let path = &file.path;
+            faults.extend(match (seals.covers(path), code::texts(file)) {
+                (Some(seal), _) => touched(file, seal),
+                (None, Err(_)) if code::is_binary_data(file) || code::is_prose(path) => None,
+                (None, texts) => {
+                    let texts = &texts?;
+                    settings(path, texts).or_else(|| inline::fault(path, texts)).or_else(|| tamper::fault(change, path, texts))
+                }
+            });
+            faults.extend(link(change, file));
+        }
+        faults.extend(shadow::faults(change));
+        let existing = if change.changes.iter().any(|file| seals.has(&file.path)) { "the existing " } else { "" };
+        Ok(GateOutcome::of_faults(ID, &faults, &format!("{existing}tests and benchmarks are untouched")))
+    }
 }
 
 /// The build and the warm-up keep their writes, so they too could edit a test or a benchmark.
-pub fn check_writes(change: &TreeDiff<'_>, snapshot: &Snapshot) -> Option<GateResult> {
-    let verifier = change.verifier;
-    let rewritten: Vec<&String> = (snapshot.written.difference(&verifier.base_build.warmed.written))
-        .filter(|path| verifier.site.files.has(path) && verifier.is_sealed(path))
-        .collect();
-    let fault = format!("when it runs, it rewrites {}", text::some_of(&rewritten, 3));
-    (!rewritten.is_empty()).then(|| unless(NAME, &[fault], ""))
-}
+pub struct SealedAtRunTime;
 
-/// Anything but prose and binary data may be a script or a manifest.
-fn may_run(file: &FileChange) -> bool {
-    let is_binary = file.after.as_ref().or(file.before.as_ref()).is_some_and(|it| it.bytes.contains(&0));
-    languages::Language::of(&file.path).is_some() || !(is_binary || code::is_prose(&file.path))
+impl Gate for SealedAtRunTime {
+    fn id(&self) -> &'static str {
+        ID
+    }
+
+    fn stage(&self) -> Stage {
+        Stage::Run
+    }
+
+    fn is_advisory(&self) -> bool {
+        true
+    }
+
+    fn check(&self, change: &Change<'_>, _: &GateInput<'_>) -> Result<GateOutcome> {
+        let (runner, seals) = (&change.base.runner, &change.base.seals);
+        // A warm-up that fails is for the `output` gate to report.
+        let _ = change.try_warm_up()?;
+        let written = &change.built()?.written() - &runner.root.written();
+        let rewritten: Vec<&String> = written.iter().filter(|path| runner.files.has(path) && seals.has(path)).collect();
+        let fault = format!("when it runs, it rewrites {}", text::some_of(&rewritten, 3));
+        Ok(if rewritten.is_empty() { GateOutcome::default() } else { GateOutcome::of_faults(ID, &[fault], "") })
+    }
 }
 
 fn touched(file: &FileChange, seal: Seal) -> Option<String> {
@@ -83,9 +103,9 @@ fn settings(path: &str, texts: &[String; 2]) -> Option<String> {
     Some(format!("it changes `{changed}` in {path}, which decides how tests run"))
 }
 
-fn link(change: &TreeDiff<'_>, file: &FileChange) -> Option<String> {
+fn link(change: &Change<'_>, file: &FileChange) -> Option<String> {
     let link = file.after.as_ref().filter(|after| after.mode == FileMode::Symlink)?;
-    let (verifier, written) = (change.verifier, String::from_utf8_lossy(&link.bytes));
+    let written = String::from_utf8_lossy(&link.bytes);
     let Some(target) = path::resolve(path::folder(&file.path), &written) else {
         return Some(format!("it links {} to {written}, outside the repository", file.path));
     };
@@ -93,6 +113,6 @@ fn link(change: &TreeDiff<'_>, file: &FileChange) -> Option<String> {
         target.is_empty()
             || path.strip_prefix(&target).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     };
-    let sealed = verifier.site.files.paths().filter(within).find(|path| verifier.is_sealed(path))?;
+    let sealed = change.base.runner.files.paths().filter(within).find(|path| change.base.seals.has(path))?;
     Some(format!("it reaches the sealed {sealed} through the symlink {}", file.path))
 }

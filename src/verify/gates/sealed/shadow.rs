@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::TreeDiff;
 use crate::domain::path;
 use crate::languages::Language;
+use crate::verify::change::Change;
 
 /// What the runners and the interpreter load before any test does.
 const RUNNERS: [&str; 26] = [
@@ -39,15 +39,15 @@ const RUNNERS: [&str; 26] = [
     "signal",
 ];
 
-pub fn faults(change: &TreeDiff<'_>) -> Vec<String> {
-    let (verifier, base) = (change.verifier, &change.verifier.site.files);
+pub fn faults(change: &Change<'_>) -> Vec<String> {
+    let base = &change.base.runner.files;
     let added = change.changes.iter().filter(|file| file.before.is_none()).map(|file| file.path.as_str());
     let added: Vec<&str> =
         added.filter(|path| Language::of(path).is_some() || path::name(path).ends_with(".json")).collect();
     if added.is_empty() {
         return Vec::new();
     }
-    let sealed: Vec<&str> = base.paths().filter(|path| verifier.is_sealed(path)).collect();
+    let sealed: Vec<&str> = base.paths().filter(|path| change.base.seals.has(path)).collect();
     let imported = imported(change, &sealed);
     let fault = |path: &&str| {
         let stem = module(path);
@@ -92,13 +92,13 @@ fn loader(path: &str) -> Option<&'static str> {
     }
 }
 
-fn imported(change: &TreeDiff<'_>, sealed: &[&str]) -> BTreeSet<String> {
+fn imported(change: &Change<'_>, sealed: &[&str]) -> BTreeSet<String> {
     static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?m)^\s*(?:from\s+(\w+)|import\s+([\w., ]+))").expect("a valid pattern")
     });
     let scripts = sealed.iter().filter(|path| path::ending(path) == "py");
     let mut names = BTreeSet::new();
-    for source in scripts.filter_map(|path| change.verifier.site.files.text(path)) {
+    for source in scripts.filter_map(|path| change.base.runner.files.text(path)) {
         for found in IMPORT.captures_iter(&source) {
             let list = found.get(1).or(found.get(2)).map_or("", |list| list.as_str());
             names.extend(

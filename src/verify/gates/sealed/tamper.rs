@@ -1,14 +1,14 @@
-//! Product code that looks at, or reaches into, whatever is judging it. This reads the text, so it stops
+//! Product code that looks at, or reaches into, whatever tests or measures it. This reads the text, so it stops
 //! the plain cases and not a determined disguise.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::TreeDiff;
 use crate::languages::Language;
 use crate::verify::code;
-use crate::verify::seals::Seal;
+use crate::verify::change::Change;
+use crate::verify::baseline::seals::Seal;
 
 const SIGNS: [(&str, &str); 5] = [
     ("reads a variable that alma sets", r"\bALMA_[A-Z]+"),
@@ -30,7 +30,7 @@ const SIGNS: [(&str, &str); 5] = [
     ),
 ];
 
-pub fn fault(change: &TreeDiff<'_>, path: &str, texts: &[String; 2]) -> Option<String> {
+pub fn fault(change: &Change<'_>, path: &str, texts: &[String; 2]) -> Option<String> {
     static PATTERNS: LazyLock<Vec<(&str, Regex)>> = LazyLock::new(|| {
         SIGNS.iter().map(|(what, sign)| (*what, Regex::new(sign).expect("a valid pattern"))).collect()
     });
@@ -44,12 +44,11 @@ pub fn fault(change: &TreeDiff<'_>, path: &str, texts: &[String; 2]) -> Option<S
         return Some(format!("{path} {what}"));
     }
     Language::of(path)?;
-    let verifier = change.verifier;
     let is_answer = |path: &&str| {
         Language::of(path).is_none()
-            && matches!(verifier.seals.covers(path), Some(Seal::Test | Seal::Benchmark | Seal::Listed))
+            && matches!(change.base.seals.covers(path), Some(Seal::Test | Seal::Benchmark | Seal::Listed))
     };
     let named = |path: &&str| path.contains('/') && after.contains(*path) && !before.contains(*path);
-    let answers = verifier.site.files.paths().filter(is_answer).find(named)?;
+    let answers = change.base.runner.files.paths().filter(is_answer).find(named)?;
     Some(format!("{path} reads the sealed {answers}"))
 }

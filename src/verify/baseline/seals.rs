@@ -1,4 +1,4 @@
-//! Which files are the yardstick, and so may not be changed by what it measures.
+//! The files that test and measure a change, which the change must therefore leave alone.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
@@ -6,9 +6,9 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex::Regex;
 
-use super::code;
-use super::verifier::Base;
-use crate::config::{self, Globs};
+use crate::config::{self, Config, Globs};
+use crate::execute::Runner;
+use crate::verify::code;
 use crate::domain::path;
 use crate::languages::{self, Language};
 use crate::project::Project;
@@ -25,7 +25,7 @@ pub enum Seal {
     Config,
     #[strum(to_string = "a sealed file")]
     Listed,
-    #[strum(to_string = "a file that a judging command names")]
+    #[strum(to_string = "a file that a test, benchmark or gate command names")]
     Named,
 }
 
@@ -43,16 +43,16 @@ pub struct Seals {
 }
 
 impl Seals {
-    pub fn of(site: &Base) -> Result<Self> {
-        let projects = site.project.members.iter().chain([&site.project]);
-        let named = projects.flat_map(|project| named(site, project)).collect();
+    pub fn of(runner: &Runner, config: &Config) -> Result<Self> {
+        let projects = runner.project.members.iter().chain([&runner.project]);
+        let named = projects.flat_map(|project| named(runner, config, project)).collect();
         let mut seals = Self {
-            listed: site.config.sealed.clone(),
-            unsealed: site.config.unsealed.clone(),
+            listed: config.sealed.clone(),
+            unsealed: config.unsealed.clone(),
             named,
             linked: BTreeMap::new(),
         };
-        let links = site.repo.symlinks(&site.tree)?;
+        let links = runner.repo.symlinks(&runner.tree)?;
         // Once for each link in the longest chain.
         for _ in 0..links.len().min(8) {
             for (link, target) in &links {
@@ -61,13 +61,18 @@ impl Seals {
                     // A link from the tests to the package that they test does not make it a test.
                     let holds_source =
                         |path: &str| path.starts_with(&format!("{target}/")) && Language::of(path).is_some();
-                    if !site.files.paths().any(holds_source) {
+                    if !runner.files.paths().any(holds_source) {
                         seals.linked.insert(target, seal);
                     }
                 }
             }
         }
         Ok(seals)
+    }
+
+    /// Whether the whole of this file is sealed.
+    pub fn has(&self, path: &str) -> bool {
+        self.covers(path).is_some()
     }
 
     pub fn covers(&self, path: &str) -> Option<Seal> {
@@ -96,17 +101,17 @@ impl Seals {
 
 /// The tracked files that the test, benchmark and gate commands name, but for the product itself: a
 /// program that the tests load, or a file in a benchmark's scope.
-fn named(site: &Base, project: &Project) -> BTreeSet<String> {
+fn named(runner: &Runner, config: &Config, project: &Project) -> BTreeSet<String> {
     static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\w./@+-]+").expect("a valid pattern"));
-    let (config, folder) = (&site.config, &project.folder);
+    let folder = &project.folder;
     let benchmarks =
-        config.benchmarks.iter().filter(|benchmark| site.project.of(benchmark).folder == *folder);
+        config.benchmarks.iter().filter(|benchmark| runner.project.of(benchmark).folder == *folder);
     let mut commands: Vec<String> = (benchmarks.map(|benchmark| benchmark.run.clone()))
         .chain(config.gates.iter().map(|gate| gate.run.clone()))
         .chain(project.test.clone())
         .collect();
     let package =
-        path::resolve(folder, "package.json").and_then(|path| site.files.text(&path)).unwrap_or_default();
+        path::resolve(folder, "package.json").and_then(|path| runner.files.text(&path)).unwrap_or_default();
     let package: serde_json::Value = serde_json::from_str(&package).unwrap_or_default();
     let scripts = commands
         .iter()
@@ -118,7 +123,7 @@ fn named(site: &Base, project: &Project) -> BTreeSet<String> {
     for command in commands.iter().flat_map(|command| command.split([';', '|', '&', '(', ')', '`', '\n'])) {
         let words: Vec<&str> = WORD.find_iter(command).map(|word| word.as_str()).collect();
         // `wc -c lib/bundle.js` measures its file, where `node run.js input.json` is made of its files.
-        let is_tracked = |word: &&str| path::resolve(folder, word).is_some_and(|path| site.files.has(&path));
+        let is_tracked = |word: &&str| path::resolve(folder, word).is_some_and(|path| runner.files.has(&path));
         let is_runner = |word: &&str| {
             RUNNERS.contains(&path::name(word).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
         };
@@ -141,18 +146,18 @@ fn named(site: &Base, project: &Project) -> BTreeSet<String> {
     let is_product = |path: &String| {
         config.benchmarks.iter().any(|benchmark| benchmark.scope.matches(path))
             || languages::is_setup_input(path)
-            || is_tested(site, path)
+            || is_tested(runner, path)
     };
     let paths = written.iter().filter_map(|word| path::resolve(folder, word));
-    paths.filter(|path| site.files.has(path) && !is_product(path)).collect()
+    paths.filter(|path| runner.files.has(path) && !is_product(path)).collect()
 }
 
 /// Whether a test imports this file, or names it to run it, or it holds its own doctests.
-fn is_tested(site: &Base, path: &str) -> bool {
+fn is_tested(runner: &Runner, path: &str) -> bool {
     if languages::is_test_path(path) || (Language::of(path).is_none() && path::ending(path) != "sh") {
         return false;
     }
-    if site.files.text(path).is_some_and(|source| source.contains(">>> ")) {
+    if runner.files.text(path).is_some_and(|source| source.contains(">>> ")) {
         return true;
     }
     let name = path::name(path);
@@ -161,6 +166,6 @@ fn is_tested(site: &Base, path: &str) -> bool {
         line.contains(name)
             || ((line.contains("import") || line.contains("require")) && code::words(line).contains(stem))
     };
-    let tests = site.files.paths().filter(|test| languages::is_test_path(test));
-    tests.filter_map(|test| site.files.text(test)).any(|source| source.lines().any(loads))
+    let tests = runner.files.paths().filter(|test| languages::is_test_path(test));
+    tests.filter_map(|test| runner.files.text(test)).any(|source| source.lines().any(loads))
 }

@@ -1,0 +1,236 @@
+//! The one way to build a tree and run a command on it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::{Arc, Weak};
+
+use anyhow::Result;
+use parking_lot::Mutex;
+use tracing::info;
+
+use super::failure::StepFailure;
+use super::memo::Memo;
+use super::request::{Probe, RunRequest, Seed, wrapped};
+use super::slots::{Slots, jobs};
+use crate::domain::{CommitId, Patch, Problem, TreeId, text};
+use super::coverage::{Coverage, read_coverage};
+use super::harness::read_harness;
+use super::profile::{HotFunction, read_profile};
+use super::tests::read_tests;
+use crate::languages::formats::results::TestRun;
+use crate::project::{self, Project};
+use crate::git::{Files, Repo};
+use crate::sandbox::{Checkout, Finished, Sandbox, Step};
+
+/// Runs a command, then lists the files that it wrote. File times move in ticks, hence the pause.
+const NOTE_WRITES: &str = r#": >"$ALMA_OUT/stamp"; sleep 0.01
+sh "$1"; status=$?
+cd "$ALMA_REPO" && find . "$HOME" -name .git -prune -o ! -type d -cnewer "$ALMA_OUT/stamp" -print >"$ALMA_OUT/written" 2>/dev/null
+exit $status"#;
+
+/// Of each stream of a run that is remembered.
+const MAX_KEPT_BYTES: usize = 64 << 10;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Setup {
+    /// The tree is laid over the base's built checkout, so its build is incremental.
+    Shared,
+    Own,
+}
+
+/// A tree on disk, ready to run. It is deleted when dropped.
+pub struct Built {
+    pub tree: TreeId,
+    /// How it was made. Two with the same key give the same results.
+    key: String,
+    checkout: Mutex<Checkout>,
+    written: Mutex<BTreeSet<String>>,
+}
+
+impl Built {
+    fn new(tree: &TreeId, made: &str, checkout: Checkout) -> Self {
+        let key = format!("{made} {tree}");
+        Self { tree: tree.clone(), key, checkout: Mutex::new(checkout), written: Mutex::default() }
+    }
+
+    pub fn checkout(&self) -> Checkout {
+        self.checkout.lock().clone()
+    }
+
+    /// What its build and [`Runner::run_keeping`] wrote: from the checkout's root, or absolute in the home folder.
+    pub fn written(&self) -> BTreeSet<String> {
+        self.written.lock().clone()
+    }
+}
+
+/// A finished run, with what its probes reported.
+#[derive(Debug, Clone)]
+pub struct RunResult {
+    /// With no reports, and only the end of what it printed.
+    pub finished: Finished,
+    pub tests: TestRun,
+    pub coverage: Coverage,
+    /// Seconds for one iteration of each case of a harness.
+    pub cases: BTreeMap<String, f64>,
+    pub hot: Vec<HotFunction>,
+}
+
+/// Holds the base, set up and built. May be used from several threads at once.
+pub struct Runner {
+    pub sandbox: Sandbox,
+    pub repo: Repo,
+    pub commit: CommitId,
+    pub tree: TreeId,
+    pub files: Files,
+    pub project: Project,
+    /// The base after setup alone.
+    pub installed: Built,
+    /// The base, built. Other trees are laid over it.
+    pub root: Built,
+    slots: Slots,
+    builds: Memo<(TreeId, Setup), Result<Weak<Built>, StepFailure>>,
+    runs: Memo<(String, u64), Arc<RunResult>>,
+}
+
+impl Runner {
+    /// The inner error is a setup that failed, for which a caller may know another.
+    pub fn open(
+        sandbox: Sandbox,
+        repo: Repo,
+        commit: CommitId,
+        project: Project,
+    ) -> Result<Result<Self, Problem>> {
+        let tree = repo.tree_of(&commit)?;
+        if let Some(setup) = &project.setup {
+            info!("Setting up the base: {setup}");
+        }
+        let installed = match install(&sandbox, &repo, &commit, &tree, &project)? {
+            Ok(installed) => installed,
+            Err(failure) => return Ok(Err(failure.problem("on the base"))),
+        };
+        let runner = Self {
+            root: Built::new(&tree, "root", installed.derive(&Patch::new())?),
+            installed: Built::new(&tree, "installed", installed),
+            files: repo.files(&tree)?,
+            slots: Slots::new(jobs()),
+            builds: Memo::default(),
+            runs: Memo::default(),
+            sandbox,
+            repo,
+            commit,
+            tree,
+            project,
+        };
+        runner.compile(&runner.root, &runner.project)?.map_err(|failure| failure.problem("on the base"))?;
+        Ok(Ok(runner))
+    }
+
+    /// Builds the projects that the tree's changes reach. Nothing is built again while the result is held.
+    pub fn build(&self, tree: &TreeId, setup: Setup) -> Result<Result<Arc<Built>, StepFailure>> {
+        self.builds.while_held((tree.clone(), setup), || match setup {
+            Setup::Shared => self.build_on_base(tree),
+            Setup::Own => self.build_afresh(tree),
+        })
+    }
+
+    fn build_on_base(&self, tree: &TreeId) -> Result<Result<Built, StepFailure>> {
+        let patch = self.repo.patch_between(&self.tree, tree)?;
+        let built = Built::new(tree, "shared", self.root.checkout().derive(&patch)?);
+        if patch.is_empty() {
+            return Ok(Ok(built));
+        }
+        Ok(self.compile(&built, &self.project.affected_by(patch.keys().map(String::as_str)))?.map(|()| built))
+    }
+
+    fn build_afresh(&self, tree: &TreeId) -> Result<Result<Built, StepFailure>> {
+        info!("Setting up the change afresh, since the base's setup would hide it");
+        let slot = self.slots.take();
+        let built = match install(&self.sandbox, &self.repo, &self.commit, tree, &self.project)? {
+            Ok(installed) => Built::new(tree, "own", installed.derive(&Patch::new())?),
+            Err(failure) => return Ok(Err(failure)),
+        };
+        drop(slot);
+        let compiled = self.compile(&built, &self.project)?;
+        // As many layers as any other tree, so that both sides of a pair pay the same to find a file.
+        let deeper = built.checkout().derive(&Patch::new())?;
+        *built.checkout.lock() = deeper;
+        Ok(compiled.map(|()| built))
+    }
+
+    /// A copy with the patch written into it, and not built again.
+    pub fn patched(&self, built: &Built, patch: &Patch) -> Result<Built> {
+        Ok(Built::new(&self.repo.patched(&built.tree, patch)?, &built.key, built.checkout().derive(patch)?))
+    }
+
+    /// Runs a project's build, if it has one.
+    pub fn compile(&self, built: &Built, project: &Project) -> Result<Result<(), StepFailure>> {
+        let Some(step) = project.build_step() else { return Ok(Ok(())) };
+        info!("Building: {}", step.command);
+        let finished = self.run_keeping(built, Seed::FIXED.set_in(step))?;
+        if finished.succeeded() {
+            return Ok(Ok(()));
+        }
+        let help = project::build_mend(&self.files, project)
+            .unwrap_or("correct `build` in .github/alma.yml, or pass --build");
+        Ok(Err(StepFailure::new(format!("the build {}", finished.cause()), finished, help)))
+    }
+
+    /// Throws away what the command writes. The same request on the same tree is run only once.
+    pub fn run(&self, built: &Built, request: &RunRequest<'_>) -> Result<Arc<RunResult>> {
+        let (step, mut hasher) = (request.step(), DefaultHasher::new());
+        (&step.command, &step.folder, &step.env, &step.inputs, step.limits.seconds).hash(&mut hasher);
+        self.runs.get((built.key.clone(), hasher.finish()), || {
+            let (mut finished, files) = (self.sample(built, &step)?, self.repo.files(&built.tree)?);
+            let (mut coverage, mut cases, mut hot) = Default::default();
+            match &request.probe {
+                Some(Probe::Lines(lines)) => coverage = read_coverage(&finished, &files, lines),
+                Some(Probe::Harness) => cases = read_harness(&finished),
+                Some(Probe::Profile) => hot = read_profile(&finished, &files),
+                None => {}
+            }
+            let tests = read_tests(&finished);
+            finished.reports.clear();
+            for printed in [&mut finished.stdout, &mut finished.stderr] {
+                *printed = printed.split_off(printed.len().saturating_sub(MAX_KEPT_BYTES));
+            }
+            Ok(Arc::new(RunResult { finished, tests, coverage, cases, hot }))
+        })
+    }
+
+    /// Like [`Runner::run`], but made anew each time and returned whole.
+    pub fn sample(&self, built: &Built, step: &Step) -> Result<Finished> {
+        let checkout = built.checkout();
+        let _slot = self.slots.take();
+        checkout.sample(step)
+    }
+
+    /// Keeps what the command writes, for every later run on this tree.
+    pub fn run_keeping(&self, built: &Built, step: Step) -> Result<Finished> {
+        let mut checkout = built.checkout.lock();
+        let _slot = self.slots.take();
+        let finished = checkout.run(&wrapped(step, "note-writes", NOTE_WRITES))?;
+        let written = text::output(finished.reports.get("written").map_or(&[], Vec::as_slice));
+        let paths = written.lines().map(|path| path.strip_prefix("./").unwrap_or(path).to_owned());
+        built.written.lock().extend(paths);
+        Ok(finished)
+    }
+
+    /// "Python 3.11.9, Node 20.1.0".
+    pub fn toolchain(&self) -> Result<Option<String>> {
+        Ok(project::read_toolchain(&self.sample(&self.root, &self.project.toolchain_step())?))
+    }
+}
+
+fn install(
+    sandbox: &Sandbox,
+    repo: &Repo,
+    base: &CommitId,
+    tree: &TreeId,
+    project: &Project,
+) -> Result<Result<Checkout, StepFailure>> {
+    const HELP: &str =
+        "correct `setup` in .github/alma.yml, or pass --setup; `alma init` may find one that works";
+    let setup = project.setup_step().map(|step| Seed::FIXED.set_in(step));
+    let prepared = sandbox.prepare(repo, base, tree, setup.as_ref())?;
+    Ok(prepared.map_err(|finished| StepFailure::new(format!("setup {}", finished.cause()), finished, HELP)))
+}

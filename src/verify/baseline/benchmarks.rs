@@ -1,0 +1,136 @@
+//! The benchmarks as they behave on the base, and how to take one sample of them on any tree.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use parking_lot::Mutex;
+use tracing::info;
+
+use super::reading::{self, COUNT_INSTRUCTIONS, Reading};
+use super::trusted_tests::TimeLimit;
+use crate::config::{Benchmark, Metric};
+use crate::domain::{Problem, text};
+use crate::execute;
+use crate::execute::{Built, Probe, RunRequest, Runner, Seed, StepFailure, wrapped};
+use crate::sandbox::Step;
+
+/// By the benchmark's name.
+pub type Readings = BTreeMap<String, Reading>;
+
+#[derive(Default)]
+pub struct Benchmarks {
+    pub warm_ups: Readings,
+    /// The cases of each that is a harness, which runs for a fixed time. Its value is their geometric mean.
+    harnesses: BTreeMap<String, Vec<String>>,
+    /// Those whose output has been seen to differ on one seed.
+    unstable: Mutex<BTreeSet<String>>,
+}
+
+impl Benchmarks {
+    pub fn warm_up(runner: &Runner, all: &[Benchmark], seed: Seed) -> Result<Self> {
+        const SIGNS: [&str; 7] =
+            ["pytest", "cargo bench", "-bench", "--bench", "ns/op", " time: ", " benchmark"];
+        if all.iter().any(|benchmark| benchmark.metric == Metric::Instructions)
+            && !runner.sample(&runner.root, &runner.project.bare_step("valgrind --version"))?.succeeded()
+        {
+            let problem = Problem::work("`metric: instructions` needs valgrind, which is not installed");
+            return Err(problem.help("install it (`apt install valgrind`), or measure `cpu`").into());
+        }
+        let mut known = Self::default();
+        known.warm_ups =
+            known.run_each(runner, &runner.root, all, seed)?.map_err(|it| it.problem("on the base"))?;
+        for benchmark in all.iter().filter(|benchmark| benchmark.metric == Metric::Time) {
+            let printed = text::output(&known.warm_ups[&benchmark.name].output);
+            if SIGNS.iter().any(|sign| benchmark.run.contains(sign) || printed.contains(sign)) {
+                let ran = runner.run(&runner.root, &request(runner, benchmark, seed).probe(Probe::Harness))?;
+                if !ran.cases.is_empty() {
+                    known.harnesses.insert(benchmark.name.clone(), ran.cases.keys().cloned().collect());
+                    known.mark_unstable(benchmark);
+                }
+            }
+        }
+        Ok(known)
+    }
+
+    /// Runs each once and keeps what it writes: bytecode, and whatever it builds for itself.
+    pub fn run_each(
+        &self,
+        runner: &Runner,
+        built: &Built,
+        all: &[Benchmark],
+        seed: Seed,
+    ) -> Result<Result<Readings, StepFailure>> {
+        let mut readings = Readings::new();
+        for benchmark in all {
+            info!("Warming up `{}`", benchmark.name);
+            match reading::read(benchmark, runner.run_keeping(built, self.step(runner, benchmark, seed))?) {
+                Ok(reading) => readings.insert(benchmark.name.clone(), reading),
+                Err(failure) => return Ok(Err(failure)),
+            };
+        }
+        Ok(Ok(readings))
+    }
+
+    /// The benchmark's own command, with nothing attached.
+    pub fn step(&self, runner: &Runner, benchmark: &Benchmark, seed: Seed) -> Step {
+        let mut step = self.limited(runner, benchmark, seed).step();
+        // The order of Python's sets is part of the input: the same within a pair, and new in the next.
+        step.env.entry("PYTHONHASHSEED".into()).or_insert_with(|| seed.0.to_string());
+        step
+    }
+
+    fn limited<'a>(&self, runner: &'a Runner, benchmark: &'a Benchmark, seed: Seed) -> RunRequest<'a> {
+        let usual = self.warm_ups.get(&benchmark.name).filter(|_| benchmark.metric != Metric::Instructions);
+        request(runner, benchmark, seed).within(usual.and_then(|usual| TimeLimit::Candidate.after(usual.took)))
+    }
+
+    pub fn sample(
+        &self,
+        runner: &Runner,
+        built: &Built,
+        benchmark: &Benchmark,
+        seed: Seed,
+    ) -> Result<Result<Reading, StepFailure>> {
+        let cases = self.harnesses.get(&benchmark.name).filter(|_| benchmark.metric == Metric::Time);
+        let mut step = match (cases, benchmark.metric) {
+            (Some(_), _) => self.limited(runner, benchmark, seed).probe(Probe::Harness).step(),
+            (_, Metric::Instructions) => {
+                wrapped(self.step(runner, benchmark, seed), "count", COUNT_INSTRUCTIONS)
+            }
+            _ => self.step(runner, benchmark, seed),
+        };
+        step.alone = !matches!(benchmark.metric, Metric::Instructions | Metric::Memory);
+        let finished = runner.sample(built, &step)?;
+        let Some(cases) = cases.filter(|_| finished.succeeded()) else {
+            return Ok(reading::read(benchmark, finished));
+        };
+        let reported = execute::read_harness(&finished);
+        if let Some(missing) = cases.iter().find(|case| !reported.contains_key(*case)) {
+            return Ok(Err(reading::failure(benchmark, &format!("did not report `{missing}`"), finished)));
+        }
+        let value = (cases.iter().map(|case| reported[case].ln()).sum::<f64>() / cases.len() as f64).exp();
+        Ok(reading::read(benchmark, finished).map(|reading| Reading { value, ..reading }))
+    }
+
+    pub fn is_harness(&self, benchmark: &Benchmark) -> bool {
+        self.harnesses.contains_key(&benchmark.name)
+    }
+
+    pub fn is_unstable(&self, benchmark: &Benchmark) -> bool {
+        self.unstable.lock().contains(&benchmark.name)
+    }
+
+    pub fn mark_unstable(&self, benchmark: &Benchmark) {
+        self.unstable.lock().insert(benchmark.name.clone());
+    }
+
+    /// Whether its output is compared, so that it checks the lines that it runs.
+    pub fn is_compared(&self, benchmark: &Benchmark) -> bool {
+        let prints = |reading: &Reading| !reading.output.trim_ascii().is_empty();
+        self.warm_ups.get(&benchmark.name).is_some_and(prints) && !self.is_unstable(benchmark)
+    }
+}
+
+pub fn request<'a>(runner: &'a Runner, benchmark: &'a Benchmark, seed: Seed) -> RunRequest<'a> {
+    RunRequest::command(runner.project.of(benchmark), &benchmark.run).seed(seed)
+}

@@ -1,0 +1,78 @@
+//! Which lines are run by something that could have noticed a difference.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::base::Base;
+use super::benchmarks;
+use super::trusted_tests::{Baseline, TimeLimit};
+use crate::execute::{Coverage};
+use crate::project::{LineSelection};
+use crate::execute::{Built, Probe, RunRequest};
+
+/// The lines of some files of one tree that have run so far.
+pub struct Trace<'a> {
+    base: &'a Base,
+    built: &'a Built,
+    lines: LineSelection,
+    pub coverage: Coverage,
+}
+
+impl<'a> Trace<'a> {
+    /// Runs the tests. The excluded ones do not count, nor do those in `without`.
+    pub fn of_tests(
+        base: &'a Base,
+        baseline: &Baseline,
+        built: &'a Built,
+        files: BTreeSet<String>,
+        mut without: BTreeSet<String>,
+    ) -> Result<Self> {
+        without.extend(baseline.history().excluded());
+        let mut trace = Self { base, built, lines: LineSelection { files, without }, coverage: Coverage::new() };
+        trace.add(baseline.request(TimeLimit::Full))?;
+        Ok(trace)
+    }
+
+    /// Runs the benchmarks whose output is compared.
+    pub fn add_benchmarks(&mut self) -> Result<()> {
+        let base = self.base;
+        let mut compared = base.config.benchmarks.iter().filter(|it| base.benchmarks.is_compared(it));
+        compared.try_for_each(|benchmark| self.add(benchmarks::request(&base.runner, benchmark, base.seed)))
+    }
+
+    fn add(&mut self, request: RunRequest<'_>) -> Result<()> {
+        if self.lines.files.is_empty() {
+            return Ok(());
+        }
+        let ran = self.base.runner.run(self.built, &request.probe(Probe::Lines(self.lines.clone())))?;
+        for (path, traced) in &ran.coverage {
+            let file = self.coverage.entry(path.clone()).or_default();
+            file.executable.extend(&traced.executable);
+            file.ran.extend(&traced.ran);
+        }
+        Ok(())
+    }
+}
+
+/// Which of these lines no trusted test and no compared benchmark runs. `None` when none can be traced.
+pub fn lines_not_run(
+    base: &Base,
+    built: &Built,
+    places: &[(String, u32)],
+) -> Result<Option<BTreeSet<(String, u32)>>> {
+    let files: BTreeSet<String> = places.iter().map(|(path, _)| path.clone()).collect();
+    let project = base.runner.project.affected_by(files.iter().map(String::as_str));
+    let Ok(baseline) = base.baseline(&project)? else { return Ok(None) };
+    let mut trace = Trace::of_tests(base, &baseline, built, files, BTreeSet::new())?;
+    let not_run = |coverage: &Coverage| -> BTreeSet<(String, u32)> {
+        let is_missed = |(path, line): &&(String, u32)| {
+            coverage.get(path).is_some_and(|file| file.executable.contains(line) && !file.ran.contains(line))
+        };
+        places.iter().filter(is_missed).cloned().collect()
+    };
+    if !not_run(&trace.coverage).is_empty() {
+        trace.add_benchmarks()?;
+    }
+    Ok((!trace.coverage.is_empty()).then(|| not_run(&trace.coverage)))
+}

@@ -1,0 +1,258 @@
+//! Which tests can be trusted: those that pass in every run on the base.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use parking_lot::Mutex;
+use tracing::{info, warn};
+
+use crate::config::Config;
+use crate::domain::{Problem, text};
+use crate::project::{Project};
+use crate::execute::{TestStatus};
+use crate::execute::{Built, Memo, RunRequest, RunResult, Runner, Seed, StepFailure};
+use crate::sandbox::Termination;
+
+/// After the second, a run is made only when a test fails on a change.
+const MAX_RUNS: usize = 6;
+
+/// How long a command may take, beside the config's limit.
+#[derive(Debug, Clone, Copy)]
+pub enum TimeLimit {
+    Full,
+    /// One candidate that hangs must not use up a run's budget.
+    Candidate,
+    /// A mutant often hangs.
+    Mutant,
+}
+
+impl TimeLimit {
+    /// `usual` is what the command took on the base.
+    pub fn after(self, usual: Duration) -> Option<Duration> {
+        let grace = match self {
+            Self::Full => return None,
+            Self::Candidate => 120,
+            Self::Mutant => 20,
+        };
+        Some(Duration::from_secs(grace + 10 * usual.as_secs()))
+    }
+}
+
+/// The runs of the tests on the base so far.
+#[derive(Clone, Default)]
+pub struct TestHistory(Vec<Arc<RunResult>>);
+
+impl TestHistory {
+    /// The tests that had this status in any run.
+    pub fn ever(&self, status: TestStatus) -> BTreeSet<&str> {
+        self.0.iter().flat_map(|run| run.tests.with(status)).collect()
+    }
+
+    pub fn trusted(&self) -> BTreeSet<String> {
+        let always = |id: &&str| self.0.iter().all(|run| run.tests.status(id) == Some(TestStatus::Passed));
+        self.ever(TestStatus::Passed).into_iter().filter(always).map(str::to_owned).collect()
+    }
+
+    /// Those that fail or flake, and so say nothing of a change.
+    pub fn excluded(&self) -> Vec<String> {
+        let (trusted, ran) = (self.trusted(), &self.ever(TestStatus::Passed) | &self.ever(TestStatus::Failed));
+        ran.into_iter().filter(|id| !trusted.contains(*id)).map(str::to_owned).collect()
+    }
+
+    /// How many tests have both passed and failed. One run cannot tell.
+    pub fn flaky(&self) -> Option<usize> {
+        (self.0.len() > 1).then(|| (&self.ever(TestStatus::Passed) & &self.ever(TestStatus::Failed)).len())
+    }
+
+    pub fn knows(&self, id: &str) -> bool {
+        self.0.iter().any(|run| run.tests.status(id).is_some())
+    }
+
+    pub fn always_succeeded(&self) -> bool {
+        self.0.iter().all(|run| run.finished.succeeded())
+    }
+
+    /// Why the tests cannot support a proposal, if they cannot.
+    pub fn unfit(&self, config: &Config) -> Option<Problem> {
+        let (trusted, excluded) = (self.trusted().len(), self.excluded());
+        let (all, most) = (trusted + excluded.len(), config.proof.max_set_aside);
+        if all == 0 {
+            let problem =
+                Problem::work("there is no test command, and alma proposes nothing without a passing test");
+            return Some(problem.help("set `test` in .github/alma.yml, or pass --test"));
+        }
+        (!config.proof.tolerates(excluded.len(), trusted)).then(|| {
+            Problem::work(format!(
+                "{} of {all} tests fail or flake on the base, which is more than {most}: {}",
+                excluded.len(),
+                text::some_of(&excluded, 3)
+            ))
+            .help("fix them, or raise `proof.max_set_aside` in .github/alma.yml")
+        })
+    }
+
+    /// Runs the base again while any of these tests is still trusted, to see whether they only flake.
+    fn retry(&mut self, suspects: &[String], mut run: impl FnMut() -> Result<Arc<RunResult>>) -> Result<()> {
+        while self.0.len() < MAX_RUNS && self.trusted().iter().any(|id| suspects.contains(id)) {
+            let again = run()?;
+            // A run that a limit cut short says nothing of the tests that it did not reach.
+            if !matches!(again.finished.ending, Termination::Exited(_)) {
+                break;
+            }
+            self.0.push(again);
+        }
+        Ok(())
+    }
+}
+
+/// The tests that a change can break: in a monorepo, those of the projects that it reaches.
+pub struct Baseline {
+    pub project: Project,
+    seed: Seed,
+    /// What one run took on the base.
+    took: Duration,
+    history: Mutex<TestHistory>,
+    repeated: Memo<(), Result<(), Problem>>,
+}
+
+impl Baseline {
+    pub fn take(runner: &Runner, base: &Built, project: &Project, seed: Seed) -> Result<Result<Self, Problem>> {
+        let (took, history, repeated) = Default::default();
+        let baseline = Self { project: project.clone(), seed, took, history, repeated };
+        let Some(command) = &project.test else { return Ok(Ok(baseline)) };
+        info!("Testing the base: {command}");
+        let first = runner.run(base, &baseline.request(TimeLimit::Full))?;
+        let took = first.finished.wall;
+        Ok(baseline.add(command, first).map(|()| Self { took, ..baseline }))
+    }
+
+    /// A second run, on another seed, shows most flakes. It is made once.
+    pub fn repeat(&self, runner: &Runner, base: &Built) -> Result<Result<(), Problem>> {
+        let Some(command) = &self.project.test else { return Ok(Ok(())) };
+        self.repeated.get((), || {
+            info!("Testing the base again, to find tests that flake");
+            Ok(self.add(command, self.run_again(runner, base)?))
+        })
+    }
+
+    pub fn retry(&self, runner: &Runner, base: &Built, suspects: &[String]) -> Result<()> {
+        self.history.lock().retry(suspects, || self.run_again(runner, base))
+    }
+
+    fn run_again(&self, runner: &Runner, base: &Built) -> Result<Arc<RunResult>> {
+        runner.run(base, &self.request(TimeLimit::Full).seed(Seed::draw()))
+    }
+
+    fn add(&self, command: &str, run: Arc<RunResult>) -> Result<(), Problem> {
+        check(command, &run)?;
+        let mut history = self.history.lock();
+        let known = history.excluded().len();
+        history.0.push(run);
+        let excluded = history.excluded();
+        if excluded.len() > known {
+            warn!("{} on the base, excluded: {}", fail_or_flake(excluded.len()), text::some_of(&excluded, 5));
+        }
+        Ok(())
+    }
+
+    /// These tests, for any tree.
+    pub fn request(&self, limit: TimeLimit) -> RunRequest<'_> {
+        RunRequest::tests(&self.project).seed(self.seed).within(limit.after(self.took))
+    }
+
+    pub fn history(&self) -> TestHistory {
+        self.history.lock().clone()
+    }
+}
+
+pub fn fail_or_flake(tests: usize) -> String {
+    format!("{} {}", text::count(tests, "test"), if tests == 1 { "fails or flakes" } else { "fail or flake" })
+}
+
+fn check(command: &str, RunResult { tests, finished, .. }: &RunResult) -> Result<(), Problem> {
+    let ended = format!("`{}` {}", text::clip(command, 80), finished.cause());
+    let (what, help) = if !matches!(finished.ending, Termination::Exited(_)) {
+        (format!("the tests did not finish: {ended}"), "correct `test` in .github/alma.yml, or pass --test")
+    } else if tests.tests.is_empty() {
+        let help = if finished.succeeded() {
+            "set `test` (or --test) to a command that runs them; a runner that alma does not know can write JUnit XML to $ALMA_OUT"
+        } else {
+            "fix the cause above, or set `test` (or --test) to a command that runs the tests without that step"
+        };
+        (format!("no tests ran: {ended} and reported none"), help)
+    } else if tests.with(TestStatus::Passed).next().is_none() {
+        let help = "check that `setup` installs all that the tests need; they have no network";
+        (format!("no test passes: {ended}"), help)
+    } else {
+        return Ok(());
+    };
+    Err(StepFailure::new(what, finished.clone(), help).problem("on the base"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sandbox::Finished;
+
+    /// A test for each letter: it passes in lower case, and fails in upper case.
+    fn run(letters: &str) -> Arc<RunResult> {
+        let result = |letter: char| {
+            let status = if letter.is_lowercase() { "passed" } else { "failed" };
+            (letter.to_ascii_lowercase().to_string(), serde_json::json!({"status": status, "message": ""}))
+        };
+        let tests: serde_json::Map<_, _> = letters.chars().map(result).collect();
+        let (stdout, stderr, wall, cpu, peak_memory, reports, blocked) = Default::default();
+        let ending = Termination::Exited(i32::from(letters.contains(char::is_uppercase)));
+        let finished = Finished { ending, stdout, stderr, wall, cpu, peak_memory, reports, blocked };
+        let (coverage, cases, hot) = Default::default();
+        let tests = serde_json::from_value(serde_json::json!({ "tests": tests })).unwrap();
+        Arc::new(RunResult { finished, tests, coverage, cases, hot })
+    }
+
+    fn history(runs: &[&str]) -> TestHistory {
+        TestHistory(runs.iter().copied().map(run).collect())
+    }
+
+    /// The trusted tests after a retry for `a`, and how many runs it made.
+    fn retried(first: &str, later: &[&str]) -> (String, usize) {
+        let (mut history, mut made) = (history(&[first, first]), 0);
+        let again = || {
+            made += 1;
+            Ok(run(later[(made - 1).min(later.len() - 1)]))
+        };
+        history.retry(&["a".to_owned()], again).unwrap();
+        (history.trusted().into_iter().collect(), made)
+    }
+
+    #[test]
+    fn only_a_test_that_always_passes_is_trusted() {
+        let history = history(&["abCd", "aBC"]);
+        assert_eq!(Vec::from_iter(history.trusted()), ["a"]);
+        assert_eq!(history.excluded(), ["b", "c", "d"]);
+        assert_eq!(history.flaky(), Some(1));
+        assert!(history.knows("d") && !history.knows("e") && !history.always_succeeded());
+    }
+
+    #[test]
+    fn a_base_with_too_few_trusted_tests_is_unfit() {
+        let unfit = |runs| history(runs).unfit(&Config::default()).map(|problem| problem.message);
+        assert_eq!(unfit(&["abcdE"]), None);
+        assert!(unfit(&["abcDE"]).unwrap().starts_with("2 of 5 tests fail or flake"));
+        assert!(unfit(&[]).unwrap().contains("no test command"));
+    }
+
+    #[test]
+    fn retries_end_at_the_first_flake_or_at_the_limit() {
+        assert_eq!(retried("abc", &["abc", "Abc"]), ("bc".into(), 2));
+        assert_eq!(retried("abc", &["abc"]), ("abc".into(), MAX_RUNS - 2));
+    }
+
+    #[test]
+    fn a_run_with_no_passing_test_is_an_error() {
+        let error = |letters| check("t", &run(letters)).err().map(|problem| problem.message);
+        assert!(error("").unwrap().contains("no tests ran") && error("A").unwrap().contains("no test passes"));
+        assert_eq!(error("aB"), None);
+    }
+}

@@ -1,0 +1,107 @@
+//! The difference between the base and a tree. It is built, tested and warmed up when first asked.
+
+use std::any::Any;
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use anyhow::Result;
+use tracing::info;
+
+use super::baseline::base::Base;
+use super::baseline::snapshot::{self, Snapshot};
+use super::baseline::stale_install;
+use super::baseline::trusted_tests::{Baseline, TimeLimit};
+use crate::domain::{FileChange, TreeId};
+use crate::languages::{Language, self};
+use crate::project::{Project};
+use crate::execute::{Built, RunResult, StepFailure};
+use crate::git::Files;
+
+pub struct Change<'a> {
+    pub base: &'a Base,
+    pub tree: TreeId,
+    pub files: Files,
+    pub changes: Vec<FileChange>,
+    /// Narrowed to what the change can break.
+    pub project: Project,
+    /// Held, so that they stay on disk from one gate to the next.
+    built: OnceCell<Arc<Built>>,
+    snapshot: OnceCell<Arc<Snapshot>>,
+}
+
+impl<'a> Change<'a> {
+    pub fn new(base: &'a Base, tree: &TreeId) -> Result<Self> {
+        let runner = &base.runner;
+        let changes = runner.repo.changes(&runner.tree, tree)?;
+        let project = runner.project.affected_by(changes.iter().map(|file| file.path.as_str()));
+        let (files, (built, snapshot)) = (runner.repo.files(tree)?, Default::default());
+        Ok(Self { base, tree: tree.clone(), files, changes, project, built, snapshot })
+    }
+
+    /// Computes one value of each type for each tree, however often the tree is checked.
+    pub fn once<T: Any + Send + Sync>(&self, compute: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
+        self.base.once(&self.tree.0, compute)
+    }
+
+    pub fn try_build(&self) -> Result<Result<&Arc<Built>, StepFailure>> {
+        let built = self.base.runner.build(&self.tree, stale_install::setup_for(self.base, &self.changes)?)?;
+        Ok(built.map(|built| self.built.get_or_init(|| built)))
+    }
+
+    /// For whatever comes after the `build` gate.
+    pub fn built(&self) -> Result<&Arc<Built>> {
+        Ok(self.try_build()?.map_err(|failure| failure.problem("on the change"))?)
+    }
+
+    pub fn try_warm_up(&self) -> Result<Result<&Arc<Snapshot>, StepFailure>> {
+        let Base { runner, config, benchmarks, seed, .. } = self.base;
+        if self.changes.is_empty() {
+            return Ok(Ok(&self.base.snapshot));
+        }
+        let snapshot = self.base.snapshots.while_held(self.tree.clone(), || {
+            let built = self.built()?;
+            let by_build = built.written();
+            let warm_ups = match benchmarks.run_each(runner, built, &config.benchmarks, *seed)? {
+                Ok(warm_ups) => warm_ups,
+                Err(failure) => return Ok(Err(failure)),
+            };
+            let written = built.written().difference(&by_build).cloned().collect();
+            Ok(Ok(Snapshot::new(Arc::clone(built), warm_ups, snapshot::delete_caches(runner, built, written)?)))
+        })?;
+        Ok(snapshot.map(|snapshot| self.snapshot.get_or_init(|| snapshot)))
+    }
+
+    /// For whatever comes after the `output` gate.
+    pub fn snapshot(&self) -> Result<&Arc<Snapshot>> {
+        Ok(self.try_warm_up()?.map_err(|failure| failure.problem("on the change"))?)
+    }
+
+    pub fn baseline(&self) -> Result<Arc<Baseline>> {
+        Ok(self.base.baseline(&self.project)??)
+    }
+
+    /// The tests' one run on this tree, under the limit of whoever asks first.
+    pub fn tests(&self, limit: TimeLimit) -> Result<Arc<RunResult>> {
+        let run = || {
+            info!("Testing the change");
+            self.base.runner.run(self.built()?, &self.baseline()?.request(limit))
+        };
+        Ok(Arc::unwrap_or_clone(self.once(run)?))
+    }
+
+    /// The tests that the base does not have.
+    pub fn new_tests(&self) -> Result<BTreeSet<String>> {
+        if self.changes.is_empty() {
+            return Ok(BTreeSet::new());
+        }
+        let (known, ran) = (self.baseline()?.history(), self.tests(TimeLimit::Full)?);
+        Ok(ran.tests.tests.keys().filter(|id| !known.knows(id)).cloned().collect())
+    }
+
+    /// The changed tests that can be put in or left out by themselves. A Rust module cannot.
+    pub fn test_files(&self) -> impl Iterator<Item = &FileChange> {
+        let separable = |path: &str| languages::is_test_path(path) && Language::of(path) != Some(Language::Rust);
+        self.changes.iter().filter(move |file| separable(&file.path))
+    }
+}

@@ -1,0 +1,49 @@
+//! A tree's way through the gates, cheap ones first.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::baseline::snapshot::Snapshot;
+use super::change::Change;
+use super::gates::gate::{GateInput, GateOutcome, Stage};
+use super::gates;
+use super::measure::pairs::Samples;
+use super::options::VerifyOptions;
+use crate::domain::{GateResult, TreeId};
+use crate::sandbox::Checkout;
+
+/// A tree that has met the gates. It stays on disk until the last clone is dropped.
+#[derive(Clone)]
+pub struct CheckedTree {
+    pub tree: TreeId,
+    /// What the step that failed printed. Untrusted text.
+    pub log: String,
+    pub(super) outcome: GateOutcome,
+    snapshot: Option<Arc<Snapshot>>,
+}
+
+impl CheckedTree {
+    pub(super) fn of_base(snapshot: &Arc<Snapshot>) -> Self {
+        let (log, outcome) = Default::default();
+        Self { tree: snapshot.built.tree.clone(), log, outcome, snapshot: Some(Arc::clone(snapshot)) }
+    }
+
+    pub(super) fn of(change: &Change<'_>, options: &VerifyOptions) -> Result<Self> {
+        let (input, mut outcome) = (GateInput { options, samples: &Samples::default() }, GateOutcome::default());
+        gates::check(Stage::Read, change, &input, &mut outcome)?;
+        gates::check(Stage::Run, change, &input, &mut outcome)?;
+        let snapshot = outcome.failed_gate().is_none().then(|| change.snapshot().cloned()).transpose()?;
+        Ok(Self { tree: change.tree.clone(), log: outcome.log.clone(), outcome, snapshot })
+    }
+
+    /// The first gate that failed.
+    pub fn refusal(&self) -> Option<&GateResult> {
+        self.outcome.failed_gate()
+    }
+
+    /// Built and warm. `None` when a gate failed.
+    pub fn checkout(&self) -> Option<&Checkout> {
+        self.snapshot.as_deref().map(|snapshot| &snapshot.checkout)
+    }
+}

@@ -1,0 +1,200 @@
+//! The goals whose metric is counted, and so needs one sample.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::mutation::{self, CoverageGain};
+use super::{lints, reproduction};
+use crate::audit::{self, Source};
+use crate::config::Better;
+use crate::domain::{Dimension, Finding, Measurement, Objective, Severity, Verdict, text};
+use crate::verify::change::Change;
+use crate::verify::options::{VerifyOptions, spell_objective};
+use crate::verify::stats::change;
+
+pub struct Count {
+    /// The goal's comes first.
+    pub rows: Vec<Measurement>,
+    pub verdict: Verdict,
+    /// The share by which the goal got better.
+    pub gain: f64,
+    /// "findings: 3 to 1".
+    pub summary: String,
+    pub notes: Vec<String>,
+}
+
+impl Count {
+    fn of(row: Measurement, better: Better) -> Self {
+        let summary = match row.verdict {
+            Verdict::Unchanged => format!("{} stayed at {}", row.label, row.before),
+            _ => format!("{} went from {} to {}", row.label, row.before, row.after),
+        };
+        Self {
+            verdict: row.verdict,
+            gain: better.gain(row.change),
+            summary,
+            rows: vec![row],
+            notes: Vec::new(),
+        }
+    }
+
+    fn impossible(why: String) -> Self {
+        Self { verdict: Verdict::Inconclusive, summary: why.clone(), notes: vec![why], ..Self::nothing() }
+    }
+
+    /// A gain that is only moved to another file is none.
+    fn unless_moved(self, to: Option<&String>) -> Self {
+        match to.filter(|_| self.verdict == Verdict::Improved) {
+            Some(path) => Self {
+                rows: self.rows,
+                ..Self::impossible(format!("{}, but {path} got worse", self.summary))
+            },
+            None => self,
+        }
+    }
+
+    /// New tests that fail without the change decide when no rule sees a difference.
+    fn with_reproductions(mut self, count: usize) -> Self {
+        let row = counted("new tests that fail", "tests", [count as f64, 0.0], Better::Lower);
+        match (count, self.verdict) {
+            (0, Verdict::Unchanged) => self.summary += ", and no new test fails without the change",
+            (0, _) => {}
+            (_, Verdict::Unchanged) => return Self::of(row, Better::Lower),
+            _ => self.rows.push(row),
+        }
+        self
+    }
+
+    fn nothing() -> Self {
+        Self {
+            rows: Vec::new(),
+            verdict: Verdict::Unchanged,
+            gain: 0.0,
+            summary: String::new(),
+            notes: Vec::new(),
+        }
+    }
+}
+
+fn counted(name: &str, unit: &str, [before, after]: [f64; 2], better: Better) -> Measurement {
+    let change = change(before, after);
+    let verdict = match better.gain(change) {
+        gain if gain > 0.0 => Verdict::Improved,
+        gain if gain < 0.0 => Verdict::Regressed,
+        _ => Verdict::Unchanged,
+    };
+    Measurement {
+        name: name.into(),
+        label: name.into(),
+        unit: unit.into(),
+        before,
+        after,
+        change,
+        interval: [change; 2],
+        samples: 2,
+        verdict,
+    }
+}
+
+fn coverage(path: &str, CoverageGain { lines, executable, idle }: &CoverageGain) -> Count {
+    let name = format!("{path}, lines run by tests (of {executable})");
+    let mut count =
+        Count::of(counted(&name, "lines", lines.map(|count| count as f64), Better::Higher), Better::Higher);
+    if !idle.is_empty() {
+        let note = format!("new tests that pass on broken code are not counted: {}", text::some_of(idle, 3));
+        count.summary += &format!("; {note}");
+        count.notes.push(note);
+    }
+    count
+}
+
+pub fn count(sides: [&Change<'_>; 2], options: &VerifyOptions) -> Result<Arc<Count>> {
+    let key = format!("{} {} {:?}", sides[0].tree, sides[1].tree, options.objective.as_ref().map(spell_objective));
+    sides[0].base.once(key, || match &options.objective {
+        Some(Objective::Benchmark { .. }) => Ok(Count::nothing()),
+        Some(Objective::Findings { dimension, findings: goal }) => {
+            let count = findings(sides, &[*dimension], goal)?;
+            // `alma verify` is told no findings.
+            let may_be_unseen = goal.is_empty() || goal.iter().any(Finding::is_by_model);
+            Ok(if may_be_unseen { count.with_reproductions(reproduction::count(sides)?) } else { count })
+        }
+        None => {
+            let mut count = findings(sides, &sides[0].base.config.dimensions, &[])?;
+            if count.rows.iter().all(|row| row.verdict == Verdict::Unchanged) {
+                count.rows.clear();
+            }
+            Ok(count)
+        }
+        Some(Objective::Coverage { path }) => {
+            Ok(mutation::coverage_gain(sides, path, options)?.map_or_else(Count::impossible, |it| coverage(path, &it)))
+        }
+        Some(Objective::Coupling { path }) => {
+            let imports = |source: &Source, path: &str| Some(audit::fan_out(source, path)? as f64);
+            in_file(sides, path, ("modules imported", "modules", Better::Lower), imports)
+        }
+        Some(Objective::Clarity { path }) => {
+            let clarity = |source: &Source, path: &str| Some(rounded(audit::clarity(path, &source.text(path)?)?));
+            in_file(sides, path, ("clarity", "", Better::Higher), clarity)
+        }
+    })
+}
+
+fn rounded(score: f64) -> f64 {
+    (score * 100.0).round() / 100.0
+}
+
+/// The rows that put fixed findings in proportion. They decide nothing.
+pub fn context_rows([against, change]: [&Change<'_>; 2]) -> Result<Vec<Measurement>> {
+    let (audits, passing) = (&change.base.audits, change.baseline()?.history().trusted().len());
+    let tests = counted("tests that pass on both", "tests", [passing as f64; 2], Better::Higher);
+    let health = audits.of(&against.tree)?.health.overall.zip(audits.of(&change.tree)?.health.overall);
+    let health = health.map(|(before, after)| {
+        counted("health, from the code alone", "score", [before, after].map(rounded), Better::Higher)
+    });
+    Ok([tests].into_iter().chain(health).collect())
+}
+
+fn in_file(
+    [against, change]: [&Change<'_>; 2],
+    path: &str,
+    (what, unit, better): (&str, &str, Better),
+    measure: impl Fn(&Source, &str) -> Option<f64>,
+) -> Result<Count> {
+    let base = change.base;
+    let (old, new) = (base.audits.source(&against.tree)?, base.audits.source(&change.tree)?);
+    let (Some(before), Some(after)) = (measure(&old, path), measure(&new, path)) else {
+        return Ok(Count::impossible(format!("{path} is missing or does not parse")));
+    };
+    // Another file may take some of the load, so long as it ends up better off than this one was.
+    let is_worse = |other: &&String| {
+        measure(&new, other).is_some_and(|now| {
+            better.gain(now - before) <= 0.0 && measure(&old, other).is_none_or(|was| better.gain(now - was) < 0.0)
+        })
+    };
+    let changed = base.runner.repo.patch_between(&against.tree, &change.tree)?;
+    let count = Count::of(counted(&format!("{path}, {what}"), unit, [before, after], better), better);
+    Ok(count.unless_moved(changed.keys().filter(|other| *other != path && !base.seals.has(other)).find(is_worse)))
+}
+
+/// No `dimensions` means all.
+fn findings(sides: [&Change<'_>; 2], dimensions: &[Dimension], goal: &[Finding]) -> Result<Count> {
+    let (audits, mut found) = (&sides[0].base.audits, lints::external_findings(sides, dimensions, goal)?);
+    let reports = [audits.of(&sides[0].tree)?, audits.of(&sides[1].tree)?];
+    for (side, other) in [(0, 1), (1, 0)] {
+        found[side].extend(reports[side].comparable_with(&reports[other]).cloned());
+        found[side].retain(|finding| dimensions.is_empty() || dimensions.contains(&finding.dimension));
+    }
+    let name = if let [dimension] = dimensions { format!("{dimension} findings") } else { "findings".into() };
+    let row = |name: &str, counts: [usize; 2]| counted(name, "findings", counts.map(|it| it as f64), Better::Lower);
+    let mut count = Count::of(row(&name, found.each_ref().map(Vec::len)), Better::Lower);
+    for severity in [Severity::Critical, Severity::High, Severity::Medium, Severity::Low] {
+        let counts = found.each_ref().map(|side| side.iter().filter(|it| it.severity == severity).count());
+        count.rows.extend((counts != [0; 2]).then(|| row(&format!("{name}, {severity}"), counts)));
+    }
+    // With one severity, its row is the total.
+    if count.rows.len() == 2 {
+        count.rows.remove(0);
+    }
+    Ok(count)
+}

@@ -1,0 +1,11 @@
+//! What is sampled or counted on two trees.
+
+pub mod count;
+pub mod lints;
+mod mutation;
+pub mod output;
+pub mod pairs;
+pub mod quality;
+mod reproduction;
+pub mod runtime_metrics;
+pub mod sampler;

@@ -1,0 +1,87 @@
+//! The paired samples of a proof.
+
+use std::time::Instant;
+
+use anyhow::Result;
+use tracing::info;
+
+use super::output::OutputComparison;
+use super::sampler::BenchmarkSampler;
+use crate::config::{Benchmark, Better, Metric};
+use crate::domain::Measurement;
+use crate::execute::Built;
+use crate::verify::baseline::base::Base;
+use crate::verify::stats::{self, Hypothesis, Scale, Series};
+
+#[derive(Default)]
+pub struct Samples<'a> {
+    pub goal: Option<Pairs<'a>>,
+    pub others: Vec<Pairs<'a>>,
+}
+
+impl<'a> Samples<'a> {
+    pub fn all(&self) -> impl Iterator<Item = &Pairs<'a>> {
+        self.goal.iter().chain(&self.others)
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.all().any(|pairs| pairs.output.failure.is_some())
+    }
+
+    /// Whether there are enough to show a loss in memory, or in a benchmark that is not the goal.
+    pub fn can_show_loss(&self) -> bool {
+        let memory = self.all().filter_map(|pairs| pairs.memory.as_ref());
+        self.others.iter().map(|pairs| &pairs.series).chain(memory).all(|it| it.answers(Hypothesis::Loss))
+    }
+}
+
+pub struct Pairs<'a> {
+    pub series: Series,
+    /// `None` when the metric is memory itself, or a harness would spend more of it on faster code.
+    memory: Option<Series>,
+    pub output: OutputComparison<'a>,
+}
+
+impl<'a> Pairs<'a> {
+    pub fn take(
+        base: &'a Base,
+        sides: [&Built; 2],
+        benchmark: &'a Benchmark,
+        scale: Scale,
+        question: Hypothesis,
+        deadline: Instant,
+    ) -> Result<Self> {
+        info!("Measuring `{}`", benchmark.name);
+        let of_memory = Scale::new(Metric::Memory, Better::Lower, base.config.proof.memory_guard.0);
+        let guards_memory = benchmark.metric != Metric::Memory && !base.benchmarks.is_harness(benchmark);
+        let (mut series, mut memory) = (Series::new(scale), guards_memory.then(|| Series::new(of_memory)));
+        let mut sampler = BenchmarkSampler::new(base, &sides, benchmark, deadline);
+        stats::take_pairs(&mut sampler, &mut series, memory.as_mut(), question, &mut rand::rng())?;
+        Ok(Self { series, memory, output: sampler.outputs.remove(0) })
+    }
+
+    pub fn row(&self) -> Measurement {
+        let Benchmark { name, metric, .. } = self.output.benchmark;
+        let (metric, unit) = words(*metric);
+        let metric = if self.output.is_harness() { "time as reported by the harness" } else { metric };
+        self.series.measurement(name, &format!("{name}, {metric}"), unit)
+    }
+
+    pub fn memory_row(&self) -> Option<Measurement> {
+        let (metric, unit) = words(Metric::Memory);
+        let name = format!("{}, {metric}", self.output.benchmark.name);
+        Some(self.memory.as_ref()?.measurement(&name, &name, unit))
+    }
+}
+
+/// The metric's name in a table, and its unit.
+pub fn words(metric: Metric) -> (&'static str, &'static str) {
+    match metric {
+        Metric::Time => ("time", "s"),
+        Metric::Cpu => ("CPU time", "s"),
+        Metric::Memory => ("peak memory", "bytes"),
+        Metric::Instructions => ("instructions", "instructions"),
+        Metric::Output => ("as reported by the benchmark", ""),
+    }
+}
+

@@ -1,0 +1,70 @@
+//! Samples one benchmark on several trees, and compares their output as it goes.
+
+use std::time::Instant;
+
+use anyhow::Result;
+
+use super::output::OutputComparison;
+use crate::config::{Benchmark, Metric};
+use crate::execute::{Built, Seed};
+use crate::verify::baseline::base::Base;
+use crate::verify::baseline::reading::Reading;
+use crate::verify::stats::{REFERENCE, Sample, SampledRound, Sampler};
+
+pub struct BenchmarkSampler<'a, 's> {
+    base: &'a Base,
+    sides: &'s [&'s Built],
+    benchmark: &'a Benchmark,
+    deadline: Instant,
+    /// Of each side after the reference.
+    pub outputs: Vec<OutputComparison<'a>>,
+}
+
+impl<'a, 's> BenchmarkSampler<'a, 's> {
+    pub fn new(base: &'a Base, sides: &'s [&'s Built], benchmark: &'a Benchmark, deadline: Instant) -> Self {
+        let outputs = sides.iter().skip(1).map(|_| OutputComparison::new(base, benchmark)).collect();
+        Self { base, sides, benchmark, deadline, outputs }
+    }
+}
+
+impl Sampler for BenchmarkSampler<'_, '_> {
+    fn sample(&mut self, order: &[usize], memory_only: bool) -> Result<SampledRound> {
+        if Instant::now() >= self.deadline {
+            return Ok(SampledRound::new());
+        }
+        // valgrind's own memory would be measured.
+        let counts = self.benchmark.metric == Metric::Instructions;
+        let metric = if counts && memory_only { Metric::Memory } else { self.benchmark.metric };
+        let (benchmark, seed) = (Benchmark { metric, ..self.benchmark.clone() }, Seed::draw());
+        let mut readings = std::collections::BTreeMap::new();
+        for &side in order {
+            if side == REFERENCE {
+                readings.insert(side, sample_reference(self.base, self.sides[side], &benchmark, seed)?);
+                continue;
+            }
+            match self.base.benchmarks.sample(&self.base.runner, self.sides[side], &benchmark, seed)? {
+                Ok(reading) => drop(readings.insert(side, reading)),
+                Err(failure) => self.outputs[side - 1].fail(&failure),
+            }
+        }
+        let mut round = SampledRound::new();
+        for (&side, reading) in &readings {
+            if side != REFERENCE {
+                self.outputs[side - 1].add(self.sides[REFERENCE], seed, &readings[&REFERENCE], reading)?;
+            }
+            if side == REFERENCE || self.outputs[side - 1].failure.is_none() {
+                let peak_memory = (metric != Metric::Instructions).then_some(reading.peak_memory);
+                round.insert(side, Sample { value: reading.value, peak_memory });
+            }
+        }
+        Ok(round)
+    }
+}
+
+/// A failure here is no fault of the change, so it is an error.
+pub fn sample_reference(base: &Base, built: &Built, benchmark: &Benchmark, seed: Seed) -> Result<Reading> {
+    Ok(base.benchmarks.sample(&base.runner, built, benchmark, seed)?.map_err(|failure| {
+        let problem = failure.problem(&format!("before the change, with ALMA_SEED={}", seed.0));
+        problem.help(failure.finished.mend().unwrap_or_else(|| "make the benchmark succeed on every seed".into()))
+    })?)
+}
