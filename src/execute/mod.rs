@@ -14,7 +14,7 @@ pub use coverage::{Coverage, FileCoverage};
 pub use harness::read_harness;
 pub use profile::{HotFunction, read_profile};
 pub use failure::StepFailure;
-pub use memo::Memo;
+pub use memo::{Memo, lock};
 pub use request::{Probe, RunRequest, Seed, wrapped};
 pub use runner::{Built, RunResult, Runner, Setup};
 pub use slots::jobs;

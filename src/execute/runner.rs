@@ -5,7 +5,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, Weak};
 
 use anyhow::Result;
-use parking_lot::Mutex;
+use std::sync::Mutex;
+use super::memo::lock;
 use tracing::info;
 
 use super::failure::StepFailure;
@@ -54,12 +55,12 @@ impl Built {
     }
 
     pub fn checkout(&self) -> Checkout {
-        self.checkout.lock().clone()
+        lock(&self.checkout).clone()
     }
 
     /// What its build and [`Runner::run_keeping`] wrote: from the checkout's root, or absolute in the home folder.
     pub fn written(&self) -> BTreeSet<String> {
-        self.written.lock().clone()
+        lock(&self.written).clone()
     }
 }
 
@@ -153,7 +154,7 @@ impl Runner {
         let compiled = self.compile(&built, &self.project)?;
         // As many layers as any other tree, so that both sides of a pair pay the same to find a file.
         let deeper = built.checkout().derive(&Patch::new())?;
-        *built.checkout.lock() = deeper;
+        *lock(&built.checkout) = deeper;
         Ok(compiled.map(|()| built))
     }
 
@@ -206,12 +207,12 @@ impl Runner {
 
     /// Keeps what the command writes, for every later run on this tree.
     pub fn run_keeping(&self, built: &Built, step: Step) -> Result<Finished> {
-        let mut checkout = built.checkout.lock();
+        let mut checkout = lock(&built.checkout);
         let _slot = self.slots.take();
         let finished = checkout.run(&wrapped(step, "note-writes", NOTE_WRITES))?;
         let written = text::output(finished.reports.get("written").map_or(&[], Vec::as_slice));
         let paths = written.lines().map(|path| path.strip_prefix("./").unwrap_or(path).to_owned());
-        built.written.lock().extend(paths);
+        lock(&built.written).extend(paths);
         Ok(finished)
     }
 

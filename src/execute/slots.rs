@@ -2,7 +2,9 @@
 
 use std::num::NonZero;
 
-use parking_lot::{Condvar, Mutex};
+use std::sync::{Condvar, Mutex, PoisonError};
+
+use super::memo::lock;
 
 /// `ALMA_JOBS`, or else the number of cores.
 pub fn jobs() -> usize {
@@ -24,16 +26,14 @@ impl Slots {
 
     /// Waits for a free one. Whoever holds a slot must not ask for another.
     pub fn take(&self) -> Slot<'_> {
-        let mut free = self.free.lock();
-        self.freed.wait_while(&mut free, |free| *free == 0);
-        *free -= 1;
+        *self.freed.wait_while(lock(&self.free), |free| *free == 0).unwrap_or_else(PoisonError::into_inner) -= 1;
         Slot(self)
     }
 }
 
 impl Drop for Slot<'_> {
     fn drop(&mut self) {
-        *self.0.free.lock() += 1;
+        *lock(&self.0.free) += 1;
         self.0.freed.notify_one();
     }
 }
@@ -56,6 +56,6 @@ mod tests {
             }
         };
         std::thread::scope(|scope| (0..8).for_each(|_| drop(scope.spawn(work))));
-        assert_eq!(*slots.free.lock(), 2);
+        assert_eq!(*lock(&slots.free), 2);
     }
 }

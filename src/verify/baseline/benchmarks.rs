@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use parking_lot::Mutex;
+use std::sync::Mutex;
+use crate::execute::lock;
 use tracing::info;
 
 use super::reading::{self, COUNT_INSTRUCTIONS, Reading};
@@ -117,11 +118,11 @@ impl Benchmarks {
     }
 
     pub fn is_unstable(&self, benchmark: &Benchmark) -> bool {
-        self.unstable.lock().contains(&benchmark.name)
+        lock(&self.unstable).contains(&benchmark.name)
     }
 
     pub fn mark_unstable(&self, benchmark: &Benchmark) {
-        self.unstable.lock().insert(benchmark.name.clone());
+        lock(&self.unstable).insert(benchmark.name.clone());
     }
 
     /// Whether its output is compared, so that it checks the lines that it runs.

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use parking_lot::Mutex;
+use std::sync::Mutex;
+use crate::execute::lock;
 use tracing::{info, warn};
 
 use crate::config::Config;
@@ -138,7 +139,7 @@ impl Baseline {
     }
 
     pub fn retry(&self, runner: &Runner, base: &Built, suspects: &[String]) -> Result<()> {
-        self.history.lock().retry(suspects, || self.run_again(runner, base))
+        lock(&self.history).retry(suspects, || self.run_again(runner, base))
     }
 
     fn run_again(&self, runner: &Runner, base: &Built) -> Result<Arc<RunResult>> {
@@ -147,7 +148,7 @@ impl Baseline {
 
     fn add(&self, command: &str, run: Arc<RunResult>) -> Result<(), Problem> {
         check(command, &run)?;
-        let mut history = self.history.lock();
+        let mut history = lock(&self.history);
         let known = history.excluded().len();
         history.0.push(run);
         let excluded = history.excluded();
@@ -163,7 +164,7 @@ impl Baseline {
     }
 
     pub fn history(&self) -> TestHistory {
-        self.history.lock().clone()
+        lock(&self.history).clone()
     }
 }
 
