@@ -1,13 +1,14 @@
 //! A checkout with its home folder, as a stack of layers that steps run on.
 
-use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Result, bail, ensure};
 
 use super::checkout_cache::CheckoutCache;
+use super::layer::Layer;
 use super::setup_cache::SetupCache;
 use crate::domain::{CommitId, FileMode, Patch, TreeId, text};
 use crate::git::{Files, Repo};
@@ -23,25 +24,6 @@ pub struct Checkout {
     layers: Vec<Arc<Layer>>,
     last_write: SystemTime,
     sandbox: Sandbox,
-}
-
-/// Holds `repo/` and `home/`.
-pub(super) enum Layer {
-    Temporary(TempFolder),
-    /// A pristine checkout or a finished setup that other runs may be reading too.
-    Kept {
-        path: PathBuf,
-        _in_use: File,
-    },
-}
-
-impl Layer {
-    fn path(&self) -> &Path {
-        match self {
-            Self::Temporary(folder) => folder.path(),
-            Self::Kept { path, .. } => path,
-        }
-    }
 }
 
 impl Sandbox {

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::checkout::Layer;
+use super::layer::Layer;
 use super::parts::Missing;
 use crate::domain::{CommitId, TreeId};
 use crate::git::Repo;

@@ -3,6 +3,7 @@
 mod checkout;
 mod checkout_cache;
 mod export;
+mod layer;
 mod parts;
 mod setup_cache;
 

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 
-use super::checkout::Layer;
+use super::layer::Layer;
 use crate::domain::{CommitId, text};
 use crate::sandbox::exec::{Sandbox, Step};
 use crate::sandbox::policy::Isolation;

@@ -139,7 +139,7 @@ fn new_powers(file: &FileChange) -> Option<String> {
     }
     let texts = match code::texts(file) {
         Ok(texts) => texts,
-        Err(fault) => return Some(fault),
+        Err(unreadable) => return Some(unreadable.to_string()),
     };
     let [had, has] = texts.each_ref().map(|source| languages::dependencies(path, source));
     // A new version from the same registry is no new dependency, but a new address is.

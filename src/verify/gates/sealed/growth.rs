@@ -13,7 +13,6 @@ pub fn only_adds_tests(path: &str, [before, after]: &[String; 2]) -> bool {
     let (Some(old), Some(new)) = (code::parse(path, before), code::parse(path, after)) else { return false };
     let bare = code::bare(path, before);
     syntax::is_sound(&new)
-        && super::inline::keeps_examples(path, before, after)
         && extends(&items(&old.root()), &items(&new.root()), &code::words(&bare))
 }
 

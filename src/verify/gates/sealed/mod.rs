@@ -86,7 +86,7 @@ fn touched(file: &FileChange, seal: Seal) -> Option<String> {
         (Some(before), Some(after)) => {
             let grows = seal == Seal::Test
                 && before.mode == after.mode
-                && code::texts(file).is_ok_and(|texts| growth::only_adds_tests(&file.path, &texts));
+                && code::texts(file).is_ok_and(|texts| inline::keeps_examples(&file.path, &texts[0], &texts[1]) && growth::only_adds_tests(&file.path, &texts));
             if grows {
                 return None;
             }
