@@ -7,12 +7,12 @@ use anyhow::Result;
 
 use crate::config::{Benchmark, Config};
 use crate::domain::{CommitId, Problem};
+use crate::execute::{Built, HotFunction, Probe, RunRequest, Runner, Seed};
 use crate::git::Repo;
 use crate::languages;
 use crate::llm::Model;
 use crate::project;
 use crate::propose::{DraftedBenchmark, ModelSession, UsageMeter};
-use crate::execute::{Built, HotFunction, Probe, RunRequest, Runner, Seed};
 use crate::sandbox::Sandbox;
 
 const TRIES: usize = 3;

@@ -78,20 +78,26 @@ pub fn rehearse(
 fn cover(runner: &Runner, tests: &TestRun) -> Result<Coverage> {
     use languages::{is_benchmark_path, is_setup_input, is_test_config, is_test_path};
     let roles = [is_test_path, is_benchmark_path, is_test_config, is_setup_input];
-    let is_source = |path: &&str| Language::of(path).is_some() && !roles.iter().any(|has_role| has_role(path));
+    let is_source =
+        |path: &&str| Language::of(path).is_some() && !roles.iter().any(|has_role| has_role(path));
     let lines = LineSelection {
         files: runner.files.paths().filter(is_source).take(MAX_COVERED_FILES).map(str::to_owned).collect(),
         without: tests.with(TestStatus::Failed).map(str::to_owned).collect(),
     };
-    Ok(runner.run(&runner.root, &RunRequest::tests(&runner.project).probe(Probe::Lines(lines)))?.coverage.clone())
+    Ok(runner
+        .run(&runner.root, &RunRequest::tests(&runner.project).probe(Probe::Lines(lines)))?
+        .coverage
+        .clone())
 }
 
 fn try_benchmark(runner: &Runner, benchmark: &Benchmark) -> Result<TriedBenchmark> {
-    let request = RunRequest::command(runner.project.of(benchmark), &benchmark.run).within(Some(MAX_BENCHMARK_TIME));
+    let request =
+        RunRequest::command(runner.project.of(benchmark), &benchmark.run).within(Some(MAX_BENCHMARK_TIME));
     let run = |probe| runner.run(&runner.root, &request.clone().probe(probe));
     let ran = run(Probe::Harness)?;
     let (finished, cases) = (&ran.finished, ran.cases.clone());
-    let mut tried = TriedBenchmark { seconds: finished.wall.as_secs_f64(), cases, ..TriedBenchmark::default() };
+    let mut tried =
+        TriedBenchmark { seconds: finished.wall.as_secs_f64(), cases, ..TriedBenchmark::default() };
     if !finished.succeeded() {
         tracing::warn!("the benchmark {}:\n{}", finished.cause(), finished.tail(10));
         tried.failure = Some(finished.cause());

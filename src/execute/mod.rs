@@ -11,12 +11,12 @@ mod slots;
 mod tests;
 
 pub use coverage::{Coverage, FileCoverage};
-pub use harness::read_harness;
-pub use profile::{HotFunction, read_profile};
 pub use failure::StepFailure;
+pub use harness::read_harness;
 pub use memo::{Memo, lock};
+pub use profile::{HotFunction, read_profile};
 pub use request::{Probe, RunRequest, Seed, wrapped};
-pub use runner::{Built, RunResult, Runner, Setup};
+pub use runner::{Built, RunResult, Runner, SetupMode};
 pub use slots::jobs;
 
 pub use crate::languages::formats::results::{TestRun, TestStatus};

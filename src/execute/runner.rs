@@ -4,23 +4,23 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, Weak};
 
+use super::memo::lock;
 use anyhow::Result;
 use std::sync::Mutex;
-use super::memo::lock;
 use tracing::info;
 
+use super::coverage::{Coverage, read_coverage};
 use super::failure::StepFailure;
+use super::harness::read_harness;
 use super::memo::Memo;
+use super::profile::{HotFunction, read_profile};
 use super::request::{Probe, RunRequest, Seed, wrapped};
 use super::slots::{Slots, jobs};
-use crate::domain::{CommitId, Patch, Problem, TreeId, text};
-use super::coverage::{Coverage, read_coverage};
-use super::harness::read_harness;
-use super::profile::{HotFunction, read_profile};
 use super::tests::read_tests;
+use crate::domain::{CommitId, Patch, Problem, TreeId, text};
+use crate::git::{Files, Repo};
 use crate::languages::formats::results::TestRun;
 use crate::project::{self, Project};
-use crate::git::{Files, Repo};
 use crate::sandbox::{Checkout, Finished, Sandbox, Step};
 
 /// Runs a command, then lists the files that it wrote. File times move in ticks, hence the pause.
@@ -33,7 +33,7 @@ exit $status"#;
 const MAX_KEPT_BYTES: usize = 64 << 10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Setup {
+pub enum SetupMode {
     /// The tree is laid over the base's built checkout, so its build is incremental.
     Shared,
     Own,
@@ -89,7 +89,7 @@ pub struct Runner {
     /// The base, built. Other trees are laid over it.
     pub root: Built,
     slots: Slots,
-    builds: Memo<(TreeId, Setup), Result<Weak<Built>, StepFailure>>,
+    builds: Memo<(TreeId, SetupMode), Result<Weak<Built>, StepFailure>>,
     runs: Memo<(String, u64), Arc<RunResult>>,
 }
 
@@ -127,10 +127,10 @@ impl Runner {
     }
 
     /// Builds the projects that the tree's changes reach. Nothing is built again while the result is held.
-    pub fn build(&self, tree: &TreeId, setup: Setup) -> Result<Result<Arc<Built>, StepFailure>> {
+    pub fn build(&self, tree: &TreeId, setup: SetupMode) -> Result<Result<Arc<Built>, StepFailure>> {
         self.builds.while_held((tree.clone(), setup), || match setup {
-            Setup::Shared => self.build_on_base(tree),
-            Setup::Own => self.build_afresh(tree),
+            SetupMode::Shared => self.build_on_base(tree),
+            SetupMode::Own => self.build_afresh(tree),
         })
     }
 

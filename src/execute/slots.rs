@@ -26,7 +26,10 @@ impl Slots {
 
     /// Waits for a free one. Whoever holds a slot must not ask for another.
     pub fn take(&self) -> Slot<'_> {
-        *self.freed.wait_while(lock(&self.free), |free| *free == 0).unwrap_or_else(PoisonError::into_inner) -= 1;
+        *self
+            .freed
+            .wait_while(lock(&self.free), |free| *free == 0)
+            .unwrap_or_else(PoisonError::into_inner) -= 1;
         Slot(self)
     }
 }

@@ -31,10 +31,10 @@ pub fn play(context: &RunContext<'_>, task: &Task, earlier: &[Win]) -> Result<(T
     if let Some(benchmark) = context.benchmark(&task.goal) {
         let (value, caveats): (f64, Vec<String>) =
             context.journal.once(&format!("{}/appraisal", task.id), || {
-                let appraisal = context
-                    .verifier
-                    .get()?
-                    .benchmark_quality(benchmark, context.deadline.saturating_duration_since(Instant::now()))?;
+                let appraisal = context.verifier.get()?.benchmark_quality(
+                    benchmark,
+                    context.deadline.saturating_duration_since(Instant::now()),
+                )?;
                 let value = figures::amount(appraisal.value, appraisal.unit);
                 let least = appraisal.detectable.map(|gain| {
                     format!("; a gain of {}% would show", figures::percent(gain.max(benchmark.min_gain.0)))

@@ -13,10 +13,10 @@ use super::baseline::snapshot::{self, Snapshot};
 use super::baseline::stale_install;
 use super::baseline::trusted_tests::{Baseline, TimeLimit};
 use crate::domain::{FileChange, TreeId};
-use crate::languages::{Language, self};
-use crate::project::{Project};
 use crate::execute::{Built, RunResult, StepFailure};
 use crate::git::Files;
+use crate::languages::{self, Language};
+use crate::project::Project;
 
 pub struct Change<'a> {
     pub base: &'a Base,
@@ -45,7 +45,8 @@ impl<'a> Change<'a> {
     }
 
     pub fn try_build(&self) -> Result<Result<&Arc<Built>, StepFailure>> {
-        let built = self.base.runner.build(&self.tree, stale_install::setup_for(self.base, &self.changes)?)?;
+        let built =
+            self.base.runner.build(&self.tree, stale_install::setup_for(self.base, &self.changes)?)?;
         Ok(built.map(|built| self.built.get_or_init(|| built)))
     }
 
@@ -67,7 +68,11 @@ impl<'a> Change<'a> {
                 Err(failure) => return Ok(Err(failure)),
             };
             let written = built.written().difference(&by_build).cloned().collect();
-            Ok(Ok(Snapshot::new(Arc::clone(built), warm_ups, snapshot::delete_caches(runner, built, written)?)))
+            Ok(Ok(Snapshot::new(
+                Arc::clone(built),
+                warm_ups,
+                snapshot::delete_caches(runner, built, written)?,
+            )))
         })?;
         Ok(snapshot.map(|snapshot| self.snapshot.get_or_init(|| snapshot)))
     }
@@ -101,7 +106,8 @@ impl<'a> Change<'a> {
 
     /// The changed tests that can be put in or left out by themselves. A Rust module cannot.
     pub fn test_files(&self) -> impl Iterator<Item = &FileChange> {
-        let separable = |path: &str| languages::is_test_path(path) && Language::of(path) != Some(Language::Rust);
+        let separable =
+            |path: &str| languages::is_test_path(path) && Language::of(path) != Some(Language::Rust);
         self.changes.iter().filter(move |file| separable(&file.path))
     }
 }

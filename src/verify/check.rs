@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::baseline::snapshot::Snapshot;
 use super::change::Change;
-use super::gates::gate::{GateInput, GateOutcome, Stage};
 use super::gates;
+use super::gates::gate::{GateInput, GateOutcome, Stage};
 use super::measure::pairs::Samples;
 use super::options::VerifyOptions;
 use crate::domain::{GateResult, TreeId};
@@ -30,7 +30,8 @@ impl CheckedTree {
     }
 
     pub(super) fn of(change: &Change<'_>, options: &VerifyOptions) -> Result<Self> {
-        let (input, mut outcome) = (GateInput { options, samples: &Samples::default() }, GateOutcome::default());
+        let (input, mut outcome) =
+            (GateInput { options, samples: &Samples::default() }, GateOutcome::default());
         gates::check(Stage::Read, change, &input, &mut outcome)?;
         gates::check(Stage::Run, change, &input, &mut outcome)?;
         let snapshot = outcome.failed_gate().is_none().then(|| change.snapshot().cloned()).transpose()?;

@@ -5,8 +5,8 @@ use anyhow::Result;
 use super::baseline::base::Base;
 use super::change::Change;
 use super::check::CheckedTree;
-use super::gates::gate::{GateInput, GateOutcome, Stage};
 use super::gates;
+use super::gates::gate::{GateInput, GateOutcome, Stage};
 use super::measure::pairs::{Pairs, Samples};
 use super::measure::{count, quality};
 use super::options::{Authorship, Purpose, VerifyOptions, spell_objective};
@@ -15,7 +15,12 @@ use crate::config::Config;
 use crate::domain::{Dimension, Measurement, Objective, Proof, Verdict, text};
 
 /// Seeds are drawn here, after the patch is fixed.
-pub fn prove(base: &Base, against: &CheckedTree, checked: &CheckedTree, options: &VerifyOptions) -> Result<Proof> {
+pub fn prove(
+    base: &Base,
+    against: &CheckedTree,
+    checked: &CheckedTree,
+    options: &VerifyOptions,
+) -> Result<Proof> {
     let mut outcome = checked.outcome.clone();
     let (mut verdict, mut metrics) = (Verdict::Rejected, Vec::new());
     if outcome.failed_gate().is_none() {
@@ -26,7 +31,17 @@ pub fn prove(base: &Base, against: &CheckedTree, checked: &CheckedTree, options:
     gates::complete(&mut gates);
     let mut flags = goal_flag(&base.config, options);
     flags.extend(if options.origin == Authorship::Advised { vec!["--advisory".into()] } else { of_gates });
-    Ok(Proof { verdict, gates, metrics, notes, set_aside, toolchain: base.toolchain.clone(), cpu: cpu(), flags, log })
+    Ok(Proof {
+        verdict,
+        gates,
+        metrics,
+        notes,
+        set_aside,
+        toolchain: base.toolchain.clone(),
+        cpu: cpu(),
+        flags,
+        log,
+    })
 }
 
 fn measure(
@@ -38,7 +53,8 @@ fn measure(
     let proposing = options.purpose == Purpose::Propose;
     let question = if proposing { Hypothesis::Gain } else { Hypothesis::Either };
     let built = [&*against.snapshot()?.built, &*change.snapshot()?.built];
-    let take = |benchmark, scale, question| Pairs::take(base, built, benchmark, scale, question, options.deadline);
+    let take =
+        |benchmark, scale, question| Pairs::take(base, built, benchmark, scale, question, options.deadline);
 
     let goal = options.benchmark(&config.benchmarks)?;
     let mut samples =

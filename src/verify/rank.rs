@@ -94,13 +94,16 @@ fn by_race(
 }
 
 fn by_count(against: &Change<'_>, candidates: &[Change<'_>], options: &VerifyOptions) -> Result<Vec<Ranked>> {
-    let counts = candidates.iter().map(|it| count::count([against, it], options)).collect::<Result<Vec<_>>>()?;
+    let counts =
+        candidates.iter().map(|it| count::count([against, it], options)).collect::<Result<Vec<_>>>()?;
     let gaining = counts.iter().enumerate().rev().filter(|(_, count)| count.verdict == Verdict::Improved);
     let leader = gaining.max_by(|a, b| a.1.gain.total_cmp(&b.1.gain)).map(|(index, _)| index);
     let ranked = counts.iter().enumerate().map(|(index, count)| {
         let outcome = match count.verdict {
             _ if leader == Some(index) => RankOutcome::Leads,
-            Verdict::Improved => RankOutcome::Behind(format!("{}; another did as well or better", count.summary)),
+            Verdict::Improved => {
+                RankOutcome::Behind(format!("{}; another did as well or better", count.summary))
+            }
             _ => RankOutcome::Lost(count.summary.clone()),
         };
         (Some(count.gain), outcome)

@@ -8,8 +8,8 @@ use anyhow::Result;
 
 use super::baseline::audits::Audits;
 use super::baseline::base::Base;
-use super::baseline::trusted_tests::Baseline;
 use super::baseline::trace;
+use super::baseline::trusted_tests::Baseline;
 use super::change::Change;
 use super::check::CheckedTree;
 use super::gates::scope;
@@ -21,9 +21,9 @@ use super::rank::{self, Ranking};
 use crate::audit::{AuditReport, RuntimeMetrics};
 use crate::config::{Benchmark, Config};
 use crate::domain::{CommitId, Finding, Problem, Proof, TreeId};
-use crate::project::{Project};
 use crate::execute::Runner;
 use crate::git::Repo;
+use crate::project::Project;
 use crate::sandbox::Sandbox;
 
 /// May be used from several threads at once.
@@ -91,7 +91,12 @@ impl Verifier {
     }
 
     /// `checked` was checked with the same options.
-    pub fn prove(&self, against: &CheckedTree, checked: &CheckedTree, options: &VerifyOptions) -> Result<Proof> {
+    pub fn prove(
+        &self,
+        against: &CheckedTree,
+        checked: &CheckedTree,
+        options: &VerifyOptions,
+    ) -> Result<Proof> {
         prove::prove(&self.base, against, checked, options)
     }
 

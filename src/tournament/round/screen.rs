@@ -167,8 +167,9 @@ impl Screening<'_> {
             |finding: &&Finding| finding.fix.as_ref().is_some_and(|fix| fix.safety == Safety::Risky);
         let line = |finding: &Finding| (finding.path.clone(), finding.line);
         let risky: Vec<(String, u32)> = fixes.iter().filter(is_risky).map(line).collect();
-        let unrun = if risky.is_empty() { None } else { round.verifier.lines_not_run(round.champion, &risky)? }
-            .unwrap_or_default();
+        let unrun =
+            if risky.is_empty() { None } else { round.verifier.lines_not_run(round.champion, &risky)? }
+                .unwrap_or_default();
         let mut open = Vec::new();
         for finding in fixes {
             if round.context.settled.contains(&finding.fingerprint) {

@@ -12,8 +12,8 @@ use super::snapshot::Snapshot;
 use super::trusted_tests::Baseline;
 use crate::config::Config;
 use crate::domain::{Problem, TreeId};
-use crate::project::{Project};
-use crate::execute::{Built, Memo, Runner, Seed, Setup, StepFailure};
+use crate::execute::{Built, Memo, Runner, Seed, SetupMode, StepFailure};
+use crate::project::Project;
 
 pub struct Base {
     pub runner: Runner,
@@ -34,7 +34,7 @@ impl Base {
     pub fn new(runner: Runner, config: &Config, audits: Arc<Audits>) -> Result<Self> {
         let seed = Seed::draw();
         let benchmarks = Benchmarks::warm_up(&runner, &config.benchmarks, seed)?;
-        let built = runner.build(&runner.tree, Setup::Shared)?.map_err(|it| it.problem("on the base"))?;
+        let built = runner.build(&runner.tree, SetupMode::Shared)?.map_err(|it| it.problem("on the base"))?;
         let toolchain = runner.toolchain()?;
         Ok(Self {
             seals: Seals::of(&runner, config)?,

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::execute::lock;
 use anyhow::Result;
 use std::sync::Mutex;
-use crate::execute::lock;
 use tracing::info;
 
 use super::reading::{self, COUNT_INSTRUCTIONS, Reading};
@@ -43,7 +43,8 @@ impl Benchmarks {
         for benchmark in all.iter().filter(|benchmark| benchmark.metric == Metric::Time) {
             let printed = text::output(&known.warm_ups[&benchmark.name].output);
             if SIGNS.iter().any(|sign| benchmark.run.contains(sign) || printed.contains(sign)) {
-                let ran = runner.run(&runner.root, &request(runner, benchmark, seed).probe(Probe::Harness))?;
+                let ran =
+                    runner.run(&runner.root, &request(runner, benchmark, seed).probe(Probe::Harness))?;
                 if !ran.cases.is_empty() {
                     known.harnesses.insert(benchmark.name.clone(), ran.cases.keys().cloned().collect());
                     known.mark_unstable(benchmark);
@@ -82,7 +83,8 @@ impl Benchmarks {
 
     fn limited<'a>(&self, runner: &'a Runner, benchmark: &'a Benchmark, seed: Seed) -> RunRequest<'a> {
         let usual = self.warm_ups.get(&benchmark.name).filter(|_| benchmark.metric != Metric::Instructions);
-        request(runner, benchmark, seed).within(usual.and_then(|usual| TimeLimit::Candidate.after(usual.took)))
+        request(runner, benchmark, seed)
+            .within(usual.and_then(|usual| TimeLimit::Candidate.after(usual.took)))
     }
 
     pub fn sample(

@@ -7,5 +7,5 @@ pub mod reading;
 pub mod seals;
 pub mod snapshot;
 pub mod stale_install;
-pub mod trusted_tests;
 pub mod trace;
+pub mod trusted_tests;

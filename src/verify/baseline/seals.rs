@@ -7,11 +7,11 @@ use anyhow::Result;
 use regex::Regex;
 
 use crate::config::{self, Config, Globs};
-use crate::execute::Runner;
-use crate::verify::code;
 use crate::domain::path;
+use crate::execute::Runner;
 use crate::languages::{self, Language};
 use crate::project::Project;
+use crate::verify::code;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 pub enum Seal {
@@ -123,7 +123,8 @@ fn named(runner: &Runner, config: &Config, project: &Project) -> BTreeSet<String
     for command in commands.iter().flat_map(|command| command.split([';', '|', '&', '(', ')', '`', '\n'])) {
         let words: Vec<&str> = WORD.find_iter(command).map(|word| word.as_str()).collect();
         // `wc -c lib/bundle.js` measures its file, where `node run.js input.json` is made of its files.
-        let is_tracked = |word: &&str| path::resolve(folder, word).is_some_and(|path| runner.files.has(&path));
+        let is_tracked =
+            |word: &&str| path::resolve(folder, word).is_some_and(|path| runner.files.has(&path));
         let is_runner = |word: &&str| {
             RUNNERS.contains(&path::name(word).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
         };

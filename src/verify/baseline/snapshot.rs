@@ -32,7 +32,8 @@ pub fn delete_caches(runner: &Runner, built: &Built, mut written: Vec<String>) -
     if written.is_empty() {
         return Ok(written);
     }
-    let absent = runner.sample(&runner.root, &for_each(&written, r#"[ -e "$path" ] || printf '%s\n' "$path""#))?;
+    let absent =
+        runner.sample(&runner.root, &for_each(&written, r#"[ -e "$path" ] || printf '%s\n' "$path""#))?;
     let new: Vec<String> = text::output(&absent.stdout).lines().map(str::to_owned).collect();
     runner.run_keeping(built, for_each(&new, r#"rm -f -- "$path""#))?;
     Ok(new)

@@ -7,9 +7,9 @@ use tracing::info;
 use super::base::Base;
 use super::trusted_tests::TimeLimit;
 use crate::domain::{FileChange, FileContent, FileMode, Patch, path};
-use crate::languages::{Language, self};
-use crate::execute::{TestStatus};
-use crate::execute::{Built, Setup};
+use crate::execute::TestStatus;
+use crate::execute::{Built, SetupMode};
+use crate::languages::{self, Language};
 use crate::verify::code;
 
 /// Files that reach the commands in the same way. A native extension and the Python beside it do not.
@@ -20,24 +20,24 @@ struct FileGroup {
     ending: String,
 }
 
-pub fn setup_for(base: &Base, changes: &[FileChange]) -> Result<Setup> {
+pub fn setup_for(base: &Base, changes: &[FileChange]) -> Result<SetupMode> {
     let mut sides = changes.iter().flat_map(|change| [&change.before, &change.after]).flatten();
     if sides.any(|file| file.mode == FileMode::Submodule) {
-        return Ok(Setup::Own);
+        return Ok(SetupMode::Own);
     }
     if base.runner.project.setup.is_none() {
-        return Ok(Setup::Shared);
+        return Ok(SetupMode::Shared);
     }
     if changes.iter().any(|change| languages::is_setup_input(&change.path)) {
-        return Ok(Setup::Own);
+        return Ok(SetupMode::Own);
     }
     for group in changes.iter().filter_map(|change| group_of(base, &change.path)) {
-        let setup = || Ok(if all_notice(base, &group)? { Setup::Shared } else { Setup::Own });
-        if *base.once(format!("{group:?}"), setup)? == Setup::Own {
-            return Ok(Setup::Own);
+        let setup = || Ok(if all_notice(base, &group)? { SetupMode::Shared } else { SetupMode::Own });
+        if *base.once(format!("{group:?}"), setup)? == SetupMode::Own {
+            return Ok(SetupMode::Own);
         }
     }
-    Ok(Setup::Shared)
+    Ok(SetupMode::Shared)
 }
 
 /// `None` for what is never installed, or is the command itself.
@@ -59,7 +59,8 @@ fn all_notice(base: &Base, group: &FileGroup) -> Result<bool> {
         return Ok(false);
     }
     let patch: Patch = paths.iter().map(|&path| (path.to_owned(), Some(broken_file(path)))).collect();
-    let (project, affected) = (runner.project.affected_by(paths.iter().copied()), runner.project.affected(&paths));
+    let (project, affected) =
+        (runner.project.affected_by(paths.iter().copied()), runner.project.affected(&paths));
     info!("Checking whether edits take effect without a new setup");
     let broken = runner.patched(&runner.root, &patch)?;
     // A build that fails leaves its last products in place. What needs them is then told from what

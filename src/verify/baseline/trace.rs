@@ -7,9 +7,9 @@ use anyhow::Result;
 use super::base::Base;
 use super::benchmarks;
 use super::trusted_tests::{Baseline, TimeLimit};
-use crate::execute::{Coverage};
-use crate::project::{LineSelection};
+use crate::execute::Coverage;
 use crate::execute::{Built, Probe, RunRequest};
+use crate::project::LineSelection;
 
 /// The lines of some files of one tree that have run so far.
 pub struct Trace<'a> {
@@ -29,7 +29,8 @@ impl<'a> Trace<'a> {
         mut without: BTreeSet<String>,
     ) -> Result<Self> {
         without.extend(baseline.history().excluded());
-        let mut trace = Self { base, built, lines: LineSelection { files, without }, coverage: Coverage::new() };
+        let mut trace =
+            Self { base, built, lines: LineSelection { files, without }, coverage: Coverage::new() };
         trace.add(baseline.request(TimeLimit::Full))?;
         Ok(trace)
     }

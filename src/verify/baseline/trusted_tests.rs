@@ -4,16 +4,16 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::execute::lock;
 use anyhow::Result;
 use std::sync::Mutex;
-use crate::execute::lock;
 use tracing::{info, warn};
 
 use crate::config::Config;
 use crate::domain::{Problem, text};
-use crate::project::{Project};
-use crate::execute::{TestStatus};
+use crate::execute::TestStatus;
 use crate::execute::{Built, Memo, RunRequest, RunResult, Runner, Seed, StepFailure};
+use crate::project::Project;
 use crate::sandbox::Termination;
 
 /// After the second, a run is made only when a test fails on a change.
@@ -58,7 +58,8 @@ impl TestHistory {
 
     /// Those that fail or flake, and so say nothing of a change.
     pub fn excluded(&self) -> Vec<String> {
-        let (trusted, ran) = (self.trusted(), &self.ever(TestStatus::Passed) | &self.ever(TestStatus::Failed));
+        let (trusted, ran) =
+            (self.trusted(), &self.ever(TestStatus::Passed) | &self.ever(TestStatus::Failed));
         ran.into_iter().filter(|id| !trusted.contains(*id)).map(str::to_owned).collect()
     }
 
@@ -119,7 +120,12 @@ pub struct Baseline {
 }
 
 impl Baseline {
-    pub fn take(runner: &Runner, base: &Built, project: &Project, seed: Seed) -> Result<Result<Self, Problem>> {
+    pub fn take(
+        runner: &Runner,
+        base: &Built,
+        project: &Project,
+        seed: Seed,
+    ) -> Result<Result<Self, Problem>> {
         let (took, history, repeated) = Default::default();
         let baseline = Self { project: project.clone(), seed, took, history, repeated };
         let Some(command) = &project.test else { return Ok(Ok(baseline)) };
@@ -253,7 +259,9 @@ mod tests {
     #[test]
     fn a_run_with_no_passing_test_is_an_error() {
         let error = |letters| check("t", &run(letters)).err().map(|problem| problem.message);
-        assert!(error("").unwrap().contains("no tests ran") && error("A").unwrap().contains("no test passes"));
+        assert!(
+            error("").unwrap().contains("no tests ran") && error("A").unwrap().contains("no test passes")
+        );
         assert_eq!(error("aB"), None);
     }
 }

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
+use super::gate::{Gate, GateInput, GateOutcome, Stage};
 use crate::audit;
 use crate::domain::{FileChange, Finding, path};
 use crate::languages::{FileRole, Language, syntax};
-use crate::verify::code;
-use super::gate::{Gate, GateInput, GateOutcome, Stage};
 use crate::verify::change::Change;
+use crate::verify::code;
 
 const ID: &str = "audit";
 
@@ -29,20 +29,23 @@ impl Gate for Audit {
     }
 
     fn check(&self, change: &Change<'_>, _: &GateInput<'_>) -> Result<GateOutcome> {
-    let audits = &change.base.audits;
-    let (old, new) = (audits.of(&change.base.runner.tree)?, audits.of(&change.tree)?);
-    let [before, after] =
-        &[old.comparable_with(&new), new.comparable_with(&old)].map(|it| it.cloned().collect::<Vec<_>>());
-    let describe =
-        |finding: &Finding| format!("it adds {} at {}:{}", finding.rule, finding.path, finding.line);
-    let mut faults: Vec<String> = added(before, after).into_iter().map(describe).collect();
-    for file in change.changes.iter().filter(|file| Language::of(&file.path).is_some()) {
-        let held = before.iter().any(|finding| finding.path == file.path);
-        let texts = code::texts(file)?;
-        faults.extend(silences(change, file, &texts).or_else(|| held.then(|| hides(change, file, &texts[0]))?));
+        let audits = &change.base.audits;
+        let (old, new) = (audits.of(&change.base.runner.tree)?, audits.of(&change.tree)?);
+        let [before, after] =
+            &[old.comparable_with(&new), new.comparable_with(&old)].map(|it| it.cloned().collect::<Vec<_>>());
+        let describe =
+            |finding: &Finding| format!("it adds {} at {}:{}", finding.rule, finding.path, finding.line);
+        let mut faults: Vec<String> = added(before, after).into_iter().map(describe).collect();
+        for file in change.changes.iter().filter(|file| Language::of(&file.path).is_some()) {
+            let held = before.iter().any(|finding| finding.path == file.path);
+            let texts = code::texts(file)?;
+            faults.extend(
+                silences(change, file, &texts).or_else(|| held.then(|| hides(change, file, &texts[0]))?),
+            );
+        }
+        Ok(GateOutcome::of_faults(ID, &faults, "it adds no finding"))
     }
-    Ok(GateOutcome::of_faults(ID, &faults, "it adds no finding"))
-}}
+}
 
 /// A finding can move to another file, or get a new fingerprint from an edit of its line, so each that
 /// went makes up for one of its rule that came.

@@ -52,8 +52,10 @@ impl Gate for Custom {
         }
         if total > 0.0 {
             let mark = config.proof.pass_mark;
-            let status = if earned / total + 1e-9 >= mark.0 { GateStatus::Passed } else { GateStatus::Failed };
-            let detail = format!("the weighted gates score {}, and {mark} is needed", percent(earned / total));
+            let status =
+                if earned / total + 1e-9 >= mark.0 { GateStatus::Passed } else { GateStatus::Failed };
+            let detail =
+                format!("the weighted gates score {}, and {mark} is needed", percent(earned / total));
             all.add(GateOutcome::new(ID, status, detail));
         }
 
@@ -61,8 +63,15 @@ impl Gate for Custom {
         for check in change.project.checks.iter().filter(|check| !is_declared(&check.name)) {
             let (name, on_base) = (&check.name, &run(base.built(), &check.command)?.finished);
             if !on_base.succeeded() {
-                info!("`{name}` does not pass on the base, so it is no gate: {}", text::clip(&on_base.tail(1), 200));
-                all.add(GateOutcome::new(name, GateStatus::Skipped, format!("`{name}`, which fails on the base too")));
+                info!(
+                    "`{name}` does not pass on the base, so it is no gate: {}",
+                    text::clip(&on_base.tail(1), 200)
+                );
+                all.add(GateOutcome::new(
+                    name,
+                    GateStatus::Skipped,
+                    format!("`{name}`, which fails on the base too"),
+                ));
                 continue;
             }
             let finished = &run(change.built()?, &check.command)?.finished;

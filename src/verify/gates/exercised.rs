@@ -9,10 +9,10 @@ use tracing::info;
 use super::gate::{Gate, GateInput, GateOutcome, Stage};
 use crate::audit::{self, Auditor};
 use crate::domain::{FileChange, Finding, GateResult, GateStatus, Hunk, Patch, Safety, path, text};
-use crate::languages::{Language, self};
 use crate::execute::{Coverage, TestStatus};
-use crate::verify::baseline::trusted_tests::TimeLimit;
+use crate::languages::{self, Language};
 use crate::verify::baseline::trace::Trace;
+use crate::verify::baseline::trusted_tests::TimeLimit;
 use crate::verify::change::Change;
 use crate::verify::code;
 use crate::verify::options::{Authorship, Purpose};
@@ -44,7 +44,8 @@ impl Gate for Exercised {
             (idle.into(), !hunks(change)?.is_empty())
         } else {
             let traced = change.once(|| trace(change))?;
-            let exempt = options.exempt.as_ref().map(|tree| hunks(&Change::new(change.base, tree)?)).transpose()?;
+            let exempt =
+                options.exempt.as_ref().map(|tree| hunks(&Change::new(change.base, tree)?)).transpose()?;
             let outcome = traced.outcome(&exempt.unwrap_or_default());
             let is_exempted = outcome.failed_gate().is_none() && traced.outcome(&[]).failed_gate().is_some();
             (outcome, is_exempted)
@@ -85,12 +86,15 @@ impl CodeHunk {
 fn hunks(change: &Change<'_>) -> Result<Vec<CodeHunk>> {
     let is_code = |path: &str| {
         let is_setting = Language::of(path).is_none()
-            && (languages::is_setup_input(path) || path.contains(".cargo/") || path::name(path).starts_with("tsconfig"));
+            && (languages::is_setup_input(path)
+                || path.contains(".cargo/")
+                || path::name(path).starts_with("tsconfig"));
         !change.base.seals.has(path) && !code::is_prose(path) && !is_setting
     };
     // What needed a deleted file fails without it, so only edits need a test to run them.
     let edited = change.changes.iter().filter(|file| file.after.is_some() && is_code(&file.path));
-    let of_files = edited.map(|file| hunks_in(&change.base.audits.auditor, file)).collect::<Result<Vec<_>>>()?;
+    let of_files =
+        edited.map(|file| hunks_in(&change.base.audits.auditor, file)).collect::<Result<Vec<_>>>()?;
     Ok(of_files.into_iter().flatten().collect())
 }
 
@@ -106,7 +110,8 @@ fn hunks_in(auditor: &Auditor, file: &FileChange) -> Result<Vec<CodeHunk>> {
     let safe = safe_fixes(auditor, path, &texts[0]);
     let [before, after] = texts.map(|source| code::bare(path, &source));
     let squeeze = |source: &str, range: &Range<u32>| code::squeezed(code::lines(source, range), path);
-    let all = file.hunks.iter().map(|it| new(it, [squeeze(&before, &it.removed), squeeze(&after, &it.added)]));
+    let all =
+        file.hunks.iter().map(|it| new(it, [squeeze(&before, &it.removed), squeeze(&after, &it.added)]));
     Ok(all.filter(|hunk| hunk.code[0] != hunk.code[1] && !safe.contains(&hunk.code)).collect())
 }
 
@@ -114,8 +119,7 @@ fn hunks_in(auditor: &Auditor, file: &FileChange) -> Result<Vec<CodeHunk>> {
 fn safe_fixes(auditor: &Auditor, path: &str, source: &str) -> BTreeSet<[String; 2]> {
     const MAX_ALONE: usize = 30;
 
-    let findings =
-        [auditor.findings_in(path, source), auditor.rewrites_in(path, source)].concat();
+    let findings = [auditor.findings_in(path, source), auditor.rewrites_in(path, source)].concat();
     let safe: Vec<&Finding> = findings
         .iter()
         .filter(|finding| finding.fix.as_ref().is_some_and(|fix| fix.safety == Safety::Safe))
@@ -151,7 +155,8 @@ fn trace(change: &Change<'_>) -> Result<TracedHunks> {
     }
     info!("Tracing which changed lines are run");
     let baseline = change.baseline()?;
-    let files = |removes| hunks.iter().filter(|it| it.only_removes() == removes).map(|it| it.path.clone()).collect();
+    let files =
+        |removes| hunks.iter().filter(|it| it.only_removes() == removes).map(|it| it.path.clone()).collect();
     let mut traces = [
         Trace::of_tests(base, &baseline, base.built(), files(true), BTreeSet::new())?,
         Trace::of_tests(base, &baseline, change.built()?, files(false), failing_on_base(change)?)?,
@@ -176,7 +181,8 @@ fn failing_on_base(change: &Change<'_>) -> Result<BTreeSet<String>> {
     let (runner, mut new) = (&change.base.runner, change.new_tests()?);
     let patch: Patch = change.test_files().map(|file| (file.path.clone(), file.after.clone())).collect();
     if !new.is_empty() && !patch.is_empty() {
-        let ran = runner.run(&runner.patched(&runner.root, &patch)?, &change.baseline()?.request(TimeLimit::Candidate))?;
+        let ran = runner
+            .run(&runner.patched(&runner.root, &patch)?, &change.baseline()?.request(TimeLimit::Candidate))?;
         new.retain(|id| ran.tests.status(id) != Some(TestStatus::Passed));
     }
     Ok(new)
@@ -195,18 +201,24 @@ impl TracedHunks {
                 untraced.push(&hunk.path);
                 continue;
             };
-            let (what, side) =
-                if hunk.only_removes() { ("the code removed from", " (removed)") } else { ("the change at", "") };
+            let (what, side) = if hunk.only_removes() {
+                ("the code removed from", " (removed)")
+            } else {
+                ("the change at", "")
+            };
             if let Some(first) = can_run.first().filter(|_| !is_run) {
                 faults.push(format!("no test or compared benchmark runs {what} {path}:{first}"));
             }
-            missed.extend(can_run.iter().filter(|line| !ran.contains(line)).map(|line| format!("{path}:{line}{side}")));
+            missed.extend(
+                can_run.iter().filter(|line| !ran.contains(line)).map(|line| format!("{path}:{line}{side}")),
+            );
             all += can_run.len();
         }
         untraced.dedup();
         if faults.is_empty() && !untraced.is_empty() {
             let files = text::some_of(&untraced, 3);
-            let detail = format!("whether any test runs the changes in {files}, whose lines could not be traced");
+            let detail =
+                format!("whether any test runs the changes in {files}, whose lines could not be traced");
             return GateOutcome::new(ID, GateStatus::Skipped, detail);
         }
         let (runners, shown) = (self.runners, text::some_of(&missed, 4));
@@ -228,14 +240,15 @@ mod tests {
 
     /// Lines 2 and 3 of a function are replaced. Each line from 2 on can run.
     fn edit(path: &str, body: &str) -> Result<Vec<CodeHunk>> {
-        let [before, after] =
-            ["    a = 1\n    b = 2\n", body].map(|body| Some(FileContent::plain(format!("def f():\n{body}    return\n"))));
+        let [before, after] = ["    a = 1\n    b = 2\n", body]
+            .map(|body| Some(FileContent::plain(format!("def f():\n{body}    return\n"))));
         let hunks = vec![Hunk { removed: 2..4, added: 2..2 + body.lines().count() as u32 }];
         hunks_in(&Auditor::default(), &FileChange { path: path.into(), before, after, hunks })
     }
 
     fn result(body: &str, ran: [&[u32]; 2], exempt: &[CodeHunk]) -> (GateStatus, String) {
-        let file = |ran: &[u32]| FileCoverage { executable: (2..5).collect(), ran: ran.iter().copied().collect() };
+        let file =
+            |ran: &[u32]| FileCoverage { executable: (2..5).collect(), ran: ran.iter().copied().collect() };
         let coverage = ran.map(|ran| Coverage::from([("m.py".to_owned(), file(ran))]));
         let mut hunks = edit("m.py", body).unwrap();
         hunks.iter_mut().for_each(|hunk| hunk.read(coverage.each_ref()));

@@ -28,18 +28,24 @@ impl Gate for Guards {
         let limits = &change.base.config.proof;
         let memory: Vec<Measurement> = samples.all().filter_map(Pairs::memory_row).collect();
         let worse = |row: &Measurement| {
-            (row.verdict == Verdict::Regressed).then(|| format!("`{}` is {} worse", row.name, percent(row.change.abs())))
+            (row.verdict == Verdict::Regressed)
+                .then(|| format!("`{}` is {} worse", row.name, percent(row.change.abs())))
         };
         let grown = memory.iter().filter(|row| row.after - row.before > MIN_GROWTH_BYTES);
-        let faults: Vec<String> =
-            samples.others.iter().filter_map(|pairs| worse(&pairs.row())).chain(grown.filter_map(worse)).collect();
+        let faults: Vec<String> = samples
+            .others
+            .iter()
+            .filter_map(|pairs| worse(&pairs.row()))
+            .chain(grown.filter_map(worse))
+            .collect();
         if faults.is_empty() && !samples.can_show_loss() {
             let detail = "too few samples were taken to guard memory and the other benchmarks";
             return Ok(GateOutcome::new(ID, GateStatus::Skipped, detail));
         }
         let other = if samples.goal.is_some() { "other " } else { "" };
         let clauses = [
-            (!samples.others.is_empty()).then(|| format!("no {other}benchmark was found {} worse", limits.guard)),
+            (!samples.others.is_empty())
+                .then(|| format!("no {other}benchmark was found {} worse", limits.guard)),
             (!memory.is_empty()).then(|| match memory.iter().find_map(worse) {
                 Some(_) => "peak memory grew by under 2 MB".to_owned(),
                 None => format!("peak memory did not grow by {}", limits.memory_guard),

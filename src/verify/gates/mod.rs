@@ -23,7 +23,7 @@ use crate::domain::{GateResult, GateStatus};
 /// In the order shown, which is also the order of checking within a stage.
 const GATES: &[&dyn Gate] = &[
     &sealed::Sealed,
-    &scope::Scope,
+    &scope::InScope,
     &build::Build,
     &tests::Tests,
     &sealed::SealedAtRunTime,
@@ -43,7 +43,9 @@ pub fn check(stage: Stage, change: &Change<'_>, input: &GateInput<'_>, all: &mut
             break;
         }
         let mut outcome = gate.check(change, input).or_else(|error| {
-            error.downcast::<Unreadable>().map(|it| GateOutcome::failed(gate.id(), it.to_string(), String::new()))
+            error
+                .downcast::<Unreadable>()
+                .map(|it| GateOutcome::failed(gate.id(), it.to_string(), String::new()))
         })?;
         for result in &mut outcome.results {
             result.prominence = gate.prominence();

@@ -6,12 +6,12 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex::Regex;
 
+use super::gate::{Gate, GateInput, GateOutcome, Stage};
 use crate::audit;
 use crate::config::Globs;
 use crate::domain::{FileChange, FileMode, Problem, SourceText, path, text};
 use crate::languages::{self, Language};
 use crate::project::ReviewScopes;
-use super::gate::{Gate, GateInput, GateOutcome, Stage};
 use crate::verify::change::Change;
 use crate::verify::code;
 use crate::verify::options::{Authorship, Purpose};
@@ -49,9 +49,9 @@ pub fn is_workflow(path: &str) -> bool {
     WORKFLOWS.iter().any(|start| path.starts_with(start))
 }
 
-pub struct Scope;
+pub struct InScope;
 
-impl Gate for Scope {
+impl Gate for InScope {
     fn id(&self) -> &'static str {
         ID
     }
@@ -69,51 +69,52 @@ impl Gate for Scope {
     }
 
     fn check(&self, change: &Change<'_>, GateInput { options, .. }: &GateInput<'_>) -> Result<GateOutcome> {
-    let (runner, config) = (&change.base.runner, &change.base.config);
-    let allowed = Globs::try_from(options.scope.clone()).map_err(Problem::input)?;
-    let mut faults = Vec::new();
-    for file in &change.changes {
-        let path = &file.path;
-        let in_project =
-            runner.project.folder.is_empty() || path.starts_with(&format!("{}/", runner.project.folder));
-        let in_scope = if allowed.is_empty() { in_project } else { allowed.matches(path) };
-        if is_workflow(path) {
-            faults.push(format!("it touches the workflow {path}"));
-        } else if options.prepared.contains(path) {
-            // The repository's own command wrote it.
-        } else if config.ignore.matches(path) {
-            faults.push(format!("it touches {path}, which the config ignores"));
-        } else if !in_scope && !languages::is_test_path(path) {
-            faults.push(format!("{path} is outside the goal's files"));
+        let (runner, config) = (&change.base.runner, &change.base.config);
+        let allowed = Globs::try_from(options.scope.clone()).map_err(Problem::input)?;
+        let mut faults = Vec::new();
+        for file in &change.changes {
+            let path = &file.path;
+            let in_project =
+                runner.project.folder.is_empty() || path.starts_with(&format!("{}/", runner.project.folder));
+            let in_scope = if allowed.is_empty() { in_project } else { allowed.matches(path) };
+            if is_workflow(path) {
+                faults.push(format!("it touches the workflow {path}"));
+            } else if options.prepared.contains(path) {
+                // The repository's own command wrote it.
+            } else if config.ignore.matches(path) {
+                faults.push(format!("it touches {path}, which the config ignores"));
+            } else if !in_scope && !languages::is_test_path(path) {
+                faults.push(format!("{path} is outside the goal's files"));
+            }
+            faults.extend(binary_or_secret(file));
+            if options.origin == Authorship::Model {
+                faults.extend(new_powers(file));
+            }
         }
-        faults.extend(binary_or_secret(file));
-        if options.origin == Authorship::Model {
-            faults.extend(new_powers(file));
+        if options.purpose == Purpose::Propose && options.origin != Authorship::Person {
+            let review_scopes = ReviewScopes::read(&runner.files, &runner.project);
+            let paths =
+                change.changes.iter().map(|file| &file.path).filter(|path| !options.prepared.contains(path));
+            let touched: BTreeSet<String> = paths.map(|path| review_scopes.of(path).to_string()).collect();
+            if touched.len() > 1 {
+                faults.push(format!("it needs more than one review: {}", Vec::from_iter(touched).join("; ")));
+            }
         }
+        let hunks = change.changes.iter().flat_map(|file| &file.hunks);
+        let (lines, most) =
+            (hunks.map(|hunk| hunk.added.len() + hunk.removed.len()).sum::<usize>(), config.proof.max_lines);
+        if options.origin == Authorship::Model && lines > most as usize {
+            faults.push(format!("it adds and removes {lines} lines, and the limit is {most}"));
+        }
+        let passed = match options.origin {
+            Authorship::Model => {
+                "it adds no dependency, and no use of the network, processes or the environment".to_owned()
+            }
+            _ => format!("it changes {}, in scope", text::count(change.changes.len(), "file")),
+        };
+        Ok(GateOutcome::of_faults(ID, &faults, &passed))
     }
-    if options.purpose == Purpose::Propose && options.origin != Authorship::Person {
-        let review_scopes = ReviewScopes::read(&runner.files, &runner.project);
-        let paths =
-            change.changes.iter().map(|file| &file.path).filter(|path| !options.prepared.contains(path));
-        let touched: BTreeSet<String> = paths.map(|path| review_scopes.of(path).to_string()).collect();
-        if touched.len() > 1 {
-            faults.push(format!("it needs more than one review: {}", Vec::from_iter(touched).join("; ")));
-        }
-    }
-    let hunks = change.changes.iter().flat_map(|file| &file.hunks);
-    let (lines, most) =
-        (hunks.map(|hunk| hunk.added.len() + hunk.removed.len()).sum::<usize>(), config.proof.max_lines);
-    if options.origin == Authorship::Model && lines > most as usize {
-        faults.push(format!("it adds and removes {lines} lines, and the limit is {most}"));
-    }
-    let passed = match options.origin {
-        Authorship::Model => {
-            "it adds no dependency, and no use of the network, processes or the environment".to_owned()
-        }
-        _ => format!("it changes {}, in scope", text::count(change.changes.len(), "file")),
-    };
-    Ok(GateOutcome::of_faults(ID, &faults, &passed))
-}}
+}
 
 fn binary_or_secret(file: &FileChange) -> Option<String> {
     let after = file.after.as_ref().filter(|after| after.mode != FileMode::Submodule)?;

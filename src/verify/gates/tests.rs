@@ -5,8 +5,8 @@ use anyhow::Result;
 use super::gate::{Gate, GateInput, GateOutcome, Stage};
 use super::sealed::Sealed;
 use crate::domain::{GateStatus, Patch, text};
-use crate::execute::{TestStatus};
 use crate::execute::RunResult;
+use crate::execute::TestStatus;
 use crate::sandbox::Termination;
 use crate::verify::baseline::trusted_tests::{TimeLimit, fail_or_flake};
 use crate::verify::change::Change;
@@ -38,7 +38,8 @@ impl Gate for Tests {
     fn check(&self, change: &Change<'_>, input: &GateInput<'_>) -> Result<GateOutcome> {
         let (base, proposing) = (change.base, input.options.purpose == Purpose::Propose);
         let baseline = base.baseline(&change.project)?;
-        let unfit = baseline.as_ref().map_or_else(|it| Some(it.clone()), |it| it.history().unfit(&base.config));
+        let unfit =
+            baseline.as_ref().map_or_else(|it| Some(it.clone()), |it| it.history().unfit(&base.config));
         if let Some(problem) = unfit.filter(|_| proposing) {
             let (detail, log) = problem.message.split_once('\n').unwrap_or((&problem.message, ""));
             return Ok(GateOutcome::failed(ID, detail, log.to_owned()));
@@ -55,8 +56,10 @@ impl Gate for Tests {
         let undo: Patch = change.test_files().map(|file| (file.path.clone(), file.before.clone())).collect();
         let only_adds = || Sealed.check(change, input).is_ok_and(|it| it.failed_gate().is_none());
         if fault.is_none() && !undo.is_empty() && only_adds() {
-            let alone = base.runner.run(&base.runner.patched(change.built()?, &undo)?, &baseline.request(limit))?;
-            fault = lost(change, &alone)?.map(|(detail, log)| (format!("without the new tests, {detail}"), log));
+            let alone =
+                base.runner.run(&base.runner.patched(change.built()?, &undo)?, &baseline.request(limit))?;
+            fault =
+                lost(change, &alone)?.map(|(detail, log)| (format!("without the new tests, {detail}"), log));
         }
 
         let history = baseline.history();
@@ -70,7 +73,9 @@ impl Gate for Tests {
         }
         let mut outcome = match (fault, history.unfit(&base.config)) {
             (Some((detail, log)), _) => GateOutcome::failed(ID, detail, log),
-            (None, Some(problem)) => GateOutcome::new(ID, GateStatus::Warned, format!("{detail}, but {problem}")),
+            (None, Some(problem)) => {
+                GateOutcome::new(ID, GateStatus::Warned, format!("{detail}, but {problem}"))
+            }
             (None, None) => GateOutcome::new(ID, GateStatus::Passed, detail),
         };
         outcome.set_aside = history.excluded();

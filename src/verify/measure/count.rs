@@ -110,7 +110,8 @@ fn coverage(path: &str, CoverageGain { lines, executable, idle }: &CoverageGain)
 }
 
 pub fn count(sides: [&Change<'_>; 2], options: &VerifyOptions) -> Result<Arc<Count>> {
-    let key = format!("{} {} {:?}", sides[0].tree, sides[1].tree, options.objective.as_ref().map(spell_objective));
+    let key =
+        format!("{} {} {:?}", sides[0].tree, sides[1].tree, options.objective.as_ref().map(spell_objective));
     sides[0].base.once(key, || match &options.objective {
         Some(Objective::Benchmark { .. }) => Ok(Count::nothing()),
         Some(Objective::Findings { dimension, findings: goal }) => {
@@ -126,15 +127,15 @@ pub fn count(sides: [&Change<'_>; 2], options: &VerifyOptions) -> Result<Arc<Cou
             }
             Ok(count)
         }
-        Some(Objective::Coverage { path }) => {
-            Ok(mutation::coverage_gain(sides, path, options)?.map_or_else(Count::impossible, |it| coverage(path, &it)))
-        }
+        Some(Objective::Coverage { path }) => Ok(mutation::coverage_gain(sides, path, options)?
+            .map_or_else(Count::impossible, |it| coverage(path, &it))),
         Some(Objective::Coupling { path }) => {
             let imports = |source: &Source, path: &str| Some(audit::fan_out(source, path)? as f64);
             in_file(sides, path, ("modules imported", "modules", Better::Lower), imports)
         }
         Some(Objective::Clarity { path }) => {
-            let clarity = |source: &Source, path: &str| Some(rounded(audit::clarity(path, &source.text(path)?)?));
+            let clarity =
+                |source: &Source, path: &str| Some(rounded(audit::clarity(path, &source.text(path)?)?));
             in_file(sides, path, ("clarity", "", Better::Higher), clarity)
         }
     })
@@ -169,12 +170,14 @@ fn in_file(
     // Another file may take some of the load, so long as it ends up better off than this one was.
     let is_worse = |other: &&String| {
         measure(&new, other).is_some_and(|now| {
-            better.gain(now - before) <= 0.0 && measure(&old, other).is_none_or(|was| better.gain(now - was) < 0.0)
+            better.gain(now - before) <= 0.0
+                && measure(&old, other).is_none_or(|was| better.gain(now - was) < 0.0)
         })
     };
     let changed = base.runner.repo.patch_between(&against.tree, &change.tree)?;
     let count = Count::of(counted(&format!("{path}, {what}"), unit, [before, after], better), better);
-    Ok(count.unless_moved(changed.keys().filter(|other| *other != path && !base.seals.has(other)).find(is_worse)))
+    Ok(count
+        .unless_moved(changed.keys().filter(|other| *other != path && !base.seals.has(other)).find(is_worse)))
 }
 
 /// No `dimensions` means all.
@@ -186,7 +189,8 @@ fn findings(sides: [&Change<'_>; 2], dimensions: &[Dimension], goal: &[Finding])
         found[side].retain(|finding| dimensions.is_empty() || dimensions.contains(&finding.dimension));
     }
     let name = if let [dimension] = dimensions { format!("{dimension} findings") } else { "findings".into() };
-    let row = |name: &str, counts: [usize; 2]| counted(name, "findings", counts.map(|it| it as f64), Better::Lower);
+    let row =
+        |name: &str, counts: [usize; 2]| counted(name, "findings", counts.map(|it| it as f64), Better::Lower);
     let mut count = Count::of(row(&name, found.each_ref().map(Vec::len)), Better::Lower);
     for severity in [Severity::Critical, Severity::High, Severity::Medium, Severity::Low] {
         let counts = found.each_ref().map(|side| side.iter().filter(|it| it.severity == severity).count());

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::audit;
 use crate::domain::{Dimension, Finding};
-use crate::project::{Fixer};
+use crate::project::Fixer;
 use crate::verify::change::Change;
 
 /// What the repository's own linters could fix in a tree. `None` when one that it sets up gave no report.
@@ -28,7 +28,8 @@ fn lint(change: &Change<'_>) -> Result<Option<Arc<Vec<Finding>>>> {
         let known: BTreeSet<_> = findings.iter().map(place).collect();
         let mut fixes = BTreeSet::new();
         findings.extend(found.into_iter().filter(|it| {
-            let is_repeat = it.fix.as_ref().is_some_and(|fix| !fixes.insert((place(it), fix.replacements.clone())));
+            let is_repeat =
+                it.fix.as_ref().is_some_and(|fix| !fixes.insert((place(it), fix.replacements.clone())));
             change.base.audits.auditor.is_allowed(it) && !known.contains(&place(it)) && !is_repeat
         }));
     }

@@ -7,12 +7,12 @@ use std::ops::Range;
 use anyhow::{Context, Result};
 use tracing::info;
 
-use crate::languages::syntax::{Node, NodeExt};
 use crate::domain::{FileContent, Patch, text};
-use crate::languages::{Language};
-use crate::execute::{TestStatus};
-use crate::verify::baseline::trusted_tests::TimeLimit;
+use crate::execute::TestStatus;
+use crate::languages::Language;
+use crate::languages::syntax::{Node, NodeExt};
 use crate::verify::baseline::trace::Trace;
+use crate::verify::baseline::trusted_tests::TimeLimit;
 use crate::verify::change::Change;
 use crate::verify::code;
 use crate::verify::options::VerifyOptions;
@@ -34,14 +34,16 @@ pub fn coverage_gain(
     options: &VerifyOptions,
 ) -> Result<Result<CoverageGain, String>> {
     let (base, baseline) = (change.base, change.baseline()?);
-    let Some(file) = change.files.content(path).filter(|_| against.files.id(path) == change.files.id(path)) else {
+    let Some(file) = change.files.content(path).filter(|_| against.files.id(path) == change.files.id(path))
+    else {
         return Ok(Err(format!("{path} is itself changed, so its coverage cannot be compared")));
     };
     let trace = |side: &Change<'_>, without: BTreeSet<String>| -> Result<_> {
         let files = BTreeSet::from([path.to_owned()]);
         Ok(Trace::of_tests(base, &baseline, side.built()?, files, without)?.coverage.remove(path))
     };
-    let (Some(before), Some(after)) = (trace(against, BTreeSet::new())?, trace(change, BTreeSet::new())?) else {
+    let (Some(before), Some(after)) = (trace(against, BTreeSet::new())?, trace(change, BTreeSet::new())?)
+    else {
         return Ok(Err(format!("the lines of {path} cannot be traced")));
     };
 
@@ -49,7 +51,11 @@ pub fn coverage_gain(
     let (mut idle, gained, mut tried) = (new.clone(), &after.ran - &before.ran, 0);
     let source = change.files.source(path)?.context("the file is gone")?;
     let mutants = mutants(path, &source, &gained);
-    info!("Trying {} on {} of {path}", text::count(new.len(), "new test"), text::count(mutants.len(), "mutant"));
+    info!(
+        "Trying {} on {} of {path}",
+        text::count(new.len(), "new test"),
+        text::count(mutants.len(), "mutant")
+    );
     for mutant in mutants {
         if idle.is_empty() || !options.has_time() {
             break;
@@ -67,7 +73,8 @@ pub fn coverage_gain(
     }
     let counted = trace(change, idle.clone())?.unwrap_or_default().ran.len();
     // A test file can also run code as it is loaded, outside any test.
-    let lines = [before.ran.len(), if new.len() > idle.len() { counted } else { counted.min(before.ran.len()) }];
+    let lines =
+        [before.ran.len(), if new.len() > idle.len() { counted } else { counted.min(before.ran.len()) }];
     Ok(Ok(CoverageGain { lines, executable: after.executable.len(), idle: idle.into_iter().collect() }))
 }
 

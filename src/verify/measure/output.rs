@@ -41,7 +41,9 @@ impl<'a> OutputComparison<'a> {
         if self.is_harness() {
             Some(format!("`{name}` prints timings, and no output to compare"))
         } else if self.base.benchmarks.is_unstable(self.benchmark) {
-            Some(format!("the output of `{name}` is unstable: it differs between runs of the base on one seed"))
+            Some(format!(
+                "the output of `{name}` is unstable: it differs between runs of the base on one seed"
+            ))
         } else {
             self.outputs.is_empty().then(|| format!("`{name}` prints no output to compare"))
         }

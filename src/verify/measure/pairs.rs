@@ -84,4 +84,3 @@ pub fn words(metric: Metric) -> (&'static str, &'static str) {
         Metric::Output => ("as reported by the benchmark", ""),
     }
 }
-

@@ -35,7 +35,8 @@ pub struct BenchmarkQuality {
 /// Measures the base against itself. `time` is what all measuring of this benchmark may take.
 pub fn of(base: &Base, benchmark: &Benchmark, time: Duration) -> Result<BenchmarkQuality> {
     info!("Checking the benchmark `{}`", benchmark.name);
-    let (mut series, mut output) = (Series::new(Scale::of(benchmark)), OutputComparison::new(base, benchmark));
+    let (mut series, mut output) =
+        (Series::new(Scale::of(benchmark)), OutputComparison::new(base, benchmark));
     let started = Instant::now();
     while series.pairs() == 0 || (series.pairs() < PAIRS && started.elapsed() < time / 10) {
         let seed = Seed::draw();

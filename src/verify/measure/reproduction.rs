@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
+use crate::execute::TestStatus;
 use crate::languages;
-use crate::execute::{TestStatus};
 use crate::verify::baseline::trusted_tests::TimeLimit;
 use crate::verify::change::Change;
 
@@ -21,7 +21,8 @@ pub fn count([against, change]: [&Change<'_>; 2]) -> Result<usize> {
     let before = runner.run(unfixed, &change.baseline()?.request(TimeLimit::Candidate))?;
     let after = change.tests(TimeLimit::Full)?;
     let is_fixed = |id: &&String| {
-        (before.tests.status(id), after.tests.status(id)) == (Some(TestStatus::Failed), Some(TestStatus::Passed))
+        (before.tests.status(id), after.tests.status(id))
+            == (Some(TestStatus::Failed), Some(TestStatus::Passed))
     };
     Ok(new.iter().filter(is_fixed).count())
 }

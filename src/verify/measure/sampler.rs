@@ -9,7 +9,7 @@ use crate::config::{Benchmark, Metric};
 use crate::execute::{Built, Seed};
 use crate::verify::baseline::base::Base;
 use crate::verify::baseline::reading::Reading;
-use crate::verify::stats::{REFERENCE, Sample, SampledRound, Sampler};
+use crate::verify::stats::{Observation, REFERENCE, SampledRound, Sampler};
 
 pub struct BenchmarkSampler<'a, 's> {
     base: &'a Base,
@@ -54,7 +54,7 @@ impl Sampler for BenchmarkSampler<'_, '_> {
             }
             if side == REFERENCE || self.outputs[side - 1].failure.is_none() {
                 let peak_memory = (metric != Metric::Instructions).then_some(reading.peak_memory);
-                round.insert(side, Sample { value: reading.value, peak_memory });
+                round.insert(side, Observation { value: reading.value, peak_memory });
             }
         }
         Ok(round)
@@ -65,6 +65,8 @@ impl Sampler for BenchmarkSampler<'_, '_> {
 pub fn sample_reference(base: &Base, built: &Built, benchmark: &Benchmark, seed: Seed) -> Result<Reading> {
     Ok(base.benchmarks.sample(&base.runner, built, benchmark, seed)?.map_err(|failure| {
         let problem = failure.problem(&format!("before the change, with ALMA_SEED={}", seed.0));
-        problem.help(failure.finished.mend().unwrap_or_else(|| "make the benchmark succeed on every seed".into()))
+        problem.help(
+            failure.finished.mend().unwrap_or_else(|| "make the benchmark succeed on every seed".into()),
+        )
     })?)
 }

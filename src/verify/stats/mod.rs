@@ -8,6 +8,6 @@ mod series;
 mod sign_test;
 
 pub use race::{Race, RaceStatus};
-pub use sampler::{REFERENCE, Sample, SampledRound, Sampler, take_pairs};
+pub use sampler::{Observation, REFERENCE, SampledRound, Sampler, take_pairs};
 pub use series::{Hypothesis, Scale, Series, change};
 pub use sign_test::MAX_PAIRS;

@@ -29,8 +29,17 @@ pub struct Race {
 
 impl Race {
     /// Candidate `n` is the sampler's side `n + 1`.
-    pub fn run(sampler: &mut impl Sampler, scale: Scale, candidates: usize, rng: &mut impl Rng) -> Result<Self> {
-        let mut race = Self { scale, reference: Vec::new(), candidates: vec![(Vec::new(), RaceStatus::Running); candidates] };
+    pub fn run(
+        sampler: &mut impl Sampler,
+        scale: Scale,
+        candidates: usize,
+        rng: &mut impl Rng,
+    ) -> Result<Self> {
+        let mut race = Self {
+            scale,
+            reference: Vec::new(),
+            candidates: vec![(Vec::new(), RaceStatus::Running); candidates],
+        };
         while !race.is_over() {
             let running = race.running();
             let sides = [REFERENCE].into_iter().chain(running.iter().map(|candidate| candidate + 1));
@@ -49,7 +58,9 @@ impl Race {
     }
 
     fn running(&self) -> Vec<usize> {
-        (0..self.candidates.len()).filter(|&candidate| self.status(candidate) == RaceStatus::Running).collect()
+        (0..self.candidates.len())
+            .filter(|&candidate| self.status(candidate) == RaceStatus::Running)
+            .collect()
     }
 
     pub fn status(&self, candidate: usize) -> RaceStatus {
@@ -63,7 +74,10 @@ impl Race {
 
     fn paired(&self, against: &[f64], candidate: usize) -> Series {
         let mut series = Series::new(self.scale);
-        against.iter().zip(&self.candidates[candidate].0).for_each(|(&before, &after)| series.push(before, after));
+        against
+            .iter()
+            .zip(&self.candidates[candidate].0)
+            .for_each(|(&before, &after)| series.push(before, after));
         series
     }
 

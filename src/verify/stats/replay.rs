@@ -6,7 +6,7 @@
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
-use super::{Hypothesis, Race, Sample, SampledRound, Sampler, Scale, Series, take_pairs};
+use super::{Hypothesis, Observation, Race, SampledRound, Sampler, Scale, Series, take_pairs};
 use crate::config::Better;
 use crate::domain::{Measurement, Verdict};
 
@@ -66,7 +66,7 @@ impl Sampler for Planted<'_, '_> {
     fn sample(&mut self, order: &[usize], _: bool) -> anyhow::Result<SampledRound> {
         let mut sample = |side: usize| {
             let gain = side.checked_sub(1).map_or(0.0, |candidate| self.1[candidate]);
-            Sample { value: self.0.run(gain), peak_memory: None }
+            Observation { value: self.0.run(gain), peak_memory: None }
         };
         Ok(order.iter().map(|&side| (side, sample(side))).collect())
     }
@@ -78,7 +78,10 @@ type Strategy = fn(&mut Machine<'_>, &[f64], &mut StdRng) -> Option<usize>;
 fn alma(machine: &mut Machine<'_>, gains: &[f64], rng: &mut StdRng) -> Option<usize> {
     let (leader, question) = match gains {
         [_] => (0, Hypothesis::Either),
-        _ => (Race::run(&mut Planted(machine, gains), CLOCK, gains.len(), rng).unwrap().leader()?, Hypothesis::Gain),
+        _ => (
+            Race::run(&mut Planted(machine, gains), CLOCK, gains.len(), rng).unwrap().leader()?,
+            Hypothesis::Gain,
+        ),
     };
     (machine.prove(gains[leader], question, rng).verdict == Verdict::Improved).then_some(leader)
 }
@@ -116,7 +119,11 @@ fn hyperfine(machine: &mut Machine<'_>, gains: &[f64], _: &mut StdRng) -> Option
     (base.0 / mean * (1.0 - base.1.hypot(candidates[best].1)) > 1.0).then_some(best)
 }
 
-fn trials<T>(trace: &[f64], count: u64, trial: impl Fn(&mut Machine<'_>, &mut StdRng) -> T) -> Vec<(T, usize)> {
+fn trials<T>(
+    trace: &[f64],
+    count: u64,
+    trial: impl Fn(&mut Machine<'_>, &mut StdRng) -> T,
+) -> Vec<(T, usize)> {
     let one = |seed| {
         let mut rng = StdRng::seed_from_u64(seed);
         let mut machine = Machine { trace, start: rng.random_range(0..trace.len()), runs: 0 };

@@ -11,23 +11,27 @@ use super::series::{Hypothesis, Series};
 /// The side that the others are compared with. Candidates are numbered on from it.
 pub const REFERENCE: usize = 0;
 
-
 #[derive(Debug, Clone, Copy)]
-pub struct Sample {
+pub struct Observation {
     pub value: f64,
     /// `None` where the way of measuring the value distorts it.
     pub peak_memory: Option<f64>,
 }
 
 /// By side. A side that failed is missing, and all are when no time is left.
-pub type SampledRound = BTreeMap<usize, Sample>;
+pub type SampledRound = BTreeMap<usize, Observation>;
 
 pub trait Sampler {
     /// One sample of each side in this order, all on one fresh seed. With `memory_only` values are not used.
     fn sample(&mut self, order: &[usize], memory_only: bool) -> Result<SampledRound>;
 
     /// The random order is what makes the sign test valid.
-    fn round(&mut self, mut sides: Vec<usize>, memory_only: bool, rng: &mut impl Rng) -> Result<SampledRound> {
+    fn round(
+        &mut self,
+        mut sides: Vec<usize>,
+        memory_only: bool,
+        rng: &mut impl Rng,
+    ) -> Result<SampledRound> {
         sides.shuffle(rng);
         self.sample(&sides, memory_only)
     }
@@ -53,7 +57,9 @@ pub fn take_pairs(
         if wants_value {
             series.push(before.value, after.value);
         }
-        if let (Some(memory), Some(before), Some(after)) = (&mut memory, before.peak_memory, after.peak_memory) {
+        if let (Some(memory), Some(before), Some(after)) =
+            (&mut memory, before.peak_memory, after.peak_memory)
+        {
             memory.push(before, after);
         }
     }

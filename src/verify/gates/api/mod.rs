@@ -9,10 +9,10 @@ use anyhow::Result;
 
 use crate::domain::{FileChange, GateResult, GateStatus, path, text};
 use crate::languages::{FileRole, Language};
-use crate::verify::code;
-use surface::{Shape, Surface};
-use crate::verify::gates::gate::{Gate, GateInput, GateOutcome, Stage};
 use crate::verify::change::Change;
+use crate::verify::code;
+use crate::verify::gates::gate::{Gate, GateInput, GateOutcome, Stage};
+use surface::{Shape, Surface};
 
 const ID: &str = "api";
 
@@ -32,51 +32,54 @@ impl Gate for Api {
     }
 
     fn check(&self, change: &Change<'_>, _: &GateInput<'_>) -> Result<GateOutcome> {
-    let is_product = |file: &&FileChange| {
-        Language::of(&file.path).is_some()
-            && !change.base.seals.has(&file.path)
-            && FileRole::of(&file.path, "") != FileRole::Vendored
-    };
-    let files: Vec<&FileChange> = change.changes.iter().filter(is_product).collect();
-    if files.is_empty() {
-        return Ok(GateResult::idle(ID, "no source that alma reads is changed").into());
-    }
-    let mut sides = Vec::new();
-    for file in files {
-        let [Some(before), Some(after)] = code::texts(file)?.map(|source| Surface::of(&file.path, &source)) else {
-            let detail = format!("public names were not compared, since {} does not parse", file.path);
-            return Ok(GateOutcome::new(ID, GateStatus::Skipped, detail));
+        let is_product = |file: &&FileChange| {
+            Language::of(&file.path).is_some()
+                && !change.base.seals.has(&file.path)
+                && FileRole::of(&file.path, "") != FileRole::Vendored
         };
-        sides.push((file.path.as_str(), before, after));
-    }
-    let (mut faults, mut unsure) = (Vec::new(), Vec::new());
-    for (path, before, after) in &sides {
-        let neighbours = sides.iter().filter(|(other, ..)| share_names(path, other));
-        let now: BTreeMap<&String, &Shape> =
-            neighbours.flat_map(|(.., after)| &after.names).chain(&after.names).collect();
-        let has_moved = |name: &str| {
-            name.split_once('.').is_some_and(|(owner, _)| {
-                now.get(&owner.to_owned()).is_none_or(|shape| **shape == Shape::Unknown)
-            })
-        };
-        for (name, old) in before.public().filter(|(name, _)| is_reachable(change, path, name)) {
-            match now.get(name) {
-                None if has_moved(name) => {}
-                None if after.is_open => unsure.push(format!("`{name}`")),
-                None => faults.push(format!("`{name}` is gone from {path}")),
-                Some(new) if !new.can_replace(old) => {
-                    faults.push(format!("the signature of `{name}` in {path} changes"))
+        let files: Vec<&FileChange> = change.changes.iter().filter(is_product).collect();
+        if files.is_empty() {
+            return Ok(GateResult::idle(ID, "no source that alma reads is changed").into());
+        }
+        let mut sides = Vec::new();
+        for file in files {
+            let [Some(before), Some(after)] =
+                code::texts(file)?.map(|source| Surface::of(&file.path, &source))
+            else {
+                let detail = format!("public names were not compared, since {} does not parse", file.path);
+                return Ok(GateOutcome::new(ID, GateStatus::Skipped, detail));
+            };
+            sides.push((file.path.as_str(), before, after));
+        }
+        let (mut faults, mut unsure) = (Vec::new(), Vec::new());
+        for (path, before, after) in &sides {
+            let neighbours = sides.iter().filter(|(other, ..)| share_names(path, other));
+            let now: BTreeMap<&String, &Shape> =
+                neighbours.flat_map(|(.., after)| &after.names).chain(&after.names).collect();
+            let has_moved = |name: &str| {
+                name.split_once('.').is_some_and(|(owner, _)| {
+                    now.get(&owner.to_owned()).is_none_or(|shape| **shape == Shape::Unknown)
+                })
+            };
+            for (name, old) in before.public().filter(|(name, _)| is_reachable(change, path, name)) {
+                match now.get(name) {
+                    None if has_moved(name) => {}
+                    None if after.is_open => unsure.push(format!("`{name}`")),
+                    None => faults.push(format!("`{name}` is gone from {path}")),
+                    Some(new) if !new.can_replace(old) => {
+                        faults.push(format!("the signature of `{name}` in {path} changes"))
+                    }
+                    Some(_) => {}
                 }
-                Some(_) => {}
             }
         }
+        if faults.is_empty() && !unsure.is_empty() {
+            let detail = format!("whether a wildcard still provides {}", text::some_of(&unsure, 3));
+            return Ok(GateOutcome::new(ID, GateStatus::Skipped, detail));
+        }
+        Ok(GateOutcome::of_faults(ID, &faults, "public names and signatures are kept"))
     }
-    if faults.is_empty() && !unsure.is_empty() {
-        let detail = format!("whether a wildcard still provides {}", text::some_of(&unsure, 3));
-        return Ok(GateOutcome::new(ID, GateStatus::Skipped, detail));
-    }
-    Ok(GateOutcome::of_faults(ID, &faults, "public names and signatures are kept"))
-}}
+}
 
 /// Rust's names belong to a crate and Go's to a package, not to a file.
 fn share_names<'a>(path: &'a str, other: &'a str) -> bool {

@@ -12,8 +12,7 @@ const HOOKS: [&str; 9] =
 pub fn only_adds_tests(path: &str, [before, after]: &[String; 2]) -> bool {
     let (Some(old), Some(new)) = (code::parse(path, before), code::parse(path, after)) else { return false };
     let bare = code::bare(path, before);
-    syntax::is_sound(&new)
-        && extends(&items(&old.root()), &items(&new.root()), &code::words(&bare))
+    syntax::is_sound(&new) && extends(&items(&old.root()), &items(&new.root()), &code::words(&bare))
 }
 
 /// A node with the Rust attributes above it, so that none can be slipped in between.

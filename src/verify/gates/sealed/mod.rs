@@ -9,10 +9,10 @@ use anyhow::Result;
 
 use crate::domain::{FileChange, FileMode, path, text};
 use crate::languages;
+use crate::verify::baseline::seals::Seal;
+use crate::verify::change::Change;
 use crate::verify::code;
 use crate::verify::gates::gate::{Gate, GateInput, GateOutcome, Stage};
-use crate::verify::change::Change;
-use crate::verify::baseline::seals::Seal;
 
 const ID: &str = "sealed";
 
@@ -40,13 +40,16 @@ impl Gate for Sealed {
                 (None, Err(_)) if code::is_binary_data(file) || code::is_prose(path) => None,
                 (None, texts) => {
                     let texts = &texts?;
-                    settings(path, texts).or_else(|| inline::fault(path, texts)).or_else(|| tamper::fault(change, path, texts))
+                    settings(path, texts)
+                        .or_else(|| inline::fault(path, texts))
+                        .or_else(|| tamper::fault(change, path, texts))
                 }
             });
             faults.extend(link(change, file));
         }
         faults.extend(shadow::faults(change));
-        let existing = if change.changes.iter().any(|file| seals.has(&file.path)) { "the existing " } else { "" };
+        let existing =
+            if change.changes.iter().any(|file| seals.has(&file.path)) { "the existing " } else { "" };
         Ok(GateOutcome::of_faults(ID, &faults, &format!("{existing}tests and benchmarks are untouched")))
     }
 }
@@ -72,9 +75,14 @@ impl Gate for SealedAtRunTime {
         // A warm-up that fails is for the `output` gate to report.
         let _ = change.try_warm_up()?;
         let written = &change.built()?.written() - &runner.root.written();
-        let rewritten: Vec<&String> = written.iter().filter(|path| runner.files.has(path) && seals.has(path)).collect();
+        let rewritten: Vec<&String> =
+            written.iter().filter(|path| runner.files.has(path) && seals.has(path)).collect();
         let fault = format!("when it runs, it rewrites {}", text::some_of(&rewritten, 3));
-        Ok(if rewritten.is_empty() { GateOutcome::default() } else { GateOutcome::of_faults(ID, &[fault], "") })
+        Ok(if rewritten.is_empty() {
+            GateOutcome::default()
+        } else {
+            GateOutcome::of_faults(ID, &[fault], "")
+        })
     }
 }
 
@@ -86,7 +94,10 @@ fn touched(file: &FileChange, seal: Seal) -> Option<String> {
         (Some(before), Some(after)) => {
             let grows = seal == Seal::Test
                 && before.mode == after.mode
-                && code::texts(file).is_ok_and(|texts| inline::keeps_examples(&file.path, &texts[0], &texts[1]) && growth::only_adds_tests(&file.path, &texts));
+                && code::texts(file).is_ok_and(|texts| {
+                    inline::keeps_examples(&file.path, &texts[0], &texts[1])
+                        && growth::only_adds_tests(&file.path, &texts)
+                });
             if grows {
                 return None;
             }

@@ -6,9 +6,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::languages::Language;
-use crate::verify::code;
-use crate::verify::change::Change;
 use crate::verify::baseline::seals::Seal;
+use crate::verify::change::Change;
+use crate::verify::code;
 
 const SIGNS: [(&str, &str); 5] = [
     ("reads a variable that alma sets", r"\bALMA_[A-Z]+"),
