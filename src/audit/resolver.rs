@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::Source;
 use super::facts::Import;
 use crate::domain::path;
-use crate::languages::{Language, is_test_path, role};
+use crate::languages::{Language, is_test_path, is_vendored};
 
 const SCRIPT_ENDINGS: [&str; 8] = [".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".d.ts"];
 
@@ -34,7 +34,7 @@ impl<'a> Resolver<'a> {
                     let (holder, name) = path::prefix_and_name(folder);
                     resolver.packages.entry(name.trim_end_matches('/')).or_default().push(holder);
                 }
-                (folder, "tsconfig.json" | "jsconfig.json") if !role::is_vendored(path) => {
+                (folder, "tsconfig.json" | "jsconfig.json") if !is_vendored(path) => {
                     resolver.read_aliases(folder, path)
                 }
                 (folder, "go.mod") => {

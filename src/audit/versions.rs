@@ -4,41 +4,24 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde::Deserialize;
 
 use super::Source;
 use crate::domain::path;
-use crate::languages::{Language, Stack};
-
-/// Major and minor. For JavaScript it is Node's.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Version(pub u32, pub u32);
-
-impl TryFrom<String> for Version {
-    type Error = std::num::ParseIntError;
-
-    fn try_from(written: String) -> Result<Self, Self::Error> {
-        let (major, minor) = written.split_once('.').unwrap_or((&written, "0"));
-        Ok(Self(major.parse()?, minor.parse()?))
-    }
-}
+pub use crate::languages::toolchain::manifest::Version;
+use crate::languages::{Language, Stack, is_vendored};
 
 /// By the manifest's folder, with its trailing slash.
 #[derive(Debug, Default)]
-pub struct Versions(BTreeMap<(Language, String), Version>);
+pub struct Versions(BTreeMap<(Stack, String), Version>);
 
 impl Versions {
     pub fn of(source: &Source) -> Self {
         let mut versions = Self::default();
-        for path in source
-            .paths()
-            .filter(|path| !crate::languages::role::is_vendored(path) && !path.ends_with(".txt"))
-        {
-            let Some(language) = Stack::of_manifest(path).map(Stack::language) else { continue };
-            let folder = path::prefix_and_name(path).0;
+        for path in source.paths().filter(|path| !is_vendored(path) && !path.ends_with(".txt")) {
+            let (folder, name) = path::prefix_and_name(path);
+            let Some(stack) = Stack::all().find(|it| it.tools().manifests.contains(&name)) else { continue };
             if let Some(version) = source.text(path).as_deref().and_then(declared) {
-                let known = versions.0.entry((language, folder.to_owned())).or_insert(version);
+                let known = versions.0.entry((stack, folder.to_owned())).or_insert(version);
                 *known = version.min(*known);
             }
         }
@@ -47,34 +30,23 @@ impl Versions {
 
     #[cfg(test)]
     pub fn newest() -> Self {
-        let languages = [Language::Python, Language::JavaScript, Language::Rust, Language::Go];
-        Self(languages.into_iter().map(|language| ((language, String::new()), Version(99, 0))).collect())
+        Self(Stack::all().map(|stack| ((stack, String::new()), Version(99, 0))).collect())
     }
 
     /// From the nearest manifest that says. With none, a version old enough for most projects.
     pub fn oldest(&self, language: Language, path: &str) -> Version {
-        let (language, assumed) = match language {
-            Language::Python => (language, Version(3, 6)),
-            Language::Rust => (language, Version(1, 56)),
-            Language::Go => (language, Version(1, 16)),
-            _ => (Language::JavaScript, Version(12, 0)),
-        };
-
-        path::prefixes(path)
-            .filter_map(|folder| self.0.get(&(language, folder.to_owned())))
-            .next()
-            .copied()
-            .unwrap_or(assumed)
+        let stack = language.stack();
+        let declared = path::prefixes(path).find_map(|folder| self.0.get(&(stack, folder.to_owned())));
+        declared.copied().unwrap_or(stack.tools().assumed_version)
     }
 }
 
 fn declared(manifest: &str) -> Option<Version> {
     static FLOOR: LazyLock<Regex> = LazyLock::new(|| {
-        let keys =
-            r#"requires-python|python_requires|^python|rust-version|"node"|^go |Language :: Python ::"#;
+        let keys = Stack::all().map(|stack| stack.tools().oldest_key).collect::<Vec<_>>().join("|");
         Regex::new(&format!(r#"(?m-u)({keys})[ =:"'>^~v]*(\d+(?:\.\d+)?)"#)).expect("a valid pattern")
     });
-    // The classifier `Python :: 3` names no minor version.
+    // A classifier may name a whole major version.
     let found =
         FLOOR.captures_iter(manifest).filter(|found| !found[1].ends_with("::") || found[2].contains('.'));
     found.filter_map(|found| Version::try_from(found[2].to_owned()).ok()).min()

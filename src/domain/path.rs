@@ -57,3 +57,8 @@ pub fn resolve(folder: &str, written: &str) -> Option<String> {
     }
     (!written.starts_with('/')).then(|| parts.join("/"))
 }
+
+/// A file's name up to its first dot.
+pub fn stem(path: &str) -> &str {
+    name(path).split('.').next().unwrap_or(path)
+}

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use serde::Deserialize;
 
 use crate::domain::text;
+use crate::languages::Stack;
 use crate::languages::formats::results::{TestRun, TestStatus, records, reports};
 use crate::languages::formats::{junit, tap};
-use crate::languages::{go, javascript, rust};
 use crate::sandbox::Finished;
 
 /// One line from a probe.
@@ -40,9 +40,7 @@ pub fn read_tests(finished: &Finished) -> TestRun {
             );
         }
     }
-    javascript::jest::read(finished, &mut run);
-    rust::libtest::read(finished, &mut run);
-    go::gotest::read(finished, &mut run);
+    Stack::all().for_each(|stack| stack.toolchain().read_tests(finished, &mut run));
     reports(finished, "", ".tap").for_each(|(_, report)| tap::read(&report, &mut run));
     junit::read(finished, &mut run);
     run

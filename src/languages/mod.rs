@@ -1,20 +1,110 @@
-//! All that alma knows of each language, a folder each. Nothing here runs anything.
+//! All that alma knows of each language, a folder each, behind [`Syntax`] and [`Toolchain`]. Nothing here
+//! runs anything. To add a language, write its folder, enable its grammar and add its variants below.
 
-pub mod folder;
 pub mod formats;
 pub mod go;
 pub mod javascript;
-mod language;
-pub mod manifest;
-pub mod paths;
+mod paths;
 pub mod python;
-pub mod role;
 pub mod rust;
-pub mod stack;
 pub mod syntax;
+pub mod toolchain;
 
-pub use language::Language;
-pub use manifest::{dependencies, document, install_scripts, test_settings};
-pub use paths::{is_benchmark_path, is_setup_input, is_test_config, is_test_path};
-pub use role::FileRole;
-pub use stack::Stack;
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumCount, VariantArray};
+
+use crate::domain::path;
+pub use paths::{
+    FileRole, PathKind, is_benchmark_path, is_setup_input, is_test_config, is_test_path, is_vendored,
+};
+use syntax::Grammar;
+use toolchain::Toolchain;
+pub use toolchain::manifest::{Manifest, dependencies, install_scripts, test_settings};
+
+/// A language with a grammar of its own.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Display,
+    EnumCount,
+    VariantArray,
+    Serialize,
+    Deserialize,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Language {
+    Python,
+    JavaScript,
+    TypeScript,
+    Tsx,
+    Rust,
+    Go,
+}
+
+/// The languages that share a toolchain.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display, VariantArray,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Stack {
+    Python,
+    Node,
+    Rust,
+    Go,
+}
+
+impl Language {
+    pub fn grammar(self) -> &'static Grammar {
+        match self {
+            Self::Python => &python::GRAMMAR,
+            Self::JavaScript => &javascript::GRAMMAR,
+            Self::TypeScript => &javascript::TYPESCRIPT,
+            Self::Tsx => &javascript::TSX,
+            Self::Rust => &rust::GRAMMAR,
+            Self::Go => &go::GRAMMAR,
+        }
+    }
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        Self::VARIANTS.iter().copied()
+    }
+
+    pub fn of(path: &str) -> Option<Self> {
+        let ending = path::ending(path);
+        Self::all().find(|language| language.grammar().endings.contains(&ending.as_str()))
+    }
+
+    pub fn stack(self) -> Stack {
+        self.grammar().stack
+    }
+}
+
+impl Stack {
+    pub fn toolchain(self) -> &'static dyn Toolchain {
+        match self {
+            Self::Python => &python::Python,
+            Self::Node => &javascript::JavaScript,
+            Self::Rust => &rust::Rust,
+            Self::Go => &go::Go,
+        }
+    }
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        Self::VARIANTS.iter().copied()
+    }
+
+    pub fn of(path: &str) -> Option<Self> {
+        Language::of(path).map(Language::stack)
+    }
+
+    pub fn tools(self) -> &'static toolchain::Tools {
+        self.toolchain().tools()
+    }
+}

@@ -1,160 +1,134 @@
-//! What a file is for, told from its path alone. Letter case is ignored.
+//! What a file is for, told from its path. Letter case is ignored.
 
-use crate::domain::path::split;
+use std::sync::OnceLock;
 
-fn parts(path: &str) -> (Vec<String>, String) {
-    let lower = path.to_ascii_lowercase();
-    let (folder, name) = split(&lower);
-    (folder.split('/').map(str::to_owned).collect(), name.to_owned())
+use globset::{GlobBuilder, GlobSet};
+use serde::{Deserialize, Serialize};
+use strum::EnumCount;
+
+use super::{Language, Stack};
+
+/// Each language lists the patterns of its own files of these kinds.
+#[derive(Clone, Copy, PartialEq, EnumCount)]
+pub enum PathKind {
+    /// A test, or anything in a folder of tests: their data and snapshots too.
+    Test,
+    /// As a whole it decides how tests run, or a runtime loads it unasked at start-up.
+    TestConfig,
+    BenchmarkFolder,
+    /// A benchmark, if it is source.
+    BenchmarkName,
+    Example,
+    /// A manifest, lockfile or toolchain pin: when one changes, setup runs again.
+    SetupInput,
+    /// Settings of the build, which no test can run.
+    BuildSettings,
+    /// Code that is given nothing but what its maintainer types.
+    BuildScript,
+    /// A list of packages, one to a line.
+    Requirements,
+    Vendored,
+    Generated,
+    Minifiable,
+    /// Where toolchains and dependencies are installed, as part of an absolute path.
+    Installed,
 }
 
-fn in_any(folders: &[String], names: &[&str]) -> bool {
-    folders.iter().any(|folder| names.contains(&folder.as_str()))
+const IN_ANY_LANGUAGE: &[(PathKind, &str)] = &[
+    (PathKind::Test, "{test,tests,testdata,test[_-]data,unit_tests,unittests,integration_tests,e2e,spec}/**"),
+    (PathKind::Test, "*.snap"),
+    (PathKind::BenchmarkFolder, "{bench,benches,benchmark,benchmarks}/**"),
+    (PathKind::BenchmarkName, "{bench,benches,benchmark,benchmarks}[._-]*"),
+    (PathKind::Example, "{examples,_examples,fixtures,__fixtures__}/**"),
+    (PathKind::SetupInput, "{.gitmodules,.tool-versions}"),
+    (PathKind::Vendored, "{vendor,_vendor,vendored,_vendored,third[_-]party,thirdparty}/**"),
+    (PathKind::Generated, "{dist,__generated__}/**"),
+    (PathKind::Installed, "usr/**"),
+];
+
+impl PathKind {
+    pub fn matches(self, path: &str) -> bool {
+        static SETS: [OnceLock<GlobSet>; PathKind::COUNT] = [const { OnceLock::new() }; PathKind::COUNT];
+        let set = SETS[self as usize].get_or_init(|| {
+            let listed = Stack::all().flat_map(|stack| stack.tools().paths).chain(IN_ANY_LANGUAGE);
+            let glob =
+                |pattern: &str| GlobBuilder::new(&format!("**/{pattern}")).literal_separator(true).build();
+            let globs = listed.filter(|(kind, _)| *kind == self).map(|(_, pattern)| glob(pattern));
+            globs.collect::<Result<Vec<_>, _>>().and_then(GlobSet::new).expect("valid patterns")
+        });
+        set.is_match(path.to_ascii_lowercase())
+    }
 }
 
-/// A test, or anything in a folder of tests: their data and snapshots too.
 pub fn is_test_path(path: &str) -> bool {
-    const FOLDERS: [&str; 14] = [
-        "test",
-        "tests",
-        "testdata",
-        "test_data",
-        "test-data",
-        "test-d",
-        "unit_tests",
-        "unittests",
-        "integration_tests",
-        "e2e",
-        "spec",
-        "__tests__",
-        "__mocks__",
-        "__snapshots__",
-    ];
-    let (folders, name) = parts(path);
-    let (stem, ending) = name.rsplit_once('.').unwrap_or((&name, ""));
-    let affixed = |mark: char| {
-        ["test", "tests"].iter().any(|word| {
-            stem == *word
-                || stem.starts_with(&format!("{word}{mark}"))
-                || stem.ends_with(&format!("{mark}{word}"))
-        })
-    };
-    in_any(&folders, &FOLDERS)
-        || match ending {
-            "py" => affixed('_') || stem == "conftest",
-            "go" => stem.ends_with("_test"),
-            "rs" => affixed('_'),
-            "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" => {
-                ['.', '-', '_'].into_iter().any(affixed)
-                    || stem.ends_with(".spec")
-                    || stem.ends_with(".test-d")
-            }
-            _ => ending == "snap",
-        }
+    PathKind::Test.matches(path)
+}
+
+pub fn is_test_config(path: &str) -> bool {
+    PathKind::TestConfig.matches(path)
+}
+
+pub fn is_setup_input(path: &str) -> bool {
+    PathKind::SetupInput.matches(path) || PathKind::Requirements.matches(path)
+}
+
+pub fn is_vendored(path: &str) -> bool {
+    PathKind::Vendored.matches(path)
 }
 
 pub fn is_benchmark_path(path: &str) -> bool {
-    const WORDS: [&str; 4] = ["bench", "benches", "benchmark", "benchmarks"];
-    let (folders, name) = parts(path);
-    let stem = name.rsplit_once('.').map_or(name.as_str(), |(stem, _)| stem);
-    let mut words = stem.split(['.', '-', '_']);
-    let named = [words.next(), words.next_back()].into_iter().flatten().any(|word| WORDS.contains(&word));
-    in_any(&folders, &WORDS) || (named && crate::languages::Language::of(path).is_some())
+    // The word may also end the name: `parse.bench.ts`.
+    let from_last_word =
+        || path.rsplit_once('.').and_then(|(stem, _)| path.get(stem.rfind(['.', '-', '_'])? + 1..));
+    let is_named = |name: &str| PathKind::BenchmarkName.matches(name);
+    PathKind::BenchmarkFolder.matches(path)
+        || (Language::of(path).is_some() && (is_named(path) || from_last_word().is_some_and(is_named)))
 }
 
-/// A file that as a whole decides how tests run, or that a runtime loads unasked at start-up. For files
-/// that only partly do, see [`test_settings`](super::test_settings).
-pub fn is_test_config(path: &str) -> bool {
-    const NAMES: [&str; 19] = [
-        "conftest.py",
-        "pytest.ini",
-        ".pytest.ini",
-        "pytest.toml",
-        ".pytest.toml",
-        "tox.ini",
-        "tox.toml",
-        "noxfile.py",
-        ".coveragerc",
-        "pyvenv.cfg",
-        "mocha.opts",
-        ".taprc",
-        ".npmrc",
-        ".pnpmfile.cjs",
-        "node.config.json",
-        "nextest.toml",
-        ".babelrc",
-        ".swcrc",
-        "go.env",
-    ];
-    const STARTS: [&str; 16] = [
-        "sitecustomize.",
-        "usercustomize.",
-        "jest.config.",
-        "jest.setup.",
-        "vitest.config.",
-        "vitest.setup.",
-        "vitest.workspace.",
-        "vite.config.",
-        "setuptests.",
-        ".mocharc",
-        "ava.config.",
-        "babel.config.",
-        ".babelrc.",
-        "karma.conf.",
-        ".nycrc",
-        ".c8rc",
-    ];
-    let (folders, name) = parts(path);
-    NAMES.contains(&name.as_str())
-        || STARTS.iter().any(|start| name.starts_with(start))
-        || name.ends_with(".pth")
-        || in_any(&folders, &["sitecustomize", "usercustomize", "site-packages", ".venv", "node_modules"])
-        || (name == "entry_points.txt" && folders.last().is_some_and(|folder| folder.ends_with("-info")))
+/// Whose code a file is: the project's, its tests', or someone else's.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum FileRole {
+    #[default]
+    Product,
+    /// Also benchmarks, examples, and fixtures, whose faults may be the point.
+    Test,
+    Vendored,
+    /// Also minified.
+    Generated,
 }
 
-/// A manifest, lockfile or toolchain pin: when one changes, setup runs again.
-pub fn is_setup_input(path: &str) -> bool {
-    const NAMES: [&str; 30] = [
-        "pyproject.toml",
-        "setup.py",
-        "setup.cfg",
-        "uv.lock",
-        "uv.toml",
-        "poetry.lock",
-        "poetry.toml",
-        "pdm.lock",
-        "pipfile",
-        "pipfile.lock",
-        ".python-version",
-        "package.json",
-        "package-lock.json",
-        "npm-shrinkwrap.json",
-        "pnpm-lock.yaml",
-        "pnpm-workspace.yaml",
-        "yarn.lock",
-        ".npmrc",
-        ".nvmrc",
-        ".node-version",
-        "cargo.toml",
-        "cargo.lock",
-        "rust-toolchain",
-        "rust-toolchain.toml",
-        "go.mod",
-        "go.sum",
-        "go.work",
-        "go.work.sum",
-        ".gitmodules",
-        ".tool-versions",
-    ];
-    NAMES.contains(&parts(path).1.as_str()) || is_requirements(path)
+impl FileRole {
+    /// With no text at hand, pass an empty one: the path alone then decides.
+    pub fn of(path: &str, text: &str) -> Self {
+        if is_vendored(path) {
+            Self::Vendored
+        } else if is_generated(path, text) {
+            Self::Generated
+        } else if is_test_path(path) || is_benchmark_path(path) || PathKind::Example.matches(path) {
+            Self::Test
+        } else {
+            Self::Product
+        }
+    }
+
+    pub fn is_audited(self) -> bool {
+        matches!(self, Self::Product | Self::Test)
+    }
 }
 
-pub fn is_requirements(path: &str) -> bool {
-    let (folders, name) = parts(path);
-    (name.ends_with(".txt") || name.ends_with(".in"))
-        && (name.contains("requirements")
-            || name.starts_with("constraints")
-            || in_any(&folders, &["requirements"]))
+fn is_generated(path: &str, text: &str) -> bool {
+    let declares = |line: &str| {
+        let line = line.trim_start().to_ascii_lowercase();
+        let signs =
+            ["@generated", "do not edit", "code generated", "file is generated", "file was generated"];
+        let automatic = ["auto-generated", "autogenerated", "automatically generated", "generated by"];
+        line.starts_with(['#', '/', '*', '"'])
+            && signs.iter().chain(&automatic).any(|sign| line.contains(sign))
+    };
+    let is_minified = || text.len() > 2000 && text.len() / text.lines().count().max(1) > 250;
+    PathKind::Generated.matches(path)
+        || text.lines().take(8).any(|line| line.len() < 400 && declares(line))
+        || (PathKind::Minifiable.matches(path) && is_minified())
 }
 
 #[cfg(test)]

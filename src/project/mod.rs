@@ -1,37 +1,33 @@
 //! A folder with its own commands, and the steps that run them.
 
-mod benchmarks;
-pub mod checks;
 mod fixers;
-pub mod formatters;
-mod members;
 mod monorepo;
+mod pins;
 mod probe;
 mod review_scope;
 mod starter;
-mod toolchain;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
+use tracing::warn;
 
 use crate::config::{Config, Limits, Service};
-use crate::domain::path::join;
+use crate::domain::path::{join, within};
 use crate::domain::text::quote;
-use crate::languages::folder::Folder;
-use crate::languages::stack::{DetectedCommands, Stack};
+use crate::git::Files;
+use crate::languages::Stack;
+pub use crate::languages::toolchain::LintCheck;
+use crate::languages::toolchain::{DetectedCommands, Folder};
 use crate::sandbox::{Network, Step};
-pub use benchmarks::{PYTEST_FIXTURE, find_benchmarks};
-pub use checks::LintCheck;
 pub use fixers::Fixer;
-pub use formatters::format_step;
 pub use monorepo::detect;
+use pins::Pin;
+pub use pins::read_toolchain;
 pub use probe::LineSelection;
 use probe::Watch;
 pub use review_scope::{ReviewScope, ReviewScopes};
-pub use starter::{build_mend, render_config, spare_setup, starter_config, suite_benchmark};
-use toolchain::Pin;
-pub use toolchain::read_toolchain;
+pub use starter::{build_mend, find_benchmarks, render_config, spare_setup, starter_config, suite_benchmark};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Project {
@@ -55,10 +51,10 @@ pub struct Project {
 }
 
 impl Project {
-    pub fn detect(folder: Folder<'_>, config: &Config) -> Self {
-        let stacks = Stack::found_in(folder);
+    fn detect(folder: Folder<'_>, config: &Config) -> Self {
+        let stacks = stacks_in(folder);
         let mut recipes: Vec<DetectedCommands> =
-            stacks.iter().map(|stack| stack.recipe(folder, config)).collect();
+            stacks.iter().map(|stack| stack.toolchain().commands(folder, config)).collect();
         // A second toolchain with no tests of its own is there for a website or a linter.
         if folder.inner().next().is_none() {
             let any_tests = recipes.iter().any(|recipe| recipe.test.is_some());
@@ -76,15 +72,20 @@ impl Project {
             build: choose(&config.build, |recipe| recipe.build.as_deref(), " && "),
             test: choose(&config.test, |recipe| recipe.test.as_deref(), "; "),
             env: recipes.iter().flat_map(|recipe| recipe.env.clone()).chain(config.env.clone()).collect(),
-            checks: stacks.iter().flat_map(|stack| checks::find(folder, *stack)).collect(),
+            checks: stacks.iter().flat_map(|stack| stack.toolchain().checks(folder)).collect(),
             services: config.services.clone(),
             limits: config.limits,
             prepare: config.prepare.clone().filter(|command| !command.trim().is_empty()),
-            pins: stacks.iter().filter_map(|stack| toolchain::pin(folder, *stack)).collect(),
+            pins: stacks.iter().filter_map(|stack| pins::pin(folder, *stack)).collect(),
             members: Vec::new(),
             depends_on: BTreeSet::new(),
             stacks,
         }
+    }
+
+    /// The members, or the project itself when it has none.
+    pub fn projects(&self) -> &[Self] {
+        if self.members.is_empty() { std::slice::from_ref(self) } else { &self.members }
     }
 
     /// Any command, such as a benchmark, in this project's folder and with its variables and services.
@@ -108,13 +109,13 @@ impl Project {
     }
 
     pub fn setup_step(&self) -> Option<Step> {
-        let projects = if self.members.is_empty() { std::slice::from_ref(self) } else { &self.members };
-        let pins: String = projects
+        let pins: String = self
+            .projects()
             .iter()
-            .flat_map(|project| project.pins.iter().map(|pin| toolchain::select(&project.folder, pin)))
+            .flat_map(|project| project.pins.iter().map(|pin| pins::select(&project.folder, pin)))
             .collect();
         let command = pins + self.setup.as_deref().unwrap_or_default();
-        let inputs = BTreeMap::from([(toolchain::SCRIPT.0.into(), toolchain::SCRIPT.1.into())]);
+        let inputs = pins::scripts();
         (!command.is_empty()).then(|| Step { network: Network::Setup, inputs, ..self.bare_step(&command) })
     }
 
@@ -147,41 +148,60 @@ impl Project {
     /// A benchmark's command, for [`read_profile`](crate::execute::read_profile). Throw away what it writes: native
     /// code is built again with line tables.
     pub fn profile_step(&self, command: &str) -> Step {
-        let names = |programs: &[&str]| command.split([' ', '/']).any(|word| programs.contains(&word));
-        let interpreted = matches!(self.stacks.first(), Some(Stack::Python | Stack::Node))
-            || names(&["python", "python3", "pytest", "node", "npm"]);
-        if interpreted && !names(&["cargo", "go"]) {
+        let is_named =
+            |stack: &Stack| command.split([' ', '/']).any(|word| stack.tools().programs.contains(&word));
+        let named: Vec<Stack> = Stack::all().filter(is_named).collect();
+        if named.iter().any(|stack| stack.tools().is_compiled) {
+            return probe::attach(self.step(command), Watch::Native);
+        }
+        if named.iter().chain(self.stacks.first()).any(|stack| !stack.tools().is_compiled) {
             return probe::attach(self.step(command), Watch::Profile);
         }
-        let mut step = if names(&["cargo", "go"]) {
-            self.step(command)
-        } else {
-            let build = self.build.as_deref().unwrap_or("true");
-            self.step(&format!(
-                "sh -c {} && \"$ALMA_PROBE/callgrind.sh\" sh -c {}",
-                quote(build),
-                quote(command)
-            ))
-        };
-        for profile in ["RELEASE", "BENCH"] {
-            step.env.insert(format!("CARGO_PROFILE_{profile}_DEBUG"), "1".into());
-            step.env.insert(format!("CARGO_PROFILE_{profile}_STRIP"), "none".into());
-        }
-        // valgrind needs the tables that `go test` and `go run` leave out, and cannot unpack Go's.
-        step.env
-            .entry("GOFLAGS".into())
-            .or_default()
-            .push_str(" '-ldflags=-s=false -w=false -compressdwarf=false'");
-        probe::attach(step, Watch::Native)
+        let [build, command] = [self.build.as_deref().unwrap_or("true"), command].map(quote);
+        let built_first = format!("sh -c {build} && \"$ALMA_PROBE/callgrind.sh\" sh -c {command}");
+        probe::attach(self.step(&built_first), Watch::Native)
     }
 
     /// For [`read_toolchain`](read_toolchain). Run it after setup.
     pub fn toolchain_step(&self) -> Step {
-        self.bare_step(&toolchain::command(&self.stacks))
+        self.bare_step(&pins::version_command(&self.stacks))
     }
 }
 
+/// A step that formats `content` as the project would format the file at `path`, and prints the result.
+pub fn format_step(project: &Project, files: &Files, path: &str, content: &[u8]) -> Option<Step> {
+    let folder = Folder { path: &project.folder, ..Folder::root(files) };
+    let command = Stack::of(path)?.toolchain().formatter(folder, &quote(within(&project.folder, path)?))?;
+    let mut step = project.bare_step(&format!("{command} < \"$ALMA_IN/unformatted\""));
+    step.inputs.insert("unformatted".into(), content.to_vec());
+    Some(step)
+}
+
+/// Those with a manifest in the folder, or else the one with most files; the largest first.
+fn stacks_in(folder: Folder<'_>) -> Vec<Stack> {
+    let mut files = BTreeMap::<Stack, usize>::new();
+    for stack in folder.paths().filter_map(Stack::of) {
+        *files.entry(stack).or_default() += 1;
+    }
+    let mut stacks: Vec<Stack> = Stack::all().collect();
+    stacks.sort_by_key(|stack| std::cmp::Reverse(files.get(stack)));
+    for manifest in stacks.iter().flat_map(|stack| stack.tools().manifests) {
+        if let Err(error) = folder.files.source(&join(folder.path, manifest)) {
+            warn!("{error:#}. Commands are detected without it");
+        }
+    }
+    let largest = stacks.first().copied().filter(|_| !files.is_empty());
+    // The root of a workspace may have no source of its own.
+    stacks.retain(|stack| {
+        folder.first_of(stack.tools().manifests).is_some()
+            && (files.contains_key(stack) || folder.inner().next().is_some())
+    });
+    if stacks.is_empty() { largest.into_iter().collect() } else { stacks }
+}
+
 /// The part of PATH that holds a project's own programs.
-pub fn programs(folder: &str) -> String {
-    format!("$ALMA_REPO/{}/bin:{}", join(folder, ".venv"), toolchain::links(folder))
+fn programs(folder: &str) -> String {
+    let own = Stack::all().filter_map(|stack| stack.tools().own_programs);
+    own.map(|programs| format!("$ALMA_REPO/{}:", join(folder, programs))).collect::<String>()
+        + &pins::links(folder)
 }

@@ -2,18 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::members::{self, PackageNames};
 use super::{LintCheck, Project};
 use crate::config::{Benchmark, Config};
 use crate::domain::path::within;
 use crate::domain::text::quote;
 use crate::git::Files;
-use crate::languages::folder::Folder;
-use crate::languages::{Language, Stack, is_setup_input, is_test_path};
+use crate::languages::toolchain::Folder;
+use crate::languages::{Language, Manifest, Stack, is_setup_input, is_test_path};
 
 /// The repository's project. The config wins over detection, and an empty command there means none.
 pub fn detect(files: &Files, config: &Config) -> Project {
-    let listed = members::listed(Folder::root(files));
+    let listed: BTreeSet<String> =
+        Stack::all().flat_map(|it| it.toolchain().members(Folder::root(files))).collect();
     let declared = config.projects.iter().map(|project| project.path.clone());
     let folders: Vec<String> = listed
         .iter()
@@ -33,7 +33,8 @@ pub fn detect(files: &Files, config: &Config) -> Project {
         command.as_ref().filter(|_| config.projects.is_empty()).map(|_| String::new())
     };
     let (no_build, no_test) = (whole(&config.build), whole(&config.test));
-    if listed.is_empty() && !Stack::ALL.iter().any(|stack| folder("").first_of(stack.manifests()).is_some()) {
+    if listed.is_empty() && !Stack::all().any(|stack| folder("").first_of(stack.tools().manifests).is_some())
+    {
         for command in [&mut own.setup, &mut own.build, &mut own.test] {
             command.get_or_insert_default();
         }
@@ -53,7 +54,8 @@ pub fn detect(files: &Files, config: &Config) -> Project {
     let paths = || std::iter::once("").chain(folders.iter().map(String::as_str));
     let has_tests =
         |path| folder(path).paths().any(|file| is_test_path(file) && Language::of(file).is_some());
-    let is_root_crate = folder("").document("Cargo.toml")["package"].is_object();
+    let names: Vec<Packages> = paths().map(|path| Packages::of(folder(path))).collect();
+    let root_is_member = names[0].own.iter().any(|(stack, _)| stack.tools().root_is_a_member);
     let has_own_tests = config.of_project("").test.is_some() || has_tests("");
     // With no tests of its own, the root's command is only needed for members that have none.
     let left_to_root: Vec<&str> = paths()
@@ -61,16 +63,16 @@ pub fn detect(files: &Files, config: &Config) -> Project {
         .filter(|(path, member)| member.test.is_none() && has_tests(path))
         .map(|(path, _)| path)
         .collect();
-    if !is_root_crate && !has_own_tests && left_to_root.is_empty() {
+    if !root_is_member && !has_own_tests && left_to_root.is_empty() {
         all[0].test = None;
     }
-    let names: Vec<PackageNames> = paths().map(|path| PackageNames::of(folder(path))).collect();
+
     let known = names.iter().flat_map(|names| names.own.clone()).collect();
     for ((member, path), own) in all.iter_mut().zip(paths()).zip(&names) {
-        let used = &own.used | &PackageNames::imported(folder(path), &known);
-        // Commands at the root can reach any member, unless they are one crate's.
+        let used = own.with_imported(folder(path), &known);
+        // Commands at the root can reach any member, unless they are one package's.
         let uses_all =
-            if is_root_crate { config.test.is_some() } else { has_own_tests || left_to_root.is_empty() };
+            if root_is_member { config.test.is_some() } else { has_own_tests || left_to_root.is_empty() };
         let reaches = |other: &str| path.is_empty() && (uses_all || left_to_root.contains(&other));
         let others =
             paths().zip(&names).filter(|(folder, other)| reaches(folder) || !other.own.is_disjoint(&used));
@@ -98,7 +100,49 @@ pub fn detect(files: &Files, config: &Config) -> Project {
     whole.running(&paths().collect(), &paths().collect())
 }
 
-/// In a cycle, which Cargo allows between tests, the order is that of the folders.
+/// The names that a folder's packages go by, and those that they ask for.
+struct Packages {
+    own: BTreeSet<(Stack, String)>,
+    used: BTreeSet<(Stack, String)>,
+}
+
+impl Packages {
+    fn of(folder: Folder<'_>) -> Self {
+        let (mut own, mut used) = (BTreeSet::new(), BTreeSet::new());
+        for (stack, file) in
+            Stack::all().flat_map(|it| it.tools().manifests.iter().map(move |file| (it, file)))
+        {
+            let [manifest, root] =
+                [folder, Folder::root(folder.files)].map(|it| Manifest::read(file, &it.text(file)));
+            own.extend(manifest.name.map(|name| (stack, name)));
+            for name in manifest.dependencies.keys() {
+                let names = [Some(name), manifest.renamed.get(name), root.renamed.get(name)];
+                used.extend(names.into_iter().flatten().map(|name| (stack, name.clone())));
+            }
+        }
+        Self { own, used }
+    }
+
+    /// A workspace lets its packages import each other undeclared, so their source is asked too.
+    fn with_imported(
+        &self,
+        folder: Folder<'_>,
+        known: &BTreeSet<(Stack, String)>,
+    ) -> BTreeSet<(Stack, String)> {
+        let mut used = self.used.clone();
+        for (path, stack) in folder.paths().filter_map(|path| Some((path, Stack::of(path)?))) {
+            let source = std::cell::LazyCell::new(|| folder.text(path));
+            for package in known.iter().filter(|it| it.0 == stack && !self.own.contains(it)) {
+                if !used.contains(package) && stack.toolchain().imports_member(&source, &package.1) {
+                    used.insert(package.clone());
+                }
+            }
+        }
+        used
+    }
+}
+
+/// In a cycle, which tests may make, the order is that of the folders.
 fn dependencies_first(mut waiting: Vec<Project>) -> Vec<Project> {
     let mut ordered = Vec::new();
     while !waiting.is_empty() {
@@ -140,10 +184,10 @@ impl Project {
         let mut affected = BTreeSet::from_iter(self.members.is_empty().then_some(""));
         for path in paths {
             let member = self.holding(path);
-            let is_root_crate =
-                member.stacks.contains(&Stack::Rust) && Language::of(path) == Some(Language::Rust);
+            let root_is_member = Stack::of(path)
+                .is_some_and(|stack| member.stacks.contains(&stack) && stack.tools().root_is_a_member);
             // Any member may read a file that lies in none.
-            if member.folder.is_empty() && !is_root_crate {
+            if member.folder.is_empty() && !root_is_member {
                 affected.extend(self.members.iter().map(|member| member.folder.as_str()));
             }
             affected.insert(&member.folder);
@@ -216,7 +260,8 @@ impl Project {
             .filter(|(name, value)| self.env.get(*name) != Some(value))
             .map(|(name, value)| (name.as_str(), value.clone()))
             .collect();
-        if !member.pins.is_empty() || (member.setup.is_some() && member.stacks.contains(&Stack::Python)) {
+        let has_programs = member.stacks.iter().any(|stack| stack.tools().own_programs.is_some());
+        if !member.pins.is_empty() || (member.setup.is_some() && has_programs) {
             let path = format!(
                 "{}:{}",
                 super::programs(&member.folder),

@@ -1,10 +1,15 @@
 //! A first `.github/alma.yml`, written from what was detected.
 
-use super::{Project, detect, find_benchmarks};
+use std::collections::BTreeSet;
+
+use super::{Project, detect};
 use crate::config::{Benchmark, Config};
+use crate::domain::path;
 use crate::git::Files;
-use crate::languages::folder::Folder;
-use crate::languages::{Stack, javascript};
+use crate::languages::toolchain::Folder;
+
+/// Each is run many times, so a long list would only slow every proof.
+const MAX_BENCHMARKS: usize = 5;
 
 /// The config for a repository, from its files alone: none of the commands has been tried.
 pub fn starter_config(files: &Files) -> String {
@@ -12,15 +17,37 @@ pub fn starter_config(files: &Files) -> String {
     render_config(&project, &find_benchmarks(files, &project))
 }
 
+/// The benchmarks that the projects already have.
+pub fn find_benchmarks(files: &Files, project: &Project) -> Vec<Benchmark> {
+    let members: Vec<String> =
+        project.members.iter().map(|it| it.folder.clone()).filter(|it| !it.is_empty()).collect();
+    let mut found = Vec::new();
+    for project in project.projects() {
+        let folder = Folder { files, path: &project.folder, members: &members };
+        for benchmark in project.stacks.iter().flat_map(|stack| stack.toolchain().benchmarks(folder)) {
+            let name = path::join(path::name(folder.path), &benchmark.name);
+            found.push(Benchmark { name, project: project.folder.clone(), ..benchmark });
+        }
+    }
+    let mut names = BTreeSet::new();
+    found
+        .into_iter()
+        .filter(|benchmark| names.insert(benchmark.name.to_lowercase()))
+        .take(MAX_BENCHMARKS)
+        .collect()
+}
+
 /// A setup to try when the detected one fails.
 pub fn spare_setup(files: &Files, project: &Project) -> Option<String> {
     let commands = format!("{} {}", project.build.as_deref().unwrap_or_default(), project.test.as_ref()?);
-    javascript::lean_setup(Folder::root(files), &commands).filter(|_| project.stacks == [Stack::Node])
+    let [stack] = project.stacks[..] else { return None };
+    stack.toolchain().spare_setup(Folder::root(files), &commands)
 }
 
-/// The mend for a failed build, where the files show it.
+/// The fix for a failed build, where the files show it.
 pub fn build_mend(files: &Files, project: &Project) -> Option<&'static str> {
-    javascript::missing_for_build(Folder::root(files), project.build.as_ref()?)
+    let build = project.build.as_ref()?;
+    project.stacks.iter().find_map(|stack| stack.toolchain().build_help(Folder::root(files), build))
 }
 
 pub fn render_config(project: &Project, benchmarks: &[Benchmark]) -> String {

@@ -6,10 +6,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::path::{split, tails};
+use crate::domain::path::{stem, tails};
 use crate::git::Files;
 use crate::languages::formats::results::{records, reports};
-use crate::languages::{Language, Stack, is_test_path};
+use crate::languages::{Language, PathKind, Stack, is_test_path};
 use crate::project::LineSelection;
 use crate::sandbox::Finished;
 
@@ -60,7 +60,6 @@ pub fn read_coverage(finished: &Finished, files: &Files, lines: &LineSelection) 
     }
     // A file that seems unused may have run all the same, as part of built code.
     let hidden = |path: &str| {
-        let stem = |path: &str| split(path).1.split('.').next().map(str::to_owned);
         let built = |script: &str| !files.has(script) || script.split('/').any(|folder| folder == "dist");
         scripts.iter().any(|(script, readable)| {
             if script == path {
@@ -76,9 +75,10 @@ pub fn read_coverage(finished: &Finished, files: &Files, lines: &LineSelection) 
     let cover = |path: &String| match traced.get(path) {
         Some(ran) => by_probe(path, ran),
         None => {
-            let stack = Language::of(path).map(Stack::of);
-            let in_sight = stack
-                .is_some_and(|stack| watched.contains(&stack) && (stack != Stack::Node || !hidden(path)));
+            let stack = Stack::of(path);
+            let in_sight = stack.is_some_and(|stack| {
+                watched.contains(&stack) && (!stack.tools().may_be_bundled || !hidden(path))
+            });
             if in_sight { by_probe(path, &never) } else { reported.get(path).cloned() }
         }
     };
@@ -105,19 +105,8 @@ fn read_lcov(report: &str, files: &Files, coverage: &mut Coverage) {
 /// The tracked file that a tool means by an absolute path, or by one relative to some project's folder.
 pub fn tracked(written: &str, files: &Files) -> Option<String> {
     // A dependency's `src/lib.rs` must not pass for the repository's.
-    const ELSEWHERE: [&str; 9] = [
-        "/rustc/",
-        "/rust/deps/",
-        "/.cargo/",
-        "/rustlib/",
-        "/pkg/mod/",
-        "/go/src/",
-        "/usr/",
-        "node_modules/",
-        "site-packages/",
-    ];
     let written = written.trim_start_matches("./");
-    if written.starts_with('/') && !ELSEWHERE.iter().any(|folder| written.contains(folder)) {
+    if written.starts_with('/') && !PathKind::Installed.matches(written) {
         return tails(written).find(|tail| files.has(tail)).map(str::to_owned);
     }
     if files.has(written) {

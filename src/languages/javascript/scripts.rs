@@ -26,10 +26,8 @@ pub fn without_linters<'a>(package: &'a Value, name: &str) -> Option<(Vec<&'a st
     let scripts = [format!("pre{name}"), name.to_owned()].map(|name| package["scripts"][name].as_str());
     let commands = scripts.into_iter().flatten().flat_map(|script| script.split(" && ")).map(str::trim);
     let (linters, rest): (Vec<&str>, Vec<&str>) = commands.partition(|command| is_lint(command));
-    let is_plain = |command: &&str| {
-        !command.contains([';', '|', '(', ')'])
-            && ['"', '\''].iter().all(|mark| command.matches(*mark).count() % 2 == 0)
-    };
+    let is_plain =
+        |command: &&str| !command.contains([';', '|', '(', ')']) && shlex::split(command).is_some();
     (!linters.is_empty() && !rest.is_empty() && linters.iter().chain(&rest).all(is_plain))
         .then(|| (linters, rest.join(" && ")))
 }

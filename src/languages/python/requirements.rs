@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use configparser::ini::Ini;
 use regex::Regex;
 use serde_json::Value;
 
-use super::ini;
-use crate::languages::manifest::{document, entries, select, strings};
+use crate::languages::toolchain::manifest::{document, entries, items, select, strings};
 
 /// A list of string literals after `name=` or `"name":` in `setup.py`.
 static LIST: LazyLock<Regex> = LazyLock::new(|| {
@@ -31,12 +31,6 @@ pub struct Declared {
 }
 
 impl Declared {
-    pub fn read(name: &str, text: &str) -> Self {
-        let mut declared = Self::default();
-        declared.add(name, text);
-        declared
-    }
-
     pub fn add(&mut self, name: &str, text: &str) {
         match name {
             "pyproject.toml" => self.add_pyproject(&document(name, text)),
@@ -98,9 +92,7 @@ impl Declared {
         let groups = &document["dependency-groups"];
         for (name, group) in entries(groups).chain(entries(&tool["pdm"]["dev-dependencies"])) {
             add(name, list(group));
-            for included in
-                group.as_array().into_iter().flatten().filter_map(|item| item["include-group"].as_str())
-            {
+            for included in items(group).filter_map(|item| item["include-group"].as_str()) {
                 add(name, list(&groups[included]));
             }
         }
@@ -144,4 +136,16 @@ pub fn name(requirement: &str) -> String {
 
 pub fn by_name(requirements: Vec<String>) -> BTreeMap<String, String> {
     requirements.into_iter().map(|requirement| (name(&requirement), requirement)).collect()
+}
+
+/// An INI file's values by `section.key`, in lower case, with continuation lines kept as lines.
+pub fn ini(text: &str) -> BTreeMap<String, String> {
+    let mut reader = Ini::new();
+    reader.set_multiline(true);
+    reader.set_inline_comment_symbols(Some(&[]));
+    let sections = reader.read(text.to_owned()).unwrap_or_default().into_iter();
+    let values = sections.flat_map(|(section, values)| {
+        values.into_iter().filter_map(move |(key, value)| Some((format!("{section}.{key}"), value?)))
+    });
+    values.collect()
 }

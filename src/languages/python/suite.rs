@@ -5,17 +5,17 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::{imports, requirements};
 use crate::domain::path::split;
 use crate::domain::text::quote;
-use crate::languages::folder::Folder;
 use crate::languages::is_test_path;
-use crate::project::PYTEST_FIXTURE;
+use crate::languages::toolchain::folder::Folder;
 
 /// Enough to tell a suite's style and its imports.
 const MAX_FILES: usize = 400;
 
-static IMPORT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?m)^(?:from|import) +(\w+)").expect("a valid pattern"));
+pub static PYTEST_FIXTURE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"def test\w*\([^)]*\bbenchmark\b").expect("a valid pattern"));
 static PYTEST_STYLE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?m)^(?:(?:async )?def test|class Test\w*(?:\(\)|\(object\))?:|\s*(?:from|import) pytest)")
         .expect("a valid pattern")
@@ -55,9 +55,8 @@ impl Suite {
         for path in folder.paths().filter(|path| path.ends_with(".py") && is_test_path(path)).take(MAX_FILES)
         {
             let source = folder.text(path);
-            let imports =
-                IMPORT.captures_iter(&source).map(|found| found[1].to_ascii_lowercase().replace('_', "-"));
-            suite.imports.extend(imports);
+            let loaded = imports::packages(&source).into_iter().filter(|(_, is_at_top)| *is_at_top);
+            suite.imports.extend(loaded.map(|(package, _)| requirements::name(&package)));
             if PYTEST_FIXTURE.is_match(&source) {
                 suite.settings.push_str(" --benchmark");
             }

@@ -11,7 +11,18 @@ use ast_grep_core::tree_sitter::StrDoc;
 use ast_grep_language::{LanguageExt, SupportLang};
 use tree_sitter::{ParseOptions, ParseState, Parser};
 
-use super::Language;
+use super::{Language, Stack};
+
+pub struct Grammar {
+    pub parser: SupportLang,
+    pub stack: Stack,
+    /// Of its files, in lower case.
+    pub endings: &'static [&'static str],
+}
+
+pub fn grammar(language: Language) -> SupportLang {
+    language.grammar().parser
+}
 
 pub type Tree = AstGrep<StrDoc<SupportLang>>;
 pub type Node<'t> = ast_grep_core::Node<'t, StrDoc<SupportLang>>;
@@ -19,17 +30,6 @@ pub type Node<'t> = ast_grep_core::Node<'t, StrDoc<SupportLang>>;
 const MAX_DEPTH: u16 = 500;
 /// Error recovery on text that is not code can take minutes.
 const TIMEOUT: Duration = Duration::from_secs(20);
-
-pub fn grammar(language: Language) -> SupportLang {
-    match language {
-        Language::Python => SupportLang::Python,
-        Language::JavaScript => SupportLang::JavaScript,
-        Language::TypeScript => SupportLang::TypeScript,
-        Language::Tsx => SupportLang::Tsx,
-        Language::Rust => SupportLang::Rust,
-        Language::Go => SupportLang::Go,
-    }
-}
 
 /// The tree may hold error nodes; see [`is_sound`]. `None` when the parser gave up.
 pub fn parse(language: Language, text: &str) -> Option<Tree> {
@@ -222,4 +222,21 @@ pub fn first_line(node: tree_sitter::Node<'_>) -> u32 {
 
 pub fn last_line(node: tree_sitter::Node<'_>) -> u32 {
     node.end_position().row as u32 + 1
+}
+
+/// Whether a text has a package's name, or a path into that package, in quotes.
+pub fn quotes_package(text: &str, name: &str) -> bool {
+    let is_quoted = |at: usize| {
+        text[..at].ends_with(['"', '\'']) && text[at + name.len()..].starts_with(['"', '\'', '/'])
+    };
+    text.match_indices(name).any(|(at, _)| is_quoted(at))
+}
+
+/// Where the tests within a source file are.
+pub fn test_ranges(_: Language, outline: &[Branch<'_>]) -> Vec<Range<usize>> {
+    let marks =
+        outline.iter().filter(|it| it.kind == "attribute_item" && mentions(it.node.code(), "test") > 0);
+    marks
+        .filter_map(|it| Some(it.node.next_all().find(|next| next.kind_name() != "attribute_item")?.range()))
+        .collect()
 }

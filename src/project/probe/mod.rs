@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use crate::domain::text::quote;
-use crate::languages::{go, javascript, python, rust};
+use crate::languages::Stack;
 use crate::sandbox::Step;
 
 /// What to cover.
@@ -16,24 +16,23 @@ pub struct LineSelection {
     pub without: BTreeSet<String>,
 }
 
-const FILES: &[(&str, &str)] =
-    &[("watch.sh", include_str!("watch.sh")), ("callgrind.sh", include_str!("callgrind.sh"))];
+const FILES: [(&str, &str); 2] =
+    [("watch.sh", include_str!("watch.sh")), ("callgrind.sh", include_str!("callgrind.sh"))];
 
 #[derive(Clone, Copy)]
 pub enum Watch<'a> {
     Tests(Option<&'a LineSelection>),
     Lines(&'a LineSelection),
     Harness,
-    /// Samples Python and Node.
+    /// Samples an interpreter.
     Profile,
-    /// Runs what Cargo or Go starts under callgrind.
+    /// Runs compiled programs under callgrind.
     Native,
 }
 
 pub fn attach(mut step: Step, watch: Watch<'_>) -> Step {
     let mut add = |name: &str, content: &str| step.inputs.insert(format!("probe/{name}"), content.into());
-    let probes = [python::probe::FILES, javascript::probe::FILES, rust::probe::FILES, go::probe::FILES];
-    for (name, content) in [FILES, javascript::calls::FILES].into_iter().chain(probes).flatten() {
+    for (name, content) in Stack::all().flat_map(|stack| stack.tools().probes.concat()).chain(FILES) {
         add(name, content);
     }
     let (mode, lines) = match watch {

@@ -34,7 +34,7 @@ fn read(
     let path = format!("{}/{}", benchmark.project, constant.path.replace('\\', "/").trim_start_matches("./"));
     let path = path.trim_start_matches('/');
     let refusal = |why: String| Problem::input(format!("cannot tune `{name}`: {why}"));
-    let text = files.content(path).and_then(|file| String::from_utf8(file.bytes).ok()).ok_or_else(|| {
+    let text = files.text(path).ok_or_else(|| {
         let nearest = text::nearest(path, files.paths()).unwrap_or_default();
         refusal(format!("the commit has no text file {path}"))
             .code("E002")
@@ -57,7 +57,7 @@ fn read(
 fn locate(text: &str, name: &str) -> Result<Range<usize>, &'static str> {
     let (name, kind) = (regex::escape(name), r"[\w&'.:<>\[\]| ]+?");
     let pattern = format!(
-        r#"(?m)^\u{{feff}}?([ \t]*)(?:[\w() ]+ |#define |self\.|this\.|(?:module\.)?exports\.)?["']?{name}["']?(?: *: *{kind} *=| +\w+ *=|[ \t]*(?::=|=|:)|[ \t])[ \t]*({LITERAL})(?:_?[fiu](?:\d+|size))?[ \t]*(?:[;,]|#|//|/\*|\r?$)"#
+        r#"(?m)^([ \t]*)(?:[\w() ]+ |#define |self\.|this\.|(?:module\.)?exports\.)?["']?{name}["']?(?: *: *{kind} *=| +\w+ *=|[ \t]*(?::=|=|:)|[ \t])[ \t]*({LITERAL})(?:_?[fiu](?:\d+|size))?[ \t]*(?:[;,]|#|//|/\*|\r?$)"#
     );
     let definition = Regex::new(&pattern).map_err(|_| "cannot hold such a name")?;
     let mut found: Vec<(usize, Range<usize>)> = definition
@@ -185,7 +185,7 @@ mod tests {
     fn finds_a_definition_in_each_language() {
         for (text, expected) in [
             ("# LIMIT = 1\nLIMIT = 0.5  # half\ndef f():\n    LIMIT = 3\n", "0.5"),
-            ("\u{feff}LIMIT: Final[float] = 1e-3\r\n", "1e-3"),
+            ("LIMIT: Final[float] = 1e-3\r\n", "1e-3"),
             ("pub(crate) const LIMIT: usize = 4_096;\nconst MY_LIMIT: u8 = 1;", "4_096"),
             ("const LIMIT: f64 = 2.5f64;", "2.5"),
             ("export const LIMIT = 'fast';", "'fast'"),

@@ -2,9 +2,9 @@
 //!
 //! It keeps no state. An attempt's name says what was tried, so the log is its memory.
 
-mod cargo;
 mod constant;
 mod search;
+mod settings;
 mod values;
 
 use anyhow::{Context, Result};
@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::proposer::{Opened, ProposerInputs, Registration, this_release};
 use super::{Brief, Draft, Edit, Plan, Proposer, ProposerContext};
-use crate::domain::{FileContent, Goal, Objective, Patch, ProposerKind, Safety};
+use crate::domain::{FileContent, Goal, Objective, Patch, ProposerKind, Safety, SourceText};
 
 pub const REGISTRATION: Registration =
     Registration { kind: ProposerKind::Tuner, open, version: this_release };
@@ -67,7 +67,7 @@ impl Proposer for Tuner {
             .iter()
             .map(|declared| constant::plans(source, brief, benchmark, declared, most))
             .collect::<Result<Vec<_>>>()?;
-        settings.push(cargo::plans(source, brief, benchmark)?);
+        settings.push(settings::plans(source, brief, benchmark)?);
         // Each setting's best comes before any second best, and the setting least tried goes first.
         let tries =
             |plan: &Plan| brief.attempts.iter().filter(|attempt| attempt.family == plan.family).count();
@@ -81,7 +81,8 @@ impl Proposer for Tuner {
     fn write(&self, source: &ProposerContext<'_>, _: &Brief<'_>, plan: &Plan) -> Result<Draft> {
         let TunedFile { path, text, title, why, safety } = serde_json::from_value(plan.recipe.clone())?;
         let file = source.files.content(&path).with_context(|| format!("{path} is gone"))?;
-        let patch = Patch::from([(path, Some(FileContent { bytes: text.into_bytes(), ..file }))]);
+        let bytes = SourceText::decode(&file.bytes)?.encode(&text);
+        let patch = Patch::from([(path, Some(FileContent { bytes, ..file }))]);
         Ok(Draft::Edit(Edit { tree: source.repo.patched(source.tree, &patch)?, title, why, safety }))
     }
 }

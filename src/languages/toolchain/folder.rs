@@ -1,6 +1,8 @@
 //! One folder of a tree, read with paths relative to it.
 
-use crate::domain::path::{join, within};
+use globset::GlobBuilder;
+
+use crate::domain::path::{join, split, within};
 use crate::git::Files;
 
 #[derive(Clone, Copy)]
@@ -30,7 +32,7 @@ impl<'a> Folder<'a> {
         names.iter().copied().find(|name| self.has(name))
     }
 
-    /// Empty when there is no such file.
+    /// Empty when there is no such text. What is detected from it is a guess, which running then tests.
     pub fn text(self, name: &str) -> String {
         self.files.text(&join(self.path, name)).unwrap_or_default()
     }
@@ -38,6 +40,30 @@ impl<'a> Folder<'a> {
     /// A TOML or JSON file. Null when it is missing or broken: the project's own tools say why.
     pub fn document(self, name: &str) -> serde_json::Value {
         super::manifest::document(name, &self.text(name))
+    }
+
+    /// Whether a file directly in it has a name that starts in one of these ways.
+    pub fn has_settings(self, starts: &[&str]) -> bool {
+        self.paths().any(|path| !path.contains('/') && starts.iter().any(|start| path.starts_with(start)))
+    }
+
+    /// The folders with this manifest that match a pattern, and none that starts with `!`.
+    pub fn members_matching(self, manifest: &str, patterns: &[String]) -> Vec<String> {
+        let compile = |pattern: &str| {
+            let pattern = pattern.trim_start_matches('!').trim_start_matches("./").trim_end_matches('/');
+            Some(GlobBuilder::new(pattern).literal_separator(true).build().ok()?.compile_matcher())
+        };
+        let [excluded, included] = [true, false].map(|negated| {
+            let patterns = patterns.iter().filter(|pattern| pattern.starts_with('!') == negated);
+            patterns.filter_map(|pattern| compile(pattern)).collect::<Vec<_>>()
+        });
+        let folders =
+            self.paths().map(split).filter(|(folder, name)| *name == manifest && !folder.is_empty());
+        let wanted = |folder: &&str| {
+            included.iter().any(|glob| glob.is_match(folder))
+                && !excluded.iter().any(|glob| glob.is_match(folder))
+        };
+        folders.map(|(folder, _)| folder).filter(wanted).map(str::to_owned).collect()
     }
 
     pub fn paths(self) -> impl Iterator<Item = &'a str> {

@@ -1,0 +1,42 @@
+#!/bin/sh
+# pins.sh STACK VERSION FILE FOLDER
+# Links the installed toolchain that FILE asks for into FOLDER, which is first on PATH in every step.
+# The language's pin.sh defines:
+#   installed         lists its programs, the preferred first
+#   describe PROGRAM  prints its version and any other names for that: "20.11.0 lts/iron"
+#   link PROGRAM      links it into FOLDER
+#   fits DESCRIPTION PROGRAM, if has_version will not do
+# shellcheck disable=SC2317,SC2329
+stack=$1 wanted=$2 file=$3 folder=$4
+
+has_version() { case " $1 " in *" $wanted "* | " $wanted".*) ;; *) false ;; esac }
+fits() { has_version "$1"; }
+on_path() { printf '%s\n' "$PATH" | tr : '\n' | sed "s|\$|/$1|"; }
+newest_first() { printf '%s\n' "$@" | sort -rV; }
+
+link_beside() {
+  beside=${1%/*} && shift
+  for tool; do [ ! -e "$beside/$tool" ] || ln -sf "$beside/$tool" "$folder/$tool"; done
+}
+
+# shellcheck source=/dev/null
+. "${0%/*}/$stack.sh"
+
+seen=
+while IFS= read -r program; do
+  [ -x "$program" ] || continue
+  version=$(describe "$program" 2>/dev/null)
+  [ -n "$version" ] || continue
+  if fits "$version" "$program"; then
+    mkdir -p "$folder" && link "$program"
+    exit
+  fi
+  seen="$seen ${version%% *}"
+done <<EOF
+$(installed)
+EOF
+
+found=$(echo "$seen" | tr ' ' '\n' | sort -uV | xargs)
+echo "$file asks for $stack $wanted, which is not installed (installed: ${found:-none})." >&2
+echo "Install that version where alma runs, or change $file." >&2
+exit 1
