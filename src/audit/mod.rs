@@ -20,7 +20,7 @@ mod resolver;
 mod rule;
 mod rule_match;
 mod scan;
-mod secrets;
+
 mod selection;
 mod source;
 mod standard;
@@ -33,6 +33,7 @@ mod waves;
 #[cfg(test)]
 mod cases;
 
+use crate::domain::secrets;
 pub use auditor::{Auditor, clarity, fan_out};
 pub use cycles::{AuditComparison, RuntimeMetrics};
 pub use fix::fixed;

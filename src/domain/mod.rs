@@ -15,6 +15,7 @@ pub mod path;
 mod problem;
 mod proof;
 mod proposer;
+pub mod secrets;
 pub mod text;
 pub mod word;
 

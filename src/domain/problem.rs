@@ -1,6 +1,8 @@
-//! An error that a person can act on: what happened, and the mend.
+//! An error that a person can act on: what happened, and the fix.
 
 use std::fmt;
+
+use super::secrets::masked_text;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ProblemKind {
@@ -22,8 +24,9 @@ pub struct Problem {
 }
 
 impl Problem {
+    /// A message may quote the config, and so a secret that was committed to it.
     fn new(kind: ProblemKind, message: String) -> Self {
-        Self { kind, code: None, message, help: None }
+ Self { kind, code: None, message: masked_text(message), help: None }
     }
 
     pub fn input(message: impl Into<String>) -> Self {
@@ -39,7 +42,7 @@ impl Problem {
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
+        Self { help: Some(masked_text(help.into())), ..self }
     }
 
     pub fn code(self, code: &'static str) -> Self {
@@ -50,7 +53,7 @@ impl Problem {
     pub fn of(error: &anyhow::Error) -> Self {
         let message = format!("{error:#}");
         match error.downcast_ref::<Self>() {
-            Some(problem) => Self { message, ..problem.clone() },
+            Some(problem) => Self { message: masked_text(message), ..problem.clone() },
             None => Self::work(message),
         }
     }

@@ -1,5 +1,6 @@
 //! Git objects, read and written without a checkout.
 
+mod branches;
 mod files;
 mod history;
 mod remote;

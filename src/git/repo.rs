@@ -97,32 +97,6 @@ impl Repo {
         Ok(CommitId(git.commit(None, &author, &author, message, &tree, &[&parent])?.to_string()))
     }
 
-    /// Points a branch at a commit and returns its name. A branch that is checked out, or that holds
-    /// a person's commit, is left alone, and a numbered one is made beside it.
-    pub fn place_branch(&self, wanted: &str, commit: &CommitId) -> Result<String> {
-        let git = self.git();
-        let commit = git.find_commit(oid(&commit.0)?)?;
-        let by_alma = |branch: git2::Branch<'_>| {
-            branch.get().peel_to_commit().is_ok_and(|tip| tip.committer().name_bytes() == b"alma")
-        };
-        let mut refusal = None;
-        for number in 1..100 {
-            let name = if number == 1 { wanted.to_owned() } else { format!("{wanted}-{number}") };
-            let existing = git.find_branch(&name, git2::BranchType::Local).ok();
-            let checked_out = !git.is_bare() && existing.as_ref().is_some_and(git2::Branch::is_head);
-            if checked_out || !existing.is_none_or(by_alma) {
-                continue;
-            }
-            match git.branch(&name, &commit, true) {
-                Ok(_) => return Ok(name),
-                Err(error) => refusal = Some(error.message().to_owned()),
-            }
-        }
-        let cause = refusal.unwrap_or_else(|| "the name is taken".into());
-        Err(Problem::work(format!("cannot create the branch {wanted} for commit {}: {cause}", commit.id()))
-            .help("rename or delete the branch that is in the way")
-            .into())
-    }
 }
 
 impl From<Repository> for Repo {

@@ -174,7 +174,7 @@ pub fn format_step(project: &Project, files: &Files, path: &str, content: &[u8])
     let command = Stack::of(path)?.toolchain().formatter(folder, &quote(within(&project.folder, path)?))?;
     let mut step = project.bare_step(&format!("{command} < \"$ALMA_IN/unformatted\""));
     step.inputs.insert("unformatted".into(), content.to_vec());
-    Some(step)
+    Some(Step { prints_source: true, ..step })
 }
 
 /// Those with a manifest in the folder, or else the one with most files; the largest first.

@@ -18,6 +18,7 @@ use super::session::{self, SupervisorOutput};
 use super::timing_lock::TimingLock;
 use super::transfer::{self, Transfer};
 use super::{Finished, Limit, Network, Sandbox, Step, Termination, linux, supervisor};
+use crate::domain::secrets::{masked, masked_text};
 use crate::domain::{FileContent, Patch, text};
 use crate::git::is_inside_tree;
 use crate::sandbox::network::proxy::Proxy;
@@ -103,7 +104,7 @@ impl Sandbox {
         let reply: ExecReply = match (exceeded.or_else(|| cgroup.exceeded()), reply) {
             (Some(limit), _) => limit.exceeded(&step.limits).into(),
             (None, Some(reply)) => reply,
-            (None, None) => bail!("{}", text::clip(text::output(&stderr).trim(), 500)),
+            (None, None) => bail!("{}", text::clip(text::output(&masked(stderr)).trim(), 500)),
         };
         let (ending, reports) = match reports(&host.outputs) {
             Some(reports) => (reply.ending, reports),
@@ -115,14 +116,12 @@ impl Sandbox {
         let ExecReply { wall, cpu, peak_memory, .. } = reply;
         tracing::debug!(
             seconds = wall.as_secs_f64(),
-            command = text::clip(&step.command, 200),
+            command = text::clip(&masked_text(step.command.clone()), 200),
             "a step ended"
         );
         let blocked = proxy.map(|proxy| proxy.blocked()).unwrap_or_default();
-        Ok((
-            Finished { ending, stdout, stderr, wall, cpu, peak_memory, reports, blocked },
-            transfer::unpack(&reply.edits)?,
-        ))
+        let finished = Finished { ending, stdout, stderr, wall, cpu, peak_memory, reports, blocked };
+ Ok((without_secrets(finished, step), transfer::unpack(&reply.edits)?))
     }
 
     /// The command that starts the supervisor, and the places as it will see them.
@@ -230,6 +229,22 @@ impl Sandbox {
             contained: self.shared.bubblewrap.is_some(),
         })
     }
+}
+
+/// All output leaves the sandbox through here, whole and before anything shortens it.
+fn without_secrets(mut finished: Finished, step: &Step) -> Finished {
+    if let Termination::ServiceNotReady { log, .. } = &mut finished.ending {
+        *log = masked_text(std::mem::take(log));
+    }
+    let was_cut = matches!(finished.ending, Termination::Exceeded { .. } | Termination::Signalled(_));
+    let stdout = (!step.prints_source).then_some(&mut finished.stdout);
+    for output in stdout.into_iter().chain([&mut finished.stderr]).chain(finished.reports.values_mut()) {
+        // The last word of a killed command may be most of a secret, and too short to be known as one.
+        let is_in_word = |byte: &&u8| was_cut && (byte.is_ascii_alphanumeric() || b"_-".contains(byte));
+        output.truncate(output.len() - output.iter().rev().take(128).take_while(is_in_word).count());
+        *output = masked(std::mem::take(output));
+    }
+    finished
 }
 
 fn write_input(inputs: &Path, name: &str, content: &[u8]) -> Result<()> {

@@ -27,6 +27,8 @@ pub struct Step {
     pub limits: Limits,
     /// Waits until no other step under this `ALMA_HOME` is running, and keeps them waiting. For timing.
     pub alone: bool,
+    /// Its stdout is a file's new content, as a formatter's is. Only such output keeps its secrets, so never show it.
+    pub prints_source: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -38,6 +40,7 @@ pub enum Network {
     Setup,
 }
 
+/// Secrets in its output and reports are masked.
 #[derive(Debug, Clone)]
 pub struct Finished {
     pub ending: Termination,
@@ -113,11 +116,11 @@ impl Finished {
         }
     }
 
-    /// The mend, when the cause lies with the sandbox's rules and not with the command.
+    /// The fix, when the cause lies with the sandbox's rules and not with the command.
     pub fn mend(&self) -> Option<String> {
         match &self.ending {
             Termination::Exceeded { limit, .. } => Some(format!(
-                "mend the command, or raise `limits.{}` in .github/alma.yml",
+                "fix the command, or raise `limits.{}` in .github/alma.yml",
                 limit.key_and_unit().0
             )),
             Termination::ServiceNotReady { .. } => Some("check `run` and `ready` under `services`".into()),

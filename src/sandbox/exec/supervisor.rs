@@ -25,6 +25,8 @@ use crate::sandbox::network::proxy;
 pub const ARGUMENT: &str = "__supervise";
 
 const WATCH_EVERY: Duration = Duration::from_millis(50);
+/// Far more than is ever shown, so that no secret in what is shown is cut before it is masked.
+const MAX_SERVICE_LOG: u64 = 1 << 20;
 const SERVICE_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub fn main() -> ExitCode {
@@ -178,8 +180,8 @@ fn start(service: &Service, order: &ExecRequest, family: &ProcessTree) -> Result
         thread::sleep(WATCH_EVERY);
     }
     let length = log.metadata()?.len();
-    log.seek(std::io::SeekFrom::Start(length.saturating_sub(8192)))?;
-    log.take(8192).read_to_end(&mut last_try)?;
+    log.seek(std::io::SeekFrom::Start(length.saturating_sub(MAX_SERVICE_LOG)))?;
+    log.take(MAX_SERVICE_LOG).read_to_end(&mut last_try)?;
     Ok(Some(text::output(&last_try).into_owned()))
 }
 
