@@ -1,4 +1,5 @@
-# The GitHub App that `alma setup` registers. It adds the addresses of your server.
+# The GitHub App that `alma setup` registers. It adds the addresses of your server, and an ending
+# to the name, which must be unique on GitHub.
 name: alma
 description: Improves a repository, and proposes only what it can prove.
 public: false

@@ -3,4 +3,4 @@ rules:
     config:
       policies:
         actions/*: ref-pin
-        alma/*: ref-pin
+        "<owner>/*": ref-pin

@@ -4,7 +4,7 @@ branding: { icon: check-circle, color: green }
 
 inputs:
   command:
-    description: "`run`, `verify` or `audit`. By default a pull request is verified, a comment is obeyed, and any other event starts a run"
+    description: "`run`, `verify` or `audit`. By default a pull request is verified, a comment's command is run, and any other event starts a run"
     default: ""
   dimensions:
     description: Only these dimensions, between commas
@@ -25,7 +25,7 @@ inputs:
     description: The model that proposes patches. Give its key in `env`
     default: ""
   version:
-    description: The release of alma to download
+    description: The release of alma to download, no later than the Action's own
     default: 0.1.0
   alma-path:
     description: An alma binary to use instead of a download

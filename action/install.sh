@@ -25,26 +25,19 @@ case "$(uname -s) $(uname -m)" in
 esac
 
 archive=alma-$version-$target.tar.gz
-pinned=$(cd "$(dirname "$0")" && pwd)/SHA256SUMS
-cd "$(mktemp -d "$RUNNER_TEMP/alma-download.XXXXXX")"
+here=$(cd "$(dirname "$0")" && pwd)
 
-download() {
-  curl --fail --silent --show-error --location --retry 3 --output "$1" \
-    "${ALMA_RELEASES_URL:-https://github.com/alma/alma/releases/download}/v$version/$1" ||
-    fail "Cannot download $1. Check the version, or build alma and give alma-path." 3
-}
-
-listed_in() {
-  [ ! -f "$1" ] || awk -v name="$archive" '$2 == name { print $1 }' "$1"
-}
-
-# A release writes its checksums beside this script, so that pinning the Action pins the binary.
-expected=$(listed_in "$pinned")
-if [ -z "$expected" ]; then
-  download SHA256SUMS
-  expected=$(listed_in SHA256SUMS)
+# Publishing writes both files beside this script, so that pinning the Action pins the binary.
+if [[ ! -s $here/RELEASES_URL || ! -s $here/SHA256SUMS ]]; then
+  fail "This copy of the Action was not published with a release, so it downloads nothing. Build alma and give alma-path." 2
 fi
-download "$archive"
+expected=$(awk -v name="$archive" '$2 == name { print $1; exit }' "$here/SHA256SUMS")
+[ -n "$expected" ] || fail "This Action has no checksum for $archive. Leave version out, or use a later release of the Action." 2
+
+cd "$(mktemp -d "$RUNNER_TEMP/alma-download.XXXXXX")"
+curl --fail --silent --show-error --location --retry 3 --output "$archive" \
+  "${ALMA_RELEASES_URL:-$(<"$here/RELEASES_URL")}/v$version/$archive" ||
+  fail "Cannot download $archive. Try again, or build alma and give alma-path." 3
 actual=$(if command -v sha256sum >/dev/null; then sha256sum "$archive"; else shasum -a 256 "$archive"; fi)
 [ "${actual%% *}" = "$expected" ] || fail "$archive does not have its published checksum, so it was not run." 3
 

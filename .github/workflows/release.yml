@@ -94,4 +94,5 @@ jobs:
           GH_TOKEN: ${{ secrets.ACTION_REPOSITORY_TOKEN }}
         run: |
           gh auth setup-git
-          scripts/publish-action "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY_OWNER/improve-action" "$GITHUB_REF_NAME" dist/SHA256SUMS
+          scripts/publish-action "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY_OWNER/improve-action" "$GITHUB_REF_NAME" dist/SHA256SUMS \
+            "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"

@@ -22,6 +22,7 @@ jobs:
           permission-contents: write
           permission-pull-requests: write
           permission-issues: read
-      - uses: alma/improve-action@v1
+      # <owner> is no account: publishing fills in the Action's own.
+      - uses: <owner>/improve-action@v1
         with:
           token: ${{ steps.app.outputs.token }}

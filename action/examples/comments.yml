@@ -1,4 +1,4 @@
-# Obeys `/improve` in the comments of people who may write. alma checks that itself.
+# Runs `/improve` in the comments of people who may write. alma checks that itself.
 name: alma commands
 on:
   issue_comment: { types: [created] }
@@ -16,4 +16,5 @@ jobs:
     steps:
       - uses: actions/checkout@v6
         with: { persist-credentials: false }
-      - uses: alma/improve-action@v1
+      # <owner> is no account: publishing fills in the Action's own.
+      - uses: <owner>/improve-action@v1

@@ -23,7 +23,8 @@ jobs:
           key: alma-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: alma-
       - id: alma
-        uses: alma/improve-action@v1
+        # <owner> is no account: publishing fills in the Action's own.
+        uses: <owner>/improve-action@v1
       - if: always() && steps.alma.outputs.report-path
         uses: actions/upload-artifact@v7
         with:

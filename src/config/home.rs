@@ -1,12 +1,15 @@
 //! `ALMA_HOME`: runs, caches and the SQLite file.
 
-use std::fs::DirBuilder;
+use std::fs::{DirBuilder, File};
+use std::io::Write;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use crate::domain::{Problem, text};
+
+const KEY_FILE: &str = "key";
 
 #[derive(Debug, Clone)]
 pub struct Home(PathBuf);
@@ -43,7 +46,16 @@ impl Home {
 
     /// One part of a repository's folder, such as `runs` or `cache`. Made when first asked for.
     pub fn part(&self, key: &str, part: &str) -> Result<PathBuf> {
-        private_folder(&self.repository(key).join(part))
+        let folder = private_folder(&self.repository(key).join(part))?;
+        // Written every time: its date says when the repository was last used.
+        let mut file = File::options().create(true).write(true).truncate(false).open(self.repository(key).join(KEY_FILE))?;
+        file.write_all(key.as_bytes())?;
+        Ok(folder)
+    }
+
+    /// The key of the repository that a folder belongs to.
+    pub fn key_of(folder: &Path) -> Option<String> {
+        std::fs::read_to_string(folder.join(KEY_FILE)).ok()
     }
 }
 

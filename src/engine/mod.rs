@@ -29,7 +29,7 @@ use crate::domain::Outcome;
 /// One full cycle. A stop request is no error: it gives an outcome that is `stopped`, and can be resumed.
 pub fn run(host: &Host, request: Request) -> Result<Outcome> {
     run::supervise(host, request, |run, outcome| {
-        doctor::bury(&host.store, &doctor::dead_runs(host, Some(&run.journal.repository))?)?;
+        doctor::repair_records(host, Some(&run.journal.repository))?;
         let worked = stages::run(run, outcome);
         stages::maintenance::propose(run, outcome, worked)
     })

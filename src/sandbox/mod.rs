@@ -10,4 +10,4 @@ pub use exec::{Finished, Network, Sandbox, Step, Termination, supervisor};
 pub use layers::Checkout;
 pub use network::{Route, RouteEvent, is_public};
 pub use policy::{Caching, Egress, Isolation, Policy, RepoAddress};
-pub use scratch::{clear_stale_checkouts, remove_tree, size_of, stale_checkouts};
+pub use scratch::{clear_stale_checkouts, discard, remove_tree, size_of, stale_checkouts};

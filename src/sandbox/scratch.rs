@@ -71,6 +71,12 @@ pub fn clear_stale_checkouts(home: &Home) -> Result<()> {
     Ok(())
 }
 
+/// Deletes a folder so that no half of it is ever found in its place.
+pub fn discard(home: &Home, folder: &Path) -> Result<()> {
+    let bin = Scratch::claim(home)?;
+    fs::rename(folder, bin.path().join("discarded")).with_context(|| format!("cannot delete {}", folder.display()))
+}
+
 /// Deletes a folder that untrusted code has written to, whatever permissions it left. Follows no symlink.
 pub fn remove_tree(root: &Path) {
     match fs::remove_dir_all(root) {

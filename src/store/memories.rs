@@ -87,10 +87,6 @@ impl Store {
         self.all(query_as("SELECT name, COUNT(*) FROM events GROUP BY name ORDER BY name"))
     }
 
-    pub(super) fn forget_memories(&self, repository: &str) -> Result<()> {
-        self.execute(query("DELETE FROM events WHERE repository = $1").bind(repository))?;
-        self.execute(query("DELETE FROM memories WHERE repository = $1").bind(repository)).map(drop)
-    }
 }
 
 fn parsed<T: DeserializeOwned>(rows: Vec<(String,)>) -> Result<Vec<T>> {

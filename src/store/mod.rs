@@ -15,7 +15,7 @@ mod replies;
 mod repositories;
 mod runs;
 mod sessions;
-mod upkeep;
+
 
 use anyhow::Result;
 use sqlx::any::{AnyArguments, AnyRow};

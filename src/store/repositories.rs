@@ -93,12 +93,7 @@ impl Store {
 
     /// Deletes all that is stored about it. `key` is what its runs are stored under.
     pub fn uninstall(&self, id: i64, key: &str) -> Result<()> {
-        self.forget_runs(key)?;
-        for table in ["pulls", "replies"] {
-            self.execute(
-                sqlx::query(AssertSqlSafe(format!("DELETE FROM {table} WHERE repository = $1"))).bind(key),
-            )?;
-        }
+        self.forget_repository(key)?;
         self.execute(sqlx::query("DELETE FROM decisions WHERE repository = $1").bind(id))?;
         self.execute(sqlx::query("DELETE FROM repositories WHERE id = $1").bind(id)).map(drop)
     }

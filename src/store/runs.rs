@@ -127,16 +127,30 @@ impl Store {
         self.execute(query("DELETE FROM attempts WHERE run = $1").bind(run)).map(drop)
     }
 
-    /// Deletes a repository's runs and attempts, and what was learned from them.
-    pub fn forget_runs(&self, repository: &str) -> Result<()> {
-        for sql in [
-            "DELETE FROM checkpoints WHERE run IN (SELECT id FROM runs WHERE repository = $1)",
-            "DELETE FROM run_log WHERE run IN (SELECT id FROM runs WHERE repository = $1)",
-            "DELETE FROM attempts WHERE repository = $1",
-            "DELETE FROM runs WHERE repository = $1",
-        ] {
-            self.execute(query(sql).bind(repository))?;
-        }
-        self.forget_memories(repository)
+    /// Leaves alone a run that has ended by itself in the meantime.
+    pub fn close_dead_run(&self, id: &str) -> Result<()> {
+        let sql = "UPDATE runs SET status = 'stopped', stage = 'its process died during: ' || stage
+            WHERE id = $1 AND status = 'running'";
+        self.execute(query(sql).bind(id)).map(drop)
+    }
+
+    /// Runs that started and never ended, in every repository.
+    pub fn open_runs(&self) -> Result<Vec<RunRow>> {
+        self.all(query_as("SELECT id, repository, status, stage, started_at, seen_at FROM runs WHERE status = 'running' ORDER BY started_at"))
+    }
+
+    /// The keys whose last run was seen before then.
+    pub fn repositories_idle_since(&self, then: i64) -> Result<Vec<String>> {
+        let sql = "SELECT repository FROM runs GROUP BY repository HAVING MAX(seen_at) < $1";
+        Ok(self.all(query_as(sql).bind(then))?.into_iter().map(|(key,)| key).collect())
+    }
+
+    /// Deletes all that is stored under a repository's key. Runs go last, since the rest is found by them.
+    pub fn forget_repository(&self, key: &str) -> Result<()> {
+        let by_run = ["checkpoints", "run_log"].map(|table| (table, "run IN (SELECT id FROM runs WHERE repository = $1)"));
+        let by_key = ["attempts", "events", "memories", "pulls", "replies", "runs"].map(|table| (table, "repository = $1"));
+        by_run.into_iter().chain(by_key).try_for_each(|(table, condition)| {
+            self.execute(query(sqlx::AssertSqlSafe(format!("DELETE FROM {table} WHERE {condition}"))).bind(key)).map(drop)
+        })
     }
 }

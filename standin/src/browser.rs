@@ -10,6 +10,9 @@ use crate::server::{Request, form, respond};
 use crate::world::{World, random_code};
 use crate::{CLIENT_ID, CLIENT_SECRET};
 
+/// Accounts on github.com, whose names no App may take.
+const ACCOUNTS: [&str; 2] = ["alma", "github"];
+
 type Fields = BTreeMap<String, String>;
 
 pub fn answer(world: &mut World, request: &Request) -> Response {
@@ -73,6 +76,10 @@ fn register(world: &mut World, path: &str, fields: &Fields) -> Option<Response> 
     let hook = Url::parse(manifest["hook_attributes"]["url"].as_str()?).ok()?;
     if !manifest["url"].is_string() || matches!(hook.host_str()?, "localhost" | "127.0.0.1") {
         return Some(page("Invalid GitHub App configuration", ""));
+    }
+    let name = manifest["name"].as_str()?;
+    if name.chars().count() > 34 || ACCOUNTS.iter().any(|account| name.eq_ignore_ascii_case(account)) {
+        return Some(page("Name is too long, or is reserved for an account", ""));
     }
     let code = random_code();
     let url = way_back(manifest["redirect_url"].as_str()?, &code, fields)?;

@@ -19,21 +19,21 @@ fn source(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
-/// A folder with `releases/`, and with `action/` cloned from the Action's repository.
+/// A folder with the repositories of the account `alma`, and with `action/` cloned from the Action's repository.
 struct Release(Project);
 
 impl Release {
     fn publish() -> Self {
         let project = Project::empty();
         // Stands for the binary, which is slow to compress.
-        project.write("alma", format!("#!/bin/sh\nexec '{ALMA}' \"$@\"\n"));
-        fs::set_permissions(project.path().join("alma"), fs::Permissions::from_mode(0o755)).unwrap();
+        project.write("binary", format!("#!/bin/sh\nexec '{ALMA}' \"$@\"\n"));
+        fs::set_permissions(project.path().join("binary"), fs::Permissions::from_mode(0o755)).unwrap();
         let script = r#"
-            "$SCRIPTS/pack-release" ./alma "$TAG" "$(uname -m)-unknown-linux-musl" "releases/$TAG"
-            (cd "releases/$TAG" && sha256sum -- *.tar.gz >SHA256SUMS)
-            git init --quiet --bare improve-action
-            "$SCRIPTS/publish-action" "$PWD/improve-action" "$TAG" "releases/$TAG/SHA256SUMS"
-            git clone --quiet --branch v1 improve-action action
+            "$SCRIPTS/pack-release" ./binary "$TAG" "$(uname -m)-unknown-linux-musl" "alma/alma/releases/download/$TAG"
+            (cd "alma/alma/releases/download/$TAG" && sha256sum -- *.tar.gz >SHA256SUMS)
+            git init --quiet --bare alma/improve-action
+            "$SCRIPTS/publish-action" "$PWD/alma/improve-action" "$TAG" "alma/alma/releases/download/$TAG/SHA256SUMS"
+            git clone --quiet --branch v1 alma/improve-action action
             mkdir idle token
             echo 'runs: {using: composite, steps: [{run: "true", shell: sh}]}' | tee idle/action.yml >token/action.yml
             echo 'outputs: {token: {value: "${{ env.APP_TOKEN }}"}}' >>token/action.yml"#;
@@ -43,9 +43,7 @@ impl Release {
         Self(project)
     }
 
-    fn url(&self) -> String {
-        format!("file://{}/releases", self.0.path().display())
-    }
+    
 
     /// With a token that has just the permissions that the workflow lists.
     fn act(&self, github: &GitHub, repo: &Repo, example: &str, event: &str, payload: Value) -> Ran {
@@ -92,7 +90,7 @@ impl Release {
         for (name, value) in [
             ("GITHUB_API_URL", github.api_url()),
             ("GITHUB_REPOSITORY", repo.full_name()),
-            ("ALMA_RELEASES_URL", self.url()),
+            
             ("ALMA_WRITE_GAP_MS", "0".into()),
             ("APP_TOKEN", app_token),
         ] {
@@ -144,7 +142,7 @@ fn a_schedule_opens_the_same_pull_request_as_the_app_and_only_once() {
 }
 
 #[test]
-fn a_comment_is_obeyed_only_from_a_writer() {
+fn a_command_counts_only_from_a_writer() {
     offline(|| {
         let (github, release) = (GitHub::start(), Release::publish());
         let repo = notes(&github);
@@ -188,47 +186,69 @@ fn a_push_and_a_dispatch_with_an_apps_token() {
 }
 
 #[test]
-fn the_referee_fails_a_fork_that_breaks_a_test() {
+fn verify_fails_a_fork_that_breaks_a_test() {
     offline(|| {
         let (github, release) = (GitHub::start(), Release::publish());
         let repo = notes(&github);
         let fork = repo.fork("carol");
-        let referee = || {
-            release.act(&github, &repo, "referee.yml", "pull_request", github.latest_event("pull_request"))
+        let verify = || {
+            release.act(&github, &repo, "verify.yml", "pull_request", github.latest_event("pull_request"))
         };
         fork.push("carol", "change", "Rename", &[("notes.py", &LEAK.replace("text", "content"))]);
         fork.open_pull("carol", "change", "Rename", "");
-        referee().exits(0).says("status=unchanged");
+        verify().exits(0).says("status=unchanged");
         fork.push("carol", "change", "Break", &[("notes.py", &LEAK.replace("return text", "return ''"))]);
-        referee().exits(1).says("status=rejected").says("The tests gate failed");
+        verify().exits(1).says("status=rejected").says("The tests gate failed");
     });
 }
 
 #[test]
-fn only_a_binary_with_the_pinned_checksum_is_installed() {
+fn only_the_publishers_binary_with_the_stamped_checksum_is_installed() {
     let release = Release::publish();
     let here = release.0.path();
-    let install = |version: &str, path: &str| {
-        let mut script = Command::new(here.join("action/install.sh"));
-        script
-            .env("INPUT_VERSION", version)
-            .env("INPUT_ALMA_PATH", path)
-            .env("ALMA_RELEASES_URL", release.url());
+    let shell = |script: &str| {
+        let mut shell = Command::new("sh");
+        Ran::of(shell.args(["-ec", script]).env("SCRIPTS", source("scripts")).current_dir(&here)).exits(0)
+    };
+    let install_from = |action: &Path, version: &str, path: &str| {
+        let mut script = Command::new(action.join("install.sh"));
+        script.env("INPUT_VERSION", version).env("INPUT_ALMA_PATH", path).env_remove("ALMA_RELEASES_URL");
         Ran::of(script.env("RUNNER_TEMP", &here).env("GITHUB_OUTPUT", here.join("output")).current_dir(&here))
     };
-    install("", "./alma").exits(0);
-    assert_eq!(
-        release.0.read("output"),
-        format!("path={}\n", here.canonicalize().unwrap().join("alma").display())
-    );
+    let install = |version: &str, path: &str| install_from(&here.join("action"), version, path);
+    install("", "./binary").exits(0);
+    let binary = here.canonicalize().unwrap().join("binary");
+    assert_eq!(release.0.read("output"), format!("path={}\n", binary.display()));
     install(VERSION, "$(touch ran)").exits(2).says("alma-path");
     install("1.0; touch ran", "").exits(2).says("version");
-    install("9.9.9", "").exits(3).says("Cannot download");
-
-    let swap = format!(
-        "cd releases/v{VERSION} && for it in *.gz; do echo >>$it; done && sha256sum *.gz >SHA256SUMS"
-    );
-    Ran::of(Command::new("sh").args(["-c", &swap]).current_dir(&here)).exits(0);
-    install(VERSION, "").exits(3).says("checksum");
+    install("9.9.9", "").exits(2).says("no checksum");
+    install_from(&source("action"), VERSION, "").exits(2).says("not published");
     assert!(!here.join("ran").exists());
+
+    // Another account publishes this release and a later one, under names of its own.
+    shell(&format!(
+        r#"git init --quiet --bare acme/tidy.git && cp -R alma/alma acme/tool && echo '0  later.tar.gz' >later
+        "$SCRIPTS/publish-action" "$PWD/acme/tidy.git" v{VERSION} acme/tool/releases/download/*/SHA256SUMS "$PWD/acme/tool"
+        "$SCRIPTS/publish-action" "$PWD/acme/tidy.git" v9.0.0 later "$PWD/acme/tool"
+        git clone --quiet --branch v1 acme/tidy.git theirs
+        cd alma/alma/releases/download/* && for it in *.gz; do echo >>$it; done && sha256sum *.gz >SHA256SUMS"#
+    ));
+    install(VERSION, "").exits(3).says("checksum");
+    install_from(&here.join("theirs"), VERSION, "").exits(0);
+    for file in ["README.md", "examples/weekly.yml"] {
+        let text = release.0.read(&format!("theirs/{file}"));
+        assert!(text.contains("uses: acme/tidy@v1") && !text.contains("<owner>"), "{text}");
+    }
+}
+
+#[test]
+fn no_example_names_an_account_that_somebody_else_could_hold() {
+    let named = regex::Regex::new(r"(?:uses|repository): +([\w-]+)/").unwrap();
+    let files = ["README.md", "docs", "action", ".github"].into_iter().flat_map(|path| walkdir::WalkDir::new(source(path)));
+    for file in files.map(Result::unwrap) {
+        let text = fs::read_to_string(file.path()).unwrap_or_default();
+        for (_, [account]) in named.captures_iter(&text).map(|found| found.extract()) {
+            assert!(["actions", "github"].contains(&account), "{} names {account}", file.path().display());
+        }
+    }
 }

@@ -1,6 +1,7 @@
-//! Looks for what is broken around a run. alma mends its own state, and only proposes changes to a repository.
+//! Looks for what is broken around a run. alma repairs its own state, and only proposes changes to a repository.
 
 mod credentials;
+mod unused;
 
 use std::fs::{self, File};
 
@@ -16,6 +17,8 @@ use crate::project::{self, read_toolchain};
 use crate::sandbox::{Policy, Sandbox, Step, remove_tree, stale_checkouts};
 use crate::store::{RunRow, Store};
 
+pub use unused::clear_unused_folders;
+
 pub const MOVED_PATHS: &str = "moved-paths";
 pub const MOVED_TITLE: &str = "follow renamed files in links and config";
 
@@ -24,7 +27,7 @@ worded_enum! {
         Ok,
         Skipped,
         Fixed,
-        /// A branch mends it, once a person merges it.
+        /// A branch fixes it, once a person merges it.
         Proposed,
         Failed,
     }
@@ -33,7 +36,7 @@ worded_enum! {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Repair {
     Look,
-    Mend,
+    Fix,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -59,11 +62,11 @@ impl DoctorCheck {
         Self { name, status: Condition::Failed, detail: message, help }
     }
 
-    fn mendable(name: &'static str, care: Repair, fault: String, mend: &str) -> Self {
-        match care {
-            Repair::Mend => Self::new(name, Condition::Fixed, fault),
+    fn fixable(name: &'static str, repair: Repair, fault: String, fix: &str) -> Self {
+        match repair {
+            Repair::Fix => Self::new(name, Condition::Fixed, fault),
             Repair::Look => Self {
-                help: Some(format!("`alma doctor --fix` {mend}")),
+                help: Some(format!("`alma doctor --fix` {fix}")),
                 ..Self::new(name, Condition::Failed, fault)
             },
         }
@@ -80,7 +83,7 @@ pub fn examine(
     repo: Option<&Repo>,
     policy: Policy,
     cancel: &Cancel,
-    care: Repair,
+    repair: Repair,
 ) -> Result<Vec<DoctorCheck>> {
     // While these locks are held, starting the sandbox cannot sweep the folders away unasked.
     let stale = stale_checkouts(home)?;
@@ -91,23 +94,24 @@ pub fn examine(
         }
         Err(error) => DoctorCheck::failed("sandbox", error),
     }];
-    checks.extend(database(home, care).unwrap_or_else(|error| vec![DoctorCheck::failed("database", &error)]));
-    if care == Repair::Mend {
+    checks.extend(database(home, repair).unwrap_or_else(|error| vec![DoctorCheck::failed("database", &error)]));
+    if repair == Repair::Fix {
         stale.iter().for_each(|(folder, _)| remove_tree(folder));
+ clear_unused_folders(home)?;
     }
     checks.push(match stale.len() {
         0 => DoctorCheck::new("checkouts", Condition::Ok, "none left behind"),
-        left => DoctorCheck::mendable(
+        left => DoctorCheck::fixable(
             "checkouts",
-            care,
+            repair,
             format!("{} left by a killed process", text::count(left, "folder")),
             "deletes what is left",
         ),
     });
-    checks.push(mirrors(home, care));
+    checks.push(mirrors(home, repair));
     checks.extend(credentials::check(cancel));
     checks.extend(match repo {
-        Some(repo) => repository(repo, sandbox.as_ref().ok(), care)
+        Some(repo) => repository(repo, sandbox.as_ref().ok(), repair)
             .unwrap_or_else(|error| vec![DoctorCheck::failed("config", &error)]),
         None => vec![DoctorCheck::new("config", Condition::Skipped, "not in a git repository")],
     });
@@ -115,12 +119,12 @@ pub fn examine(
     Ok(checks)
 }
 
-fn database(home: &Home, care: Repair) -> Result<Vec<DoctorCheck>> {
+fn database(home: &Home, repair: Repair) -> Result<Vec<DoctorCheck>> {
     let database = match Store::pending_migrations(home) {
         0 => DoctorCheck::new("database", Condition::Ok, "up to date"),
-        pending => DoctorCheck::mendable(
+        pending => DoctorCheck::fixable(
             "database",
-            care,
+            repair,
             format!("{} pending", text::count(pending, "migration")),
             "upgrades it, as does any run",
         ),
@@ -130,15 +134,15 @@ fn database(home: &Home, care: Repair) -> Result<Vec<DoctorCheck>> {
     }
     let host = Host { store: Store::open(home)?, home: home.clone() };
     let dead = dead_runs(&host, None)?;
-    if care == Repair::Mend {
-        bury(&host.store, &dead)?;
+    if repair == Repair::Fix {
+        repair_records(&host, None)?;
     }
     let ids: Vec<&str> = dead.iter().map(|run| run.id.as_str()).collect();
     let runs = match ids.len() {
         0 => DoctorCheck::new("runs", Condition::Ok, "none died"),
-        _ => DoctorCheck::mendable(
+        _ => DoctorCheck::fixable(
             "runs",
-            care,
+            repair,
             format!("no process is left of {}", text::some_of(&ids, 3)),
             "marks each as stopped; `alma run -c` resumes one",
         ),
@@ -147,7 +151,7 @@ fn database(home: &Home, care: Repair) -> Result<Vec<DoctorCheck>> {
 }
 
 /// One that a worker is using is left to it: it makes the same check when it opens the mirror.
-fn mirrors(home: &Home, care: Repair) -> DoctorCheck {
+fn mirrors(home: &Home, repair: Repair) -> DoctorCheck {
     let mut damaged = 0;
     for folder in fs::read_dir(home.root().join("repositories"))
         .into_iter()
@@ -158,16 +162,16 @@ fn mirrors(home: &Home, care: Repair) -> DoctorCheck {
         let idle = File::open(&folder).ok().filter(|lock| lock.try_lock().is_ok());
         if idle.is_some() && Repo::is_damaged_mirror(&folder.join("mirror")) {
             damaged += 1;
-            if care == Repair::Mend {
+            if repair == Repair::Fix {
                 remove_tree(&folder.join("mirror"));
             }
         }
     }
     match damaged {
         0 => DoctorCheck::new("mirrors", Condition::Ok, "none is damaged"),
-        _ => DoctorCheck::mendable(
+        _ => DoctorCheck::fixable(
             "mirrors",
-            care,
+            repair,
             format!("objects are missing from {}", text::count(damaged, "mirror")),
             "deletes each, to be fetched afresh",
         ),
@@ -175,18 +179,19 @@ fn mirrors(home: &Home, care: Repair) -> DoctorCheck {
 }
 
 /// Of one repository, or of all.
-pub(super) fn dead_runs(host: &Host, repository: Option<&str>) -> Result<Vec<RunRow>> {
+fn dead_runs(host: &Host, repository: Option<&str>) -> Result<Vec<RunRow>> {
     let mut runs = host.store.open_runs()?;
     runs.retain(|run| repository.is_none_or(|key| key == run.repository) && !is_alive(host, run));
     Ok(runs)
 }
 
-/// Their checkpoints stay, so that they can be resumed.
-pub(super) fn bury(store: &Store, dead: &[RunRow]) -> Result<()> {
-    dead.iter().try_for_each(|run| store.close_dead_run(&run.id))
+/// Marks dead runs as stopped, which keeps their checkpoints, and forgets repositories that are long gone.
+pub(super) fn repair_records(host: &Host, repository: Option<&str>) -> Result<()> {
+    dead_runs(host, repository)?.iter().try_for_each(|run| host.store.close_dead_run(&run.id))?;
+    unused::forget_gone_repositories(&host.home, &host.store)
 }
 
-fn repository(repo: &Repo, sandbox: Option<&Sandbox>, care: Repair) -> Result<Vec<DoctorCheck>> {
+fn repository(repo: &Repo, sandbox: Option<&Sandbox>, repair: Repair) -> Result<Vec<DoctorCheck>> {
     let head = repo.resolve("HEAD")?;
     let files = repo.files(&repo.tree_of(&head)?)?;
     // The file on disk comes first: a person runs this to check an edit before committing it.
@@ -202,7 +207,7 @@ fn repository(repo: &Repo, sandbox: Option<&Sandbox>, care: Repair) -> Result<Ve
             Some(sandbox) => DoctorCheck::of("tools", tools(sandbox, &config, &files)),
             None => DoctorCheck::new("tools", Condition::Skipped, "they are looked for inside the sandbox"),
         },
-        paths(repo, &head, &files, &config, care)
+        paths(repo, &head, &files, &config, repair)
             .unwrap_or_else(|error| DoctorCheck::failed("paths", &error)),
     ])
 }
@@ -238,7 +243,7 @@ fn tools(sandbox: &Sandbox, config: &Config, files: &Files) -> Result<String> {
     Ok(if found.is_empty() { "no toolchain is known to be needed".into() } else { found })
 }
 
-fn paths(repo: &Repo, head: &CommitId, files: &Files, config: &Config, care: Repair) -> Result<DoctorCheck> {
+fn paths(repo: &Repo, head: &CommitId, files: &Files, config: &Config, repair: Repair) -> Result<DoctorCheck> {
     let moved = moved_references(repo, head, files, &config.ignore)?;
     if moved.is_empty() {
         return Ok(DoctorCheck::new(
@@ -248,8 +253,8 @@ fn paths(repo: &Repo, head: &CommitId, files: &Files, config: &Config, care: Rep
         ));
     }
     let detail = text::some_of(&moved.iter().map(Moved::to_string).collect::<Vec<_>>(), 5);
-    if care == Repair::Look {
-        return Ok(DoctorCheck::mendable("paths", care, detail, "leaves a branch that follows the renames"));
+    if repair == Repair::Look {
+        return Ok(DoctorCheck::fixable("paths", repair, detail, "leaves a branch that follows the renames"));
     }
     let tree = repo.patched(&repo.tree_of(head)?, &mended(files, &moved))?;
     let branch =

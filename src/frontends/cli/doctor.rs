@@ -23,9 +23,9 @@ pub fn run(context: &CliContext, arguments: DoctorArgs) -> Result<Exit> {
     };
     let key = repo.as_ref().map(Repo::key).unwrap_or_default();
     let policy = Policy { caching: Caching::Throwaway, ..Policy::local(key) };
-    let care = if arguments.fix { Repair::Mend } else { Repair::Look };
+    let repair = if arguments.fix { Repair::Fix } else { Repair::Look };
     let checks = match Home::from_env() {
-        Ok(home) => examine(&home, repo.as_ref(), policy, &context.cancel, care)?,
+        Ok(home) => examine(&home, repo.as_ref(), policy, &context.cancel, repair)?,
         Err(error) => vec![DoctorCheck::of("state", Err(error))],
     };
     let healthy = !checks.iter().any(DoctorCheck::is_trouble);

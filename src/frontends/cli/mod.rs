@@ -23,6 +23,8 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use crate::domain::{Problem, ProblemKind, worded_enum};
+use crate::config::Home;
+use crate::engine::doctor::clear_unused_folders;
 use crate::sandbox::supervisor;
 use context::CliContext;
 
@@ -113,8 +115,15 @@ pub fn main() -> ExitCode {
 fn dispatch(cli: Cli) -> Result<Exit> {
     log::start();
     let context = CliContext::new(cli.folder, cli.format)?;
+    if matches!(
+        cli.command,
+        CliCommand::Run(_) | CliCommand::Audit(_) | CliCommand::Verify(_) | CliCommand::Mcp(_) | CliCommand::Action
+    ) && let Err(error) = Home::from_env().and_then(|home| clear_unused_folders(&home))
+    {
+        tracing::debug!("cannot clear unused folders: {error:#}");
+    }
     match cli.command {
-        CliCommand::Run(arguments) => arguments.execute(&context),
+ CliCommand::Run(arguments) => arguments.execute(&context),
         CliCommand::Status { run } => status::status(&context, run.as_deref()),
         CliCommand::Stop { run } => status::stop(&context, run.as_deref()),
         CliCommand::Init(arguments) => init::run(&context, arguments),

@@ -26,11 +26,11 @@ struct Pages {
     store: Store,
 
     app: GitHubApp,
-    doors: SignInMethods,
+    sign_in: SignInMethods,
 }
 
 pub fn router(app: &super::App) -> Result<Router> {
-    let (store, doors) = (app.host.store.clone(), SignInMethods::new(&app.settings.credentials)?);
+    let (store, sign_in) = (app.host.store.clone(), SignInMethods::new(&app.settings.credentials)?);
     Ok(Router::new()
         .route("/", get(repositories::all))
         .route("/repositories/{id}", get(repositories::one))
@@ -39,7 +39,7 @@ pub fn router(app: &super::App) -> Result<Router> {
         .route("/sign-in", get(sign_in::to_github).post(sign_in::as_operator))
         .route("/sign-in/callback", get(sign_in::from_github))
         .route("/sign-out", post(sign_in::out))
-        .with_state(Arc::new(Pages { store, app: app.settings.github.clone(), doors })))
+        .with_state(Arc::new(Pages { store, app: app.settings.github.clone(), sign_in })))
 }
 
 impl Pages {
@@ -51,7 +51,7 @@ impl Pages {
         build: impl FnOnce(&Self, Viewer) -> Result<Option<T>> + Send + 'static,
     ) -> Response {
         html::blocking(move || {
-            let Some(viewer) = self.viewer(&headers)? else { return self.doors.page(uri.path(), None) };
+            let Some(viewer) = self.viewer(&headers)? else { return self.sign_in.page(uri.path(), None) };
             let text = "There is no such page, or it belongs to a repository that you cannot write to.";
             match build(&self, viewer)? {
                 Some(page) => html::page(StatusCode::OK, &page),

@@ -18,12 +18,12 @@ struct QueuePage {
     jobs: Vec<(Option<String>, Job)>,
 }
 
-pub async fn all(State(site): State<Arc<Pages>>, uri: Uri, headers: HeaderMap) -> Response {
-    site.show(uri, headers, |site, viewer| {
-        let repositories = site.listed_for(&viewer)?;
+pub async fn all(State(pages): State<Arc<Pages>>, uri: Uri, headers: HeaderMap) -> Response {
+    pages.show(uri, headers, |pages, viewer| {
+        let repositories = pages.listed_for(&viewer)?;
         let name =
             |job: &Job| repositories.iter().find(|it| it.id == job.repository).map(|it| it.name.clone());
-        let named = site.store.unfinished_jobs(None)?.into_iter().map(|job| (name(&job), job));
+        let named = pages.store.unfinished_jobs(None)?.into_iter().map(|job| (name(&job), job));
         let jobs = named.filter(|(name, _)| name.is_some() || matches!(viewer, Viewer::Operator)).collect();
         Ok(Some(QueuePage { viewer, jobs }))
     })

@@ -58,29 +58,29 @@ fn standing(repository: &Installed) -> &'static str {
     }
 }
 
-pub async fn all(State(site): State<Arc<Pages>>, uri: Uri, headers: HeaderMap) -> Response {
-    site.show(uri, headers, |site, viewer| {
+pub async fn all(State(pages): State<Arc<Pages>>, uri: Uri, headers: HeaderMap) -> Response {
+    pages.show(uri, headers, |pages, viewer| {
         let row = |repository: Installed| {
             let key = bot::key(repository.id);
             let open_pulls =
-                site.store.pulls(&key)?.iter().filter(|pull| pull.state == PullState::Open).count();
-            Ok(Row { repository, open_pulls, latest: site.store.runs(&key, 1)?.pop() })
+                pages.store.pulls(&key)?.iter().filter(|pull| pull.state == PullState::Open).count();
+            Ok(Row { repository, open_pulls, latest: pages.store.runs(&key, 1)?.pop() })
         };
-        let rows = site.listed_for(&viewer)?.into_iter().map(row).collect::<Result<_>>()?;
+        let rows = pages.listed_for(&viewer)?.into_iter().map(row).collect::<Result<_>>()?;
         Ok(Some(ListPage { viewer, rows }))
     })
     .await
 }
 
 pub async fn one(
-    State(site): State<Arc<Pages>>,
+    State(pages): State<Arc<Pages>>,
     Path(id): Path<i64>,
     uri: Uri,
     headers: HeaderMap,
 ) -> Response {
-    site.show(uri, headers, move |site, viewer| {
-        let Some(repository) = site.opened_for(&viewer, |it| it.id == id)? else { return Ok(None) };
-        let (store, key) = (&site.store, bot::key(repository.id));
+    pages.show(uri, headers, move |pages, viewer| {
+        let Some(repository) = pages.opened_for(&viewer, |it| it.id == id)? else { return Ok(None) };
+        let (store, key) = (&pages.store, bot::key(repository.id));
         let mut runs = Vec::new();
         for run in store.runs(&key, MAX_RUNS)? {
             let health = store.outcome(&run.id)?.and_then(|outcome| outcome.health.overall);

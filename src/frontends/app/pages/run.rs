@@ -46,15 +46,15 @@ fn kind_of(line: &str) -> &'static str {
 }
 
 pub async fn one(
-    State(site): State<Arc<Pages>>,
+    State(pages): State<Arc<Pages>>,
     Path(id): Path<String>,
     uri: Uri,
     headers: HeaderMap,
 ) -> Response {
-    site.show(uri, headers, move |site, viewer| {
-        let store = &site.store;
+    pages.show(uri, headers, move |pages, viewer| {
+        let store = &pages.store;
         let Some(run) = store.run(&crate::domain::text::printable(&id))? else { return Ok(None) };
-        let Some(repository) = site.opened_for(&viewer, |it| key(it.id) == run.repository)? else {
+        let Some(repository) = pages.opened_for(&viewer, |it| key(it.id) == run.repository)? else {
             return Ok(None);
         };
         let attempts = store.attempts_of_run(&run.id)?;

@@ -32,12 +32,14 @@ pub struct SignInMethods {
     /// Only a hash is compared, so the time taken says nothing of the token.
     operator: Option<[u8; 32]>,
     https: bool,
+    /// Part of every session's key, so that a new token or client secret ends them all.
+    generation: String,
 }
 
 #[derive(Template)]
 #[template(path = "pages/sign_in.html")]
 struct SignInPage<'a> {
-    doors: &'a SignInMethods,
+    sign_in: &'a SignInMethods,
     next: &'a str,
     fault: Option<&'a str>,
 }
@@ -59,7 +61,9 @@ impl SignInMethods {
                 Problem::input(format!("ALMA_OPERATOR_TOKEN has fewer than {MIN_TOKEN_LENGTH} characters"));
             return Err(problem.help("make one with `openssl rand -hex 32`").into());
         }
-        let github = match (credentials.get("ALMA_CLIENT_ID"), credentials.get("ALMA_CLIENT_SECRET")) {
+        let secrets = ["ALMA_OPERATOR_TOKEN", "ALMA_CLIENT_SECRET"].map(|name| credentials.get(name).unwrap_or_default());
+ let generation = crate::domain::text::fingerprint(secrets);
+ let github = match (credentials.get("ALMA_CLIENT_ID"), credentials.get("ALMA_CLIENT_SECRET")) {
             (Some(client_id), Some(secret)) => Some(SignIn {
                 client: Client::at(credentials.get("GITHUB_API_URL"), Default::default(), Cancel::default())?,
                 client_id,
@@ -68,14 +72,18 @@ impl SignInMethods {
             _ => None,
         };
         let https = credentials.get("ALMA_URL").is_some_and(|url| url.to_lowercase().starts_with("https://"));
-        Ok(Self { github, operator: token.map(|token| Sha256::digest(token).into()), https })
+        Ok(Self { github, operator: token.map(|token| Sha256::digest(token).into()), https, generation })
     }
 
     pub fn page(&self, next: &str, fault: Option<&str>) -> Result<Response> {
-        html::page(StatusCode::UNAUTHORIZED, &SignInPage { doors: self, next: own_page(next), fault })
+        html::page(StatusCode::UNAUTHORIZED, &SignInPage { sign_in: self, next: own_page(next), fault })
     }
 
-    fn is_operator(&self, token: &str) -> bool {
+    fn session_key(&self, cookie: &str) -> String {
+ format!("{}:{cookie}", self.generation)
+ }
+
+ fn is_operator(&self, token: &str) -> bool {
         self.operator == Some(Sha256::digest(token.trim()).into())
     }
 
@@ -91,24 +99,24 @@ impl Pages {
     pub(super) fn viewer(&self, headers: &HeaderMap) -> Result<Option<Viewer>> {
         let bearer =
             headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
-        if bearer.is_some_and(|token| self.doors.is_operator(token)) {
+        if bearer.is_some_and(|token| self.sign_in.is_operator(token)) {
             return Ok(Some(Viewer::Operator));
         }
-        cookie(headers, SESSION).map_or(Ok(None), |cookie| self.store.session(cookie))
+        cookie(headers, SESSION).map_or(Ok(None), |cookie| self.store.session(&self.sign_in.session_key(cookie)))
     }
 
     fn admit(&self, viewer: &Viewer, next: &str) -> Result<Response> {
         let secret = html::secret();
-        self.store.open_session(&secret, viewer, SESSION_LIFE)?;
-        Ok(self.doors.redirect(own_page(next), SESSION, &secret, SESSION_LIFE))
+        self.store.open_session(&self.sign_in.session_key(&secret), viewer, SESSION_LIFE)?;
+        Ok(self.sign_in.redirect(own_page(next), SESSION, &secret, SESSION_LIFE))
     }
 }
 
-pub async fn to_github(State(site): State<Arc<Pages>>, Query(fields): Query<Fields>) -> Response {
+pub async fn to_github(State(pages): State<Arc<Pages>>, Query(fields): Query<Fields>) -> Response {
     html::blocking(move || {
-        let Some(github) = &site.doors.github else { return site.doors.page(&fields.next, None) };
+        let Some(github) = &pages.sign_in.github else { return pages.sign_in.page(&fields.next, None) };
         let state = html::secret();
-        Ok(site.doors.redirect(
+        Ok(pages.sign_in.redirect(
             &github.page(&state)?,
             TRIP,
             &format!("{state}:{}", own_page(&fields.next)),
@@ -119,7 +127,7 @@ pub async fn to_github(State(site): State<Arc<Pages>>, Query(fields): Query<Fiel
 }
 
 pub async fn from_github(
-    State(site): State<Arc<Pages>>,
+    State(pages): State<Arc<Pages>>,
     headers: HeaderMap,
     Query(fields): Query<Fields>,
 ) -> Response {
@@ -127,36 +135,36 @@ pub async fn from_github(
         let trip = cookie(&headers, TRIP)
             .and_then(|trip| trip.split_once(':'))
             .filter(|(state, _)| *state == fields.state);
-        let (Some(github), Some((_, next))) = (&site.doors.github, trip) else {
-            return site
-                .doors
+        let (Some(github), Some((_, next))) = (&pages.sign_in.github, trip) else {
+            return pages
+                .sign_in
                 .page("/", Some("That sign-in was not begun in this browser, or took too long."));
         };
         match github.person(&fields.code)? {
             Some(person) => {
-                site.admit(&Viewer::Person { login: person.login, repositories: person.writable }, next)
+                pages.admit(&Viewer::Person { login: person.login, repositories: person.writable }, next)
             }
-            None => site.doors.page(next, Some("GitHub did not confirm the sign-in.")),
+            None => pages.sign_in.page(next, Some("GitHub did not confirm the sign-in.")),
         }
     })
     .await
 }
 
-pub async fn as_operator(State(site): State<Arc<Pages>>, Form(fields): Form<Fields>) -> Response {
+pub async fn as_operator(State(pages): State<Arc<Pages>>, Form(fields): Form<Fields>) -> Response {
     html::blocking(move || {
-        if site.doors.is_operator(&fields.token) {
-            site.admit(&Viewer::Operator, &fields.next)
+        if pages.sign_in.is_operator(&fields.token) {
+            pages.admit(&Viewer::Operator, &fields.next)
         } else {
-            site.doors.page(&fields.next, Some("That is not the operator's token."))
+            pages.sign_in.page(&fields.next, Some("That is not the operator's token."))
         }
     })
     .await
 }
 
-pub async fn out(State(site): State<Arc<Pages>>, headers: HeaderMap) -> Response {
+pub async fn out(State(pages): State<Arc<Pages>>, headers: HeaderMap) -> Response {
     html::blocking(move || {
-        cookie(&headers, SESSION).map_or(Ok(()), |cookie| site.store.close_session(cookie))?;
-        Ok(site.doors.redirect("/", SESSION, "", Duration::ZERO))
+        cookie(&headers, SESSION).map_or(Ok(()), |cookie| pages.store.close_session(&pages.sign_in.session_key(cookie)))?;
+        Ok(pages.sign_in.redirect("/", SESSION, "", Duration::ZERO))
     })
     .await
 }

@@ -7,7 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use url::{Host, Url};
 
+use crate::domain::text;
 use crate::sandbox::is_public;
+
+/// GitHub's limit.
+const MAX_NAME: usize = 34;
 
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
@@ -31,6 +35,17 @@ impl Manifest {
         manifest.rest.extend(addresses.map(|(name, value)| (name.to_owned(), value)));
         Ok(manifest)
     }
+}
+
+/// An App's name must differ from that of every account and every other App, so it ends at random.
+pub fn free_name(stem: &str, owner: &str) -> String {
+    let words: String = text::slug(&format!("{stem} {owner}")).chars().take(MAX_NAME - 7).collect();
+    format!("{}-{}", words.trim_end_matches('-'), hex::encode(rand::random::<[u8; 3]>()))
+}
+
+pub fn checked_name(name: &str) -> Result<String, String> {
+    let is_valid = (1..=MAX_NAME).contains(&name.trim().chars().count());
+    is_valid.then(|| name.trim().to_owned()).ok_or_else(|| format!("GitHub takes 1 to {MAX_NAME} characters"))
 }
 
 /// The server's address in its plain form. An Enterprise Server can reach private networks; github.com cannot.
@@ -63,6 +78,15 @@ pub fn server_address(written: &str, private_is_reachable: bool) -> Result<Strin
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn offers_a_name_within_the_limit() {
+        for owner in ["", "Acme", "an-organization-with-a-very-long-name", "é"] {
+            let name = free_name("alma", owner);
+            assert!(name.starts_with("alma-") && checked_name(&name).is_ok() && name != free_name("alma", owner));
+        }
+        assert!(checked_name(" ").is_err() && checked_name(&"a".repeat(35)).is_err());
+    }
 
     #[test]
     fn takes_only_an_address_that_github_can_reach() {

@@ -20,7 +20,7 @@ pub struct SetupArgs {
     #[command(flatten)]
     choices: Choices,
     /// The App's name, which must be free on GitHub
-    #[arg(long)]
+    #[arg(long, value_parser = manifest::checked_name)]
     name: Option<String>,
     /// Let other accounts install the App
     #[arg(long)]

@@ -16,4 +16,5 @@ jobs:
     steps:
       - uses: actions/checkout@v6
         with: { persist-credentials: false }
-      - uses: alma/improve-action@v1
+      # <owner> is no account: publishing fills in the Action's own.
+      - uses: <owner>/improve-action@v1
