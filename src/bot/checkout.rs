@@ -1,6 +1,5 @@
 //! A repository on GitHub together with alma's local copy of it.
 
-use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 
@@ -9,7 +8,7 @@ use anyhow::Result;
 use super::{Consent, Publisher, PullHistory};
 use crate::audit::{AuditReport, Auditor, Selection, Source};
 use crate::config::{Ceiling, Config};
-use crate::domain::{Cancel, CommitId, Problem, text};
+use crate::domain::{Cancel, ChangeKey, CommitId, Problem, text};
 use crate::engine::{Host, Request, Resume, RunOptions};
 use crate::git::{Remote, Repo};
 use crate::github::GitHub;
@@ -18,8 +17,8 @@ use crate::sandbox::{Caching, Policy, RepoAddress};
 pub struct Bot<'a> {
     pub host: &'a Host,
     pub github: &'a GitHub,
-    /// Fingerprints declined without a pull request.
-    ignored: BTreeSet<String>,
+    /// What was declined without a pull request.
+    ignored: Vec<ChangeKey>,
     /// Stands in for the repository's own config.
     pub config: Option<Config>,
     /// Overrides `ALMA_MODEL`.
@@ -157,8 +156,7 @@ impl<'a> Bot<'a> {
         let on_default = base.name == self.github.repository.default_branch;
         let caching = if on_default { self.policy.caching } else { Caching::Throwaway };
         let policy = Policy { caching, ..self.policy.clone() };
-        let mut settled = history.settled();
-        settled.declined.extend(self.ignored.iter().cloned());
+        let settled = history.settled(self.ignored.clone());
         let request = Request::new(
             self.repo.clone(),
             base.commit.clone(),

@@ -21,6 +21,7 @@ pub const HELP: &str = "\
 | `/improve drop N` | Removes the Nth fix from its pull request |
 | `/improve approve ID` | Opens a proposal that waits on the dashboard |
 | `/improve ignore [ID] [reason]` | Declines a proposal, or this pull request, for good |
+| `/improve ban [RULE] [reason]` | Declines this pull request, and its kind of change anywhere |
 | `/improve pause`, `/improve resume` | Stops or restarts what it does unasked |
 
 Dimensions: performance, security, architecture, reliability, observability, maintainability.";
@@ -47,6 +48,8 @@ pub enum Command {
         id: Option<String>,
         reason: String,
     },
+    /// What follows the word: perhaps one of the pull request's rules, and a reason.
+    Ban(String),
     Pause,
     Resume,
     Help,
@@ -90,6 +93,7 @@ impl Command {
             }
             ("approve", _) => Self::Approve(id.ok_or_else(|| usage("approve ID"))?),
             ("ignore", _) => Self::Ignore { reason: rest(1 + usize::from(id.is_some()))?, id },
+            ("ban", _) => Self::Ban(rest(1)?),
             ("status", _) => Self::Status,
             ("stop", _) => Self::Stop,
             ("rebase", _) => Self::Rebase,
@@ -200,6 +204,7 @@ mod tests {
                 Command::Ignore { id: Some("0a1b2c3d".into()), reason: "too risky".into() },
             ),
             ("/improve ignore bad idea", Command::Ignore { id: None, reason: "bad idea".into() }),
+            ("/improve Ban python/bare-except noisy", Command::Ban("python/bare-except noisy".into())),
             ("/improve STOP!", Command::Stop),
         ] {
             assert_eq!(Command::find(comment), Some(command), "{comment}");

@@ -30,6 +30,7 @@ impl Invocation {
             Command::Help => Some(HELP.to_owned()),
             Command::Mistake(reply) => Some(reply.clone()),
             Command::Ignore { id: None, .. } => Some(upkeep::decline(github, self.issue)?),
+            Command::Ban(words) => Some(upkeep::ban(github, self.issue, words)?),
             _ => None,
         })
     }

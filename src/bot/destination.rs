@@ -42,7 +42,7 @@ impl Destination {
         }
         let (history, key) = (PullHistory::read(&github)?, request.policy.repository.clone());
         history.record(&github, store, &key)?;
-        (request.settled, request.intent.base_name) = (history.settled(), base_name.clone());
+        (request.settled, request.intent.base_name) = (history.settled(Vec::new()), base_name.clone());
         Ok(Self { github, repo, config, base_name, key })
     }
 

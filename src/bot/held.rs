@@ -8,8 +8,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
 use super::PullHistory;
+use super::marker::keys_of;
 use crate::config::{Config, Mode};
-use crate::domain::{FileContent, FileMode, Patch, Proposal, text};
+use crate::domain::{ChangeKey, CommitId, FileContent, FileMode, Patch, Proposal, text};
 use crate::git::Repo;
 
 /// How far a maintainer asked for what is about to be opened.
@@ -78,6 +79,9 @@ pub struct Held {
     pub hold: Hold,
     pub run: String,
     pub proposal: Proposal,
+    /// Empty in what the first release stored.
+    #[serde(default)]
+    pub keys: Vec<ChangeKey>,
     commits: Vec<HeldCommit>,
 }
 
@@ -98,12 +102,18 @@ impl Held {
             commits.push(HeldCommit { message: repo.message(&change.commit)?, files });
             parent = &change.commit;
         }
-        Ok(Self { hold, run: run.to_owned(), proposal: proposal.clone(), commits })
+        Ok(Self {
+            hold,
+            run: run.to_owned(),
+            proposal: proposal.clone(),
+            keys: keys_of(repo, proposal)?,
+            commits,
+        })
     }
 
     /// What `/improve approve` and `/improve ignore` take.
     pub fn id(&self) -> String {
-        text::fingerprint(self.proposal.fingerprints())[..8].to_owned()
+        text::fingerprint(self.keys.iter().cloned().map(String::from))[..8].to_owned()
     }
 
     /// Makes its commits anew in this copy of the repository.
@@ -121,6 +131,12 @@ impl Held {
             head = repo.commit(&head, &repo.patched(&repo.tree_of(&head)?, &patch)?, &commit.message)?;
             change.commit = head.clone();
         }
-        Ok(super::publisher::with_head(proposal, head))
+        Ok(with_head(proposal, head))
     }
+}
+
+/// The proposal under another id for the same content, also where its body names it.
+pub(super) fn with_head(proposal: Proposal, head: CommitId) -> Proposal {
+    let body = proposal.body.replace(&proposal.head.0, &head.0).replace(proposal.head.short(), head.short());
+    Proposal { body, head, ..proposal }
 }

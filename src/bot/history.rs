@@ -6,7 +6,7 @@ use anyhow::Result;
 use chrono::{DateTime, TimeDelta, Utc};
 
 use super::marker::{CloseReason, Marker};
-use crate::domain::text;
+use crate::domain::{ChangeKey, text};
 use crate::engine::PastDecisions;
 use crate::github::{Comment, GitHub, Issue};
 use crate::store::{Installed, PullRecord, PullState, Store};
@@ -62,15 +62,17 @@ impl PullHistory {
         self.proposals.iter().filter(move |entry| entry.marker.opened_for == origin)
     }
 
-    pub fn settled(&self) -> PastDecisions {
+    /// With what was ignored without a pull request.
+    pub fn settled(&self, ignored: Vec<ChangeKey>) -> PastDecisions {
         let dropped = self.proposals.iter().flat_map(|entry| entry.marker.dropped.clone());
         PastDecisions {
             declined: self
                 .declined()
-                .flat_map(|entry| entry.marker.fingerprints.clone())
+                .flat_map(|entry| entry.marker.keys())
                 .chain(dropped)
+                .chain(ignored)
                 .collect(),
-            pending: self.open().flat_map(|entry| entry.marker.fingerprints.clone()).collect(),
+            pending: self.open().flat_map(|entry| entry.marker.keys()).collect(),
             pending_goals: self.open().map(|entry| entry.marker.goal.clone()).collect(),
         }
     }
@@ -104,11 +106,14 @@ impl PullHistory {
 
     /// Brings the store's copy up to date.
     pub fn record(&self, github: &GitHub, store: &Store, key: &str) -> Result<()> {
-        let known: BTreeMap<_, _> =
-            store.pulls(key)?.iter().map(|pull| (pull.number, (pull.state, pull.updated_at))).collect();
+        let known: BTreeMap<_, _> = store
+            .pulls(key)?
+            .into_iter()
+            .map(|pull| (pull.number, (pull.state, pull.updated_at, pull.banned)))
+            .collect();
         for PastPull { issue, marker, state } in &self.proposals {
             // People often close first, and say why afterwards.
-            if known.get(&issue.number) == Some(&(*state, issue.updated_at)) {
+            if known.get(&issue.number) == Some(&(*state, issue.updated_at, marker.banned.clone())) {
                 continue;
             }
             let changes = marker.plan().map(|plan| plan.changes).unwrap_or_default();
@@ -125,6 +130,7 @@ impl PullHistory {
                 } else {
                     Vec::new()
                 },
+                banned: marker.banned.clone(),
                 opened_at: issue.created_at,
                 updated_at: issue.updated_at,
                 closed_at: issue.closed_at,

@@ -2,10 +2,11 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::marker::Marker;
+use super::held::with_head;
+use super::marker::{Marker, keys_of};
 use super::{Consent, Held, Hold, PullHistory, room};
 use crate::config::Config;
-use crate::domain::{CommitId, Problem, Proposal};
+use crate::domain::{ChangeKey, CommitId, Problem, Proposal};
 use crate::git::Repo;
 use crate::github::{Denied, GitHub, NewPull, Pull};
 use crate::store::Store;
@@ -32,20 +33,17 @@ impl Publisher<'_> {
         for proposal in proposals {
             // Read afresh each time: a run is long, and people act meanwhile.
             let history = PullHistory::read(self.github)?;
-            let (mut settled, fingerprints) = (history.settled(), proposal.fingerprints());
-            settled.declined.extend(self.store.ignored(self.github.repository.id)?);
+            let past = history.settled(self.store.ignored(self.github.repository.id)?);
+            let (settled, keys) = (past.declined.union(&past.pending), keys_of(self.repo, proposal)?);
             let mut earlier = history.opened_for(self.origin).chain(history.open());
             if let Some(entry) = earlier.find(|entry| entry.marker.goal == proposal.goal.slug) {
                 proposal.url = Some(entry.issue.html_url.clone());
-            } else if fingerprints
-                .iter()
-                .any(|print| settled.declined.contains(print) || settled.pending.contains(print))
-            {
+            } else if keys.iter().any(|key| settled.has(&key.fingerprint, key.path.as_deref())) {
                 tracing::info!("Not opening \"{}\": it is declined or proposed already", proposal.title);
             } else if let Some(hold) = self.hold(&history, proposal)? {
                 held.push(Held::new(self.repo, run, proposal, hold)?);
             } else {
-                let pull = self.open(run, proposal)?;
+                let pull = self.open(run, proposal, &keys)?;
                 tracing::info!("Opened {}", pull.html_url);
                 proposal.url = Some(pull.html_url);
             }
@@ -70,13 +68,13 @@ impl Publisher<'_> {
         Ok(room(history, self.config, self.asking).err())
     }
 
-    fn open(&self, run: &str, proposal: &Proposal) -> Result<Pull> {
+    fn open(&self, run: &str, proposal: &Proposal, keys: &[ChangeKey]) -> Result<Pull> {
         let uploaded = self.upload_proposal(proposal)?;
         let (opened_for, unasked) = (self.origin.to_owned(), self.asking.is_unasked());
         let marker = Marker { opened_for, unasked, run: run.to_owned(), ..Marker::default() };
         self.open_from(&proposal.goal.slug, &uploaded.head, |branch, tip| {
             let uploaded = self.adopt(uploaded.clone(), tip)?;
-            let body = marker.clone().describing(&uploaded).stamp(&uploaded.body);
+            let body = marker.clone().describing(&uploaded, keys.to_vec()).stamp(&uploaded.body);
             self.github.open_pull(&NewPull {
                 title: &proposal.title,
                 body: &body,
@@ -224,10 +222,4 @@ impl Publisher<'_> {
         }
         Ok(())
     }
-}
-
-/// The proposal under another id for the same content, also where its body names it.
-pub(super) fn with_head(proposal: Proposal, head: CommitId) -> Proposal {
-    let body = proposal.body.replace(&proposal.head.0, &head.0).replace(proposal.head.short(), head.short());
-    Proposal { body, head, ..proposal }
 }

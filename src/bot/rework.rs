@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::cycle::with_notes;
-use super::marker::{CloseReason, Marker};
+use super::marker::{CloseReason, Marker, keys_of};
 use super::{Answer, BaseBranch, Bot, Consent, Invocation, PullHistory, reply, upkeep};
 use crate::domain::{Outcome, Problem, ProblemKind, Proposal, RunStatus, StopReason, text};
 use crate::engine::{self, Rework};
@@ -122,11 +122,14 @@ impl Bot<'_> {
             if listed.len() == 1 {
                 return Ok(upkeep::decline(self.github, own.pull.number)?.into());
             }
-            own.marker.dropped.extend(dropped.fingerprints.iter().cloned());
+            own.marker.drop_change(dropped);
         }
         self.fetch(&format!("pull/{}/head", own.pull.number))?;
         let mut request = self.request(base, history, origin);
-        request.settled.pending.retain(|print| !own.marker.fingerprints.contains(print));
+        let others = history.open().filter(|entry| entry.issue.number != own.pull.number);
+        request.settled.pending = others.flat_map(|entry| entry.marker.keys()).collect();
+        request.settled.declined =
+            request.settled.declined.union(&own.marker.dropped.iter().cloned().collect());
         request.settled.pending_goals.remove(&own.marker.goal);
         let outcome = engine::rework(self.host, request, &plan, &rework)?;
         self.cancel.check()?;
@@ -162,7 +165,7 @@ impl Bot<'_> {
             return Ok(self.unchanged(&pull)?.err().unwrap_or(NOT_ALMAS).into());
         }
         let marker = Marker { changed_for: origin.to_owned(), run: outcome.id.clone(), ..own.marker }
-            .describing(&uploaded);
+            .describing(&uploaded, keys_of(&self.repo, proposal)?);
         self.github.edit_pull(pull.number, Some(&uploaded.title), &marker.stamp(&uploaded.body))?;
         if uploaded.draft && !pull.draft {
             self.github.make_draft(&pull)?;

@@ -48,7 +48,11 @@ impl Home {
     pub fn part(&self, key: &str, part: &str) -> Result<PathBuf> {
         let folder = private_folder(&self.repository(key).join(part))?;
         // Written every time: its date says when the repository was last used.
-        let mut file = File::options().create(true).write(true).truncate(false).open(self.repository(key).join(KEY_FILE))?;
+        let mut file = File::options()
+            .create(true)
+            .write(true)
+            .truncate(false)
+            .open(self.repository(key).join(KEY_FILE))?;
         file.write_all(key.as_bytes())?;
         Ok(folder)
     }

@@ -3,6 +3,7 @@
 mod analysis;
 mod attempt;
 mod cancel;
+mod change_key;
 mod event;
 mod finding;
 #[cfg(test)]
@@ -22,6 +23,7 @@ pub mod word;
 pub use analysis::{Analysis, Conclusion, Diagnosis, Hit, MatchKind, Trend, Triage};
 pub use attempt::{Attempt, AttemptOutcome, Usage};
 pub use cancel::Cancel;
+pub use change_key::{ChangeKey, ChangeSet};
 pub use event::{DriftLevel, Event, Intervention, Pattern, Trigger};
 pub use finding::{Dimension, Finding, Fix, Replacement, Safety, Severity, Warning};
 pub use goal::{Goal, Objective, Slugs};

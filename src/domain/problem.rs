@@ -26,7 +26,7 @@ pub struct Problem {
 impl Problem {
     /// A message may quote the config, and so a secret that was committed to it.
     fn new(kind: ProblemKind, message: String) -> Self {
- Self { kind, code: None, message: masked_text(message), help: None }
+        Self { kind, code: None, message: masked_text(message), help: None }
     }
 
     pub fn input(message: impl Into<String>) -> Self {

@@ -107,7 +107,9 @@ fn printed_secrets(output: &[u8]) -> Vec<Range<usize>> {
     });
     // Between a key's lines stand escapes, quotes or a logger's prefix.
     static KEY_LINE: LazyLock<bytes::Regex> = LazyLock::new(|| {
-        pattern(r"^(?:\\.|[^\\-]|-[^\\-]|-\\.){0,100}?(?:([A-Za-z0-9+/]{40,}=*)|([A-Za-z0-9+/]{8,}=*)(?:\\.|[^a-z]){0,40}?-----END)")
+        pattern(
+            r"^(?:\\.|[^\\-]|-[^\\-]|-\\.){0,100}?(?:([A-Za-z0-9+/]{40,}=*)|([A-Za-z0-9+/]{8,}=*)(?:\\.|[^a-z]){0,40}?-----END)",
+        )
     });
     let secret = |found: &bytes::Captures<'_>| found.get(1).or(found.get(2)).map(|secret| secret.range());
     let mut secrets = Vec::new();
@@ -144,7 +146,8 @@ mod tests {
     fn masking_keeps_outputs_apart_and_leaves_the_rest_alone() {
         let [one, other] = ["a", "b"].map(|last| masked_text(format!("test[ghp_{BODY}{last}] ok")));
         assert!(one != other && one.starts_with("test[[secret-") && one.ends_with("]] ok"), "{one}");
-        let harmless = b"\x1b[31m\xff http://user:pass@host npm_config ghp_short -----BEGIN PRIVATE KEY-----\n";
+        let harmless =
+            b"\x1b[31m\xff http://user:pass@host npm_config ghp_short -----BEGIN PRIVATE KEY-----\n";
         assert_eq!(masked(harmless.to_vec()), harmless);
     }
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::RunOptions;
 use crate::config::Config;
-use crate::domain::{Cancel, CommitId, Finding};
+use crate::domain::{Cancel, ChangeSet, CommitId, Finding};
 use crate::git::Repo;
 use crate::propose::SuppliedPatch;
 use crate::sandbox::Policy;
@@ -38,12 +38,26 @@ pub enum Resume {
 /// What earlier pull requests have already decided.
 #[derive(Debug, Clone, Default)]
 pub struct PastDecisions {
-    /// Fingerprints that a person refused or ignored.
-    pub declined: BTreeSet<String>,
-    /// Fingerprints in open pull requests.
-    pub pending: BTreeSet<String>,
+    /// What a person refused or ignored.
+    pub declined: ChangeSet,
+    /// What open pull requests hold.
+    pub pending: ChangeSet,
     /// Slugs of the goals that have an open pull request.
     pub pending_goals: BTreeSet<String>,
+}
+
+impl PastDecisions {
+    /// The changes that are not to be proposed, under the names that their files have at `base`.
+    pub(super) fn at(&self, repo: &Repo, base: &CommitId) -> Result<ChangeSet> {
+        let mut settled = self.declined.union(&self.pending);
+        let paths = settled.paths();
+        if !paths.is_empty() {
+            let renames = repo.renames(base, |path| paths.contains(path))?;
+            let files = repo.files(&repo.tree_of(base)?)?;
+            settled.follow(&renames, |path| files.has(path));
+        }
+        Ok(settled)
+    }
 }
 
 impl Request {

@@ -44,7 +44,8 @@ impl Repo {
 fn branches_in_use(common: &Path) -> BTreeSet<String> {
     let linked = fs::read_dir(common.join("worktrees")).into_iter().flatten().flatten();
     let worktrees = linked.map(|entry| entry.path()).chain([common.to_owned()]);
-    let files = worktrees.flat_map(|folder| IN_USE.map(|file| fs::read(folder.join(file)).unwrap_or_default()));
+    let files =
+        worktrees.flat_map(|folder| IN_USE.map(|file| fs::read(folder.join(file)).unwrap_or_default()));
     let names = |file: Vec<u8>| {
         let name = |line: &str| line.trim_start_matches("ref: ").trim_start_matches("refs/heads/").to_owned();
         text::output(&file).lines().map(name).collect::<Vec<_>>()

@@ -92,11 +92,10 @@ impl Repo {
     /// Writes a commit that no ref points at yet.
     pub fn commit(&self, parent: &CommitId, tree: &TreeId, message: &str) -> Result<CommitId> {
         let git = self.git();
-        let author = Signature::now("alma", "alma@users.noreply.github.com")?;
+        let author = Signature::now("alma", "alma@alma.invalid")?;
         let (tree, parent) = (git.find_tree(oid(&tree.0)?)?, git.find_commit(oid(&parent.0)?)?);
         Ok(CommitId(git.commit(None, &author, &author, message, &tree, &[&parent])?.to_string()))
     }
-
 }
 
 impl From<Repository> for Repo {

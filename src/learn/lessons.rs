@@ -90,7 +90,7 @@ impl Lesson {
                 .ban
                 .iter()
                 .flat_map(|ban| &ban.families)
-                .any(|(author, banned)| *author == proposer && banned.split(", ").any(|one| one == family))
+                .any(|(author, banned)| *author == proposer && banned == family)
     }
 
     pub fn forbids_edit(&self, gist: &NetEdit) -> bool {
@@ -114,6 +114,13 @@ impl Log {
         lessons
     }
 
+    /// The refusals whose bans are in force.
+    pub fn bans(&self) -> impl Iterator<Item = &Refusal> {
+        self.refusals
+            .iter()
+            .filter(|refusal| self.of_refusal(refusal).is_some_and(|lesson| lesson.ban.is_some()))
+    }
+
     fn counts_for(&self, lesson: &str, at: DateTime<Utc>) -> bool {
         !self.forgotten.iter().any(|forgotten| forgotten.lesson == lesson && at <= forgotten.at)
     }
@@ -123,13 +130,15 @@ impl Log {
         if !self.counts_for(&id, refusal.at) {
             return None;
         }
+        let families = refusal.bans();
         let pull = self.pulls.iter().find(|pull| format!("#{}", pull.number) == refusal.id);
         let gists = pull
             .iter()
             .flat_map(|pull| self.wins_in(pull))
+            .filter(|win| families.iter().any(|(_, family)| win.family == *family))
             .map(|win| WordDiff::of(&win.diff).gist())
             .collect();
-        let ban = cause.is_general().then(|| Ban { families: refusal.changes.clone(), gists });
+        let ban = (!families.is_empty()).then_some(Ban { families, gists });
         // Each time that the critic has had to enforce it counts as seeing it again.
         let vetoes = self
             .attempts

@@ -63,13 +63,20 @@ impl Memory for Forgotten {
 
 impl Log {
     pub fn read(store: &Store, repository: &str) -> Result<Self> {
+        Ok(Self {
+            attempts: store.attempts(repository, MAX_ATTEMPTS)?,
+            ..Self::without_attempts(store, repository)?
+        })
+    }
+
+    pub fn without_attempts(store: &Store, repository: &str) -> Result<Self> {
         let pulls = store.pulls(repository)?;
         let mut refusals: Vec<Refusal> =
             pulls.iter().filter_map(Refusal::of_pull).chain(store.memories(repository)?).collect();
         refusals.sort_by_key(|refusal| refusal.at);
         Ok(Self {
             now: Utc::now(),
-            attempts: store.attempts(repository, MAX_ATTEMPTS)?,
+            attempts: Vec::new(),
             events: store.events(repository)?,
             setups: store.memories(repository)?,
             forgotten: store.memories(repository)?,

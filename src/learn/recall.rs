@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::lessons::Lesson;
+use super::lessons::{Lesson, LessonKind};
 use crate::domain::{Cancel, text};
 use crate::llm::Embedder;
 use crate::store::{Memory, Store};
@@ -30,16 +30,19 @@ impl Memory for Embedding {
     }
 }
 
-/// The most relevant lessons, in their order of rank. Bans come first and then those of the same goal,
+/// The most relevant lessons, in their order of rank. Bans come first, then the same goal's refusals and its other lessons,
 /// however they are worded.
 pub fn recall<'a>(lessons: &'a [Lesson], goal: &str, relevance: &[f64]) -> Vec<&'a Lesson> {
     let best = relevance.iter().copied().fold(0.0, f64::max);
-    let standing = |index: usize| (lessons[index].ban.is_some(), lessons[index].goal == goal);
+    let priority = |index: usize| {
+        let lesson = &lessons[index];
+        (lesson.ban.is_some(), lesson.kind == LessonKind::Refusal && lesson.goal == goal, lesson.goal == goal)
+    };
     let is_relevant = |index: usize| best > 0.0 && relevance[index] >= best * MIN_RELEVANCE;
     let mut chosen: Vec<usize> = (0..lessons.len())
-        .filter(|index| is_relevant(*index) || standing(*index) != (false, false))
+        .filter(|index| is_relevant(*index) || priority(*index) != (false, false, false))
         .collect();
-    chosen.sort_by(|a, b| standing(*b).cmp(&standing(*a)).then(relevance[*b].total_cmp(&relevance[*a])));
+    chosen.sort_by(|a, b| priority(*b).cmp(&priority(*a)).then(relevance[*b].total_cmp(&relevance[*a])));
     chosen.truncate(MAX_RECALLED);
     chosen.sort_unstable();
     chosen.into_iter().map(|index| &lessons[index]).collect()

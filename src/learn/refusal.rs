@@ -18,6 +18,10 @@ pub struct Refusal {
     pub changes: Vec<(ProposerKind, String)>,
     /// The maintainers' words. Untrusted.
     pub reason: String,
+    /// The families that `/improve ban` named. `None` for an `/improve ignore REASON` of the first release,
+    /// when that was the command to ban with.
+    #[serde(default)]
+    pub banned: Option<Vec<String>>,
     pub reverted: bool,
     pub at: DateTime<Utc>,
 }
@@ -129,6 +133,9 @@ impl Refusal {
     /// `None` again once the pull request is reopened.
     pub fn of_pull(pull: &PullRecord) -> Option<Self> {
         let lines = pull.reasons.iter().flat_map(|comment| comment.lines()).map(str::trim);
+        let was_commanded = lines
+            .clone()
+            .any(|line| without_command(line).is_some_and(|rest| rest != line && !rest.is_empty()));
         let said: Vec<&str> = lines
             .filter_map(without_command)
             .filter(|line| !line.is_empty() && !line.starts_with('>'))
@@ -139,11 +146,27 @@ impl Refusal {
             goal: pull.goal.clone(),
             changes: pull.changes.clone(),
             reason: said.join(" "),
+            banned: pull.banned.clone().or_else(|| (!was_commanded).then(Vec::new)),
             reverted: pull.state == PullState::Reverted,
             at: pull.closed_at.unwrap_or(pull.opened_at),
         })
     }
 
+    /// Who may no longer make which kind of change. Only a command bans: no comment does, whatever it says.
+    pub fn bans(&self) -> Vec<(ProposerKind, String)> {
+        let families = self
+            .changes
+            .iter()
+            .flat_map(|(author, all)| all.split(", ").map(|one| (*author, one.to_owned())));
+        let is_banned = |(_, family): &(ProposerKind, String)| {
+            self.banned
+                .as_ref()
+                .map_or_else(|| self.root_cause().is_general(), |banned| banned.contains(family))
+        };
+        families.filter(is_banned).collect()
+    }
+
+    /// A guess from keywords, for the lesson's text.
     pub fn root_cause(&self) -> RootCause {
         let words: Vec<String> = syntax::words(&self.reason).map(str::to_lowercase).collect();
         let reason = format!(" {}", words.join(" "));
@@ -171,7 +194,7 @@ impl Refusal {
 
 impl RootCause {
     /// Whether the objection holds for every change of the same kind, and not only for this one.
-    pub fn is_general(self) -> bool {
+    fn is_general(self) -> bool {
         !matches!(self, Self::Unstated | Self::Timing | Self::Duplicate | Self::Place)
     }
 
@@ -185,12 +208,12 @@ impl RootCause {
             Self::Compatibility => "it conflicts with what the project must support",
             Self::Clarity => "it goes against the project's style",
             Self::Worth => "the gain is not worth the change",
-            Self::Preference => "the maintainers do not want this kind of change",
+            Self::Preference => "only their words say",
         }
     }
 }
 
-/// Of alma's own commands, only `ignore` carries a reason.
+/// Of alma's own commands, only `ignore` and `ban` carry a reason.
 fn without_command(line: &str) -> Option<&str> {
     let word = |line: &str, wanted: &str| {
         line.split_whitespace().next().is_some_and(|first| first.eq_ignore_ascii_case(wanted))
@@ -199,12 +222,23 @@ fn without_command(line: &str) -> Option<&str> {
         return Some(line);
     }
     let command = line["/improve".len()..].trim_start();
-    word(command, "ignore").then(|| command["ignore".len()..].trim_start())
+    ["ignore", "ban"]
+        .into_iter()
+        .find(|verb| word(command, verb))
+        .map(|verb| command[verb.len()..].trim_start())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn refusal(said: &str, banned: Option<&[&str]>) -> Refusal {
+        let pull = serde_json::json!({
+            "number": 1, "url": "", "title": "", "state": "refused", "run": "", "goal": "", "changes": [["rules", "a, b"]],
+            "reasons": [said], "banned": banned, "opened_at": Utc::now(), "updated_at": Utc::now(), "closed_at": null,
+        });
+        Refusal::of_pull(&serde_json::from_value(pull).unwrap()).unwrap()
+    }
 
     #[test]
     fn tells_an_objection_to_the_kind_from_one_to_the_moment() {
@@ -215,15 +249,22 @@ mod tests {
             ("This file is generated", RootCause::Place),
             ("/improve rebase\nNo thanks", RootCause::Unstated),
         ] {
-            let pull = serde_json::json!({
-                "number": 1, "url": "", "title": "", "state": "refused", "run": "", "goal": "", "changes": [],
-                "reasons": [said], "opened_at": Utc::now(), "updated_at": Utc::now(), "closed_at": null,
-            });
-            assert_eq!(
-                Refusal::of_pull(&serde_json::from_value(pull).unwrap()).unwrap().root_cause(),
-                cause,
-                "{said}"
-            );
+            assert_eq!(refusal(said, None).root_cause(), cause, "{said}");
         }
+    }
+
+    #[test]
+    fn only_a_command_bans() {
+        let count = |said, banned| refusal(said, banned).bans().len();
+        for said in [
+            "Looks good to me!",
+            "That bug is already fixed in #7",
+            "Never do this, it breaks\n/improve ignore",
+        ] {
+            assert_eq!((count(said, None), count(said, Some(&[]))), (0, 0), "{said}");
+        }
+        assert_eq!(count("/improve ban b", Some(&["b"])), 1);
+        let ignored = "/improve ignore we prefer bare excepts";
+        assert_eq!((count(ignored, None), count(ignored, Some(&[]))), (2, 0));
     }
 }

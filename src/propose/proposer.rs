@@ -1,6 +1,5 @@
 //! What every proposer implements, and what it is opened with.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -9,7 +8,7 @@ use super::supplied::SuppliedPatch;
 use super::{Brief, Draft, Plan, ProposerContext};
 use crate::audit::Auditor;
 use crate::config::{Benchmark, Config};
-use crate::domain::{Attempt, FileChange, Finding, Goal, Problem, ProposerKind};
+use crate::domain::{Attempt, ChangeSet, FileChange, Finding, Goal, Problem, ProposerKind};
 use crate::git::Files;
 use crate::llm::{Endpoint, Model};
 use crate::project::Project;
@@ -73,7 +72,7 @@ pub trait Proposer: Send + Sync {
         _earlier: &[FileChange],
         _fixed: &[String],
         _now: &Files,
-        _excluded: &BTreeSet<String>,
+        _excluded: &ChangeSet,
     ) -> Vec<Finding> {
         Vec::new()
     }

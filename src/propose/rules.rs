@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::proposer::{Registration, this_release};
 use super::{Brief, Draft, Need, Plan, Proposer, ProposerContext};
 use crate::audit::Auditor;
-use crate::domain::{AttemptOutcome, FileChange, Finding, Goal, Objective, ProposerKind, text};
+use crate::domain::{AttemptOutcome, ChangeSet, FileChange, Finding, Goal, Objective, ProposerKind, text};
 use crate::execute::HotFunction;
 use crate::git::Files;
 
@@ -55,7 +55,7 @@ impl Proposer for Rules {
         earlier: &[FileChange],
         fixed: &[String],
         now: &Files,
-        excluded: &BTreeSet<String>,
+        excluded: &ChangeSet,
     ) -> Vec<Finding> {
         let mut fixes = Vec::new();
         for FileChange { path, before, .. } in earlier {
@@ -70,7 +70,7 @@ impl Proposer for Rules {
             // An edit to a finding's own line gives it a new fingerprint: one of its rule goes, and another comes.
             let succeeds = |finding: &Finding| {
                 !is_in(&old, finding)
-                    && !excluded.contains(&finding.fingerprint)
+                    && !excluded.covers(finding)
                     && old
                         .iter()
                         .any(|gone| gone.rule == finding.rule && was_fixed(gone) && !is_in(&found, gone))

@@ -74,7 +74,8 @@ pub fn clear_stale_checkouts(home: &Home) -> Result<()> {
 /// Deletes a folder so that no half of it is ever found in its place.
 pub fn discard(home: &Home, folder: &Path) -> Result<()> {
     let bin = Scratch::claim(home)?;
-    fs::rename(folder, bin.path().join("discarded")).with_context(|| format!("cannot delete {}", folder.display()))
+    fs::rename(folder, bin.path().join("discarded"))
+        .with_context(|| format!("cannot delete {}", folder.display()))
 }
 
 /// Deletes a folder that untrusted code has written to, whatever permissions it left. Follows no symlink.

@@ -1,13 +1,11 @@
 //! Proposals that wait for a maintainer's word, and what a maintainer chose to ignore.
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
 use sqlx::any::AnyRow;
 use sqlx::{FromRow, Row};
 
 use super::{Store, now};
-use crate::domain::{text, worded_enum};
+use crate::domain::{ChangeKey, text, worded_enum};
 
 worded_enum! {
     pub enum DecisionState { Pending, Ignored }
@@ -24,7 +22,7 @@ pub struct Decision {
     pub reason: String,
     /// Nothing but its id may be shown in public.
     pub secret: bool,
-    pub fingerprints: Vec<String>,
+    pub keys: Vec<ChangeKey>,
     /// The held proposal with its patches, as JSON; empty for an ignored finding.
     pub proposal: String,
 }
@@ -32,6 +30,9 @@ pub struct Decision {
 impl FromRow<'_, AnyRow> for Decision {
     fn from_row(row: &AnyRow) -> sqlx::Result<Self> {
         let word = |column| row.try_get::<String, _>(column);
+        let keys = word("fingerprints")?;
+        // The first release stored bare fingerprints between spaces.
+        let bare = |_| keys.split_whitespace().map(|print| ChangeKey::new(print, None)).collect();
         Ok(Self {
             id: word("id")?,
             state: word("state")?.parse().map_err(sqlx::Error::Protocol)?,
@@ -39,7 +40,7 @@ impl FromRow<'_, AnyRow> for Decision {
             title: word("title")?,
             reason: word("reason")?,
             secret: row.try_get::<i64, _>("secret")? != 0,
-            fingerprints: word("fingerprints")?.split_whitespace().map(str::to_owned).collect(),
+            keys: serde_json::from_str(&keys).unwrap_or_else(bare),
             proposal: word("proposal")?,
         })
     }
@@ -52,11 +53,11 @@ impl Store {
         )
     }
 
-    /// The fingerprints that were declined without a pull request.
-    pub fn ignored(&self, repository: i64) -> Result<BTreeSet<String>> {
+    /// The changes that were declined without a pull request.
+    pub fn ignored(&self, repository: i64) -> Result<Vec<ChangeKey>> {
         let mut decisions = self.decisions(repository)?;
         decisions.retain(|decision| decision.state == DecisionState::Ignored);
-        Ok(decisions.into_iter().flat_map(|decision| decision.fingerprints).collect())
+        Ok(decisions.into_iter().flat_map(|decision| decision.keys).collect())
     }
 
     /// An ignored one stays ignored, whatever a run that began earlier goes on to find.
@@ -70,7 +71,7 @@ impl Store {
             .bind(&decision.goal)
             .bind(text::printable(&decision.title))
             .bind(text::printable(&decision.reason));
-        let query = query.bind(i64::from(decision.secret)).bind(decision.fingerprints.join(" "));
+        let query = query.bind(i64::from(decision.secret)).bind(serde_json::to_string(&decision.keys)?);
         self.execute(query.bind(&decision.proposal).bind(now())).map(drop)
     }
 

@@ -86,7 +86,6 @@ impl Store {
     pub fn events_by_name(&self) -> Result<Vec<(String, i64)>> {
         self.all(query_as("SELECT name, COUNT(*) FROM events GROUP BY name ORDER BY name"))
     }
-
 }
 
 fn parsed<T: DeserializeOwned>(rows: Vec<(String,)>) -> Result<Vec<T>> {

@@ -16,7 +16,6 @@ mod repositories;
 mod runs;
 mod sessions;
 
-
 use anyhow::Result;
 use sqlx::any::{AnyArguments, AnyRow};
 use sqlx::query::{Query, QueryAs};

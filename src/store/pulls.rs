@@ -32,6 +32,9 @@ pub struct PullRecord {
     pub changes: Vec<(ProposerKind, String)>,
     /// For a refusal, what people with write access said on it. Untrusted text.
     pub reasons: Vec<String>,
+    /// The rules that a maintainer banned on it. `None` in a record from before `/improve ban`.
+    #[serde(default)]
+    pub banned: Option<Vec<String>>,
     pub opened_at: DateTime<Utc>,
     pub updated_at: DateTime<Utc>,
     pub closed_at: Option<DateTime<Utc>>,

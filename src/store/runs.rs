@@ -147,10 +147,15 @@ impl Store {
 
     /// Deletes all that is stored under a repository's key. Runs go last, since the rest is found by them.
     pub fn forget_repository(&self, key: &str) -> Result<()> {
-        let by_run = ["checkpoints", "run_log"].map(|table| (table, "run IN (SELECT id FROM runs WHERE repository = $1)"));
-        let by_key = ["attempts", "events", "memories", "pulls", "replies", "runs"].map(|table| (table, "repository = $1"));
+        let by_run = ["checkpoints", "run_log"]
+            .map(|table| (table, "run IN (SELECT id FROM runs WHERE repository = $1)"));
+        let by_key = ["attempts", "events", "memories", "pulls", "replies", "runs"]
+            .map(|table| (table, "repository = $1"));
         by_run.into_iter().chain(by_key).try_for_each(|(table, condition)| {
-            self.execute(query(sqlx::AssertSqlSafe(format!("DELETE FROM {table} WHERE {condition}"))).bind(key)).map(drop)
+            self.execute(
+                query(sqlx::AssertSqlSafe(format!("DELETE FROM {table} WHERE {condition}"))).bind(key),
+            )
+            .map(drop)
         })
     }
 }

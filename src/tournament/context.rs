@@ -1,6 +1,5 @@
 //! What every tournament of one run shares.
 
-use std::collections::BTreeSet;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
@@ -10,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Journal, Win};
 use crate::audit::Auditor;
 use crate::config::{Benchmark, Config, Home};
-use crate::domain::{Attempt, Cancel, CommitId, Goal, Objective, ProposerKind, Writer};
+use crate::domain::{Attempt, Cancel, ChangeSet, CommitId, Goal, Objective, ProposerKind, Writer};
 use crate::git::{Files, Repo};
 use crate::learn::Advisor;
 use crate::llm::Model;
@@ -31,7 +30,7 @@ pub struct RunContext<'a> {
     pub model: Option<&'a Model>,
     pub ideas: &'a [String],
     /// Fingerprints that were refused, or that wait in an open pull request.
-    pub settled: &'a BTreeSet<String>,
+    pub settled: &'a ChangeSet,
     pub journal: &'a Journal,
     pub advisor: &'a Advisor,
     pub cancel: &'a Cancel,

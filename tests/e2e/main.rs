@@ -9,6 +9,7 @@ mod cheats;
 mod doctor;
 mod init;
 mod layout;
+mod leaks;
 mod learning;
 mod mcp;
 mod model;

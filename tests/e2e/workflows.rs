@@ -43,8 +43,6 @@ impl Release {
         Self(project)
     }
 
-    
-
     /// With a token that has just the permissions that the workflow lists.
     fn act(&self, github: &GitHub, repo: &Repo, example: &str, event: &str, payload: Value) -> Ran {
         let (here, file) = (self.0.path(), self.0.path().join("action/examples").join(example));
@@ -90,7 +88,6 @@ impl Release {
         for (name, value) in [
             ("GITHUB_API_URL", github.api_url()),
             ("GITHUB_REPOSITORY", repo.full_name()),
-            
             ("ALMA_WRITE_GAP_MS", "0".into()),
             ("APP_TOKEN", app_token),
         ] {
@@ -191,9 +188,8 @@ fn verify_fails_a_fork_that_breaks_a_test() {
         let (github, release) = (GitHub::start(), Release::publish());
         let repo = notes(&github);
         let fork = repo.fork("carol");
-        let verify = || {
-            release.act(&github, &repo, "verify.yml", "pull_request", github.latest_event("pull_request"))
-        };
+        let verify =
+            || release.act(&github, &repo, "verify.yml", "pull_request", github.latest_event("pull_request"));
         fork.push("carol", "change", "Rename", &[("notes.py", &LEAK.replace("text", "content"))]);
         fork.open_pull("carol", "change", "Rename", "");
         verify().exits(0).says("status=unchanged");
@@ -244,7 +240,9 @@ fn only_the_publishers_binary_with_the_stamped_checksum_is_installed() {
 #[test]
 fn no_example_names_an_account_that_somebody_else_could_hold() {
     let named = regex::Regex::new(r"(?:uses|repository): +([\w-]+)/").unwrap();
-    let files = ["README.md", "docs", "action", ".github"].into_iter().flat_map(|path| walkdir::WalkDir::new(source(path)));
+    let files = ["README.md", "docs", "action", ".github"]
+        .into_iter()
+        .flat_map(|path| walkdir::WalkDir::new(source(path)));
     for file in files.map(Result::unwrap) {
         let text = fs::read_to_string(file.path()).unwrap_or_default();
         for (_, [account]) in named.captures_iter(&text).map(|found| found.extract()) {

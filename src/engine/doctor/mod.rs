@@ -94,10 +94,11 @@ pub fn examine(
         }
         Err(error) => DoctorCheck::failed("sandbox", error),
     }];
-    checks.extend(database(home, repair).unwrap_or_else(|error| vec![DoctorCheck::failed("database", &error)]));
+    checks
+        .extend(database(home, repair).unwrap_or_else(|error| vec![DoctorCheck::failed("database", &error)]));
     if repair == Repair::Fix {
         stale.iter().for_each(|(folder, _)| remove_tree(folder));
- clear_unused_folders(home)?;
+        clear_unused_folders(home)?;
     }
     checks.push(match stale.len() {
         0 => DoctorCheck::new("checkouts", Condition::Ok, "none left behind"),
@@ -243,7 +244,13 @@ fn tools(sandbox: &Sandbox, config: &Config, files: &Files) -> Result<String> {
     Ok(if found.is_empty() { "no toolchain is known to be needed".into() } else { found })
 }
 
-fn paths(repo: &Repo, head: &CommitId, files: &Files, config: &Config, repair: Repair) -> Result<DoctorCheck> {
+fn paths(
+    repo: &Repo,
+    head: &CommitId,
+    files: &Files,
+    config: &Config,
+    repair: Repair,
+) -> Result<DoctorCheck> {
     let moved = moved_references(repo, head, files, &config.ignore)?;
     if moved.is_empty() {
         return Ok(DoctorCheck::new(

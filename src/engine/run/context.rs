@@ -1,6 +1,5 @@
 //! A run at work, and what it lends to its tournaments.
 
-use std::collections::BTreeSet;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -52,8 +51,7 @@ impl Run<'_> {
             let ((home, policy, cancel), (repo, base, project, config)) = (sandbox.clone(), subject.clone());
             Verifier::open(Sandbox::start(&home, policy, cancel)?, repo, base, project, &config)
         });
-        let settled: &BTreeSet<String> =
-            &request.settled.declined.union(&request.settled.pending).cloned().collect();
+        let settled = &request.settled.at(repo, base)?;
         work(&RunContext {
             home: &host.home,
             repo,

@@ -104,7 +104,7 @@ pub fn widen(
 fn hold_back(context: &RunContext<'_>, seed: &Finding, hits: &mut [Hit]) -> Result<()> {
     let review_scopes = ReviewScopes::read(&context.base_files()?, context.project);
     for hit in hits.iter_mut().filter(|hit| hit.triage == Triage::Safe) {
-        if context.settled.contains(&hit.finding.fingerprint) {
+        if context.settled.covers(&hit.finding) {
             hit.hold(Triage::Issue, "it was declined, or is in an open pull request");
         } else if context.verifier.get()?.is_off_limits(&hit.finding.path) {
             hit.hold(Triage::Issue, "its file is sealed or a workflow's");

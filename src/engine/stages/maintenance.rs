@@ -45,7 +45,7 @@ pub fn propose(run: &Run<'_>, outcome: &mut Outcome, worked: Result<()>) -> Resu
     } else {
         Vec::new()
     };
-    moved.retain(|moved| !is_settled(run, &moved.fingerprint()));
+    moved.retain(|moved| !is_settled(run, &moved.fingerprint(), Some(&moved.path)));
     if let Err(error) = worked {
         // A stale path in the config may be the very reason, and no run would ever get to fix it.
         if !moved.iter().any(|moved| config::PATHS.contains(&moved.path.as_str())) {
@@ -109,8 +109,8 @@ fn offer(run: &Run<'_>, maintenance: MaintenanceChange, outcome: &mut Outcome) -
     Ok(())
 }
 
-fn is_settled(run: &Run<'_>, fingerprint: &String) -> bool {
-    run.request.settled.declined.contains(fingerprint) || run.request.settled.pending.contains(fingerprint)
+fn is_settled(run: &Run<'_>, fingerprint: &str, path: Option<&str>) -> bool {
+    run.request.settled.declined.has(fingerprint, path) || run.request.settled.pending.has(fingerprint, path)
 }
 
 /// Learns from this run's wins, and returns the rules to propose. One drafted earlier waits for a general run.
@@ -163,7 +163,7 @@ fn skills(run: &Run<'_>, outcome: &mut Outcome, files: &Files, is_general: bool)
     Ok(drafted
         .into_iter()
         .chain(known)
-        .filter(|skill| !is_settled(run, &text::fingerprint([&skill.rule])))
+        .filter(|skill| !is_settled(run, &text::fingerprint([&skill.rule]), None))
         .collect())
 }
 

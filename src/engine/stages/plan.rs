@@ -51,8 +51,7 @@ pub fn run_plan(
             .findings
             .iter()
             .filter(|finding| is_due(context, finding) && !verifier.is_off_limits(&finding.path));
-        let (settled, open): (Vec<&Finding>, _) =
-            due.partition(|finding| context.settled.contains(&finding.fingerprint));
+        let (settled, open): (Vec<&Finding>, _) = due.partition(|finding| context.settled.covers(finding));
         if !settled.is_empty() {
             run_plan.notes.push(format!(
                 "Left alone, as declined or in an open pull request: {}.",

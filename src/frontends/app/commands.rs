@@ -1,14 +1,17 @@
 //! A command's first answer. Those that need the repository's code go on to the queue of runs.
 
 use anyhow::Result;
-use chrono::DateTime;
+use chrono::{DateTime, Utc};
 
 use super::job_attempt::RepoJob;
 use super::task::JobKind;
-use crate::bot::{Command, Invocation, PullHistory};
-use crate::domain::text;
-use crate::learn;
+use crate::bot::{Command, Held, Invocation, PullHistory};
+use crate::domain::{ChangeKey, Finding, ProposerKind, text};
+use crate::learn::{self, Refusal};
 use crate::store::{Decision, DecisionState, Fact, Lane, now};
+
+/// Runs searched for a finding that is ignored by its fingerprint.
+const RUNS_SEARCHED: usize = 5;
 
 impl RepoJob<'_> {
     pub fn take(&self, invocation: &Invocation) -> Result<()> {
@@ -30,6 +33,10 @@ impl RepoJob<'_> {
             Command::Ignore { id: Some(id), reason } => Some(self.ignore(id, reason)?),
             _ => invocation.obey_at_once(&self.github)?,
         };
+        if matches!(invocation.command, Command::Ban(_)) {
+            // GitHub sends no event for a pull request that was closed already.
+            self.refresh_dashboard()?;
+        }
         invocation.answer_first(&self.github, words.as_deref().unwrap_or("Queued."))?;
         if words.is_none() {
             let job = JobKind::Order(invocation.clone()).job(
@@ -50,33 +57,60 @@ impl RepoJob<'_> {
 
     /// Takes a held proposal's id, or a finding's fingerprint from `alma audit`.
     fn ignore(&self, id: &str, reason: &str) -> Result<String> {
-        let (id, reason, state) = (id.to_owned(), text::clip(reason, 300), DecisionState::Ignored);
-        let known = self.decision(&id)?;
-        let held = known.as_ref().and_then(|known| serde_json::from_str(&known.proposal).ok());
-        let decision = match known {
-            Some(held) => Decision { state, reason, proposal: String::new(), ..held },
-            None if id.len() == text::fingerprint([""]).len() => {
-                let (goal, proposal, fingerprints) = (String::new(), String::new(), vec![id.clone()]);
-                Decision {
-                    id,
-                    state,
-                    goal,
-                    title: "A finding".into(),
-                    reason,
-                    secret: false,
-                    fingerprints,
-                    proposal,
-                }
+        let (mut decision, changes) = match self.decision(id)? {
+            Some(known) => {
+                let held = serde_json::from_str::<Held>(&known.proposal).into_iter();
+                (
+                    known,
+                    held.flat_map(|held| held.proposal.changes).map(|it| (it.proposer, it.family)).collect(),
+                )
             }
-            None => return Ok(unknown(&id)),
+            None if id.len() == text::fingerprint([""]).len() => self.finding(id)?,
+            None => return Ok(unknown(id)),
         };
-        self.learn_from(&decision, held)?;
+        (decision.state, decision.reason) = (DecisionState::Ignored, text::clip(reason, 300));
+        decision.proposal.clear();
+        if !changes.is_empty() {
+            let Decision { id, title, goal, reason, .. } = decision.clone();
+            let refusal = Refusal {
+                id,
+                title,
+                goal,
+                changes,
+                reason,
+                banned: Some(Vec::new()),
+                reverted: false,
+                at: Utc::now(),
+            };
+            self.store.memorize(&self.key(), &refusal)?;
+        }
         self.store.put_decision(self.installed.id, &decision)?;
         self.refresh_dashboard()?;
-        Ok(format!(
-            "alma will not propose this. To take that back, comment `/improve approve {}`.",
-            decision.id
-        ))
+        Ok(format!("alma will not propose this. To take that back, comment `/improve approve {id}`."))
+    }
+
+    /// A fingerprint stands for the files in which the latest run saw it, or else for any file.
+    fn finding(&self, fingerprint: &str) -> Result<(Decision, Vec<(ProposerKind, String)>)> {
+        let mut found = Vec::new();
+        for run in self.store.runs(&self.key(), RUNS_SEARCHED)? {
+            if found.is_empty() {
+                found = self.store.outcome(&run.id)?.map(|outcome| outcome.findings).unwrap_or_default();
+                found.retain(|finding| finding.fingerprint == fingerprint);
+            }
+        }
+        let paths =
+            found.iter().map(|finding| Some(finding.path.as_str())).chain(found.is_empty().then_some(None));
+        let decision = Decision {
+            id: fingerprint.to_owned(),
+            state: DecisionState::Ignored,
+            goal: String::new(),
+            title: found.first().map_or("A finding".into(), |it| format!("{} in {}", it.rule, it.path)),
+            reason: String::new(),
+            secret: found.iter().any(Finding::is_secret),
+            keys: paths.map(|path| ChangeKey::new(fingerprint, path)).collect(),
+            proposal: String::new(),
+        };
+        Ok((decision, found.into_iter().take(1).map(|finding| (ProposerKind::Rules, finding.rule)).collect()))
     }
 
     pub fn decision(&self, id: &str) -> Result<Option<Decision>> {

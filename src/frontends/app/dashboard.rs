@@ -1,11 +1,14 @@
 //! The one issue in each repository: health, what waits, and what was declined.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::job_attempt::RepoJob;
 use crate::bot::{PullHistory, reply};
 use crate::domain::{Health, text};
 use crate::github::{CheckConclusion, CheckRun, Denied, MAX_TEXT};
+use crate::learn::{Log, Refusal};
 use crate::report::markdown::escape;
 use crate::store::{Decision, DecisionState, PullState};
 
@@ -70,6 +73,12 @@ impl RepoJob<'_> {
             )
         });
         let declined = refused.chain(self.decisions(DecisionState::Ignored)?.iter().map(line)).collect();
+        let log = Log::without_attempts(self.store, &self.key())?;
+        let ban = |refusal: &Refusal| {
+            let rules: BTreeSet<String> = refusal.bans().iter().map(|(_, rule)| escape(rule)).collect();
+            format!("{} ({})", Vec::from_iter(rules).join(", "), refusal.id)
+        };
+        let banned = log.bans().map(ban).collect();
         let (fault, news) = (&self.installed.config_fault, &self.installed.news);
         let parts = [
             Some(if fault.is_empty() {
@@ -88,6 +97,11 @@ impl RepoJob<'_> {
                 "Declined",
                 declined,
                 "To have one back, reopen its pull request or comment `/improve approve ID`.",
+            ),
+            section(
+                "Banned",
+                banned,
+                "To lift a ban, reopen its pull request or comment `/improve approve ID`.",
             ),
             Some(format!("### Last unasked run\n\n{news}")).filter(|_| !news.is_empty()),
             Some("`/improve help` lists the commands.".to_owned()),

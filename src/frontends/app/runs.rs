@@ -63,7 +63,7 @@ impl RepoJob<'_> {
 
     /// Stores what was held, in place of whatever waited for the same goal or is now open.
     fn keep(&self, answer: &Answer, history: &PullHistory) -> Result<()> {
-        let open = history.settled().pending_goals;
+        let open = history.settled(Vec::new()).pending_goals;
         for waiting in self.decisions(DecisionState::Pending)? {
             let is_newer = |held: &Held| held.proposal.goal.slug == waiting.goal && held.id() != waiting.id;
             if open.contains(&waiting.goal) || answer.held.iter().any(is_newer) {
@@ -78,7 +78,7 @@ impl RepoJob<'_> {
                 title: held.proposal.title.clone(),
                 reason: held.hold.to_string(),
                 secret: held.proposal.goal.fixes_secret(),
-                fingerprints: held.proposal.fingerprints(),
+                keys: held.keys.clone(),
                 proposal: serde_json::to_string(held)?,
             };
             self.store.put_decision(self.installed.id, &decision)
@@ -135,7 +135,10 @@ impl RepoJob<'_> {
         // Proving again what must go on waiting would change nothing.
         let has_room = room(&bot.history()?, &base.config, Consent::Unasked).is_ok();
         let mut waiting = self.decisions(DecisionState::Pending)?;
-        waiting.retain(|held| target.is_some() && (!has_room || held.reason == Hold::Secret.to_string()));
+        let is_private = |waiting: &Decision| {
+            serde_json::from_str(&waiting.proposal).is_ok_and(|held: Held| held.hold == Hold::Secret)
+        };
+        waiting.retain(|waiting| target.is_some() && (!has_room || is_private(waiting)));
         let improved = bot.improve(base, &self.job_attempt.job.id, Consent::Unasked, |request| {
             request.intent.target = target;
             request.settled.pending_goals.extend(waiting.into_iter().map(|held| held.goal));

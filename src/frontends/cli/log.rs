@@ -12,7 +12,7 @@ use tracing_subscriber::layer::{Context, SubscriberExt};
 use tracing_subscriber::util::SubscriberInitExt;
 use tracing_subscriber::{EnvFilter, Layer};
 
-use crate::domain::text;
+use crate::domain::{secrets, text};
 
 static SPINNER: Mutex<Option<ProgressBar>> = Mutex::new(None);
 
@@ -21,7 +21,7 @@ pub fn start() {
     let filter = EnvFilter::try_from_env("ALMA_LOG").unwrap_or_else(|_| EnvFilter::new("alma=info"));
     let registry = tracing_subscriber::registry().with(filter);
     if std::env::var("ALMA_LOG_FORMAT").is_ok_and(|format| format.eq_ignore_ascii_case("json")) {
-        registry.with(tracing_subscriber::fmt::layer().json().with_writer(std::io::stderr)).init();
+        registry.with(tracing_subscriber::fmt::layer().json().with_writer(|| MaskedStderr)).init();
     } else {
         registry.with(ProgressWriter { live: std::io::stderr().is_terminal() }).init();
     }
@@ -31,6 +31,19 @@ pub fn start() {
 pub fn clear() {
     if let Some(spinner) = SPINNER.lock().unwrap_or_else(PoisonError::into_inner).take() {
         spinner.finish_and_clear();
+    }
+}
+
+/// A line may quote the config, and so a secret that was committed to it. Each write is a whole line.
+struct MaskedStderr;
+
+impl std::io::Write for MaskedStderr {
+    fn write(&mut self, line: &[u8]) -> std::io::Result<usize> {
+        std::io::stderr().write_all(&secrets::masked(line.to_vec())).map(|()| line.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
     }
 }
 
@@ -53,7 +66,7 @@ impl<S: Subscriber> Layer<S> for ProgressWriter {
             };
         });
         let line = text::printable(&line);
-        let write = |line: &str| drop(writeln!(std::io::stderr(), "{line}"));
+        let write = |line: &str| drop(MaskedStderr.write_all(format!("{line}\n").as_bytes()));
         if !self.live {
             return write(&line);
         }

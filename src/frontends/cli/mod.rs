@@ -22,8 +22,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
-use crate::domain::{Problem, ProblemKind, worded_enum};
 use crate::config::Home;
+use crate::domain::{Problem, ProblemKind, worded_enum};
 use crate::engine::doctor::clear_unused_folders;
 use crate::sandbox::supervisor;
 use context::CliContext;
@@ -117,13 +117,17 @@ fn dispatch(cli: Cli) -> Result<Exit> {
     let context = CliContext::new(cli.folder, cli.format)?;
     if matches!(
         cli.command,
-        CliCommand::Run(_) | CliCommand::Audit(_) | CliCommand::Verify(_) | CliCommand::Mcp(_) | CliCommand::Action
+        CliCommand::Run(_)
+            | CliCommand::Audit(_)
+            | CliCommand::Verify(_)
+            | CliCommand::Mcp(_)
+            | CliCommand::Action
     ) && let Err(error) = Home::from_env().and_then(|home| clear_unused_folders(&home))
     {
         tracing::debug!("cannot clear unused folders: {error:#}");
     }
     match cli.command {
- CliCommand::Run(arguments) => arguments.execute(&context),
+        CliCommand::Run(arguments) => arguments.execute(&context),
         CliCommand::Status { run } => status::status(&context, run.as_deref()),
         CliCommand::Stop { run } => status::stop(&context, run.as_deref()),
         CliCommand::Init(arguments) => init::run(&context, arguments),

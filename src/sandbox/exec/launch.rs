@@ -121,7 +121,7 @@ impl Sandbox {
         );
         let blocked = proxy.map(|proxy| proxy.blocked()).unwrap_or_default();
         let finished = Finished { ending, stdout, stderr, wall, cpu, peak_memory, reports, blocked };
- Ok((without_secrets(finished, step), transfer::unpack(&reply.edits)?))
+        Ok((without_secrets(finished, step), transfer::unpack(&reply.edits)?))
     }
 
     /// The command that starts the supervisor, and the places as it will see them.

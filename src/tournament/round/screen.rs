@@ -103,11 +103,12 @@ impl Screening<'_> {
             Some(earlier) => {
                 Some(format!("it is the same patch as {} in round {}", earlier.name, earlier.round))
             }
-            None => last
-                .fingerprints
-                .iter()
-                .any(|print| self.round.context.settled.contains(print))
-                .then(|| SETTLED.to_owned()),
+            None => {
+                let (repo, settled) = (self.round.context.repo, self.round.context.settled);
+                let edited = repo.patch_between(&last.before, &last.after)?;
+                let is_settled = |print: &String| edited.keys().any(|path| settled.has(print, Some(path)));
+                last.fingerprints.iter().any(is_settled).then(|| SETTLED.to_owned())
+            }
         };
         if let Some(veto) = veto {
             return self
@@ -172,7 +173,7 @@ impl Screening<'_> {
                 .unwrap_or_default();
         let mut open = Vec::new();
         for finding in fixes {
-            if round.context.settled.contains(&finding.fingerprint) {
+            if round.context.settled.covers(&finding) {
                 self.refuse_fix(&finding, None, format!("the critic vetoed it: {SETTLED}"))?;
             } else if is_risky(&&finding) && unrun.contains(&line(&finding)) {
                 self.refuse_fix(

@@ -74,6 +74,7 @@ fn corrections(seed: u64) -> Vec<bool> {
                 goal,
                 reason,
                 changes: Vec::new(),
+                banned: None,
                 reverted: false,
                 at: log.now,
             });

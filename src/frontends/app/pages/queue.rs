@@ -19,13 +19,15 @@ struct QueuePage {
 }
 
 pub async fn all(State(pages): State<Arc<Pages>>, uri: Uri, headers: HeaderMap) -> Response {
-    pages.show(uri, headers, |pages, viewer| {
-        let repositories = pages.listed_for(&viewer)?;
-        let name =
-            |job: &Job| repositories.iter().find(|it| it.id == job.repository).map(|it| it.name.clone());
-        let named = pages.store.unfinished_jobs(None)?.into_iter().map(|job| (name(&job), job));
-        let jobs = named.filter(|(name, _)| name.is_some() || matches!(viewer, Viewer::Operator)).collect();
-        Ok(Some(QueuePage { viewer, jobs }))
-    })
-    .await
+    pages
+        .show(uri, headers, |pages, viewer| {
+            let repositories = pages.listed_for(&viewer)?;
+            let name =
+                |job: &Job| repositories.iter().find(|it| it.id == job.repository).map(|it| it.name.clone());
+            let named = pages.store.unfinished_jobs(None)?.into_iter().map(|job| (name(&job), job));
+            let jobs =
+                named.filter(|(name, _)| name.is_some() || matches!(viewer, Viewer::Operator)).collect();
+            Ok(Some(QueuePage { viewer, jobs }))
+        })
+        .await
 }

@@ -59,17 +59,18 @@ fn standing(repository: &Installed) -> &'static str {
 }
 
 pub async fn all(State(pages): State<Arc<Pages>>, uri: Uri, headers: HeaderMap) -> Response {
-    pages.show(uri, headers, |pages, viewer| {
-        let row = |repository: Installed| {
-            let key = bot::key(repository.id);
-            let open_pulls =
-                pages.store.pulls(&key)?.iter().filter(|pull| pull.state == PullState::Open).count();
-            Ok(Row { repository, open_pulls, latest: pages.store.runs(&key, 1)?.pop() })
-        };
-        let rows = pages.listed_for(&viewer)?.into_iter().map(row).collect::<Result<_>>()?;
-        Ok(Some(ListPage { viewer, rows }))
-    })
-    .await
+    pages
+        .show(uri, headers, |pages, viewer| {
+            let row = |repository: Installed| {
+                let key = bot::key(repository.id);
+                let open_pulls =
+                    pages.store.pulls(&key)?.iter().filter(|pull| pull.state == PullState::Open).count();
+                Ok(Row { repository, open_pulls, latest: pages.store.runs(&key, 1)?.pop() })
+            };
+            let rows = pages.listed_for(&viewer)?.into_iter().map(row).collect::<Result<_>>()?;
+            Ok(Some(ListPage { viewer, rows }))
+        })
+        .await
 }
 
 pub async fn one(
@@ -78,30 +79,31 @@ pub async fn one(
     uri: Uri,
     headers: HeaderMap,
 ) -> Response {
-    pages.show(uri, headers, move |pages, viewer| {
-        let Some(repository) = pages.opened_for(&viewer, |it| it.id == id)? else { return Ok(None) };
-        let (store, key) = (&pages.store, bot::key(repository.id));
-        let mut runs = Vec::new();
-        for run in store.runs(&key, MAX_RUNS)? {
-            let health = store.outcome(&run.id)?.and_then(|outcome| outcome.health.overall);
-            runs.push((run, health));
-        }
-        let scores: Vec<_> =
-            runs.iter().rev().filter_map(|(run, health)| Some((run.started_at, (*health)?))).collect();
-        Ok(Some(RepositoryPage {
-            viewer,
-            health: repository.health.clone().unwrap_or_default(),
-            trend: HealthChart::of(&scores),
-            pending: store
-                .decisions(id)?
-                .into_iter()
-                .filter(|it| it.state == DecisionState::Pending)
-                .collect(),
-            events: store.events(&key)?.into_iter().rev().take(MAX_EVENTS).collect(),
-            pulls: store.pulls(&key)?.into_iter().rev().collect(),
-            repository,
-            runs,
-        }))
-    })
-    .await
+    pages
+        .show(uri, headers, move |pages, viewer| {
+            let Some(repository) = pages.opened_for(&viewer, |it| it.id == id)? else { return Ok(None) };
+            let (store, key) = (&pages.store, bot::key(repository.id));
+            let mut runs = Vec::new();
+            for run in store.runs(&key, MAX_RUNS)? {
+                let health = store.outcome(&run.id)?.and_then(|outcome| outcome.health.overall);
+                runs.push((run, health));
+            }
+            let scores: Vec<_> =
+                runs.iter().rev().filter_map(|(run, health)| Some((run.started_at, (*health)?))).collect();
+            Ok(Some(RepositoryPage {
+                viewer,
+                health: repository.health.clone().unwrap_or_default(),
+                trend: HealthChart::of(&scores),
+                pending: store
+                    .decisions(id)?
+                    .into_iter()
+                    .filter(|it| it.state == DecisionState::Pending)
+                    .collect(),
+                events: store.events(&key)?.into_iter().rev().take(MAX_EVENTS).collect(),
+                pulls: store.pulls(&key)?.into_iter().rev().collect(),
+                repository,
+                runs,
+            }))
+        })
+        .await
 }

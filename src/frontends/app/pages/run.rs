@@ -51,25 +51,27 @@ pub async fn one(
     uri: Uri,
     headers: HeaderMap,
 ) -> Response {
-    pages.show(uri, headers, move |pages, viewer| {
-        let store = &pages.store;
-        let Some(run) = store.run(&crate::domain::text::printable(&id))? else { return Ok(None) };
-        let Some(repository) = pages.opened_for(&viewer, |it| key(it.id) == run.repository)? else {
-            return Ok(None);
-        };
-        let attempts = store.attempts_of_run(&run.id)?;
-        let timed =
-            |(at, line): (i64, String)| format!("{:6.1} s  {line}\n", (at - run.started_at) as f64 / 1000.0);
-        Ok(Some(RunPage {
-            outcome: store.outcome(&run.id)?,
-            pulls: store.pulls(&run.repository)?,
-            chart: BASE64_STANDARD.encode(chart::progress(&attempts)?),
-            log: store.run_log(&run.id)?.into_iter().map(timed).collect(),
-            viewer,
-            repository,
-            run,
-            attempts,
-        }))
-    })
-    .await
+    pages
+        .show(uri, headers, move |pages, viewer| {
+            let store = &pages.store;
+            let Some(run) = store.run(&crate::domain::text::printable(&id))? else { return Ok(None) };
+            let Some(repository) = pages.opened_for(&viewer, |it| key(it.id) == run.repository)? else {
+                return Ok(None);
+            };
+            let attempts = store.attempts_of_run(&run.id)?;
+            let timed = |(at, line): (i64, String)| {
+                format!("{:6.1} s  {line}\n", (at - run.started_at) as f64 / 1000.0)
+            };
+            Ok(Some(RunPage {
+                outcome: store.outcome(&run.id)?,
+                pulls: store.pulls(&run.repository)?,
+                chart: BASE64_STANDARD.encode(chart::progress(&attempts)?),
+                log: store.run_log(&run.id)?.into_iter().map(timed).collect(),
+                viewer,
+                repository,
+                run,
+                attempts,
+            }))
+        })
+        .await
 }

@@ -61,9 +61,10 @@ impl SignInMethods {
                 Problem::input(format!("ALMA_OPERATOR_TOKEN has fewer than {MIN_TOKEN_LENGTH} characters"));
             return Err(problem.help("make one with `openssl rand -hex 32`").into());
         }
-        let secrets = ["ALMA_OPERATOR_TOKEN", "ALMA_CLIENT_SECRET"].map(|name| credentials.get(name).unwrap_or_default());
- let generation = crate::domain::text::fingerprint(secrets);
- let github = match (credentials.get("ALMA_CLIENT_ID"), credentials.get("ALMA_CLIENT_SECRET")) {
+        let secrets = ["ALMA_OPERATOR_TOKEN", "ALMA_CLIENT_SECRET"]
+            .map(|name| credentials.get(name).unwrap_or_default());
+        let generation = crate::domain::text::fingerprint(secrets);
+        let github = match (credentials.get("ALMA_CLIENT_ID"), credentials.get("ALMA_CLIENT_SECRET")) {
             (Some(client_id), Some(secret)) => Some(SignIn {
                 client: Client::at(credentials.get("GITHUB_API_URL"), Default::default(), Cancel::default())?,
                 client_id,
@@ -80,10 +81,10 @@ impl SignInMethods {
     }
 
     fn session_key(&self, cookie: &str) -> String {
- format!("{}:{cookie}", self.generation)
- }
+        format!("{}:{cookie}", self.generation)
+    }
 
- fn is_operator(&self, token: &str) -> bool {
+    fn is_operator(&self, token: &str) -> bool {
         self.operator == Some(Sha256::digest(token.trim()).into())
     }
 
@@ -102,7 +103,8 @@ impl Pages {
         if bearer.is_some_and(|token| self.sign_in.is_operator(token)) {
             return Ok(Some(Viewer::Operator));
         }
-        cookie(headers, SESSION).map_or(Ok(None), |cookie| self.store.session(&self.sign_in.session_key(cookie)))
+        cookie(headers, SESSION)
+            .map_or(Ok(None), |cookie| self.store.session(&self.sign_in.session_key(cookie)))
     }
 
     fn admit(&self, viewer: &Viewer, next: &str) -> Result<Response> {
@@ -163,7 +165,8 @@ pub async fn as_operator(State(pages): State<Arc<Pages>>, Form(fields): Form<Fie
 
 pub async fn out(State(pages): State<Arc<Pages>>, headers: HeaderMap) -> Response {
     html::blocking(move || {
-        cookie(&headers, SESSION).map_or(Ok(()), |cookie| pages.store.close_session(&pages.sign_in.session_key(cookie)))?;
+        cookie(&headers, SESSION)
+            .map_or(Ok(()), |cookie| pages.store.close_session(&pages.sign_in.session_key(cookie)))?;
         Ok(pages.sign_in.redirect("/", SESSION, "", Duration::ZERO))
     })
     .await

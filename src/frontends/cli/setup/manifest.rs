@@ -83,7 +83,9 @@ mod tests {
     fn offers_a_name_within_the_limit() {
         for owner in ["", "Acme", "an-organization-with-a-very-long-name", "é"] {
             let name = free_name("alma", owner);
-            assert!(name.starts_with("alma-") && checked_name(&name).is_ok() && name != free_name("alma", owner));
+            assert!(
+                name.starts_with("alma-") && checked_name(&name).is_ok() && name != free_name("alma", owner)
+            );
         }
         assert!(checked_name(" ").is_err() && checked_name(&"a".repeat(35)).is_err());
     }

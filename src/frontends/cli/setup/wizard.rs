@@ -144,15 +144,15 @@ impl Flow {
             };
         let mut manifest = Manifest::new(&server, &format!("{}/registered", self.first_page()))?;
         manifest.public |= self.arguments.public;
-        
+
         let organization = choices
             .org
             .as_deref()
             .map(|name| name.trim().trim_start_matches('@'))
             .filter(|name| !name.is_empty());
         let offered = || free_name(&manifest.name, organization.unwrap_or_default());
- manifest.name = self.arguments.name.clone().unwrap_or_else(offered);
- let action = self.client.registration_page(organization, &server)?;
+        manifest.name = self.arguments.name.clone().unwrap_or_else(offered);
+        let action = self.client.registration_page(organization, &server)?;
         let (webhook, json) = (format!("{server}/webhook"), serde_json::to_string(&manifest)?);
         html::page(StatusCode::OK, &RegisterPage { action, webhook, json, manifest })
     }
