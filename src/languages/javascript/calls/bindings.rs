@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tree_sitter::Node;
 
-use super::nodes::{children, descendants, field, is_function, statements, text};
+use super::nodes::{children, descendants, end, field, is_function, statements, text};
 
 /// The variable that holds a default export with no name of its own.
 pub const DEFAULT: &str = "$default";
@@ -94,9 +94,9 @@ fn keyword(value: Node<'_>) -> Option<Node<'_>> {
 pub fn name_default(root: Node<'_>) -> Option<[(usize, String); 2]> {
     let value = nameless_default(root)?;
     Some(match keyword(value) {
-        Some(keyword) => [(keyword.end_byte(), " ".into()), (keyword.end_byte(), format!("{DEFAULT} "))],
+        Some(keyword) => [(end(keyword), " ".into()), (end(keyword), format!("{DEFAULT} "))],
         None => {
-            [(value.start_byte(), format!(" {DEFAULT}=(")), (value.end_byte(), format!(");var {DEFAULT}"))]
+            [(value.start_byte(), format!(" {DEFAULT}=(")), (end(value), format!(");var {DEFAULT}"))]
         }
     })
 }

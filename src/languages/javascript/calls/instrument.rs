@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use tree_sitter::Node;
 
 use super::bindings;
-use super::nodes::{children, descendants, field, is_function, statements, text};
+use super::nodes::{children, descendants, end, errors, field, is_function, statements, text};
 use crate::languages::Language;
 use crate::languages::syntax::parse;
 
@@ -27,7 +27,6 @@ pub fn instrument(path: &str, source: &str) -> Option<String> {
     let mut writer = Writer { source, path: escape(path), edits: Vec::new(), statement_start: None };
     writer.module(root)?;
     let hooked = writer.finish(root);
-    let errors = |root: Node<'_>| descendants(root, Node::has_error).filter(Node::is_error).count();
     (errors(parse(language, &hooked)?.root().get_inner_node()) <= errors(root)).then_some(hooked)
 }
 
@@ -129,7 +128,7 @@ impl Writer<'_> {
                 Some((before, after)) => tasks.extend([
                     Task::Insert(child.start_byte(), before),
                     Task::Visit(child, scope),
-                    Task::Insert(child.end_byte(), after.into()),
+                    Task::Insert(end(child), after.into()),
                 ]),
                 None => tasks.push(Task::Visit(child, scope)),
             }
@@ -150,21 +149,21 @@ impl Writer<'_> {
                 None
             }
             ("return_statement", None) => {
-                let end = if text(node, self.source).ends_with(';') { "" } else { ";" };
-                Some(Task::Insert(start + "return".len(), format!(" {frame}.result=void 0{end}")))
+                let stop = if self.source[..end(node)].ends_with(';') { "" } else { ";" };
+                Some(Task::Insert(start + "return".len(), format!(" {frame}.result=void 0{stop}")))
             }
             ("await_expression" | "yield_expression", _) => {
                 // A statement that began with a bracket would continue the line before it.
                 let lead = if self.statement_start == Some(start) { "0," } else { "" };
                 tasks.push(Task::Insert(start, format!(" {lead}({frame}.resumed=")));
                 let Some(operand) = operand else {
-                    return Some(Task::Insert(node.end_byte(), format!(" {frame}.paused=void 0)")));
+                    return Some(Task::Insert(end(node), format!(" {frame}.paused=void 0)")));
                 };
                 tasks.push(Task::Insert(operand.start_byte(), format!("({frame}.paused=")));
-                let end = whole_operand(node).end_byte();
+                let at = end(whole_operand(node));
                 let statement = node.parent().filter(|parent| parent.kind() == "expression_statement");
-                let ends_line = statement.is_some_and(|statement| statement.end_byte() == end);
-                Some(Task::Insert(end, if ends_line { "));" } else { "))" }.into()))
+                let ends_line = statement.is_some_and(|statement| end(statement) == at);
+                Some(Task::Insert(at, if ends_line { "));" } else { "))" }.into()))
             }
             _ => None,
         }
@@ -197,7 +196,7 @@ impl Writer<'_> {
 
     /// The grammar for TypeScript reads `a && b<T>()` as `(a && b)<T>()`, and does the same before `!`.
     fn is_cut_short(&self, node: Node<'_>) -> bool {
-        self.source[node.end_byte()..].starts_with(['<', '!'])
+        self.source[end(node)..].starts_with(['<', '!'])
     }
 
     fn class<'t>(&self, body: Node<'t>, scope: Scope) -> Vec<Task<'t>> {
@@ -249,12 +248,12 @@ impl Writer<'_> {
         if is_block {
             tasks.push(Task::Insert(start, format!(";{enter}")));
             tasks.extend(visit_children(body, inner));
-            tasks.push(Task::Insert(body.end_byte() - 1, leave(scope.depth, true)));
+            tasks.push(Task::Insert(end(body) - 1, leave(scope.depth, true)));
         } else {
             tasks.extend([
                 Task::Insert(start, format!("{{{enter}return {frame}.result=(")),
                 Task::Visit(body, inner),
-                Task::Insert(body.end_byte(), format!("){}}}", leave(scope.depth, false))),
+                Task::Insert(end(body), format!("){}}}", leave(scope.depth, false))),
             ]);
         }
         tasks
@@ -282,11 +281,11 @@ impl Writer<'_> {
         let is_super = |node: Node<'_>| field(node, "function").is_some_and(|it| it.kind() == "super");
         if !self.is_constructor(function) || !descendants(body, |it| it.kind() != "class_body").any(is_super)
         {
-            return Some(statements(body).next().map_or(body.end_byte() - 1, |first| first.start_byte()));
+            return Some(statements(body).next().map_or(end(body) - 1, |first| first.start_byte()));
         }
         // Compilers put the fields' initialisers after `super()`, and find it only outside a block.
         let call = statements(body).find(|it| it.named_child(0).is_some_and(is_super))?;
-        functions.is_empty().then(|| call.end_byte())
+        functions.is_empty().then(|| end(call))
     }
 
     fn flags(&self, function: Node<'_>, body: Node<'_>) -> String {
@@ -353,7 +352,7 @@ fn default(parameter: Node<'_>) -> Option<Node<'_>> {
 
 fn omitted_ends(function: Node<'_>) -> impl Iterator<Item = Task<'_>> {
     let defaults = parameters(function).into_iter().filter(move |_| function.kind() == "arrow_function");
-    defaults.filter_map(default).map(|value| Task::Insert(value.end_byte(), ")".into()))
+    defaults.filter_map(default).map(|value| Task::Insert(end(value), ")".into()))
 }
 
 /// The grammar for TypeScript reads `await f<T>()` as `(await f)<T>()`.

@@ -6,6 +6,8 @@
 mod bindings;
 mod instrument;
 mod nodes;
+#[cfg(test)]
+mod tests;
 
 pub use instrument::instrument;
 

@@ -39,3 +39,19 @@ pub fn descendants<'t>(node: Node<'t>, opens: impl Fn(&Node<'t>) -> bool) -> imp
         Some(node)
     })
 }
+
+/// Where a node's last token ends. The grammar counts a comment before an implied semicolon as part of it.
+pub fn end(mut node: Node<'_>) -> usize {
+    let is_code = |child: &Node<'_>| child.kind() != "comment" && !child.byte_range().is_empty();
+    while let Some(last) = node.children(&mut node.walk()).filter(is_code).last() {
+        node = last;
+    }
+    node.end_byte()
+}
+
+/// How many places the parser had to skip or fill in.
+pub fn errors(root: Node<'_>) -> usize {
+    let is_error = |node: &Node<'_>| node.is_error() || node.is_missing();
+    let within = |node: Node<'_>| node.children(&mut node.walk()).filter(is_error).count();
+    descendants(root, Node::has_error).filter(Node::has_error).map(within).sum()
+}

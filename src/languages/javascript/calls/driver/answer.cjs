@@ -3,8 +3,7 @@
 const { prepare } = require("./build.cjs");
 const { disturb } = require("./disturb.cjs");
 const { state } = require("./hooks.cjs");
-const { drain, errorClass, isMisuse, observe } = require("./observe.cjs");
-const { isObject } = require("./reflect.cjs");
+const { drain, errorClass, isMisuse, observe, observeGiven } = require("./observe.cjs");
 const { showCall, showError, showResult } = require("./show.cjs");
 const { real, reset, settle, world } = require("./world.cjs");
 
@@ -91,7 +90,7 @@ async function answer(request, seed) {
     ...(outcome.ending === "raised"
       ? { error: { class: errorClass(outcome.error), misuse: isMisuse(outcome.error) } }
       : { result: observeOutcome(outcome) }),
-    after: given.map((value) => (isObject(value) ? observe(value) : { atom: "" })),
+    after: given.map(observeGiven),
     shown: request.show ? { ...showCall(request, context.awaited), result: showOutcome(outcome) } : undefined,
   };
   const { lines, undo } = disturb(request.again && outcome.value, given);

@@ -108,6 +108,8 @@ class Callees {
     const rank = Math.max(type?.rank, Object.hasOwn(self, member) ? RANK.importers : RANK.users);
     if (type) return { name: nameOf(type, member), rank, receiver: self };
     const listing = directory.find(ownValue(self, member));
+    // It was called on a module's namespace, or on a table of functions.
+    if (listing && !site.usesThis) return { name: nameOf(listing), rank: listing.rank };
     if (recipes.has(self)) return { ...this.onRecipe(self, member), rank: listing?.rank ?? RANK.importers };
     return listing?.parts.at(-1) === member ? { name: nameOf(listing), rank: listing.rank, receiver: self } : undefined;
   }

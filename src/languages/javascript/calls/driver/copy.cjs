@@ -11,7 +11,15 @@ const { builtIn, instance, isOfBuiltInClass, opaque, primitive } = require("./va
 
 /** @typedef {import("./values.cjs").Value} Value */
 /** @typedef {{call: import("./values.cjs").Call, size: number, depth: number}} Copy */
-/** @typedef {{steps: Copy[], size: number, depth: number, born: number, outline: unknown[]}} Recipe */
+/**
+ * @typedef {object} Recipe
+ * @property {Copy[]} steps The call that made an object, then the calls of its methods.
+ * @property {number} size
+ * @property {number} depth
+ * @property {number} born When the first of them began.
+ * @property {unknown[]} outline The object after the last of them.
+ * @property {boolean} [isFull]
+ */
 /** @typedef {{directory: import("./directory.cjs").Directory, recipes: WeakMap<object, Recipe>}} Known */
 
 /** In characters, roughly. */

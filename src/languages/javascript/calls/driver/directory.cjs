@@ -75,7 +75,8 @@ class Directory {
       }
       for (const [name, value] of roots) {
         const isDefault = name === "" || (name === "default" && !commonjs);
-        const written = siteOf(value)?.label.replace("$default", "");
+        const written =
+          typeof value === "function" && /^\w+$/.exec(ownValue(value, "name"))?.[0].replace(/^default$/, "");
         const label = written || file.replace(/^.*\/|\..*$/g, "").replace(/\W|^\d/g, "_");
         const parts = [isDefault ? label : partOf(name)];
         queue.push([value, { where: isDefault ? `${file}#default` : file, parts, rank: rank(name || "default") }]);
@@ -92,16 +93,19 @@ class Directory {
 
   /** @param {string} file @param {[any, Listing][]} queue */
   walk(file, queue) {
-    for (const [value, listing] of queue) {
+    for (const [value, found] of queue) {
       if (!isObject(value) && typeof value !== "symbol") continue;
       const table = /** @type {Map<any, Listing>} */ (typeof value === "symbol" ? this.symbols : this.objects);
-      if (table.get(value)?.rank <= listing.rank) continue;
+      const old = table.get(value);
+      if (old?.rank <= found.rank) continue;
+      const isShorter = old && !old.where.endsWith("#local") && old.parts.length < found.parts.length;
+      const listing = isShorter ? { ...old, rank: found.rank } : found;
       table.set(value, listing);
       if (typeof value === "function") this.functions.set(siteOf(value) ?? `${file}:${listing.parts.at(-1)}`, value);
       if (!isObject(value) || isProxy(value) || listing.parts.length >= MAX_DEPTH) continue;
       if (queue.length > MAX_VALUES) continue;
       for (const [key, member] of members(value)) {
-        if (typeof member === "symbol" || isObject(member)) {
+        if (key !== "constructor" && (typeof member === "symbol" || isObject(member))) {
           queue.push([member, { ...listing, parts: [...listing.parts, partOf(key)] }]);
         }
       }

@@ -27,10 +27,13 @@ function disturb(result, given) {
     if (Array.isArray(object) && Reflect.set(object, object.length, MARK)) {
       lines.push(`${path}.push('${MARK}')`);
       undoing.push(() => object.includes(MARK) && object.splice(object.lastIndexOf(MARK), 1));
-    } else if (types.isSet(object) || types.isMap(object)) {
-      if (types.isSet(object)) object.add(MARK);
-      else object.set(MARK, MARK);
-      lines.push(types.isSet(object) ? `${path}.add('${MARK}')` : `${path}.set('${MARK}', '${MARK}')`);
+    } else if (types.isSet(object)) {
+      object.add(MARK);
+      lines.push(`${path}.add('${MARK}')`);
+      undoing.push(() => object.delete(MARK));
+    } else if (types.isMap(object)) {
+      object.set(MARK, MARK);
+      lines.push(`${path}.set('${MARK}', '${MARK}')`);
       undoing.push(() => object.delete(MARK));
     } else if (hasMethods || isPlain(object)) {
       const scalar = entries.find(([, value]) => typeof value === "string" || typeof value === "number");

@@ -42,6 +42,8 @@ class Site {
     this.watches = state.watch.flatMap((lines, index) => (lines.file === this.file ? [{ ...lines, index }] : []));
     /** @type {number[]} Parameters that took their default in the call that is starting. */
     this.omitted = [];
+    /** How often the recorder has looked at a call: one that a test made, or another. */
+    this.tries = { direct: 0, inner: 0 };
   }
 }
 

@@ -155,4 +155,11 @@ function observe(value) {
   return new Observer().attempt(() => value);
 }
 
-module.exports = { Drained, drain, errorClass, isMisuse, observe };
+/** A receiver or an argument, after the call. The depths of an instance show in what its methods return.
+ * @param {unknown} value @returns {Value} */
+function observeGiven(value) {
+  if (!isObject(value)) return { atom: "" };
+  return Object.assign(new Observer(), isOwnInstance(value) && { room: MAX_VALUES / 10 }).attempt(() => value);
+}
+
+module.exports = { Drained, drain, errorClass, isMisuse, observe, observeGiven };

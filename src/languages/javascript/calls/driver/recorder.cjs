@@ -41,8 +41,6 @@ class Recorder {
     this.busy = false;
     this.clock = 0;
     this.copied = 0;
-    /** @type {Map<import("./hooks.cjs").Site, {direct: number, inner: number}>} */
-    this.tries = new Map();
     /** @type {Map<string, Kept>} */
     this.kept = new Map();
     /** @type {Set<number>} */
@@ -74,7 +72,7 @@ class Recorder {
     frame.note = (caller ?? frame.parent)?.note;
     if (this.busy || this.copied > MAX_COPIED) return;
     const isDirect = !caller && state.loading.size === 0;
-    const tries = this.tries.get(site) ?? this.tries.set(site, { direct: 0, inner: 0 }).get(site);
+    const { tries } = site;
     if (isDirect ? ++tries.direct > MAX_TRIES.direct : ++tries.inner > MAX_TRIES.inner) return;
     if (!state.modules.get(site.file)?.loading) this.guard(() => this.copy(frame, args, isDirect));
   }
@@ -142,13 +140,15 @@ class Recorder {
    * @param {Note} note @param {unknown} result */
   addStep({ copy, callee: { receiver } }, result) {
     const recipe = this.known.recipes.get(receiver);
-    if (!recipe || !copy.call.receiver.made) return;
+    if (!recipe || recipe.isFull || !copy.call.receiver.made) return;
     const type = classOf(receiver);
     const hidesState = typeof receiver === "function" || !type || /\.#|WeakMap|_classPrivate/.test(sourceOf(type));
     const step = { ...copy, call: { function: copy.call.function, args: copy.call.args } };
     const size = stringify(step.call).length;
     if (result !== undefined && result !== receiver && !hidesState && isAsMade(receiver, recipe)) return;
-    if (recipe.size + size > recipe.steps[0].size + MAX_STEPS_SIZE) return;
+    // A later step may depend on the one that did not fit.
+    recipe.isFull ||= recipe.size + size > recipe.steps[0].size + MAX_STEPS_SIZE;
+    if (recipe.isFull) return;
     recipe.steps.push(step);
     recipe.size += size;
     recipe.depth = Math.max(recipe.depth, depthOf(step.call.args));
