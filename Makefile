@@ -9,6 +9,7 @@ demo:
 
 test:
 	@scripts/install-tools test
+	node --test $$(find src -name "*.test.cjs")
 	cargo test --locked --no-fail-fast
 
 # Prints its seed. PROPTEST_RNG_SEED repeats a run.

@@ -25,7 +25,7 @@ function serve(files, requests, compiler) {
   const folder = folderOf({
     ...files,
     "node_modules/.keep": "",
-    "batch.json": JSON.stringify({ watch: [], seed: 1, seconds: 0.5 }),
+    "batch.json": JSON.stringify({ watch: [], seed: 1, seconds: 1 }),
     "requests.ndjson": requests.map((request) => JSON.stringify({ args: [], show: true, ...request })).join("\n"),
   });
   if (compiler) symlinkSync(join(TOOLS, compiler), join(folder, "node_modules", compiler));
