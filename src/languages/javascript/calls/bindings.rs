@@ -95,9 +95,7 @@ pub fn name_default(root: Node<'_>) -> Option<[(usize, String); 2]> {
     let value = nameless_default(root)?;
     Some(match keyword(value) {
         Some(keyword) => [(end(keyword), " ".into()), (end(keyword), format!("{DEFAULT} "))],
-        None => {
-            [(value.start_byte(), format!(" {DEFAULT}=(")), (end(value), format!(");var {DEFAULT}"))]
-        }
+        None => [(value.start_byte(), format!(" {DEFAULT}=(")), (end(value), format!(");var {DEFAULT}"))],
     })
 }
 

@@ -89,16 +89,18 @@ impl Writer<'_> {
         let nodes: Vec<_> = root.children(&mut root.walk()).collect();
         let blank = nodes.windows(2).find_map(|pair| {
             let gap = pair[0].end_byte();
-            let mut breaks = source[gap..pair[1].start_byte()].match_indices('\n');
-            breaks.nth(1).map(|(at, _)| gap + at)
+            let mut breaks =
+                source[gap..pair[1].start_byte()].match_indices('\n').map(|(at, _)| gap + at + 1);
+            Some(breaks.next()?..breaks.next()?)
         });
-        self.edits.extend(blank.map(|at| (at, String::new())));
+        let blank = blank.unwrap_or_default();
+        self.edits.push((blank.start, String::new()));
         self.edits.sort_by_key(|(at, _)| *at);
         let (mut hooked, mut copied) = (String::new(), 0);
         for (at, text) in &self.edits {
             hooked.push_str(&source[copied.min(*at)..*at]);
             hooked.push_str(text);
-            copied = copied.max(at + usize::from(blank == Some(*at)));
+            copied = copied.max(if *at == blank.start { blank.end } else { *at });
         }
         format!("{hooked}{}\n;{PRESENT}&&__alma.loaded(\"{}\");\n", &source[copied..], self.path)
     }

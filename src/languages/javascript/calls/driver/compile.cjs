@@ -34,6 +34,8 @@ const COMPILERS = [
     installed("esbuild", file)?.transformSync(source, {
       loader: /ts$/.test(file) ? "ts" : extname(file) === ".tsx" ? "tsx" : "jsx",
       format,
+      sourcemap: "inline",
+      sourcefile: file,
       target: `node${process.versions.node}`,
       tsconfigRaw: { compilerOptions: options },
     }).code,
@@ -46,6 +48,7 @@ const COMPILERS = [
         useDefineForClassFields: /^es(next|202[2-9])$/i.test(options.target),
         ...options,
         jsx: options.jsx?.startsWith("react-jsx") ? "react-jsx" : "react",
+        inlineSourceMap: true,
         target: "es2022",
         module: format === "cjs" ? "commonjs" : "esnext",
       },
@@ -54,6 +57,7 @@ const COMPILERS = [
     installed("@babel/core", file)?.transformSync(source, {
       filename: file,
       envName: "test",
+      sourceMaps: "inline",
       caller: { name: "alma", supportsStaticESM: format === "esm" },
     })?.code,
   ({ file, source, format }) =>

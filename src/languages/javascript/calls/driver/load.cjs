@@ -4,6 +4,7 @@ const { existsSync, realpathSync } = require("fs");
 const Module = /** @type {typeof import("module") & Record<string, any>} */ (require("module"));
 const { join } = require("path");
 const { pathToFileURL } = require("url");
+const { isModuleNamespaceObject } = require("util").types;
 const { compile } = require("./compile.cjs");
 const { state } = require("./hooks.cjs");
 const { parse } = require("./names.cjs");
@@ -12,7 +13,9 @@ const { isOwnFile, resolveOwn } = require("./resolve.cjs");
 const REPO = realpathSync(process.env.ALMA_REPO);
 const NEEDS_COMPILING = /\.([cm]?ts|[jt]sx)$/;
 
-/** @type {Map<string, {exports?: any, error?: unknown}>} */
+/** @typedef {{exports?: any, isCommonJs?: boolean, error?: unknown}} Loaded */
+
+/** @type {Map<string, Loaded>} */
 const modules = new Map();
 
 function compileOnRequire() {
@@ -54,7 +57,7 @@ const WAYS = [
 /** Once a way has worked, it is tried first, so that no module is loaded twice. */
 let way = 0;
 
-/** @param {string} file @returns {Promise<{exports?: any, error?: unknown}>} */
+/** @param {string} file @returns {Promise<Loaded>} */
 async function loadFile(file) {
   const path = join(REPO, file);
   if (!existsSync(path)) return { error: new Error(`${file} is not there`) };
@@ -66,7 +69,9 @@ async function loadFile(file) {
       const loaded = WAYS[index].load(path);
       const exports = index === 1 ? loaded : await loaded;
       way = index;
-      return { exports };
+      const required = require.cache[path]?.exports;
+      const wasModule = isModuleNamespaceObject(required) || (index === 1 && required.__esModule);
+      return required === undefined || wasModule ? { exports } : { exports: required, isCommonJs: true };
     } catch (thrown) {
       error ??= thrown;
     }
@@ -87,7 +92,7 @@ async function load(files) {
 
 /** @param {string} file */
 function isCommonJs(file) {
-  return Boolean(state.modules.get(file)?.scopes[0].commonjs);
+  return Boolean(modules.get(file)?.isCommonJs);
 }
 
 /** @param {ReturnType<parse>} name @returns {object} An object that has the name's first key. */
@@ -95,10 +100,9 @@ function rootOf({ file, root, keys: [first] }) {
   if (file === "global") return globalThis;
   const { exports, error } = modules.get(file);
   if (error) throw error;
+  if (root === "default") return { [first]: isCommonJs(file) ? exports : exports.default };
+  if (root !== "local") return exports;
   const scopes = state.modules.get(file)?.scopes ?? [];
-  const whole = isCommonJs(file) ? scopes[0].commonjs() : undefined;
-  if (root === "default") return { [first]: whole ?? exports.default };
-  if (root !== "local") return whole ?? exports;
   const table = scopes.flatMap(({ locals, exports }) => [locals, exports]).find((it) => Object.hasOwn(it, first));
   return table ? { [first]: table[String(first)]() } : {};
 }

@@ -170,8 +170,8 @@ class Recorder {
     for (const branch of branches) kept.branches.add(branch);
     if (kept.texts.has(text)) return;
     kept.texts.add(text);
-    if (entered.size) kept.entering++;
-    else kept.shapes.add(shape);
+    kept.shapes.add(shape);
+    kept.entering += Math.sign(entered.size);
     this.write(`{"call":${text}}`);
   }
 }

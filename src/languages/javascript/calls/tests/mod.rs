@@ -29,7 +29,9 @@ fn run(index: &str, script: &str, watch: Option<(u32, u32)>) -> (String, Vec<Val
     }
     write("test.js", &format!("{start}const lib = require('./index.js');\n{script}"));
     let mut node = Command::new("node");
-    node.arg("test.js").current_dir(&folder).envs(["ALMA_REPO", "ALMA_OUT"].map(|name| (name, folder.path())));
+    node.arg("test.js")
+        .current_dir(&folder)
+        .envs(["ALMA_REPO", "ALMA_OUT"].map(|name| (name, folder.path())));
     let output = node.output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let files = fs::read_dir(folder.path().join("calls")).into_iter().flatten();
@@ -46,7 +48,11 @@ fn written(call: &Value) -> String {
     };
     let receiver = call.get("receiver").map(|it| format!("{} ", value(it))).unwrap_or_default();
     let args: Vec<String> = call["args"].as_array().unwrap().iter().map(value).collect();
-    format!("{receiver}{}({})", call["function"].as_str().unwrap().split_once(':').unwrap().1, args.join(", "))
+    format!(
+        "{receiver}{}({})",
+        call["function"].as_str().unwrap().split_once(':').unwrap().1,
+        args.join(", ")
+    )
 }
 
 fn record(script: &str) -> Vec<Value> {
@@ -94,11 +100,17 @@ fn instances_and_closures_are_kept_as_the_calls_that_made_them() {
 
 #[test]
 fn a_call_says_whether_it_reached_the_change_and_whether_users_may_make_it() {
-    let calls = record("lib.next(1); lib.adder(2); lib.later(3); lib.onSocket(new (require('net').Socket)());");
-    let seen: Vec<String> = calls.iter().map(|it| format!("{} {} {}", written(it), it["public"], it["entered"])).collect();
-    for expected in
-        ["next(1) true [0]", "helper(1) false [0]", "adder(2) true []", "later(3) true [0]", "helper(0) false [0]"]
-    {
+    let calls =
+        record("lib.next(1); lib.adder(2); lib.later(3); lib.onSocket(new (require('net').Socket)());");
+    let seen: Vec<String> =
+        calls.iter().map(|it| format!("{} {} {}", written(it), it["public"], it["entered"])).collect();
+    for expected in [
+        "next(1) true [0]",
+        "helper(1) false [0]",
+        "adder(2) true []",
+        "later(3) true [0]",
+        "helper(0) false [0]",
+    ] {
         assert!(seen.iter().any(|call| call == expected), "{expected} is not in {seen:#?}");
     }
     assert!(!seen.iter().any(|call| call.starts_with("onSocket")), "{seen:#?}");
