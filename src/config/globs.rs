@@ -4,6 +4,8 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+const BACKSLASH: &str = r"[\]";
+
 /// `*` stays within a folder and `**` crosses folders. A pattern that names a folder covers all that is
 /// in it, and a wildcard pattern with no slash, such as `*.snap`, matches at any depth.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -44,7 +46,10 @@ impl Globs {
 
     /// The pattern that matches just this path.
     pub fn literal(path: &str) -> String {
-        format!("/{}", globset::escape(path))
+        // In a pattern, a bare backslash separates folders and a last blank is dropped.
+        let escaped = globset::escape(path).replace('\\', BACKSLASH);
+        let last = if path.ends_with(char::is_whitespace) { "/" } else { "" };
+        format!("/{escaped}{last}")
     }
 }
 
@@ -54,7 +59,12 @@ impl TryFrom<Vec<String>> for Globs {
     fn try_from(patterns: Vec<String>) -> Result<Self, String> {
         let mut set = GlobSetBuilder::new();
         for written in &patterns {
-            let pattern = written.trim().replace('\\', "/");
+            let pattern = written
+                .trim()
+                .split(BACKSLASH)
+                .map(|part| part.replace('\\', "/"))
+                .collect::<Vec<_>>()
+                .join(BACKSLASH);
             let anywhere = if !pattern.contains('/') && pattern.contains('*') { "**/" } else { "" };
             let stem = pattern.trim_start_matches("./").trim_matches('/');
             for glob in [format!("{anywhere}{stem}"), format!("{anywhere}{stem}/**")] {
@@ -77,5 +87,24 @@ impl From<Globs> for Vec<String> {
 impl PartialEq for Globs {
     fn eq(&self, other: &Self) -> bool {
         self.patterns == other.patterns
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::domain::seeded())]
+
+        #[test]
+        fn a_literal_matches_its_own_path_and_no_other(path in r"[a*?\[\]{},!\\ ^-]{1,5}(/[a*\[\]\\ ]{1,3})?") {
+            let globs = Globs::try_from(vec![Globs::literal(&path)]).unwrap();
+            prop_assert!(globs.matches(&path));
+            let others = [path.replace('\\', "/"), path.replace(['*', '?'], "b")];
+            prop_assert!(others.iter().all(|other| *other == path || !globs.matches(other)));
+        }
     }
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::config::{Benchmark, Config};
 use crate::domain::{CommitId, Problem};
-use crate::execute::{Built, HotFunction, Probe, RunRequest, Runner, Seed};
+use crate::execute::{Built, HotFunction, Probe, RunRequest, Runner, RunnerOptions, Seed};
 use crate::git::Repo;
 use crate::languages;
 use crate::llm::Model;
@@ -34,7 +34,13 @@ pub fn draft_benchmark(
             .into());
     }
     let (files, meter) = (&repo.files(&repo.tree_of(base)?)?, &UsageMeter::default());
-    let runner = Runner::open(sandbox.clone(), repo.clone(), base.clone(), project::detect(files, config))??;
+    let runner = Runner::open(
+        sandbox.clone(),
+        repo.clone(),
+        base.clone(),
+        project::detect(files, config),
+        RunnerOptions::default(),
+    )??;
     let session = ModelSession { model, config, files, meter, cancel: sandbox.cancel() };
     let mut refused = None;
     for _ in 0..TRIES {

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::config::Benchmark;
 use crate::domain::{CommitId, Problem};
-use crate::execute::{Coverage, HotFunction, Probe, RunRequest, Runner, TestRun, TestStatus};
+use crate::execute::{Coverage, HotFunction, Probe, RunRequest, Runner, RunnerOptions, TestRun, TestStatus};
 use crate::git::Repo;
 use crate::languages::{self, Language};
 use crate::project::{LineSelection, Project};
@@ -49,7 +49,13 @@ pub fn rehearse(
     project: &Project,
     benchmarks: &[Benchmark],
 ) -> Result<Result<TrialRun, Problem>> {
-    let runner = match Runner::open(sandbox.clone(), repo.clone(), base.clone(), project.clone())? {
+    let runner = match Runner::open(
+        sandbox.clone(),
+        repo.clone(),
+        base.clone(),
+        project.clone(),
+        RunnerOptions::default(),
+    )? {
         Ok(runner) => runner,
         Err(problem) => return Ok(Err(problem)),
     };

@@ -40,7 +40,14 @@ pub fn verify(home: &Home, verification: Verification) -> Result<Proof> {
     }
     let tree = repo.tree_of(&head)?;
     let project = project::detect(&repo.files(&repo.tree_of(&base)?)?, &config);
-    let verifier = Verifier::open(Sandbox::start(home, policy, cancel)?, repo, base, project, &config)?;
+    let verifier = Verifier::open_for(
+        options.purpose,
+        Sandbox::start(home, policy, cancel)?,
+        repo,
+        base,
+        project,
+        &config,
+    )?;
     let checked = verifier.check(&tree, &options)?;
     // The budget is for measuring: a slow setup must not turn a verdict into none.
     options.deadline = Instant::now() + config.budget.time();

@@ -16,7 +16,7 @@ pub use harness::read_harness;
 pub use memo::{Memo, lock};
 pub use profile::{HotFunction, read_profile};
 pub use request::{Probe, RunRequest, Seed, wrapped};
-pub use runner::{Built, RunResult, Runner, SetupMode};
+pub use runner::{Built, RunResult, Runner, RunnerOptions, SetupMode};
 pub use slots::jobs;
 
 pub use crate::languages::formats::results::{TestRun, TestStatus};

@@ -76,6 +76,21 @@ pub struct RunResult {
     pub hot: Vec<HotFunction>,
 }
 
+#[derive(Debug, Clone, Copy)]
+pub struct RunnerOptions {
+    /// Whether a setup that an earlier run kept will do for the base.
+    pub reuse_setup: bool,
+    /// These lower the config's limit, for setups and builds and for every other command.
+    pub max_build_seconds: u64,
+    pub max_run_seconds: u64,
+}
+
+impl Default for RunnerOptions {
+    fn default() -> Self {
+        Self { reuse_setup: true, max_build_seconds: u64::MAX, max_run_seconds: u64::MAX }
+    }
+}
+
 /// Holds the base, set up and built. May be used from several threads at once.
 pub struct Runner {
     pub sandbox: Sandbox,
@@ -88,6 +103,7 @@ pub struct Runner {
     pub installed: Built,
     /// The base, built. Other trees are laid over it.
     pub root: Built,
+    options: RunnerOptions,
     slots: Slots,
     builds: Memo<(TreeId, SetupMode), Result<Weak<Built>, StepFailure>>,
     runs: Memo<(String, u64), Arc<RunResult>>,
@@ -100,12 +116,13 @@ impl Runner {
         repo: Repo,
         commit: CommitId,
         project: Project,
+        options: RunnerOptions,
     ) -> Result<Result<Self, Problem>> {
         let tree = repo.tree_of(&commit)?;
         if let Some(setup) = &project.setup {
             info!("Setting up the base: {setup}");
         }
-        let installed = match install(&sandbox, &repo, &commit, &tree, &project)? {
+        let installed = match install(&sandbox, &repo, &commit, &tree, &project, options)? {
             Ok(installed) => installed,
             Err(failure) => return Ok(Err(failure.problem("on the base"))),
         };
@@ -121,9 +138,17 @@ impl Runner {
             commit,
             tree,
             project,
+            options,
         };
         runner.compile(&runner.root, &runner.project)?.map_err(|failure| failure.problem("on the base"))?;
         Ok(Ok(runner))
+    }
+
+    /// The same base, set up anew.
+    pub fn reopen(&self) -> Result<Self> {
+        let options = RunnerOptions { reuse_setup: false, ..self.options };
+        let Self { sandbox, repo, commit, project, .. } = self;
+        Ok(Self::open(sandbox.clone(), repo.clone(), commit.clone(), project.clone(), options)??)
     }
 
     /// Builds the projects that the tree's changes reach. Nothing is built again while the result is held.
@@ -146,7 +171,8 @@ impl Runner {
     fn build_afresh(&self, tree: &TreeId) -> Result<Result<Built, StepFailure>> {
         info!("Setting up the change afresh, since the base's setup would hide it");
         let slot = self.slots.take();
-        let built = match install(&self.sandbox, &self.repo, &self.commit, tree, &self.project)? {
+        let built = match install(&self.sandbox, &self.repo, &self.commit, tree, &self.project, self.options)?
+        {
             Ok(installed) => Built::new(tree, "own", installed.derive(&Patch::new())?),
             Err(failure) => return Ok(Err(failure)),
         };
@@ -167,7 +193,7 @@ impl Runner {
     pub fn compile(&self, built: &Built, project: &Project) -> Result<Result<(), StepFailure>> {
         let Some(step) = project.build_step() else { return Ok(Ok(())) };
         info!("Building: {}", step.command);
-        let finished = self.run_keeping(built, Seed::FIXED.set_in(step))?;
+        let finished = self.keep(built, capped(Seed::FIXED.set_in(step), self.options.max_build_seconds))?;
         if finished.succeeded() {
             return Ok(Ok(()));
         }
@@ -202,11 +228,15 @@ impl Runner {
     pub fn sample(&self, built: &Built, step: &Step) -> Result<Finished> {
         let checkout = built.checkout();
         let _slot = self.slots.take();
-        checkout.sample(step)
+        checkout.sample(&capped(step.clone(), self.options.max_run_seconds))
     }
 
     /// Keeps what the command writes, for every later run on this tree.
     pub fn run_keeping(&self, built: &Built, step: Step) -> Result<Finished> {
+        self.keep(built, capped(step, self.options.max_run_seconds))
+    }
+
+    fn keep(&self, built: &Built, step: Step) -> Result<Finished> {
         let mut checkout = lock(&built.checkout);
         let _slot = self.slots.take();
         let finished = checkout.run(&wrapped(step, "note-writes", NOTE_WRITES))?;
@@ -222,16 +252,22 @@ impl Runner {
     }
 }
 
+fn capped(mut step: Step, seconds: u64) -> Step {
+    step.limits.seconds = step.limits.seconds.min(seconds);
+    step
+}
+
 fn install(
     sandbox: &Sandbox,
     repo: &Repo,
     base: &CommitId,
     tree: &TreeId,
     project: &Project,
+    options: RunnerOptions,
 ) -> Result<Result<Checkout, StepFailure>> {
     const HELP: &str =
         "correct `setup` in .github/alma.yml, or pass --setup; `alma init` may find one that works";
-    let setup = project.setup_step().map(|step| Seed::FIXED.set_in(step));
-    let prepared = sandbox.prepare(repo, base, tree, setup.as_ref())?;
+    let setup = project.setup_step().map(|step| capped(Seed::FIXED.set_in(step), options.max_build_seconds));
+    let prepared = sandbox.prepare(repo, base, tree, setup.as_ref(), options.reuse_setup)?;
     Ok(prepared.map_err(|finished| StepFailure::new(format!("setup {}", finished.cause()), finished, HELP)))
 }

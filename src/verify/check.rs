@@ -29,15 +29,6 @@ impl CheckedTree {
         Self { tree: snapshot.built.tree.clone(), log, outcome, snapshot: Some(Arc::clone(snapshot)) }
     }
 
-    pub(super) fn of(change: &Change<'_>, options: &VerifyOptions) -> Result<Self> {
-        let (input, mut outcome) =
-            (GateInput { options, samples: &Samples::default() }, GateOutcome::default());
-        gates::check(Stage::Read, change, &input, &mut outcome)?;
-        gates::check(Stage::Run, change, &input, &mut outcome)?;
-        let snapshot = outcome.failed_gate().is_none().then(|| change.snapshot().cloned()).transpose()?;
-        Ok(Self { tree: change.tree.clone(), log: outcome.log.clone(), outcome, snapshot })
-    }
-
     /// The first gate that failed.
     pub fn refusal(&self) -> Option<&GateResult> {
         self.outcome.failed_gate()
@@ -47,4 +38,18 @@ impl CheckedTree {
     pub fn checkout(&self) -> Option<&Checkout> {
         self.snapshot.as_deref().map(|snapshot| &snapshot.checkout)
     }
+}
+
+/// The gates that only read the change.
+pub fn read(change: &Change<'_>, options: &VerifyOptions) -> Result<GateOutcome> {
+    let mut outcome = GateOutcome::default();
+    gates::check(Stage::Read, change, &GateInput { options, samples: &Samples::default() }, &mut outcome)?;
+    Ok(outcome)
+}
+
+/// The gates that run it, unless one of those has failed.
+pub fn run(change: &Change<'_>, options: &VerifyOptions, mut outcome: GateOutcome) -> Result<CheckedTree> {
+    gates::check(Stage::Run, change, &GateInput { options, samples: &Samples::default() }, &mut outcome)?;
+    let snapshot = outcome.failed_gate().is_none().then(|| change.snapshot().cloned()).transpose()?;
+    Ok(CheckedTree { tree: change.tree.clone(), log: outcome.log.clone(), outcome, snapshot })
 }

@@ -1,34 +1,39 @@
 //! What the rest of alma asks of a base and of changes to it.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::Result;
 
 use super::baseline::audits::Audits;
 use super::baseline::base::Base;
-use super::baseline::trace;
 use super::baseline::trusted_tests::Baseline;
+use super::baseline::{stale_install, trace};
 use super::change::Change;
-use super::check::CheckedTree;
+use super::check::{self, CheckedTree};
 use super::gates::scope;
 use super::measure::quality::{self, BenchmarkQuality};
 use super::measure::{lints, runtime_metrics};
-use super::options::VerifyOptions;
+use super::options::{Purpose, VerifyOptions};
 use super::prove;
 use super::rank::{self, Ranking};
 use crate::audit::{AuditReport, RuntimeMetrics};
 use crate::config::{Benchmark, Config};
 use crate::domain::{CommitId, Finding, Problem, Proof, TreeId};
-use crate::execute::Runner;
+use crate::execute::{Runner, RunnerOptions, SetupMode};
 use crate::git::Repo;
 use crate::project::Project;
 use crate::sandbox::Sandbox;
 
+/// However small the budget, a command gets this long.
+const MIN_SECONDS: u64 = 10;
+
 /// May be used from several threads at once.
 pub struct Verifier {
     base: Base,
+    /// Takes its place once a change needs a setup of its own, if the base's setup is an old one.
+    renewed: OnceLock<Arc<Base>>,
     checked_base: CheckedTree,
     /// Of the whole repository. In a monorepo each change takes one of the projects that it reaches.
     baseline: Option<Arc<Baseline>>,
@@ -43,13 +48,38 @@ impl Verifier {
         project: Project,
         config: &Config,
     ) -> Result<Self> {
+        Self::open_for(Purpose::Propose, sandbox, repo, commit, project, config)
+    }
+
+    pub fn open_for(
+        purpose: Purpose,
+        sandbox: Sandbox,
+        repo: Repo,
+        commit: CommitId,
+        project: Project,
+        config: &Config,
+    ) -> Result<Self> {
+        // No command may outlast the budget. But a slow setup must not cost a person's change its verdict.
+        let seconds = (config.budget.time().as_secs_f64().ceil() as u64).max(MIN_SECONDS);
+        let max_build_seconds = if purpose == Purpose::Propose { seconds } else { u64::MAX };
+        let options =
+            RunnerOptions { max_build_seconds, max_run_seconds: seconds, ..RunnerOptions::default() };
         let audits = Arc::new(Audits::new(&sandbox, &repo, &commit, config)?);
         repo.files(&repo.tree_of(&commit)?)?.check_projects(config)?;
-        let runner = Runner::open(sandbox, repo, commit, project)??;
+        let runner = Runner::open(sandbox, repo, commit, project, options)??;
         let base = Base::new(runner, config, audits)?;
         let project = &base.runner.project;
         let baseline = if project.members.is_empty() { Some(base.first_baseline(project)??) } else { None };
-        Ok(Self { checked_base: CheckedTree::of_base(&base.snapshot), base, baseline })
+        Ok(Self {
+            checked_base: CheckedTree::of_base(&base.snapshot),
+            base,
+            renewed: OnceLock::new(),
+            baseline,
+        })
+    }
+
+    fn current(&self) -> &Base {
+        self.renewed.get().map_or(&self.base, Arc::as_ref)
     }
 
     pub fn base(&self) -> &CheckedTree {
@@ -77,7 +107,19 @@ impl Verifier {
 
     /// Runs the gates on the change from the base to a tree.
     pub fn check(&self, tree: &TreeId, options: &VerifyOptions) -> Result<CheckedTree> {
-        CheckedTree::of(&Change::new(&self.base, tree)?, options)
+        let mut change = Change::new(self.current(), tree)?;
+        let outcome = check::read(&change, options)?;
+        let base = change.base;
+        if outcome.failed_gate().is_none()
+            && base.runner.installed.checkout().is_reused
+            && stale_install::setup_for(base, &change.changes)? == SetupMode::Own
+        {
+            // Otherwise a dependency's new release would count as the change's doing.
+            let renewed =
+                base.once("", || Base::new(base.runner.reopen()?, &base.config, Arc::clone(&base.audits)))?;
+            change = Change::new(self.renewed.get_or_init(|| renewed), tree)?;
+        }
+        check::run(&change, options, outcome)
     }
 
     /// One for each candidate, the best first.
@@ -87,7 +129,7 @@ impl Verifier {
         candidates: &[&CheckedTree],
         options: &VerifyOptions,
     ) -> Result<Vec<Ranking>> {
-        rank::rank(&self.base, against, candidates, options)
+        rank::rank(self.current(), against, candidates, options)
     }
 
     /// `checked` was checked with the same options.
@@ -97,7 +139,7 @@ impl Verifier {
         checked: &CheckedTree,
         options: &VerifyOptions,
     ) -> Result<Proof> {
-        prove::prove(&self.base, against, checked, options)
+        prove::prove(self.current(), against, checked, options)
     }
 
     /// Which of these lines no trusted test and no compared benchmark runs. `None` when none can be traced.
@@ -106,12 +148,12 @@ impl Verifier {
         checked: &CheckedTree,
         places: &[(String, u32)],
     ) -> Result<Option<BTreeSet<(String, u32)>>> {
-        trace::lines_not_run(&self.base, Change::new(&self.base, &checked.tree)?.built()?, places)
+        trace::lines_not_run(self.current(), Change::new(self.current(), &checked.tree)?.built()?, places)
     }
 
     /// `time` is what all measuring of this benchmark may take.
     pub fn benchmark_quality(&self, benchmark: &Benchmark, time: Duration) -> Result<BenchmarkQuality> {
-        quality::of(&self.base, benchmark, time)
+        quality::of(self.current(), benchmark, time)
     }
 
     /// What the baseline has already shown. Runs nothing.
@@ -122,12 +164,12 @@ impl Verifier {
     /// Also traces the tests and runs the benchmarks, on the base.
     pub fn runtime_metrics(&self) -> Result<RuntimeMetrics> {
         let (coverage, benchmarks) =
-            (runtime_metrics::coverage(&self.base)?, runtime_metrics::benchmarks(&self.base)?);
+            (runtime_metrics::coverage(self.current())?, runtime_metrics::benchmarks(self.current())?);
         Ok(RuntimeMetrics { coverage, benchmarks, ..self.test_runtime_metrics() })
     }
 
     /// What the repository's own linters could fix in a tree. `None` when one that it sets up gave no report.
     pub fn linted(&self, checked: &CheckedTree) -> Result<Option<Arc<Vec<Finding>>>> {
-        lints::of(&Change::new(&self.base, &checked.tree)?)
+        lints::of(&Change::new(self.current(), &checked.tree)?)
     }
 }

@@ -40,7 +40,7 @@ fn assert_gate(proof: &Value, name: &str, status: &str, words: &str) {
 }
 
 #[test]
-fn a_deterministic_score_is_judged_in_either_direction_on_few_runs() {
+fn a_deterministic_score_is_read_in_either_direction_on_few_runs() {
     let project = project(SIZE, "");
     let smaller = verify(&project, &[("lib/size", "80\n")], 0, &[]);
     let row = &smaller["metrics"][0];
@@ -128,7 +128,7 @@ fn too_many_tests_set_aside_is_said() {
 }
 
 #[test]
-fn a_base_that_cannot_be_judged_is_an_error_with_its_mend() {
+fn a_base_that_cannot_be_tested_is_an_error_with_its_fix() {
     let project = project("limits: {seconds: 2}\n", "");
     let fails =
         |code, flags: &[&str]| project.alma(&[&["verify", "HEAD", "HEAD"], flags].concat()).exits(code);
@@ -243,4 +243,114 @@ fn coupling_falls_only_if_it_is_not_just_moved() {
     let proof = verify(&project, &[("calc.py", &calc("both")), ("both.py", "import a, b\n")], 0, &flags);
     assert_eq!(proof["verdict"], "inconclusive");
     assert!(proof["notes"].to_string().contains("both.py got worse"), "{proof:#}");
+}
+
+#[test]
+fn source_that_is_not_utf8_fails_the_gates_that_read_it() {
+    let latin = |rest: &str| [b"# coding: latin-1\n# caf\xe9\n", rest.as_bytes()].concat();
+    let project =
+        python(&[("calc.py", "def total(n):\n    return n\n"), ("kit/_parts.py", "def part():\n    pass\n")]);
+    project.write("old.py", latin("def public():\n    pass\n"));
+    project.write("kit/__init__.py", latin("from ._parts import part\n"));
+    project.commit("Add", &[]);
+    project.write("old.py", latin(""));
+    let proof = verify(&project, &[], 1, &[]);
+    for gate in ["sealed", "api", "audit"] {
+        assert_gate(&proof, gate, "failed", "old.py cannot be checked");
+    }
+    let proof = verify(&project, &[("kit/_parts.py", "")], 1, &[]);
+    assert_gate(&proof, "api", "failed", "kit/__init__.py cannot be checked");
+}
+
+#[test]
+fn a_base_that_crashes_when_run_again_excuses_no_test() {
+    let counter = tempfile::NamedTempFile::new().unwrap();
+    // The first two runs are the base's, and the third is the change's.
+    let test = format!("echo >>{0}; test $(wc -l <{0}) -lt 4 && sh tests/run", counter.path().display());
+    let proof = verify(
+        &project("", "steady true\n"),
+        &[("lib/answer", "41\n")],
+        1,
+        &["--no-sandbox", "--test", &test],
+    );
+    assert_gate(&proof, "tests", "failed", "answers");
+    assert_eq!(proof["set_aside"], json!([]));
+}
+
+/// The files of that name in the setups that alma keeps.
+fn kept(project: &Project, name: &str) -> Vec<std::path::PathBuf> {
+    let entries = walkdir::WalkDir::new(project.home()).into_iter().flatten();
+    let files: Vec<_> = entries.filter(|entry| entry.file_name() == name).map(|it| it.into_path()).collect();
+    assert!(!files.is_empty(), "no {name} is kept");
+    files
+}
+
+#[test]
+fn a_kept_setup_that_was_damaged_is_made_again() {
+    let project = project("setup: date +%N >$HOME/stamp\n", "other grep -q 100 lib/other\n");
+    let stamp = || {
+        assert_gate(&verify(&project, &[], 0, &[]), "tests", "passed", "the same 2 tests pass");
+        std::fs::read(&kept(&project, "stamp")[0]).unwrap()
+    };
+    let first = stamp();
+    assert_eq!(stamp(), first, "a whole setup was not kept");
+    std::fs::remove_file(&kept(&project, "answer")[0]).unwrap();
+    assert_ne!(stamp(), first);
+    std::fs::write(&kept(&project, "other")[0], "").unwrap();
+    stamp();
+}
+
+#[test]
+fn a_change_that_is_set_up_afresh_is_not_compared_with_an_old_setup() {
+    // Each setup installs a "release" of its own, which the benchmark reports.
+    let size = "benchmarks:\n- {name: size, run: 'cat $HOME/release', metric: output}\n";
+    let project = project(&format!("{size}setup: date +1%N >$HOME/release\n"), "");
+    let on_base = |files: &[(&str, &str)]| {
+        project.commit("Change", files);
+        let proof = project.alma(&["verify", "HEAD~", "HEAD", "--format=json"]).json();
+        project.git(&["reset", "--quiet", "--hard", "HEAD~"]);
+        proof["metrics"][0]["before"].as_f64().unwrap()
+    };
+    let old = on_base(&[]);
+    assert_eq!(on_base(&[("README.md", "More.\n")]), old);
+    assert_ne!(on_base(&[("requirements.txt", "# nothing\n")]), old);
+}
+
+#[test]
+fn the_budget_ends_a_base_that_hangs() {
+    let project = project("budget: {minutes: 0.05}\n", "");
+    let hangs = |arguments: &[&str]| project.alma(arguments).exits(3).says("ran past the limit of 10 s");
+    std::thread::scope(|scope| {
+        scope.spawn(|| hangs(&["run", "--yes", "--build", "sleep 600"]));
+        hangs(&["verify", "HEAD", "HEAD", "--test", "sleep 600"]).says("budget.minutes");
+    });
+}
+
+#[test]
+fn cargo_s_tests_are_found_wherever_it_builds_them() {
+    let library = |n| {
+        format!(
+            "/// ```\n/// calc::n();\n/// ```\npub fn n() -> u8 {{ {n} }}\n#[test]\nfn one() {{ assert_eq!(n(), 1); }}\n"
+        )
+    };
+    let project = Project::with(&[
+        (".github/alma.yml", "env: {RUSTC_BOOTSTRAP: '1', CARGO_UNSTABLE_BUILD_DIR_NEW_LAYOUT: 'true'}\n"),
+        ("Cargo.toml", "[package]\nname = \"calc\"\nversion = \"0.1.0\"\nedition = \"2021\"\n"),
+        ("src/lib.rs", &library(1)),
+        ("src/main.rs", "fn main() {}\n"),
+    ]);
+    let test = "cargo run && cargo test && test ! -d target/debug/deps";
+    let proof =
+        verify(&project, &[("src/lib.rs", &library(1).replace("{ 1 }", "{ 2 - 1 }"))], 0, &["--test", test]);
+    assert_gate(&proof, "tests", "passed", "the same 2 tests pass");
+}
+
+#[test]
+fn a_backslash_in_a_name_keeps_no_fix_out() {
+    let source = "def total(n):\n    return n\n\n\ndef read():\n    return open(__file__).read()\n";
+    let test = "import calc\n\n\ndef test_read():\n    assert calc.read()\n";
+    let project = python(&[("calc.py", source), ("a\\b.py", source), ("test_calc.py", test)]);
+    let outcome = project.json(0, &["run", "--yes"]);
+    let branch = outcome["proposals"][0]["branch"].as_str().unwrap_or_else(|| panic!("{outcome:#}"));
+    assert!(project.git(&["show", &format!("{branch}:calc.py")]).contains("with open"));
 }

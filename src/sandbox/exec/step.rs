@@ -120,8 +120,9 @@ impl Finished {
     pub fn mend(&self) -> Option<String> {
         match &self.ending {
             Termination::Exceeded { limit, .. } => Some(format!(
-                "fix the command, or raise `limits.{}` in .github/alma.yml",
-                limit.key_and_unit().0
+                "fix the command, or raise `limits.{}` in .github/alma.yml{}",
+                limit.key_and_unit().0,
+                if *limit == Limit::Time { "; no command may outlast `budget.minutes` either" } else { "" }
             )),
             Termination::ServiceNotReady { .. } => Some("check `run` and `ready` under `services`".into()),
             _ if !self.blocked.is_empty() => Some(format!(

@@ -23,18 +23,21 @@ pub struct Checkout {
     /// Lowest first. Declared before the sandbox, whose folder holds them.
     layers: Vec<Arc<Layer>>,
     last_write: SystemTime,
+    /// Whether an earlier run made its setup, with the releases of that day.
+    pub is_reused: bool,
     sandbox: Sandbox,
 }
 
 impl Sandbox {
     /// A fresh checkout with setup run, or the failed setup. `tree` is the base's own or a candidate's;
-    /// only the base's setup is kept for later runs.
+    /// only the base's setup is kept for later runs, and only if it `may_reuse` one.
     pub fn prepare(
         &self,
         repo: &Repo,
         base: &CommitId,
         tree: &TreeId,
         setup: Option<&Step>,
+        may_reuse: bool,
     ) -> Result<Result<Checkout, Finished>> {
         let started = Instant::now();
         let checked_out = || tracing::debug!("the checkout took {} ms", started.elapsed().as_millis());
@@ -42,10 +45,10 @@ impl Sandbox {
         let checkout_cache = if is_base { CheckoutCache::at(self, repo, base, tree)? } else { None };
         let (below, stamp) = checkout_cache.map(|CheckoutCache { layer, stamp }| (layer, stamp)).unzip();
         let generation = stamp.as_ref().map(|stamp| stamp.generation);
-        let setups = if is_base { SetupCache::of(self, base, generation, setup)? } else { None };
+        let setups = if is_base && may_reuse { SetupCache::of(self, base, generation, setup)? } else { None };
         if let Some(kept) = setups.as_ref().and_then(SetupCache::find) {
             checked_out();
-            return Ok(Ok(self.stacked(below, kept)));
+            return Ok(Ok(Checkout { is_reused: setup.is_some(), ..self.stacked(below, kept) }));
         }
         let mut lasting = setups.filter(|_| self.policy().caching == Caching::Lasting);
         let folder = self.empty_layer()?;
@@ -108,6 +111,7 @@ impl Sandbox {
         Checkout {
             layers: below.into_iter().chain([layer]).map(Arc::new).collect(),
             last_write,
+            is_reused: false,
             sandbox: self.clone(),
         }
     }

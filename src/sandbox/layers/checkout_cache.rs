@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::layer::Layer;
+use super::layer::{Layer, listing};
 use super::parts::Missing;
 use crate::domain::{CommitId, TreeId};
 use crate::git::Repo;
@@ -31,6 +31,7 @@ pub(super) struct Stamp {
     /// New after every move. A setup is only good on the very files that it ran on.
     pub generation: u64,
     pub missing: Missing,
+    listing: String,
 }
 
 impl CheckoutCache {
@@ -42,10 +43,11 @@ impl CheckoutCache {
         let folder = sandbox.home().part(&sandbox.policy().repository, "pristine")?;
         let (path, stamp_file, lock) =
             (folder.join("layer"), folder.join("stamp.json"), File::open(&folder)?);
-        let is_wanted = |stamp: &Stamp| stamp.commit == *commit;
+        let is_whole = |stamp: &Stamp| stamp.listing == listing(&path);
+        let is_wanted = |stamp: &Stamp| stamp.commit == *commit && is_whole(stamp);
         let may_move = sandbox.policy().caching == Caching::Lasting;
         if may_move && !read(&stamp_file).is_some_and(|stamp| is_wanted(&stamp)) && lock.try_lock().is_ok() {
-            let is_whole = read(&stamp_file).is_some();
+            let is_whole = read(&stamp_file).is_some_and(|stamp| is_whole(&stamp));
             let _ = fs::remove_file(&stamp_file);
             let moved = is_whole.then(|| repo.move_export(commit, &path.join("repo")).ok()).flatten();
             let missing = match moved {
@@ -57,7 +59,13 @@ impl CheckoutCache {
                 }
             };
             let version = env!("CARGO_PKG_VERSION").to_owned();
-            let stamp = Stamp { version, commit: commit.clone(), generation: rand::random(), missing };
+            let stamp = Stamp {
+                version,
+                commit: commit.clone(),
+                generation: rand::random(),
+                missing,
+                listing: listing(&path),
+            };
             fs::write(&stamp_file, serde_json::to_vec(&stamp)?)?;
         }
         let stamp = lock.try_lock_shared().ok().and_then(|()| read(&stamp_file)).filter(is_wanted);

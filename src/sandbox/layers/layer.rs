@@ -1,8 +1,10 @@
 //! One layer of a checkout.
 
 use std::fs::File;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use crate::domain::text;
 use crate::sandbox::scratch::TempFolder;
 
 /// Holds `repo/` and `home/`.
@@ -22,4 +24,13 @@ impl Layer {
             Self::Kept { path, .. } => path,
         }
     }
+}
+
+/// Changes when a file of a layer is deleted, added or edited, as by a cleaner of temporary folders.
+pub(super) fn listing(layer: &Path) -> String {
+    let entries = ["repo", "home"].map(|part| walkdir::WalkDir::new(layer.join(part)).sort_by_file_name());
+    text::fingerprint(entries.into_iter().flatten().flatten().map(|entry| {
+        let file = entry.metadata().ok().filter(|it| it.is_file()).map(|it| (it.len(), it.mtime()));
+        format!("{:?} {file:?}", entry.path().strip_prefix(layer))
+    }))
 }

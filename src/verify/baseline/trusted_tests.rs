@@ -19,6 +19,9 @@ use crate::sandbox::Termination;
 /// After the second, a run is made only when a test fails on a change.
 const MAX_RUNS: usize = 6;
 
+/// More failures than this at once are no flake.
+pub const MAX_FLAKES: usize = 5;
+
 /// How long a command may take, beside the config's limit.
 #[derive(Debug, Clone, Copy)]
 pub enum TimeLimit {
@@ -95,17 +98,53 @@ impl TestHistory {
         })
     }
 
+    /// Whether a run crashed or was stopped. It says nothing of any test, even those that it reports.
+    fn is_cut_short(&self, run: &RunResult) -> bool {
+        let expected = self.0.iter().map(|earlier| earlier.tests.tests.len()).min().unwrap_or(0);
+        !matches!(run.finished.ending, Termination::Exited(_))
+            || run.tests.tests.len() < expected
+            || run.tests.with(TestStatus::Passed).next().is_none()
+    }
+
+    fn add(&mut self, run: Arc<RunResult>) {
+        // The first run may be the one that crashed.
+        self.0.retain(|earlier| {
+            earlier.finished.succeeded() || earlier.tests.tests.len() >= run.tests.tests.len()
+        });
+        self.0.push(run);
+    }
+
     /// Runs the base again while any of these tests is still trusted, to see whether they only flake.
     fn retry(&mut self, suspects: &[String], mut run: impl FnMut() -> Result<Arc<RunResult>>) -> Result<()> {
-        while self.0.len() < MAX_RUNS && self.trusted().iter().any(|id| suspects.contains(id)) {
-            let again = run()?;
-            // A run that a limit cut short says nothing of the tests that it did not reach.
-            if !matches!(again.finished.ending, Termination::Exited(_)) {
+        for _ in self.0.len()..MAX_RUNS {
+            let trusted = self.trusted();
+            if !suspects.iter().any(|id| trusted.contains(id)) {
                 break;
             }
-            self.0.push(again);
+            let again = run()?;
+            let lost = trusted.iter().filter(|id| again.tests.status(id) != Some(TestStatus::Passed)).count();
+            if self.is_cut_short(&again) || lost > MAX_FLAKES || lost == trusted.len() {
+                break;
+            }
+            self.add(again);
         }
         Ok(())
+    }
+
+    /// Runs the base once more, or twice if a run is not whole. Returns a last run that was not.
+    fn repeat(&mut self, mut run: impl FnMut() -> Result<Arc<RunResult>>) -> Result<Option<Arc<RunResult>>> {
+        for is_last in [false, true] {
+            let again = run()?;
+            if !self.is_cut_short(&again) {
+                self.add(again);
+            } else if is_last || matches!(again.finished.ending, Termination::Exceeded { .. }) {
+                return Ok(Some(again));
+            }
+            if self.0.len() > 1 {
+                break;
+            }
+        }
+        Ok(None)
     }
 }
 
@@ -132,7 +171,12 @@ impl Baseline {
         info!("Testing the base: {command}");
         let first = runner.run(base, &baseline.request(TimeLimit::Full))?;
         let took = first.finished.wall;
-        Ok(baseline.add(command, first).map(|()| Self { took, ..baseline }))
+        let checked = check(command, &first);
+        let history = TestHistory(vec![first]);
+        Ok(checked.map(|()| {
+            announce_excluded(&history, 0);
+            Self { took, history: Mutex::new(history), ..baseline }
+        }))
     }
 
     /// A second run, on another seed, shows most flakes. It is made once.
@@ -140,7 +184,11 @@ impl Baseline {
         let Some(command) = &self.project.test else { return Ok(Ok(())) };
         self.repeated.get((), || {
             info!("Testing the base again, to find tests that flake");
-            Ok(self.add(command, self.run_again(runner, base)?))
+            let mut history = lock(&self.history);
+            let known = history.excluded().len();
+            let cut_short = history.repeat(|| self.run_again(runner, base))?;
+            announce_excluded(&history, known);
+            Ok(cut_short.map_or(Ok(()), |run| check(command, &run)))
         })
     }
 
@@ -152,18 +200,6 @@ impl Baseline {
         runner.run(base, &self.request(TimeLimit::Full).seed(Seed::draw()))
     }
 
-    fn add(&self, command: &str, run: Arc<RunResult>) -> Result<(), Problem> {
-        check(command, &run)?;
-        let mut history = lock(&self.history);
-        let known = history.excluded().len();
-        history.0.push(run);
-        let excluded = history.excluded();
-        if excluded.len() > known {
-            warn!("{} on the base, excluded: {}", fail_or_flake(excluded.len()), text::some_of(&excluded, 5));
-        }
-        Ok(())
-    }
-
     /// These tests, for any tree.
     pub fn request(&self, limit: TimeLimit) -> RunRequest<'_> {
         RunRequest::tests(&self.project).seed(self.seed).within(limit.after(self.took))
@@ -171,6 +207,13 @@ impl Baseline {
 
     pub fn history(&self) -> TestHistory {
         lock(&self.history).clone()
+    }
+}
+
+fn announce_excluded(history: &TestHistory, known: usize) {
+    let excluded = history.excluded();
+    if excluded.len() > known {
+        warn!("{} on the base, excluded: {}", fail_or_flake(excluded.len()), text::some_of(&excluded, 5));
     }
 }
 
@@ -254,6 +297,24 @@ mod tests {
     fn retries_end_at_the_first_flake_or_at_the_limit() {
         assert_eq!(retried("abc", &["abc", "Abc"]), ("bc".into(), 2));
         assert_eq!(retried("abc", &["abc"]), ("abc".into(), MAX_RUNS - 2));
+    }
+
+    #[test]
+    fn a_retry_that_crashes_excludes_no_test() {
+        for crashed in ["", "A", "Ab", "bc", "ABC"] {
+            assert_eq!(retried("abc", &[crashed]), ("abc".into(), 1), "{crashed}");
+        }
+        assert_eq!(retried("abcdefgh", &["ABCDEFgh"]).0, "abcdefgh");
+        assert_eq!(retried("aB", &["Ab"]).0, "a");
+    }
+
+    #[test]
+    fn a_crash_in_the_first_two_runs_excludes_no_test() {
+        for runs in [["abc", "aB", "abc"], ["aB", "abc", "abc"], ["abc", "", "abc"], ["abc", "a", "aB"]] {
+            let (mut history, mut later) = (history(&runs[..1]), runs[1..].iter());
+            history.repeat(|| Ok(run(later.next().unwrap()))).unwrap();
+            assert_eq!(String::from_iter(history.trusted()), "abc", "{runs:?}");
+        }
     }
 
     #[test]

@@ -8,14 +8,11 @@ use crate::domain::{GateStatus, Patch, text};
 use crate::execute::RunResult;
 use crate::execute::TestStatus;
 use crate::sandbox::Termination;
-use crate::verify::baseline::trusted_tests::{TimeLimit, fail_or_flake};
+use crate::verify::baseline::trusted_tests::{MAX_FLAKES, TimeLimit, fail_or_flake};
 use crate::verify::change::Change;
 use crate::verify::options::Purpose;
 
 const ID: &str = "tests";
-
-/// More failures than this at once are no flake.
-const MAX_SUSPECTS: usize = 5;
 
 /// A clause, and the log that goes with it.
 type Fault = (String, String);
@@ -73,6 +70,10 @@ impl Gate for Tests {
         }
         let mut outcome = match (fault, history.unfit(&base.config)) {
             (Some((detail, log)), _) => GateOutcome::failed(ID, detail, log),
+            // Retries may have excluded more tests than there were at first.
+            (None, Some(problem)) if proposing || history.trusted().is_empty() => {
+                GateOutcome::failed(ID, problem.message, String::new())
+            }
             (None, Some(problem)) => {
                 GateOutcome::new(ID, GateStatus::Warned, format!("{detail}, but {problem}"))
             }
@@ -114,7 +115,7 @@ fn lost(change: &Change<'_>, ran: &RunResult) -> Result<Option<Fault>> {
         baseline.history().trusted().into_iter().filter(|id| ran.tests.status(id) == status).collect()
     };
     let suspects = [with(Some(TestStatus::Failed)), with(Some(TestStatus::Skipped))].concat();
-    if suspects.len() <= MAX_SUSPECTS {
+    if suspects.len() <= MAX_FLAKES {
         baseline.retry(&change.base.runner, change.base.built(), &suspects)?;
     }
     let failed = with(Some(TestStatus::Failed));

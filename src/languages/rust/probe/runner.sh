@@ -1,10 +1,10 @@
 #!/bin/sh
 # Cargo starts every test, benchmark and program through this.
 [ "$ALMA_WATCH" != native ] || exec "$ALMA_PROBE/callgrind.sh" "$@"
-case $ALMA_WATCH:${ALMA_TEST-}:$1 in
-  tests::*/deps/*) ;;
-  *) exec "$@" ;;
-esac
+[ "$ALMA_WATCH:${ALMA_TEST-}" = tests: ] || exec "$@"
+# Where Cargo keeps a test differs between its versions; how it starts one does not. It waits for a test as its
+# parent, where `cargo run` becomes the program and a doctest is rustdoc's child.
+[ -n "${NEXTEST-}" ] || [ "$(readlink "/proc/$PPID/exe")" = "$(readlink -f "${CARGO-}")" ] || exec "$@"
 
 program=$1
 shift

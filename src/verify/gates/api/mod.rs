@@ -3,11 +3,12 @@
 
 mod surface;
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use crate::domain::{FileChange, GateResult, GateStatus, path, text};
+use crate::domain::{FileChange, GateResult, GateStatus, SourceText, path, text};
 use crate::languages::{FileRole, Language};
 use crate::verify::change::Change;
 use crate::verify::code;
@@ -51,6 +52,12 @@ impl Gate for Api {
             };
             sides.push((file.path.as_str(), before, after));
         }
+        // Whether a name is public can depend on a file that the change leaves alone.
+        let unreadable = RefCell::new(None);
+        let read = |path: &str| {
+            let text = SourceText::decode(&change.base.runner.files.content(path)?.bytes).map(String::from);
+            text.map_err(|why| unreadable.replace(Some(code::Unreadable::new(path, why)))).ok()
+        };
         let (mut faults, mut unsure) = (Vec::new(), Vec::new());
         for (path, before, after) in &sides {
             let neighbours = sides.iter().filter(|(other, ..)| share_names(path, other));
@@ -61,7 +68,7 @@ impl Gate for Api {
                     now.get(&owner.to_owned()).is_none_or(|shape| **shape == Shape::Unknown)
                 })
             };
-            for (name, old) in before.public().filter(|(name, _)| is_reachable(change, path, name)) {
+            for (name, old) in before.public().filter(|(name, _)| is_reachable(&read, path, name)) {
                 match now.get(name) {
                     None if has_moved(name) => {}
                     None if after.is_open => unsure.push(format!("`{name}`")),
@@ -72,6 +79,9 @@ impl Gate for Api {
                     Some(_) => {}
                 }
             }
+        }
+        if let Some(unreadable) = unreadable.into_inner() {
+            return Err(unreadable.into());
         }
         if faults.is_empty() && !unsure.is_empty() {
             let detail = format!("whether a wildcard still provides {}", text::some_of(&unsure, 3));
@@ -92,7 +102,7 @@ fn share_names<'a>(path: &'a str, other: &'a str) -> bool {
 }
 
 /// Whether users can name what this file makes public.
-fn is_reachable(change: &Change<'_>, path: &str, name: &str) -> bool {
+fn is_reachable(read: &dyn Fn(&str) -> Option<String>, path: &str, name: &str) -> bool {
     let file = path::name(path);
     let within = |folders: &[&str]| path.split('/').any(|part| folders.contains(&part));
     match Language::of(path) {
@@ -100,13 +110,12 @@ fn is_reachable(change: &Change<'_>, path: &str, name: &str) -> bool {
         Some(Language::Python) if ["setup.py", "__main__.py"].contains(&file) => false,
         Some(Language::Python) if file.starts_with('_') && file != "__init__.py" => {
             let package = path::resolve(path::folder(path), "__init__.py");
-            let package =
-                package.and_then(|package| change.base.runner.files.text(&package)).unwrap_or_default();
+            let package = package.and_then(|package| read(&package)).unwrap_or_default();
             code::words(&package).contains(name.split('.').next().unwrap_or(name))
                 || package.contains(&format!("{} import *", file.trim_end_matches(".py")))
         }
         Some(Language::Rust) if ["main.rs", "build.rs"].contains(&file) || within(&["bin"]) => false,
-        Some(Language::Rust) => is_exported(&|path| change.base.runner.files.text(path), path, name),
+        Some(Language::Rust) => is_exported(read, path, name),
         Some(Language::Go) => file != "main.go" && !within(&["internal", "cmd"]),
         _ => true,
     }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::domain::path;
+use crate::domain::{path, text};
 use crate::languages::Language;
 use crate::verify::change::Change;
 
@@ -98,7 +98,9 @@ fn imported(change: &Change<'_>, sealed: &[&str]) -> BTreeSet<String> {
     });
     let scripts = sealed.iter().filter(|path| path::ending(path) == "py");
     let mut names = BTreeSet::new();
-    for source in scripts.filter_map(|path| change.base.runner.files.text(path)) {
+    for source in scripts.filter_map(|path| change.base.runner.files.content(path)) {
+        // The names of modules are ASCII, so they are looked for among any bytes.
+        let source = text::output(&source.bytes);
         for found in IMPORT.captures_iter(&source) {
             let list = found.get(1).or(found.get(2)).map_or("", |list| list.as_str());
             names.extend(
