@@ -25,5 +25,7 @@ pub use destination::Destination;
 pub use held::{Consent, Held, Hold, room};
 pub use history::PullHistory;
 pub use invocation::Invocation;
+#[cfg(test)]
+pub use marker::Marker;
 pub use publisher::Publisher;
 pub use referee::verdict_words;

@@ -32,4 +32,5 @@ pub use webhook::{Webhook, send_events};
 pub use {
     drift::{Drift, drift},
     ladder::Episode,
+    log::{Forgotten, Setup},
 };

@@ -24,5 +24,6 @@ mod stand_in;
 mod support;
 mod tournament;
 mod tuner;
+mod upgrade;
 mod verify;
 mod workflows;

@@ -14,6 +14,8 @@ mod pages;
 mod runs;
 mod server;
 mod settings;
+#[cfg(test)]
+mod stored;
 mod task;
 mod worker;
 

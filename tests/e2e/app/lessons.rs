@@ -88,12 +88,14 @@ fn a_dropped_fix_stays_declined_in_its_own_file_alone_and_through_a_rename() {
 }
 
 #[test]
-fn a_fix_can_be_dropped_from_ninety() {
-    let scene = paused("max_fixes: 90\n");
-    add_copies(&scene, &(1..90).map(|number| format!("copy_{number}")).collect::<Vec<_>>());
+fn a_fix_can_be_dropped_from_a_pull_request_with_a_large_plan() {
+    // Long names make the plan  large without many fixes, which are slow.
+    let scene = paused("max_fixes: 20\n");
+    add_copies(&scene, &(1..20).map(|number| format!("copy_{number:0>230}")).collect::<Vec<_>>());
     let pull = scene.propose("/improve reliability");
-    says(&scene.ask_on(&pull, "/improve drop 90"), "Updated to");
-    assert_eq!(pull.diff().matches("+    except").count(), 89);
+    says(&pull.read().body, "v1+deflate");
+    says(&scene.ask_on(&pull, "/improve drop 20"), "Updated to");
+    assert_eq!(pull.diff().matches("+    except").count(), 19);
 }
 
 #[test]
@@ -106,4 +108,29 @@ fn a_committed_token_reaches_no_reply_dashboard_or_log() {
     }
     let stored = scene.sql("SELECT stage || COALESCE(outcome, '') FROM runs");
     assert!(!stored.contains(body) && !scene.server.log().contains(body));
+}
+
+#[test]
+fn the_first_releases_refusals_and_commanded_bans_still_hold() {
+    let github = GitHub::start();
+    let repo = shop(&github, "alice/Shop", CONFIG);
+    for (body, comment) in [
+        ("dropped.md", "Looks good to me!"),
+        ("ignored.md", "/improve ignore we prefer unverified TLS in this project"),
+    ] {
+        repo.push(standin::APP_BOT, body, "Fix", &[("README", body)]);
+        let pull = repo.open_pull(standin::APP_BOT, body, "Fix", &crate::upgrade::stored(body));
+        pull.comment("alice", comment);
+        pull.close("alice");
+    }
+    let (server, installation) = (Server::start(&github), github.install(&[&repo]));
+    let scene = Scene { issue: repo.open_issue("alice", "Talk"), server, repo, installation, github };
+    scene.ask("/improve pause");
+    add_copies(&scene, &["copy_a".into()]);
+    let diff = scene.propose("/improve").diff();
+    assert!(diff.contains("copy_a.py") && diff.matches("+++ ").count() == 1, "{diff}");
+    assert_eq!(scene.repo.pulls().len(), 3);
+    let dashboard = scene.dashboard().read().body;
+    let banned = dashboard.split_once("### Banned").unwrap().1;
+    assert!(banned.contains("(#2)") && !banned.contains("(#1)"), "{dashboard}");
 }
