@@ -53,6 +53,7 @@ impl Bot<'_> {
             conclusion,
             title: &title,
             summary: &words,
+            differences: proof.differences(),
         }) {
             Err(error) if error.is::<Denied>() => tracing::warn!("{error}"),
             posted => posted?,

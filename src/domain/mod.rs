@@ -2,6 +2,7 @@
 
 mod analysis;
 mod attempt;
+mod behaviour;
 mod cancel;
 mod change_key;
 mod event;
@@ -22,6 +23,7 @@ pub mod word;
 
 pub use analysis::{Analysis, Conclusion, Diagnosis, Hit, MatchKind, Trend, Triage};
 pub use attempt::{Attempt, AttemptOutcome, Usage};
+pub use behaviour::{Behaviour, Difference, DifferenceKind};
 pub use cancel::Cancel;
 pub use change_key::{ChangeKey, ChangeSet};
 pub use event::{DriftLevel, Event, Intervention, Pattern, Trigger};

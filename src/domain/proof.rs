@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::worded_enum;
+use super::{Behaviour, Difference, worded_enum};
 
 worded_enum! {
     pub enum Verdict { Improved, Unchanged, Inconclusive, Regressed, Rejected }
@@ -86,11 +86,18 @@ pub struct Proof {
     /// What the step that failed printed. Untrusted text.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub log: String,
+    /// What the `behaviour` gate saw, if it had anything to compare.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub behaviour: Option<Behaviour>,
 }
 
 impl Proof {
     pub fn failed_gate(&self) -> Option<&GateResult> {
         self.gates.iter().find(|gate| gate.has_failed())
+    }
+
+    pub fn differences(&self) -> &[Difference] {
+        self.behaviour.as_ref().map_or(&[], |behaviour| &behaviour.differences)
     }
 
     pub fn gate(&self, name: &str) -> Option<&GateResult> {

@@ -1,5 +1,6 @@
 //! Builds a tree, runs its commands, and reads what they report.
 
+pub mod calls;
 mod coverage;
 mod failure;
 mod harness;

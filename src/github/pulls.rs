@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::client::encoded;
 use super::issues::or_empty;
 use super::{Comment, Denied, GitHub, User};
-use crate::domain::{CommitId, text};
+use crate::domain::{CommitId, Difference, text};
 
 const MAX_TITLE: usize = 250;
 
@@ -70,6 +70,8 @@ pub struct CheckRun<'a> {
     pub conclusion: CheckConclusion,
     pub title: &'a str,
     pub summary: &'a str,
+    /// Each is marked on its line.
+    pub differences: &'a [Difference],
 }
 
 #[derive(Debug, Clone, Copy, Serialize)]
@@ -157,10 +159,19 @@ impl GitHub {
     }
 
     pub fn post_check(&self, check: &CheckRun<'_>) -> Result<()> {
+        let level = if matches!(check.conclusion, CheckConclusion::Failure) { "failure" } else { "warning" };
+        let annotate = |it: &Difference| {
+            json!({
+                "path": it.path, "start_line": it.line, "end_line": it.line, "annotation_level": level,
+                "title": "Behaviour changes", "message": it.sentence(), "raw_details": text::clip(&it.code(), 10_000),
+            })
+        };
+        let annotations: Vec<Value> = check.differences.iter().map(annotate).collect();
+        let summary = text::clip(check.summary, super::MAX_TEXT);
         let body = json!({
             "name": CheckRun::NAME, "head_sha": check.head, "external_id": check.key,
             "status": "completed", "conclusion": check.conclusion,
-            "output": { "title": check.title, "summary": text::clip(check.summary, super::MAX_TEXT) },
+            "output": { "title": check.title, "summary": summary, "annotations": annotations },
         });
         let earlier = format!(
             "commits/{}/check-runs?check_name={}&filter=all&per_page=100",

@@ -6,6 +6,7 @@ use regex::Regex;
 
 use super::figures;
 use crate::domain::{GateResult, GateStatus, Measurement, Proof, text};
+use crate::languages::Language;
 
 /// What GitHub acts on even in a commit message: issue references, addresses, and the start of a marker.
 static LIVE: LazyLock<Regex> =
@@ -118,6 +119,10 @@ pub fn checks(proof: &Proof) -> String {
     [
         paragraph("Failed", details(GateStatus::Failed).collect()),
         paragraph("Look at", details(GateStatus::Warned).collect()),
+        proof.differences().first().map(|it| {
+            let language = Language::of(&it.path).map(|language| language.to_string()).unwrap_or_default();
+            block(&language, &text::clip(&it.code(), 6000)) + "\n"
+        }),
         paragraph("Checked", passed.iter().map(|gate| gate.detail.as_str()).collect()),
         paragraph(
             "Not checked",

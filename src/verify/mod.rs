@@ -1,6 +1,7 @@
 //! Gates and measurements of a change against its base. It does not know who wrote the patch.
 
 mod baseline;
+mod behaviour;
 mod change;
 mod check;
 mod code;

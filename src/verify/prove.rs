@@ -27,13 +27,14 @@ pub fn prove(
         let sides = [&Change::new(base, &against.tree)?, &Change::new(base, &checked.tree)?];
         (verdict, metrics) = measure(sides, options, &mut outcome)?;
     }
-    let GateOutcome { results: mut gates, log, notes, flags: of_gates, set_aside } = outcome;
+    let GateOutcome { results: mut gates, log, notes, flags: of_gates, set_aside, behaviour } = outcome;
     gates::complete(&mut gates);
     let mut flags = goal_flag(&base.config, options);
     flags.extend(if options.origin == Authorship::Advised { vec!["--advisory".into()] } else { of_gates });
     Ok(Proof {
         verdict,
         gates,
+        behaviour,
         metrics,
         notes,
         set_aside,

@@ -5,6 +5,7 @@ mod agent;
 mod app;
 mod audit;
 mod audit_waves;
+mod behaviour;
 mod cheats;
 mod doctor;
 mod init;

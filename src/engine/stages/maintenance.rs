@@ -247,6 +247,7 @@ fn proof(gate: GateResult, metric: Option<Measurement>) -> Proof {
         cpu: String::new(),
         flags: Vec::new(),
         log: String::new(),
+        behaviour: None,
     }
 }
 

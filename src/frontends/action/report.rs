@@ -87,6 +87,12 @@ impl StepReport {
                 report.annotate(Level::Error, &format!("{} got worse", metric.label));
             }
         }
+        report.annotations.extend(proof.differences().iter().map(|difference| Annotation {
+            level: Level::Warning,
+            title: "Behaviour changes".into(),
+            place: Some((difference.path.clone(), difference.line)),
+            message: difference.sentence(),
+        }));
         report.with_document(proof)
     }
 

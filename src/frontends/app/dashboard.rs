@@ -51,7 +51,14 @@ impl RepoJob<'_> {
         let tip = self.github.branch_tip(&self.github.repository.default_branch)?;
         let Some(head) = tip.as_ref().filter(|_| !fault.is_empty()) else { return Ok(()) };
         let (conclusion, title) = (CheckConclusion::Failure, "The config is broken");
-        self.github.post_check(&CheckRun { key: "config", head, conclusion, title, summary: fault })
+        self.github.post_check(&CheckRun {
+            key: "config",
+            head,
+            conclusion,
+            title,
+            summary: fault,
+            differences: &[],
+        })
     }
 
     fn dashboard(&self, history: &PullHistory) -> Result<String> {

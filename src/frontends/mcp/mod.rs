@@ -23,7 +23,7 @@ pub use tools::Tools;
 use crate::domain::{Cancel, Problem, SCHEMA};
 use crate::runtime::block_on;
 
-type Call = RequestContext<RoleServer>;
+type CallContext = RequestContext<RoleServer>;
 
 #[derive(Clone)]
 struct Server(Arc<Tools>);
@@ -56,7 +56,7 @@ impl Server {
     /// A failure is the tool's result and not the protocol's, so that the agent can read its cause and its mend.
     async fn answer(
         &self,
-        call: Call,
+        call: CallContext,
         work: impl FnOnce(&Arc<Tools>, Cancel) -> Result<Value> + Send + 'static,
     ) -> CallToolResult {
         let (tools, cancel) = (Arc::clone(&self.0), self.0.cancel.child());
@@ -86,7 +86,11 @@ impl Server {
 impl Server {
     /// Audit the working tree: findings, gravest first, and health. Runs none of the repository's code.
     #[tool(annotations(read_only_hint = true))]
-    async fn alma_audit(&self, Parameters(asked): Parameters<AuditArguments>, call: Call) -> CallToolResult {
+    async fn alma_audit(
+        &self,
+        Parameters(asked): Parameters<AuditArguments>,
+        call: CallContext,
+    ) -> CallToolResult {
         self.answer(call, move |tools, cancel| tools.audit(asked, &cancel)).await
     }
 
@@ -95,7 +99,7 @@ impl Server {
     async fn alma_verify(
         &self,
         Parameters(asked): Parameters<VerifyArguments>,
-        call: Call,
+        call: CallContext,
     ) -> CallToolResult {
         self.answer(call, move |tools, cancel| tools.verify(&asked, cancel)).await
     }
@@ -105,7 +109,7 @@ impl Server {
     async fn alma_check_convergence(
         &self,
         Parameters(asked): Parameters<CheckConvergence>,
-        call: Call,
+        call: CallContext,
     ) -> CallToolResult {
         self.answer(call, move |tools, _| tools.check_convergence(&asked)).await
     }
@@ -115,7 +119,7 @@ impl Server {
     async fn alma_report_loop(
         &self,
         Parameters(asked): Parameters<ReportLoop>,
-        call: Call,
+        call: CallContext,
     ) -> CallToolResult {
         self.answer(call, move |tools, _| tools.report_loop(&asked)).await
     }
@@ -125,7 +129,7 @@ impl Server {
     async fn alma_force_intervention(
         &self,
         Parameters(asked): Parameters<Force>,
-        call: Call,
+        call: CallContext,
     ) -> CallToolResult {
         self.answer(call, move |tools, _| tools.force(&asked)).await
     }
@@ -135,7 +139,7 @@ impl Server {
     async fn alma_check_drift(
         &self,
         Parameters(asked): Parameters<CheckDrift>,
-        call: Call,
+        call: CallContext,
     ) -> CallToolResult {
         self.answer(call, move |tools, _| tools.check_drift(asked.proposer)).await
     }
@@ -145,14 +149,14 @@ impl Server {
     async fn alma_update_baseline(
         &self,
         Parameters(asked): Parameters<UpdateBaseline>,
-        call: Call,
+        call: CallContext,
     ) -> CallToolResult {
         self.answer(call, move |tools, _| tools.update_baseline(asked.proposer)).await
     }
 
     /// The repository's health from 0 to 1, overall and by squad, and how alma itself did this week.
     #[tool(annotations(read_only_hint = true))]
-    async fn alma_get_health_score(&self, call: Call) -> CallToolResult {
+    async fn alma_get_health_score(&self, call: CallContext) -> CallToolResult {
         self.answer(call, move |tools, cancel| tools.health(&cancel)).await
     }
 
@@ -161,7 +165,7 @@ impl Server {
     async fn alma_delegate_task(
         &self,
         Parameters(asked): Parameters<Delegate>,
-        call: Call,
+        call: CallContext,
     ) -> CallToolResult {
         self.answer(call, move |tools, cancel| tools.delegate(asked, cancel)).await
     }
@@ -171,7 +175,7 @@ impl Server {
     async fn alma_report_subtask(
         &self,
         Parameters(asked): Parameters<ReportSubtask>,
-        call: Call,
+        call: CallContext,
     ) -> CallToolResult {
         self.answer(call, move |tools, cancel| tools.report_subtask(asked, cancel)).await
     }
@@ -181,7 +185,7 @@ impl Server {
     async fn alma_get_orchestration_status(
         &self,
         Parameters(asked): Parameters<Status>,
-        call: Call,
+        call: CallContext,
     ) -> CallToolResult {
         self.answer(call, move |tools, _| tools.status(asked.task.as_deref())).await
     }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::domain::{GateResult, GateStatus};
+use crate::domain::{Behaviour, GateResult, GateStatus};
 use crate::execute::StepFailure;
 use crate::verify::change::Change;
 use crate::verify::measure::pairs::Samples;
@@ -52,6 +52,7 @@ pub struct GateOutcome {
     pub notes: Vec<String>,
     pub flags: Vec<String>,
     pub set_aside: Vec<String>,
+    pub behaviour: Option<Behaviour>,
 }
 
 impl From<GateResult> for GateOutcome {
@@ -94,6 +95,7 @@ impl GateOutcome {
         self.notes.extend(later.notes);
         self.flags.extend(later.flags);
         self.set_aside.extend(later.set_aside);
+        self.behaviour = later.behaviour.or(self.behaviour.take());
         if !later.log.is_empty() {
             self.log = later.log;
         }

@@ -2,6 +2,7 @@
 
 mod api;
 mod audit;
+mod behaviour;
 mod build;
 mod custom;
 mod exercised;
@@ -30,6 +31,7 @@ const GATES: &[&dyn Gate] = &[
     &output::WarmUpOutput,
     &output::SampledOutput,
     &exercised::Exercised,
+    &behaviour::SameBehaviour,
     &api::Api,
     &audit::Audit,
     &guards::Guards,

@@ -1,5 +1,6 @@
 //! The App, as conversations with the stand-in.
 
+mod behaviour;
 mod chaos;
 mod cli;
 mod commands;

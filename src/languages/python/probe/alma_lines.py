@@ -8,6 +8,7 @@ import sys
 import threading
 from dis import findlinestarts
 
+import alma_names
 import alma_probe
 
 TYPE_CHECKING = False
@@ -25,21 +26,10 @@ paths: dict[str, str | None] = {}
 unseen: dict[int, tuple[CodeType, set[int]]] = {}
 
 
-def wanted_path(filename: str) -> str | None:
-    real = os.path.realpath(filename)
-    installed = real.partition("/site-packages/")[2]
-    for path in FILES:
-        if real == os.path.join(alma_probe.REPO, path):
-            return str(path)
-        if installed and (path == installed or path.endswith("src/" + installed)):
-            return str(path)
-    return None
-
-
 def on_call(frame: FrameType, event: str, argument: object) -> Any:
     code = frame.f_code
     if code.co_filename not in paths:
-        paths[code.co_filename] = wanted_path(code.co_filename)
+        paths[code.co_filename] = alma_names.locate(code.co_filename, FILES)
     if paths[code.co_filename] is None:
         return None
     if id(code) not in unseen:

@@ -45,8 +45,9 @@ def enter(test: str | None) -> None:
         _environ.pop("ALMA_TEST", None)
     else:
         _environ["ALMA_TEST"] = ascii(test)[1:-1][:2000]
-    if "alma_lines" in sys.modules:
-        sys.modules["alma_lines"].follow(test)
+    for tracer in ("alma_lines", "alma_record"):
+        if tracer in sys.modules:
+            sys.modules[tracer].follow(test)
 
 
 def run_hidden_sitecustomize() -> None:
@@ -75,6 +76,8 @@ class RunnerFinder:
 
 if os.path.exists(os.path.join(PROBE, "lines.json")):
     __import__("alma_lines")
+if os.path.exists(os.path.join(PROBE, "calls.json")):
+    __import__("alma_record")
 if _environ.get("ALMA_WATCH") == "profile":
     __import__("alma_profile")
 if _environ.get("ALMA_WATCH") in ("tests", "harness") and current_test is None:

@@ -1,0 +1,14 @@
+//! The calls that a repository's tests make: how they are recorded, and made again on any tree.
+//!
+//! A language supplies a driver of two parts. Its recorder runs in the tests' process and writes a
+//! [`Recording`]. Its server answers a [`Batch`] of calls. `docs/drivers.md` has the protocol.
+
+mod batch;
+mod recording;
+mod steps;
+mod value;
+
+pub use batch::{Batch, CallOutcome, CallReply, CallRequest, Loss, Shown};
+pub use recording::{Driver, RecordRequest, Recorded, Recording, Span};
+pub use steps::{hooks, is_recordable, record, serve, serve_step};
+pub use value::{Call, Value, is_private, last_name};

@@ -1,0 +1,93 @@
+//! The steps in which a driver records and serves.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::batch::{Batch, CallReply};
+use super::recording::{Driver, RecordRequest, Recording, Span, read_recordings};
+use crate::domain::text::quote;
+use crate::domain::{FileContent, Patch};
+use crate::execute::request::RunRequest;
+use crate::execute::runner::{Built, Runner};
+use crate::languages::{FileRole, Language, javascript};
+use crate::project::Project;
+use crate::sandbox::Step;
+
+/// A batch that takes longer is cut short, and its last calls go unanswered.
+const BATCH_SECONDS: u64 = 120;
+
+/// Whether the file is the project's own source, in a language that has a driver.
+pub fn is_recordable(path: &str, source: &str) -> bool {
+    let has_driver = Language::of(path).is_some_and(|it| !matches!(it, Language::Rust | Language::Go));
+    let only_declares = [".pyi", ".d.ts", ".d.mts", ".d.cts"].iter().any(|ending| path.ends_with(ending));
+    has_driver && !only_declares && FileRole::of(path, source) == FileRole::Product
+}
+
+/// Copies of the files whose driver needs hooks in their source.
+pub fn hooks<'a>(sources: impl Iterator<Item = (&'a str, &'a str)>) -> Patch {
+    let hooked =
+        sources.filter_map(|(path, source)| Some((path, javascript::calls::instrument(path, source)?)));
+    hooked.map(|(path, source)| (path.to_owned(), Some(FileContent::plain(source)))).collect()
+}
+
+/// Runs the tests once with the recorders on.
+pub fn record(
+    runner: &Runner,
+    built: &Built,
+    project: &Project,
+    tests: &RunRequest<'_>,
+    hooks: &Patch,
+    request: &RecordRequest,
+) -> Result<Vec<Recording>> {
+    let hooked = runner.patched(built, hooks)?;
+    if !hooks.is_empty() {
+        // The tests may load what the build makes of the source. If it refuses the hooks, they may not.
+        drop(runner.compile(&hooked, project)?);
+    }
+    let mut step = tests.step();
+    step.inputs.insert("probe/calls.json".into(), serde_json::to_vec(request)?);
+    Ok(read_recordings(&runner.sample(&hooked, &step)?.reports))
+}
+
+/// Starts a driver's server in the tests' environment, but without their services. It reads `settings` and
+/// the requests, and writes a line of `replies.ndjson` for each.
+pub fn serve_step(
+    project: &Project,
+    driver: &Driver,
+    seed: u32,
+    mut settings: serde_json::Value,
+    requests: &[impl Serialize],
+) -> Result<Step> {
+    (settings["contexts"], settings["seed"]) = (driver.contexts.clone().into(), seed.into());
+    let mut lines = Vec::new();
+    for request in requests {
+        serde_json::to_writer(&mut lines, request)?;
+        lines.push(b'\n');
+    }
+    let words: Vec<String> =
+        [&driver.folder].into_iter().chain(&driver.command).map(|it| quote(it)).collect();
+    let mut step = RunRequest::tests(project).step();
+    step.command = format!("exec sh \"$ALMA_IN/serve.sh\" {seed} {}", words.join(" "));
+    step.inputs.extend([
+        ("serve.sh".into(), include_bytes!("serve.sh").into()),
+        ("batch.json".into(), settings.to_string().into()),
+        ("requests.ndjson".into(), lines),
+    ]);
+    step.services.clear();
+    step.limits.seconds = step.limits.seconds.min(BATCH_SECONDS);
+    Ok(step)
+}
+
+/// Makes a batch of calls on a tree that has its [`hooks`].
+pub fn serve(
+    runner: &Runner,
+    hooked: &Built,
+    project: &Project,
+    driver: &Driver,
+    watch: &[Span],
+    batch: &Batch<'_>,
+) -> Result<Vec<CallReply>> {
+    let settings = serde_json::json!({ "watch": watch, "seconds": batch.seconds });
+    let step = serve_step(project, driver, batch.seed, settings, &batch.requests)?;
+    Ok(batch.replies(&runner.sample(hooked, &step)?.reports))
+}

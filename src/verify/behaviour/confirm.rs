@@ -1,0 +1,140 @@
+//! Turns a suspected difference into a small one that shows every time, or dismisses it.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use rand::prelude::*;
+
+use super::compare::{Facet, Mismatch, compare};
+use super::shrink::{shorter_sequences, simpler_calls};
+use super::trees::{Again, Sequence, TreeSide, Trees};
+use crate::execute::calls::{Call, CallOutcome, CallReply};
+
+/// A set of two items keeps its order through all of these once in 128 times.
+const RESEEDINGS: u32 = 7;
+const SHRINKING_ROUNDS: usize = 6;
+const SHORTENING_ROUNDS: usize = 12;
+/// A hundred times what the call took on the base, at least.
+const HANG_SECONDS: f64 = 5.0;
+
+/// Calls of which the last seems to differ.
+#[derive(Debug, Clone)]
+pub struct Suspect {
+    pub sequence: Sequence,
+    pub is_public: bool,
+    /// The tests made this very call.
+    pub is_recorded: bool,
+    pub mismatch: Mismatch,
+}
+
+/// A difference, with the base's and the change's reply to each of its calls.
+pub struct Confirmed {
+    pub suspect: Suspect,
+    pub replies: Vec<(CallReply, CallReply)>,
+}
+
+pub struct Confirmer<'a> {
+    pub trees: Trees<'a>,
+    /// Functions whose results were seen to depend on the order of a set.
+    pub unordered: &'a mut BTreeSet<String>,
+}
+
+impl Suspect {
+    pub fn call(&self) -> &Call {
+        &self.sequence.calls[self.sequence.calls.len() - 1]
+    }
+
+    fn with(&self, calls: Vec<Call>) -> Self {
+        let is_recorded = self.is_recorded && calls.last() == Some(self.call());
+        Self { sequence: Sequence { calls, again: self.sequence.again }, is_recorded, ..self.clone() }
+    }
+
+    /// The same kind of difference, if these replies show it.
+    fn shown_by(&self, (before, after): &(CallReply, CallReply)) -> Option<Mismatch> {
+        let found = compare(before, after, self.is_public).filter(|_| !before.random && !after.random)?;
+        let of_its_kind = found.mismatches.into_iter().filter(|it| it.aspect == self.mismatch.aspect);
+        of_its_kind.min_by_key(|it| it.path != self.mismatch.path)
+    }
+}
+
+impl Confirmer<'_> {
+    /// The first of the suspects that is real.
+    pub fn first(&mut self, suspects: Vec<Suspect>, rng: &mut StdRng) -> Result<Option<Confirmed>> {
+        let shown = self.reproduce(suspects)?;
+        let Some(found) = self.steady(shown)?.into_iter().next() else { return Ok(None) };
+        let shrunk = self.shrink(&found, rng)?;
+        let shown = self.reproduce(vec![shrunk])?;
+        let is_same =
+            shown.first().is_some_and(|it| it.suspect.sequence.calls == found.suspect.sequence.calls);
+        Ok(Some(if is_same { found } else { self.steady(shown)?.pop().unwrap_or(found) }))
+    }
+
+    fn reproduce(&self, suspects: Vec<Suspect>) -> Result<Vec<Confirmed>> {
+        let trees = Trees { show: true, seconds: HANG_SECONDS, ..self.trees };
+        let sequences: Vec<Sequence> = suspects.iter().map(|it| it.sequence.clone()).collect();
+        let shown = suspects.into_iter().zip(trees.run_both(&sequences)?).filter_map(|(suspect, replies)| {
+            let mismatch = suspect.shown_by(replies.last()?)?;
+            Some(Confirmed { suspect: Suspect { mismatch, ..suspect }, replies })
+        });
+        Ok(shown.collect())
+    }
+
+    /// Those in which the base agrees with itself, where it differs from the change.
+    fn steady(&mut self, mut found: Vec<Confirmed>) -> Result<Vec<Confirmed>> {
+        for attempt in 1..=RESEEDINGS {
+            let sequences: Vec<Sequence> = found.iter().map(|it| it.suspect.sequence.clone()).collect();
+            let trees = Trees { seconds: HANG_SECONDS, ..self.trees.reseeded(attempt) };
+            let mut replies = trees.run(TreeSide::Base, &sequences)?.into_iter();
+            found.retain(|Confirmed { suspect, replies: first }| {
+                let pair = first.last().zip(replies.next().and_then(|mut all| all.pop()));
+                let noise = pair.and_then(|((first, _), second)| compare(first, &second, true));
+                let Some(noise) = noise.map(|it| it.mismatches) else { return false };
+                if noise.iter().any(Mismatch::is_only_of_order) {
+                    self.unordered.insert(suspect.call().function.clone());
+                }
+                !noise.iter().any(|it| it.overlaps(&suspect.mismatch))
+            });
+        }
+        found.retain(|Confirmed { suspect, .. }| {
+            !(suspect.mismatch.is_only_of_order() && self.unordered.contains(&suspect.call().function))
+        });
+        Ok(found)
+    }
+
+    fn shrink(&self, found: &Confirmed, rng: &mut StdRng) -> Result<Suspect> {
+        let mut best = found.suspect.clone();
+        if best.mismatch.aspect == Facet::Ending {
+            return Ok(best);
+        }
+        for _ in 0..SHORTENING_ROUNDS {
+            let tries: Vec<Suspect> =
+                shorter_sequences(&best.sequence.calls).into_iter().map(|it| best.with(it)).collect();
+            let sequences: Vec<Sequence> = tries.iter().map(|it| it.sequence.clone()).collect();
+            let replies = self.trees.run_both(&sequences)?;
+            let differs = |replies: &[(CallReply, CallReply)]| {
+                replies.last().and_then(|it| best.shown_by(it)).is_some()
+            };
+            let Some((shorter, _)) = tries.into_iter().zip(replies).find(|(_, it)| differs(it)) else {
+                break;
+            };
+            best = shorter;
+        }
+        // A helper may rely on what its callers guarantee.
+        if !best.is_public || best.sequence.calls.len() > 1 {
+            return Ok(best);
+        }
+        // Shrinking must not slide from a wrong result to a quarrel over bad input.
+        let returns = |reply: &CallReply| matches!(reply.outcome(), CallOutcome::Returned(_));
+        let ending = |(before, after): &(CallReply, CallReply)| (returns(before), returns(after));
+        let wanted = found.replies.last().map(ending);
+        for _ in 0..SHRINKING_ROUNDS {
+            let again = if best.sequence.again == Again::None { Again::None } else { Again::All };
+            let tries = [Sequence { calls: simpler_calls(best.call(), rng), again }];
+            let replies = self.trees.run_both(&tries)?.concat();
+            let differs = |pair| Some(ending(pair)) == wanted && best.shown_by(pair).is_some();
+            let Some(at) = replies.iter().position(differs) else { break };
+            best = best.with(vec![tries[0].calls[at].clone()]);
+        }
+        Ok(best)
+    }
+}

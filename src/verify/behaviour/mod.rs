@@ -1,0 +1,84 @@
+//! Compares what the changed code does on two trees, by making the tests' calls and variations of them.
+
+mod changes;
+mod compare;
+mod confirm;
+mod example;
+mod scalars;
+mod search;
+mod seeds;
+mod shrink;
+mod trees;
+pub mod units;
+mod vary;
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use changes::Role;
+pub use changes::{ChangedCode, SourcePair};
+use search::Search;
+pub use trees::TreeSide;
+use trees::Trees;
+
+use crate::domain::{Behaviour, Difference};
+use crate::execute::calls::{Batch, CallReply, Driver, Recording};
+
+const SECONDS_FOR_A_RECORDED_CALL: f64 = 2.0;
+
+/// Makes a batch of calls on one tree.
+pub type Serve<'a> = dyn Fn(TreeSide, &Driver, &Batch<'_>) -> Result<Vec<CallReply>> + Sync + 'a;
+
+/// What the searches of all recordings saw.
+#[derive(Default)]
+struct Tally {
+    calls: usize,
+    variations: usize,
+    unstable: usize,
+    /// The spans that a compared call ran.
+    compared: BTreeSet<usize>,
+    lines: BTreeSet<(String, u32)>,
+    differences: Vec<Difference>,
+}
+
+impl Tally {
+    fn has_failed(&self) -> bool {
+        self.differences.iter().any(|difference| !difference.intended)
+    }
+}
+
+/// `intended` are the spans of `changes` in which a difference is meant.
+pub fn compare_trees(
+    changes: &ChangedCode,
+    recordings: &[Recording],
+    intended: &BTreeSet<usize>,
+    seed: u32,
+    serve: &Serve<'_>,
+) -> Result<Behaviour> {
+    let mut tally = Tally::default();
+    for recording in recordings.iter().filter(|recording| !recording.driver.command.is_empty()) {
+        let serve = |side, batch: &Batch<'_>| serve(side, &recording.driver, batch);
+        let trees = Trees { serve: &serve, seed, seconds: SECONDS_FOR_A_RECORDED_CALL, show: false };
+        Search::new(trees, recording, changes, intended, &mut tally).run()?;
+    }
+
+    let reached = recordings.iter().flat_map(|it| &it.entered).chain(&tally.compared).copied().collect();
+    let (compared, rest): (Vec<_>, Vec<_>) =
+        changes.subjects.iter().partition(|subject| !subject.spans.is_disjoint(&tally.compared));
+    let not_compared: Vec<String> =
+        rest.iter().filter(|it| it.role != Role::NewFunction).map(|it| it.name.clone()).collect();
+    Ok(Behaviour {
+        calls: tally.calls,
+        variations: tally.variations,
+        unstable: tally.unstable,
+        branches: changes.branches.len(),
+        branches_reached: changes.branches.intersection(&tally.lines).count(),
+        functions: compared.len() + not_compared.len(),
+        functions_reached: changes.subjects_in(&reached).count(),
+        functions_compared: compared.len(),
+        not_compared,
+        differences: tally.differences,
+        ..Behaviour::default()
+    })
+}

@@ -1,0 +1,221 @@
+//! `behaviour`: the tests' calls to the changed code, and variations of them, do what they did on the base.
+
+use std::collections::BTreeSet;
+use std::time::Instant;
+
+use anyhow::Result;
+use tracing::info;
+
+use super::gate::{Gate, GateInput, GateOutcome, Stage};
+use crate::audit::without_secrets;
+use crate::domain::{
+    Behaviour, Difference, Dimension, Finding, GateResult, GateStatus, Objective, TreeId, text,
+};
+use crate::execute::calls::{self, Batch, Driver, RecordRequest, Span};
+use crate::languages::{FileRole, Language};
+use crate::sandbox::Isolation;
+use crate::verify::baseline::trusted_tests::TimeLimit;
+use crate::verify::behaviour::{ChangedCode, SourcePair, TreeSide, compare_trees};
+use crate::verify::change::Change;
+use crate::verify::code;
+use crate::verify::options::{Authorship, VerifyOptions};
+
+const ID: &str = "behaviour";
+/// Their findings are faults in what code does, so that a fix has to differ.
+const FAULTS: [Dimension; 3] = [Dimension::Security, Dimension::Reliability, Dimension::Observability];
+
+pub struct SameBehaviour;
+
+impl Gate for SameBehaviour {
+    fn id(&self) -> &'static str {
+        ID
+    }
+
+    fn stage(&self) -> Stage {
+        Stage::Run
+    }
+
+    fn is_advisory(&self) -> bool {
+        true
+    }
+
+    fn prominence(&self) -> i8 {
+        25
+    }
+
+    fn check(&self, change: &Change<'_>, GateInput { options, .. }: &GateInput<'_>) -> Result<GateOutcome> {
+        let product = change.once(|| ProductCode::of(change))?;
+        if product.changed.subjects.is_empty() && product.without_driver.is_empty() {
+            return Ok(GateResult::idle(ID, "no function or constant is changed").into());
+        }
+        let uncompared = || Behaviour::uncompared(product.changed.names());
+        let (mut found, why) = if product.changed.subjects.is_empty() {
+            (uncompared(), "only Python, JavaScript and TypeScript can be compared")
+        } else if change.base.runner.sandbox.policy().isolation == Isolation::None {
+            (uncompared(), "a varied call is only safe in the sandbox")
+        } else {
+            let intended = intended(change, options, &product.changed)?;
+            let key = format!("{} {intended:?}", change.tree);
+            let found = change.base.once(key, || compare(change, &product, &intended))?;
+            (Behaviour::clone(&found), "no call of the tests that reaches it could be repeated")
+        };
+        found.not_compared.extend(product.without_driver.iter().cloned());
+        Ok(GateOutcome { behaviour: Some(found.clone()), ..outcome(&found, why) })
+    }
+}
+
+struct ProductCode {
+    /// Of the languages that changed.
+    sources: Vec<SourcePair>,
+    changed: ChangedCode,
+    /// Changed files whose calls cannot be recorded.
+    without_driver: Vec<String>,
+}
+
+impl ProductCode {
+    fn of(change: &Change<'_>) -> Result<Self> {
+        let is_open = |path: &str| Language::of(path).is_some() && !change.base.seals.has(path);
+        let (mut sources, mut without_driver) = (Vec::new(), Vec::new());
+        for file in change.changes.iter().filter(|file| is_open(&file.path)) {
+            let (path, [before, after]) = (file.path.clone(), code::texts(file)?);
+            let is_native = matches!(Language::of(&path), Some(Language::Rust | Language::Go));
+            let bare = |source| code::squeezed(code::bare(&path, source).lines(), &path);
+            // Judged by the base's text, so that no comment can take a file out of the comparison.
+            if calls::is_recordable(&path, &before) {
+                sources.push(SourcePair { path, before, after });
+            } else if is_native
+                && FileRole::of(&path, &before) == FileRole::Product
+                && bare(&before) != bare(&after)
+            {
+                without_driver.push(path);
+            }
+        }
+        let is_python = |path: &str| Language::of(path) == Some(Language::Python);
+        let languages: BTreeSet<bool> = sources.iter().map(|file| is_python(&file.path)).collect();
+        let edited: BTreeSet<&str> = change.changes.iter().map(|file| file.path.as_str()).collect();
+        let others = change.files.paths().filter(|path| is_open(path) && !edited.contains(path));
+        for path in
+            others.filter(|path| languages.contains(&is_python(path)) && calls::is_recordable(path, ""))
+        {
+            let Some(text) = change.files.text(path).filter(|text| calls::is_recordable(path, text)) else {
+                continue;
+            };
+            sources.push(SourcePair { path: path.to_owned(), before: text.clone(), after: text });
+        }
+        Ok(Self { changed: ChangedCode::of(&sources), sources, without_driver })
+    }
+}
+
+/// The watched spans in which the change means to differ. A goal of speed or clarity has none.
+fn intended(change: &Change<'_>, options: &VerifyOptions, changed: &ChangedCode) -> Result<BTreeSet<usize>> {
+    let is_about_faults = match &options.objective {
+        Some(Objective::Findings { dimension, .. }) => FAULTS.contains(dimension),
+        Some(_) => false,
+        None => true,
+    };
+    // What a model makes of a finding is anybody's guess, so it has to show its intent with a test.
+    let fixing =
+        if options.origin == Authorship::Model { options.exempt.as_ref() } else { Some(&change.tree) };
+    let fixed = fixing.filter(|_| is_about_faults).map(|tree| fixed_faults(change, tree)).transpose()?;
+    let holds =
+        |span: &Span, it: &Finding| span.file == it.path && (span.first..=span.last).contains(&it.line);
+    let is_fixed = |at: &usize| fixed.iter().flatten().any(|finding| holds(&changed.before[*at], finding));
+    Ok((0..changed.before.len()).filter(is_fixed).collect())
+}
+
+fn fixed_faults(change: &Change<'_>, tree: &TreeId) -> Result<Vec<Finding>> {
+    let audits = &change.base.audits;
+    let (old, new) = (audits.of(&change.base.runner.tree)?, audits.of(tree)?);
+    // An edit of its line gives a finding a new fingerprint, so they are counted as well.
+    let count = |all: &[Finding], of: &Finding| {
+        all.iter().filter(|it| it.rule == of.rule && it.path == of.path).count()
+    };
+    let is_fixed = |it: &&Finding| {
+        count(&new.findings, it) < count(&old.findings, it)
+            && new.findings.iter().all(|other| other.fingerprint != it.fingerprint)
+    };
+    Ok(old.findings.iter().filter(|it| FAULTS.contains(&it.dimension)).filter(is_fixed).cloned().collect())
+}
+
+fn compare(change: &Change<'_>, product: &ProductCode, intended: &BTreeSet<usize>) -> Result<Behaviour> {
+    let (started, base, project) = (Instant::now(), change.base, &change.project);
+    let (runner, ProductCode { sources, changed, .. }) = (&base.runner, product);
+    let old_files = || sources.iter().filter(|file| !file.before.is_empty());
+    let old_hooks = calls::hooks(old_files().map(|file| (&*file.path, &*file.before)));
+    let new_files = sources.iter().filter(|file| !file.after.is_empty());
+    let new_hooks = calls::hooks(new_files.map(|file| (&*file.path, &*file.after)));
+
+    let request = RecordRequest {
+        files: old_files().map(|it| it.path.clone()).collect(),
+        watch: changed.before.clone(),
+    };
+    // Rivals for one goal often change the same functions.
+    let recordings = base.once(format!("{:?} {request:?}", project.test), || {
+        info!("Recording the tests' calls");
+        let baseline = change.baseline()?;
+        calls::record(
+            runner,
+            base.built(),
+            project,
+            &baseline.request(TimeLimit::Candidate),
+            &old_hooks,
+            &request,
+        )
+    })?;
+    let recording_seconds = started.elapsed().as_secs_f64();
+
+    info!("Comparing calls on both trees");
+    let (old, new) =
+        (runner.patched(base.built(), &old_hooks)?, runner.patched(change.built()?, &new_hooks)?);
+    let serve = |side, driver: &Driver, batch: &Batch<'_>| match side {
+        TreeSide::Base => calls::serve(runner, &old, project, driver, &changed.before, batch),
+        TreeSide::Change => calls::serve(runner, &new, project, driver, &changed.after, batch),
+    };
+    // Taken from the tree, so that whoever repeats a proof makes the same calls.
+    let seed = u32::from_str_radix(&text::fingerprint([&change.tree.0])[..7], 16)?;
+    let mut found = compare_trees(changed, &recordings, intended, seed, &serve)?;
+    found.differences.iter_mut().for_each(mask);
+    Ok(Behaviour { seconds: started.elapsed().as_secs_f64(), recording_seconds, ..found })
+}
+
+fn mask(difference: &mut Difference) {
+    const MAX_LINES: usize = 60;
+
+    let Difference { setup, call, part, before, after, .. } = difference;
+    if setup.len() > MAX_LINES {
+        setup.splice(MAX_LINES / 2..setup.len() - MAX_LINES / 2, ["…".to_owned()]);
+    }
+    for text in setup.iter_mut().chain([call, part, before, after]) {
+        *text = text::clip(&text::printable(&without_secrets(text)), 2000);
+    }
+}
+
+/// `why` says why nothing was compared, should that be so.
+fn outcome(found: &Behaviour, why: &str) -> GateOutcome {
+    let names: Vec<String> = found.not_compared.iter().map(|name| format!("`{name}`")).collect();
+    let uncompared = format!("the behaviour of {}", text::some_of(&names, 4));
+    let mut outcome = if let Some(wrong) = found.differences.iter().find(|it| !it.intended) {
+        GateOutcome::failed(ID, wrong.sentence(), wrong.code())
+    } else if !found.differences.is_empty() {
+        let sentences: Vec<String> = found.differences.iter().map(Difference::sentence).collect();
+        GateOutcome::new(
+            ID,
+            GateStatus::Warned,
+            format!("the fix changes behaviour: {}", sentences.join("; ")),
+        )
+    } else if found.calls + found.variations > 0 {
+        GateOutcome::new(ID, GateStatus::Passed, found.extent())
+    } else if names.is_empty() {
+        return GateResult::idle(ID, "it only adds code that no old code calls").into();
+    } else {
+        return GateOutcome::new(ID, GateStatus::Skipped, format!("{uncompared}, since {why}"));
+    };
+    if outcome.failed_gate().is_none() {
+        outcome.notes.extend((!names.is_empty()).then_some(uncompared));
+        let unstable = text::count(found.unstable, "call");
+        outcome
+            .notes
+            .extend((found.unstable > 0).then(|| format!("{unstable} whose outcome varies by itself")));
+    }
+    outcome
+}

@@ -1,0 +1,168 @@
+//! The `behaviour` gate, on changes to a Python package that all pass its tests.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::support::Project;
+
+const FILE: &str = "depot/__init__.py";
+
+fn changed(edits: &[(&str, &str)]) -> Project {
+    let project = Project::from_fixture("behaviour");
+    let edit = |source: String, (old, new): &(&str, &str)| {
+        assert!(source.contains(old), "no `{old}`");
+        source.replacen(old, new, 1)
+    };
+    project.commit("Change", &[(FILE, &edits.iter().fold(project.read(FILE), edit))]);
+    project
+}
+
+#[track_caller]
+fn verify(project: &Project, code: i32, flags: &[&str]) -> Value {
+    project.json(code, &[&["verify", "HEAD~", "HEAD"], flags].concat())
+}
+
+fn gate(proof: &Value) -> &Value {
+    proof["gates"].as_array().unwrap().iter().find(|gate| gate["name"] == "behaviour").unwrap()
+}
+
+/// The difference that the gate rejects these edits for. Pasted, its code must show it too.
+#[track_caller]
+fn caught(edits: &[(&str, &str)]) -> Value {
+    let project = changed(edits);
+    let proof = verify(&project, 1, &[]);
+    assert_eq!(gate(&proof)["status"], "failed", "{proof:#}");
+    let difference = proof["behaviour"]["differences"][0].clone();
+    let text = |value: &Value| value.as_str().unwrap().to_owned();
+    if ["result", "sharing"].contains(&text(&difference["aspect"]).as_str()) {
+        let setup: Vec<String> = difference["setup"].as_array().unwrap().iter().map(text).collect();
+        let program = format!("{}\nprint(repr({}))", setup.join("\n"), text(&difference["call"]));
+        for (commit, side) in [("main~", "before"), ("main", "after")] {
+            project.git(&["checkout", "--quiet", commit]);
+            let ran =
+                Command::new("python3").args(["-Bc", &program]).current_dir(project.path()).output().unwrap();
+            let printed = String::from_utf8([ran.stdout, ran.stderr].concat()).unwrap();
+            assert_eq!(printed.lines().last(), difference[side].as_str(), "{program}");
+        }
+    }
+    difference
+}
+
+#[test]
+fn a_wrong_shortcut_gets_the_same_small_example_every_time() {
+    let edits = [("sorted(weights)[-1] if", "weights[-1] if")];
+    let difference = caught(&edits);
+    assert_eq!(
+        [&difference["function"], &difference["path"], &difference["line"]],
+        [&json!("heaviest"), &json!(FILE), &json!(30)]
+    );
+    assert_eq!(difference["call"].as_str().unwrap().matches(',').count(), 1, "{difference:#}");
+
+    let advised = verify(&changed(&edits), 0, &["--advisory"]);
+    assert_eq!(gate(&advised)["status"], "warned");
+    assert_eq!(advised["behaviour"]["differences"][0], difference);
+}
+
+#[test]
+fn a_cache_that_goes_stale_is_caught() {
+    let difference =
+        caught(&[("import os", "import functools\nimport os"), ("def price", "@functools.cache\ndef price")]);
+    assert!(difference["setup"].to_string().contains("use_currency("), "{difference:#}");
+}
+
+#[test]
+fn a_result_that_callers_now_share_is_caught() {
+    let shared = "return SIZES if largest == 3 else SIZES[:largest]";
+    let difference = caught(&[
+        ("_settings = ", "SIZES = [\"S\", \"M\", \"L\"]\n_settings = "),
+        ("return [\"S\", \"M\", \"L\"][:largest]", shared),
+    ]);
+    assert_eq!([&difference["aspect"], &difference["call"]], ["sharing", "sizes(3)"]);
+}
+
+#[test]
+fn a_changed_pattern_is_compared_through_its_users() {
+    let difference = caught(&[("[0-9]{1,4}", "[0-9]+")]);
+    assert_eq!([&difference["function"], &difference["after"]], ["POSTCODE", "True"]);
+}
+
+#[test]
+fn an_argument_that_is_now_changed_is_caught() {
+    let difference =
+        caught(&[("    return sorted(weights)[-1] if", "    weights.sort()\n    return weights[-1] if")]);
+    assert_eq!([&difference["aspect"], &difference["part"]], ["state", "arguments[0]"]);
+}
+
+#[test]
+fn a_class_with_new_fields_is_compared_through_its_methods() {
+    let difference = caught(&[
+        ("self._parcels = []", "self._parcels = []\n        self._lightest = None"),
+        ("self._parcels.append(weight)", "self._parcels.append(weight)\n        self._lightest = weight"),
+        ("lightest = min(self._parcels)", "lightest = self._lightest"),
+    ]);
+    assert!(difference["setup"].to_string().contains("shelf.put("), "{difference:#}");
+}
+
+#[test]
+fn a_new_override_is_compared_with_what_was_inherited() {
+    let project =
+        changed(&[("    def loud", "    def title(self):\n        return self.upper()\n\n    def loud")]);
+    let proof = verify(&project, 0, &["--advisory"]);
+    assert_eq!(proof["behaviour"]["differences"][0]["function"], "Label.title", "{proof:#}");
+}
+
+#[test]
+fn a_call_that_no_longer_returns_is_caught() {
+    let difference = caught(&[(
+        "    return sorted(weights)",
+        "    if not weights:\n        os._exit(0)\n    return sorted(weights)",
+    )]);
+    assert_eq!([&difference["call"], &difference["after"]], ["heaviest([])", "ends the process"]);
+}
+
+#[test]
+fn a_sound_refactoring_passes_whatever_else_varies() {
+    let project = changed(&[
+        ("import os", "import heapq\nimport os"),
+        (
+            "for weight in weights:\n        result += weight / 3",
+            "for weight in weights:\n        result += weight * (1 / 3)",
+        ),
+        (
+            "list({address.split()[-1] for address in addresses if address.split()})",
+            "sorted({it.split()[-1] for it in addresses if it.split()})",
+        ),
+        (
+            "f\"{label} {datetime.datetime.now():%Y-%m-%d %H:%M:%S.%f}\"",
+            "label + datetime.datetime.now().strftime(\" %Y-%m-%d %H:%M:%S.%f\")",
+        ),
+        ("random.choice(drivers) if", "drivers[int(random.random() * len(drivers))] if"),
+        ("yield parcels[start : start + size]", "yield parcels[start:][:size] if size > 0 else []"),
+        ("return hours + hours", "return hours * 2"),
+        ("word[0].upper()", "word[:1].upper()"),
+        ("return level + level", "return level * 2"),
+        ("self._parcels = []", "self._heap = []"),
+        ("self._parcels.append(weight)", "heapq.heappush(self._heap, weight)"),
+        ("if not self._parcels:", "if not self._heap:"),
+        (
+            "lightest = min(self._parcels)\n        self._parcels.remove(lightest)\n        return lightest",
+            "return heapq.heappop(self._heap)",
+        ),
+    ]);
+    let proof = verify(&project, 0, &[]);
+    let seen = &proof["behaviour"];
+    assert_eq!(gate(&proof)["status"], "passed", "{proof:#}");
+    assert_eq!([&seen["functions"], &seen["functions_compared"]], [11, 11], "{seen:#}");
+    assert!(seen["variations"].as_u64() > Some(1000) && seen["unstable"].as_u64() > Some(0), "{seen:#}");
+}
+
+#[test]
+fn it_never_passes_on_no_calls() {
+    let proof = verify(&changed(&[("number + 1", "number + 2")]), 0, &["--advisory"]);
+    assert_eq!([&gate(&proof)["status"], &gate(&proof)["idle"]], [&json!("skipped"), &Value::Null]);
+    assert_eq!(proof["behaviour"]["not_compared"], json!(["unused"]));
+
+    let proof = verify(&changed(&[("sorted(weights)[-1] if", "max(weights) if")]), 0, &["--no-sandbox"]);
+    assert!(gate(&proof)["detail"].as_str().unwrap().contains("only safe in the sandbox"), "{proof:#}");
+}
