@@ -206,7 +206,8 @@ fn is_cut(value: &Value) -> bool {
 
 fn is_reordered(old: &[Value], new: &[Value]) -> bool {
     let mut rest: Vec<&Value> = new.iter().collect();
-    old.len() == new.len()
+    old != new
+        && old.len() == new.len()
         && old
             .iter()
             .all(|item| rest.iter().position(|other| *other == item).map(|at| rest.swap_remove(at)).is_some())
