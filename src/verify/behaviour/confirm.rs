@@ -51,7 +51,7 @@ impl Suspect {
 
     /// The same kind of difference, if these replies show it.
     fn shown_by(&self, (before, after): &(CallReply, CallReply)) -> Option<Mismatch> {
-        let found = compare(before, after, self.is_public).filter(|_| !before.random && !after.random)?;
+        let found = compare(before, after, self.is_public).filter(|_| !before.random)?;
         let of_its_kind = found.mismatches.into_iter().filter(|it| it.aspect == self.mismatch.aspect);
         of_its_kind.min_by_key(|it| it.path != self.mismatch.path)
     }

@@ -23,6 +23,7 @@ const CALLS_IN_A_ROUND: usize = 2000;
 const COST_OF_A_ROUND: u64 = 1_000_000;
 const SEQUENCE_LENGTH: usize = 500;
 const SECONDS_FOR_A_VARIATION: f64 = 0.5;
+const MAX_REBUILT: usize = 600;
 const MAX_SUSPECTS: usize = 8;
 const MAX_INTENDED: usize = 3;
 
@@ -103,7 +104,9 @@ impl<'a> Search<'a> {
         calls.retain(|call| self.tried.insert(call.clone()));
         self.round(&in_sequences(&calls))?;
 
-        let stale: Vec<&Call> = calls.iter().filter(|call| self.is_stale(call)).collect();
+        // Only its methods can tell whether a class that keeps its state in a new way keeps the same state.
+        let public = self.recording.calls.iter().map(|it| &it.call).filter(|it| self.public.contains(&it.function));
+        let stale = seeds::spread(calls.iter().chain(public).filter(|call| self.is_stale(call)), MAX_REBUILT);
         let rebuilt: Vec<Call> =
             stale.iter().filter_map(|it| self.variator.rebuilt(it, &self.reshaped)).collect();
         self.round(&in_sequences(&rebuilt))?;
@@ -195,7 +198,7 @@ impl<'a> Search<'a> {
             } else if mismatches.is_empty() {
                 self.note_branches(call, before, after, &entered);
                 self.count(call, &entered);
-            } else if before.random || after.random {
+            } else if before.random {
                 self.tally.unstable += 1;
             } else if self.public.contains(&call.function) || self.may_judge_helper(&entered) {
                 self.note_lines(after);
