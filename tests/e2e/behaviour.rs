@@ -55,7 +55,7 @@ fn a_wrong_shortcut_gets_the_same_small_example_every_time() {
     let difference = caught(&edits);
     assert_eq!(
         [&difference["function"], &difference["path"], &difference["line"]],
-        [&json!("heaviest"), &json!(FILE), &json!(30)]
+        [&json!("heaviest"), &json!(FILE), &json!(31)]
     );
     assert_eq!(difference["call"].as_str().unwrap().matches(',').count(), 1, "{difference:#}");
 
@@ -79,6 +79,12 @@ fn a_result_that_callers_now_share_is_caught() {
         ("return [\"S\", \"M\", \"L\"][:largest]", shared),
     ]);
     assert_eq!([&difference["aspect"], &difference["call"]], ["sharing", "sizes(3)"]);
+}
+
+#[test]
+fn what_an_annotation_allows_is_tried() {
+    let difference = caught(&[("    result = 0.0", "    if not any(weights):\n        return 0.0\n    result = 0.0")]);
+    assert!(difference["call"].as_str().unwrap().starts_with("total(iter(["), "{difference:#}");
 }
 
 #[test]

@@ -39,7 +39,7 @@ pub struct Recorded {
     pub public: bool,
     /// The watched spans that ran during the call. `None` when the recorder could not tell.
     pub entered: Option<Vec<usize>>,
-    /// Named arguments that the signature suggests.
+    /// Arguments that the signature suggests, by name or by index.
     #[serde(default)]
     pub hints: Vec<(String, Value)>,
 }

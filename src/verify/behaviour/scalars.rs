@@ -17,7 +17,7 @@ const PIECES: [&str; 40] = [
 /// A table that is written as a plain object answers for these too.
 const INHERITED_KEYS: [&str; 2] = ["constructor", "__proto__"];
 const MAX_LITERALS: usize = 400;
-const MAX_LENGTH: usize = 2000;
+const MAX_LENGTH: usize = 5000;
 
 /// What the changed code compares its input with.
 #[derive(Default)]
@@ -119,7 +119,8 @@ impl Constants {
     }
 
     pub fn length(&self, rng: &mut StdRng) -> usize {
-        let limit = self.near_a_number(rng).filter(|limit| (2..=300).contains(limit) && rng.random());
+        let longest = if rng.random_ratio(1, 8) { MAX_LENGTH as i128 } else { 300 };
+        let limit = self.near_a_number(rng).filter(|limit| (2..=longest).contains(limit) && rng.random());
         limit.map_or_else(|| *LENGTHS.choose(rng).unwrap_or(&2), |limit| limit as usize)
     }
 

@@ -143,7 +143,7 @@ impl<'a> Search<'a> {
             };
             let call = self.variator.vary(&parent.call);
             if self.tried.insert(call.clone()) {
-                cost += parent.cost;
+                cost += parent.cost * (call.size() / parent.call.size()).max(1) as u64;
                 calls.push(call);
             }
             if calls.len() == CALLS_IN_A_ROUND || cost > COST_OF_A_ROUND {

@@ -9,7 +9,7 @@ use crate::execute::calls::{Call, Recorded, Recording, Value, is_private, last_n
 
 /// For each place, so that a long list does not crowd out the rest.
 const MAX_DONORS: usize = 300;
-const MAX_ITEMS: usize = 300;
+const MAX_SIZE: usize = 30_000;
 const MAX_METHOD_CALLS: usize = 8;
 
 pub struct Variator<'a> {
@@ -167,9 +167,13 @@ impl<'a> Variator<'a> {
             }
             (1 | 2, Some(other)) if !other.hints.is_empty() || !other.call.named.is_empty() => {
                 let offered = other.hints.iter().chain(&other.call.named).filter(|it| !it.1.holds(&is_tied));
-                if let Some(added) = offered.choose(&mut self.rng) {
-                    call.named.retain(|(name, _)| *name != added.0);
-                    call.named.push(added.clone());
+                let Some((key, value)) = offered.choose(&mut self.rng).cloned() else { return };
+                match key.parse::<usize>() {
+                    Ok(index) => call.args.get_mut(index).into_iter().for_each(|arg| arg.clone_from(&value)),
+                    Err(_) => {
+                        call.named.retain(|(name, _)| *name != key);
+                        call.named.push((key, value));
+                    }
                 }
             }
             (3, _) if count > 1 => {
@@ -275,7 +279,7 @@ impl<'a> Variator<'a> {
             4 => items.shuffle(&mut self.rng),
             5 | 6 => drop(items.splice(at..at, own)),
             7 if own.is_some() => {
-                let length = self.constants.length(&mut self.rng).min(MAX_ITEMS);
+                let length = self.constants.length(&mut self.rng).min(MAX_SIZE / items.iter().map(Value::size).max().unwrap_or(1));
                 *items =
                     items.iter().filter(|it| !it.holds(&is_tied)).cycle().take(length).cloned().collect();
             }

@@ -126,7 +126,7 @@ class Decoder:
             if "position" in fields:
                 built.seek(self.decode(fields["position"]))
             return built
-        base: Any = builtin_base(cls)
+        base = builtin_base(cls)
         instance = self.keep(base.__new__(cls, *args), number)
         if issubclass(base, dict):
             for key, item in args[0].items():

@@ -76,7 +76,7 @@ class Stub:
 
 
 @functools.lru_cache(maxsize=4096)
-def builtin_base(cls: Any) -> type:
+def builtin_base(cls: Any) -> Any:
     """The nearest ancestor that is not written in Python."""
     return next(
         it
@@ -208,7 +208,7 @@ class Encoder:
     def inner(self, value: Any) -> list[Any]:
         """What an instance holds by being a string, a list or the like."""
         cls: Any = type(value)
-        base: Any = builtin_base(cls)
+        base = builtin_base(cls)
         if base is object:
             return []
         if issubclass(base, BaseException):
@@ -295,6 +295,9 @@ class Copier(Encoder):
             return self.function(value.__code__, value.__globals__, cells_of(value), defaults, vars(value))
         if issubclass(cls, type) and is_definition and alma_names.is_own(value):
             return self.local_class(value)
+        if cls is type(iter([])):
+            _, (items,), *position = value.__reduce__()
+            return self.built("builtins:iter", [list(items)[sum(position) :]])
         if cls is object or (alma_names.is_own(cls) and not fields_of(value)):
             name = sentinel_name(value)
             if name:
@@ -333,7 +336,6 @@ class Copier(Encoder):
         return self.built(CLASS, [], {"_name": cls.__name__, "_bases": cls.__bases__, "_body": body})
 
     def pickled(self, value: Any) -> Json:
-        # Pickling would run code of its own on a file or a running generator, or fail.
         data = pickle.dumps(value, 4)
         self.room -= len(data) // 16
         shown = ADDRESS.sub("", repr(value)) if type(value).__module__ in sys.builtin_module_names else ""

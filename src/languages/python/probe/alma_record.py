@@ -11,6 +11,7 @@ from dis import findlinestarts
 
 import alma_names
 import alma_probe
+from alma_call import copy_call
 from alma_encode import Copier
 
 TYPE_CHECKING = False
@@ -30,9 +31,7 @@ HALVING = 60_000
 COST_OF_A_TRY = 12
 MAX_TRACED_LINES = 200_000
 RESUMABLE = 0x20 | 0x80 | 0x200  # A generator, a coroutine, or both.
-VARARGS, VARKEYWORDS = 0x4, 0x8
 UNCALLABLE = ("__del__", "__getattr__", "__getattribute__", "__init_subclass__", "__set_name__", "__setstate__")
-EXAMPLES = {"int": [0, 2], "float": [0.5], "bool": [True, False], "str": ["", "a"]}
 DIGITS, LETTERS = re.compile(r"\d+"), re.compile(r"[A-Za-z]+")
 
 with open(os.path.join(alma_probe.PROBE, "calls.json"), encoding="utf-8") as request:
@@ -130,90 +129,6 @@ def is_from_a_test(frame: FrameType) -> bool:
     return caller.startswith("<doctest") or (alma_names.is_own_file(caller) and not alma_names.product_path(caller))
 
 
-def copy_call(function: Function, frame: FrameType, copier: Copier, is_direct: bool) -> Json | None:
-    code, variables, module = frame.f_code, frame.f_locals, frame.f_globals["__name__"]
-    names = list(code.co_varnames[: code.co_argcount])
-    qualified = function.name or f"{type(variables[names[0]]).__qualname__}.__init__"
-    if "<locals>" in qualified or code.co_name == "<lambda>":
-        cells = {name: variables[name] for name in code.co_freevars}
-        receiver = copier.function(code, frame.f_globals, cells, (None, None), {})
-        call = {"function": f"{module}:{qualified}.<locals>.__call__", "receiver": receiver, "public": False}
-        return {**call, **copy_arguments(frame, names, None, copier)}
-
-    *owners, name = qualified.split(".")
-    owner: Any = sys.modules[module]
-    for part in owners:
-        owner = alma_names.member(owner, part)
-    if owners and name.startswith("__") and not name.endswith("__"):
-        name = f"_{owners[-1].lstrip('_')}{name}"
-    defined, call = alma_names.member(owner, name), {}
-    if defined is None:
-        return None
-    if owners and (name == "__new__" or not isinstance(defined, staticmethod)):
-        first = variables[names.pop(0)]
-        is_of_class = name == "__new__" or isinstance(defined, classmethod)
-        cls = first if is_of_class else type(first)
-        class_name = alma_names.class_name(cls)
-        if name in ("__init__", "__new__"):
-            if not class_name or alma_names.member(cls, name) is not defined:
-                return None
-            target = class_name
-        else:
-            target = f"{class_name or alma_names.class_name(owner)}.{name}"
-            if not is_of_class:
-                call["receiver"] = copier.encode(first)
-        if class_name and alma_names.product_path(alma_names.file_of(cls.__module__)):
-            module, qualified = cls.__module__, f"{cls.__qualname__}.{name}"
-    else:
-        target = f"{alma_names.home(module, qualified.split('.')[0])[0]}:{'.'.join([*owners, name])}"
-    package, is_offered = alma_names.home(module, qualified.split(".")[0])
-    is_hidden = any(alma_names.is_private(part) for part in f"{package}.{qualified}.{name}".split("."))
-    # A method that the constructor calls meets half an object.
-    is_public = not is_hidden and (is_offered or is_direct) and name != "__post_init__"
-    return {**call, "function": target, "public": is_public, **copy_arguments(frame, names, defined, copier)}
-
-
-def copy_arguments(frame: FrameType, positional: list[str], defined: Any, copier: Copier) -> Json:
-    """An argument that has a default is passed by name, and only if it is not that default."""
-    code, variables = frame.f_code, frame.f_locals
-    rest = list(code.co_varnames[code.co_argcount + code.co_kwonlyargcount :])
-    extra: Any = variables[rest.pop(0)] if code.co_flags & VARARGS else ()
-    keywords = variables[rest.pop(0)] if code.co_flags & VARKEYWORDS else {}
-    for link in ("__func__", "__wrapped__", "__wrapped__", "__wrapped__"):
-        defined = defined if getattr(defined, "__code__", None) is code else getattr(defined, link, defined)
-    defaults: Json = {}
-    if getattr(defined, "__code__", None) is code:
-        defaults.update(defined.__kwdefaults__ or {})
-        if not extra and not getattr(code, "co_posonlyargcount", 0):
-            defaults.update(zip(reversed(positional), reversed(defined.__defaults__ or ())))
-    required = [name for name in positional if name not in defaults]
-    optional = [*positional[len(required) :], *code.co_varnames[code.co_argcount :][: code.co_kwonlyargcount]]
-    given = {
-        name: variables[name] for name in optional if name not in defaults or variables[name] is not defaults[name]
-    }
-    args = [copier.encode(value) for value in [*(variables[name] for name in required), *extra]]
-    named = [[name, copier.encode(value)] for name, value in {**given, **keywords}.items()]
-    if copier.room < 0:
-        raise OverflowError
-    hints = [
-        [name, copier.encode(example)]
-        for name, default in defaults.items()
-        if not name.startswith("_")
-        for example in examples(default, defined, name)
-    ]
-    return {"args": args, "named": named, "hints": hints}
-
-
-def examples(default: object, function: Any, name: str) -> list[Any]:
-    if type(default) is bool:
-        return [not default]
-    if type(default) in (int, float, str):
-        return [default]
-    annotation = function.__annotations__.get(name, "")
-    words = re.sub(r"<class '|'>|typing\.|Optional\[|Union\[|\]$", "", str(annotation))
-    return [it for word in re.split(r" *[|,] *", words) for it in EXAMPLES.get(word, [])] if "[" not in words else []
-
-
 def on_call(frame: FrameType, event: str, argument: object) -> Any:
     function = functions.get(id(frame.f_code), False)
     if function is None:
@@ -245,7 +160,7 @@ def enter(function: Function, frame: FrameType) -> Any:
         if function.spent <= budget + function.budget // 64:
             copier = Copier(ROOM)
             try:
-                call = copy_call(function, frame, copier, is_direct)
+                call = copy_call(function.name, frame, copier, is_direct)
             except Exception:  # noqa: BLE001
                 call = None
             function.spent += COST_OF_A_TRY + ROOM - copier.room

@@ -226,6 +226,9 @@ class Server:
             reply = {"lost": "memory"}
         except RecursionError:
             reply = {"lost": "stack"}
+        except Exception as error:  # noqa: BLE001
+            # A value that the driver cannot handle is not the call's fault.
+            reply = {"unmade": shown(error)}
         if self.has_expired or reply.get("lost") == "memory":
             self.timeouts[request["function"]] += 1
         return {"lost": "timeout"} if self.has_expired else reply
@@ -274,9 +277,16 @@ class Server:
                 text["again"] = shown(result if raised is None else raised)
         reply["random"] = self.world.reset()
         if request.get("show"):
-            writer = Writer()
-            reply["shown"] = {**text, "call": writer.call(request), "setup": writer.imports + writer.lines}
+            reply["shown"] = {**text, **as_source(request)}
         return {key: value for key, value in reply.items() if value}
+
+
+def as_source(call: Json) -> Json:
+    writer = Writer()
+    try:
+        return {"call": writer.call(call), "setup": writer.imports + writer.lines}
+    except Exception:  # noqa: BLE001
+        return {"call": call["function"].rpartition(":")[2] + "(...)"}
 
 
 def overwrite_field(result: Any) -> list[str]:

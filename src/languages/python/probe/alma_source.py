@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import ast
 import keyword
+import marshal
 import re
 
 import alma_names
 from alma_decode import LEAVES, is_attribute, nodes
-from alma_encode import builtin_base
+from alma_encode import FUNCTION, builtin_base
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +26,20 @@ OPERATORS = {
     "__ge__": ">=",
     "__add__": "+",
 }
+
+
+def definition_of(function: Json) -> str | None:
+    """The source of a function that a test defines, if no other begins on its line."""
+    code = marshal.loads(bytes.fromhex(function["_code"]["bytes"]))
+    if "text" in function["_name"] or not hasattr(ast, "unparse"):
+        return None
+    with open(code.co_filename, "rb") as file:
+        tree = ast.parse(file.read())
+    defined = (it for it in ast.walk(tree) if isinstance(it, (ast.Lambda, ast.FunctionDef, ast.AsyncFunctionDef)))
+    found = [
+        it for it in defined if (it.lineno, getattr(it, "name", "<lambda>")) == (code.co_firstlineno, code.co_name)
+    ]
+    return ast.unparse(found[0]) if len(found) == 1 else None
 
 
 class Writer:
@@ -79,8 +95,9 @@ class Values:
         if tag == "shared":
             if body["id"] not in self.shared:
                 self.shared[body["id"]] = "..."
+                hint = body["value"]["made"][0]["function"] if "made" in body["value"] else "Shared"
                 source = self.write(body["value"], body["id"])
-                self.shared[body["id"]] = source if source.isidentifier() else self.writer.assign("Shared", source)
+                self.shared[body["id"]] = source if source.isidentifier() else self.writer.assign(hint, source)
             return self.shared[body["id"]]
         if tag == "ref":
             return self.write(next(it for it in nodes(self.call) if it.get("shared", {}).get("id") == body))
@@ -115,6 +132,14 @@ class Values:
         return str(body) if tag in ("atom", "int", "float") else repr(LEAVES[tag](body) if tag == "bytes" else body)
 
     def instance(self, name: str, encoded: list[Json], fields: Json, number: int | None) -> str:
+        definition = definition_of(fields) if name == FUNCTION else None
+        if definition:
+            for variable, held in fields["_cells"].get("map", {}).get("entries", ()):
+                self.writer.lines.append(f"{variable['text']} = {self.write(held)}")
+            if definition.startswith("lambda"):
+                return f"({definition})"
+            self.writer.lines.append(definition)
+            return definition.partition("(")[0].split()[-1]
         if name.startswith("alma:"):
             return self.writer.assign("Local", f"...  # the {name[5:]} that the test defines")
         args = [self.write(arg) for arg in encoded]

@@ -45,7 +45,9 @@ class World:
         # Changed in place, since a subclass would not be the type of the dates that already exist.
         methods = gc.get_referents(vars(datetime.datetime))[0]
         methods["now"] = classmethod(lambda cls, tz=None: cls.fromtimestamp(self.now, tz))
-        methods["utcnow"] = classmethod(lambda cls: cls.now(datetime.timezone(datetime.timedelta(0))).replace(tzinfo=None))
+        methods["utcnow"] = classmethod(
+            lambda cls: cls.now(datetime.timezone(datetime.timedelta(0))).replace(tzinfo=None)
+        )
         ctypes.pythonapi.PyType_Modified(ctypes.py_object(datetime.datetime))
 
         # This is how asyncio sleeps.

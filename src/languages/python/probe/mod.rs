@@ -11,6 +11,7 @@ pub const FILES: &[(&str, &str)] = &[
     ("python/alma_profile.py", include_str!("alma_profile.py")),
     ("python/alma_pytest.py", include_str!("alma_pytest.py")),
     ("python/alma_unittest.py", include_str!("alma_unittest.py")),
+    ("python/alma_call.py", include_str!("alma_call.py")),
     ("python/alma_decode.py", include_str!("alma_decode.py")),
     ("python/alma_encode.py", include_str!("alma_encode.py")),
     ("python/alma_names.py", include_str!("alma_names.py")),
