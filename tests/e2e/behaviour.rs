@@ -83,7 +83,8 @@ fn a_result_that_callers_now_share_is_caught() {
 
 #[test]
 fn what_an_annotation_allows_is_tried() {
-    let difference = caught(&[("    result = 0.0", "    if not any(weights):\n        return 0.0\n    result = 0.0")]);
+    let difference =
+        caught(&[("    result = 0.0", "    if not any(weights):\n        return 0.0\n    result = 0.0")]);
     assert!(difference["call"].as_str().unwrap().starts_with("total(iter(["), "{difference:#}");
 }
 

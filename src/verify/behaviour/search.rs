@@ -105,7 +105,8 @@ impl<'a> Search<'a> {
         self.round(&in_sequences(&calls))?;
 
         // Only its methods can tell whether a class that keeps its state in a new way keeps the same state.
-        let public = self.recording.calls.iter().map(|it| &it.call).filter(|it| self.public.contains(&it.function));
+        let public =
+            self.recording.calls.iter().map(|it| &it.call).filter(|it| self.public.contains(&it.function));
         let stale = seeds::spread(calls.iter().chain(public).filter(|call| self.is_stale(call)), MAX_REBUILT);
         let rebuilt: Vec<Call> =
             stale.iter().filter_map(|it| self.variator.rebuilt(it, &self.reshaped)).collect();

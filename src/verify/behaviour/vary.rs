@@ -237,8 +237,13 @@ impl<'a> Variator<'a> {
             Value::List { kind, items } | Value::Set { kind, items } => {
                 let is_record = is_record(kind, items);
                 if !is_record && (items.is_empty() || self.rng.random()) {
-                    let added = self.donor(&item_place(place, 0, false));
-                    return self.rearrange(items, added.cloned());
+                    let place = item_place(place, 0, false);
+                    // A near copy often ties with its original, which shows whether an order is stable.
+                    let original = items.choose(&mut self.rng).filter(|it| !it.holds(&is_tied));
+                    let mut added = original.filter(|_| self.rng.random()).cloned();
+                    added.iter_mut().for_each(|copy| self.vary_value(copy, &place, is_modest));
+                    let added = added.or_else(|| self.donor(&place).cloned());
+                    return self.rearrange(items, added);
                 }
                 if let Some((index, item)) = items.iter_mut().enumerate().choose(&mut self.rng) {
                     self.vary_value(item, &item_place(place, index, is_record), is_modest);
@@ -279,7 +284,10 @@ impl<'a> Variator<'a> {
             4 => items.shuffle(&mut self.rng),
             5 | 6 => drop(items.splice(at..at, own)),
             7 if own.is_some() => {
-                let length = self.constants.length(&mut self.rng).min(MAX_SIZE / items.iter().map(Value::size).max().unwrap_or(1));
+                let length = self
+                    .constants
+                    .length(&mut self.rng)
+                    .min(MAX_SIZE / items.iter().map(Value::size).max().unwrap_or(1));
                 *items =
                     items.iter().filter(|it| !it.holds(&is_tied)).cycle().take(length).cloned().collect();
             }
