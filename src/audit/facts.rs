@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::rule;
 use super::scan::SourceFile;
-use super::suppression;
+use super::{rule, suppression};
+use crate::languages::FileRole;
 use crate::languages::syntax::{self, Branch, Node, NodeExt};
-use crate::languages::{FileRole, Language};
+pub use crate::languages::syntax::{Import, ImportTime};
 
 /// A shorter function is not worth sharing.
 const MIN_COPY: u32 = 15;
@@ -22,26 +22,9 @@ pub struct Facts {
     pub exports: Vec<String>,
     /// Hashes of the words by which this file may use what another defines.
     pub words: BTreeSet<u32>,
-    /// Crates that a Rust file names in a path.
+    /// Packages that it uses without an import.
     pub roots: BTreeSet<String>,
     pub has_tests: bool,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Import {
-    pub module: String,
-    pub name: Option<String>,
-    pub line: u32,
-    pub time: ImportTime,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum ImportTime {
-    Load,
-    /// In a function, or under a condition or a `try`.
-    Later,
-    /// For the type checker alone.
-    Never,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -87,34 +70,22 @@ impl FunctionFacts {
 
 impl Facts {
     pub fn of(unit: &SourceFile<'_>, role: FileRole) -> Self {
-        let is_shared = |word: &&str| match unit.language {
-            _ if role == FileRole::Test => true,
-            Language::Python => word.starts_with('_'),
-            language => language == Language::Go,
-        };
-        let strings =
-            unit.outline.iter().filter(|branch| branch.kind == "string" && unit.language == Language::Python);
-        let dotted = strings.map(|branch| syntax::unquoted(branch.node.code())).filter(|it| is_dotted(it));
-        let words = syntax::words(unit.text)
-            .filter(is_shared)
-            .chain(dotted)
-            .map(|word| hash([word]) as u32)
-            .collect();
-        let paths = unit.text.match_indices("::").filter(|_| unit.language == Language::Rust);
-        let roots = paths
-            .filter_map(|(at, _)| unit.text[..at].rsplit(|c: char| !c.is_alphanumeric() && c != '_').next());
-        let top = unit.outline.iter().filter(|branch| branch.depth == 1 && role == FileRole::Product);
+        let syntax = unit.language.syntax();
+        let in_test = syntax::words(if role == FileRole::Test { unit.text } else { "" });
+        let words = in_test.chain(syntax.shared_words(unit.text, &unit.outline));
+        let root = unit.outline.first().filter(|_| role == FileRole::Product);
+        let surface = root.map(|root| syntax.surface(unit.path, &root.node)).unwrap_or_default();
+        let exports: Vec<String> = surface.definitions().cloned().collect();
         Self {
             lines: unit.text.lines().count() as u32,
             imports: imports(unit),
-            functions: if role == FileRole::Product { functions(unit) } else { Vec::new() },
-            exports: top
-                .filter_map(|branch| exported(unit.language, &branch.node))
-                .map(str::to_owned)
-                .collect(),
-            words,
-            roots: roots.collect::<BTreeSet<_>>().into_iter().map(str::to_owned).collect(),
-            has_tests: unit.has_tests() || unit.text.contains(">>> "),
+            functions: root
+                .map(|_| functions(unit, &exports.iter().map(String::as_str).collect()))
+                .unwrap_or_default(),
+            exports,
+            words: words.map(|word| hash([word]) as u32).collect(),
+            roots: syntax.named_packages(unit.text).into_iter().map(str::to_owned).collect(),
+            has_tests: unit.has_tests() || !syntax.doctests(unit.text).is_empty(),
         }
     }
 
@@ -126,104 +97,33 @@ impl Facts {
     }
 }
 
-/// Such as `package.module`, by which Python can load a module that nothing imports.
-fn is_dotted(text: &str) -> bool {
-    text.contains('.') && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._".contains(&byte))
-}
-
 fn imports(unit: &SourceFile<'_>) -> Vec<Import> {
-    let values = matches!(unit.language, Language::TypeScript | Language::Tsx).then(|| value_names(unit));
-    // TypeScript drops an import whose names are used only as types.
-    let is_erased = |statement: &Node<'_>| {
-        let clause = statement.parts().into_iter().find(|part| part.kind_name() == "import_clause");
-        let unused = |(clause, values): (Node<'_>, &BTreeSet<&str>)| {
-            !syntax::words(clause.code()).any(|it| values.contains(it))
-        };
-        unit.path.ends_with(".d.ts") || clause.zip(values.as_ref()).is_some_and(unused)
-    };
-    let time = |statement: &Node<'_>| {
-        if unit.language == Language::Go || unit.language == Language::Rust {
-            return if unit.is_test(statement) { ImportTime::Never } else { ImportTime::Load };
-        }
-        let outers: Vec<_> = statement.ancestors().collect();
-        let is_guard = |it: &Node<'_>| {
-            syntax::is_function(it.kind_name()) || matches!(it.kind_name(), "if_statement" | "try_statement")
-        };
-        if is_erased(statement)
-            || ["import type", "export type"].iter().any(|it| statement.code().starts_with(it))
-            || outers.iter().any(|it| {
-                it.kind_name() == "if_statement" && it.code_of("condition").ends_with("TYPE_CHECKING")
-            })
-        {
-            ImportTime::Never
-        } else if outers.iter().any(is_guard) || statement.code().starts_with("import(") {
-            ImportTime::Later
-        } else {
-            ImportTime::Load
-        }
-    };
-    let each = unit.names.imports.iter().map(|import| Import {
+    let times = unit.language.syntax().import_times(unit.path, &unit.outline, &unit.names);
+    let is_compiled = unit.language.stack().tools().is_compiled;
+    let each = unit.names.imports.iter().zip(times).map(|(import, time)| Import {
         module: import.module.clone(),
         name: import.name.map(str::to_owned),
         line: import.statement.start_pos().line() as u32 + 1,
-        time: time(&import.statement),
+        // A compiler leaves the tests out of the product.
+        time: if is_compiled && unit.is_test(&import.statement) { ImportTime::Never } else { time },
     });
     each.collect()
 }
 
-fn value_names<'t>(unit: &SourceFile<'t>) -> BTreeSet<&'t str> {
-    let holders = unit
-        .outline
-        .iter()
-        .filter(|branch| !branch.kind.contains("import") && branch.kind != "nested_type_identifier");
-    let names = holders.flat_map(|branch| branch.node.parts());
-    names
-        .filter(|it| matches!(it.kind_name(), "identifier" | "shorthand_property_identifier"))
-        .map(|it| it.code())
-        .collect()
-}
-
-/// The public name that a top-level definition makes.
-fn exported<'t>(language: Language, node: &Node<'t>) -> Option<&'t str> {
-    let inner = node.field("definition").or_else(|| node.field("declaration")).unwrap_or(node.clone());
-    let name = inner.field("name").or_else(|| inner.parts().first()?.field("name"))?.code();
-    let is_public = match language {
-        Language::Python => node.kind_name().ends_with("_definition") && !name.starts_with('_'),
-        Language::Rust => node.code().starts_with("pub "),
-        Language::Go => node.kind_name() != "method_declaration" && name.starts_with(char::is_uppercase),
-        _ => node.kind_name() == "export_statement",
-    };
-    is_public.then_some(name)
-}
-
-fn is_nesting(kind: &str) -> bool {
-    syntax::is_loop(kind)
-        || matches!(
-            kind,
-            "if_statement" | "if_expression" | "match_expression" | "match_statement" | "select_statement"
-        )
-        || kind.ends_with("switch_statement")
-}
-
-fn is_decision(branch: &Branch<'_>) -> bool {
-    match branch.kind {
-        "if_statement" | "if_expression" | "elif_clause" | "if_clause" | "for_in_clause"
-        | "except_clause" => true,
-        "catch_clause" | "conditional_expression" | "ternary_expression" | "boolean_operator" => true,
-        // A table of cases is read one row at a time, so it counts once.
+fn functions(unit: &SourceFile<'_>, exports: &BTreeSet<&str>) -> Vec<FunctionFacts> {
+    let words = unit.language.vocabulary();
+    let is_nesting = |kind: &str| words.loops.contains(&kind) || words.branches.contains(&kind);
+    let is_decision = |branch: &Branch<'_>| match branch.kind {
         "binary_expression" => branch.node.child(1).is_some_and(|it| matches!(it.code(), "&&" | "||" | "??")),
-        kind => is_nesting(kind),
-    }
-}
-
-fn functions(unit: &SourceFile<'_>) -> Vec<FunctionFacts> {
+        kind => is_nesting(kind) || words.decisions.contains(&kind),
+    };
     let mut found: Vec<FunctionFacts> = Vec::new();
     // The functions and blocks around the current node: depth in the tree, function, nesting.
     let mut open: Vec<(u16, usize, u32)> = Vec::new();
     for branch in &unit.outline {
         open.truncate(open.partition_point(|(depth, ..)| *depth < branch.depth));
-        if syntax::is_function(branch.kind) && !unit.is_test(&branch.node) {
-            let function = function(unit, branch);
+        if words.functions.contains(&branch.kind) && !unit.is_test(&branch.node) {
+            let function = function(unit, branch, exports);
             if let Some((_, outer, _)) = open.last() {
                 found[*outer].lines = found[*outer].lines.saturating_sub(function.lines - 1).max(1);
             }
@@ -241,7 +141,7 @@ fn functions(unit: &SourceFile<'_>) -> Vec<FunctionFacts> {
     found
 }
 
-fn function<'t>(unit: &SourceFile<'t>, branch: &Branch<'t>) -> FunctionFacts {
+fn function<'t>(unit: &SourceFile<'t>, branch: &Branch<'t>, exports: &BTreeSet<&str>) -> FunctionFacts {
     let (node, name) = (&branch.node, branch.node.code_of("name"));
     let docstring = node
         .field("body")
@@ -252,8 +152,9 @@ fn function<'t>(unit: &SourceFile<'t>, branch: &Branch<'t>) -> FunctionFacts {
     let start =
         docstring.as_ref().map(|it| it.range().end).or_else(|| Some(node.field("body")?.range().start));
     let body = start.filter(|_| lines >= MIN_COPY).map(|start| &unit.text[start..node.range().end]);
-    let lack =
-        (branch.depth <= 2 && !name.is_empty()).then(|| lack(unit, branch, docstring.is_some())).flatten();
+    let lack = (branch.depth <= 2 && !name.is_empty())
+        .then(|| lack(unit, branch, exports, docstring.is_some()))
+        .flatten();
     FunctionFacts {
         name: name.to_owned(),
         line: node.start_pos().line() as u32 + 1,
@@ -267,31 +168,29 @@ fn function<'t>(unit: &SourceFile<'t>, branch: &Branch<'t>) -> FunctionFacts {
     }
 }
 
-fn lack<'t>(unit: &SourceFile<'t>, branch: &Branch<'t>, has_docstring: bool) -> Option<MissingFeature> {
-    // rustc itself reports what is unused, and alone knows whether a `pub` item is seen from outside.
-    (unit.language != Language::Rust).then_some(())?;
-    let (node, name) = (&branch.node, branch.node.code_of("name"));
+fn lack<'t>(
+    unit: &SourceFile<'t>,
+    branch: &Branch<'t>,
+    exports: &BTreeSet<&str>,
+    has_docstring: bool,
+) -> Option<MissingFeature> {
+    let (node, name, words) = (&branch.node, branch.node.code_of("name"), unit.language.vocabulary());
+    (!words.warns_of_unused).then_some(())?;
     let top = if branch.depth == 1 {
         node.clone()
     } else {
-        node.parent().filter(|it| it.kind_name() == "export_statement")?
+        node.parent().filter(|it| it.field("declaration").is_some())?
     };
-    let above = unit.text[..top.range().start].lines().next_back().map(str::trim);
-    if exported(unit.language, &top).is_some() {
-        let remarked = above.is_some_and(|line| line.starts_with(['/', '#']) || line.ends_with("*/"));
-        return (!has_docstring && !remarked).then_some(MissingFeature::Docs);
+    if exports.contains(name) && node.field("receiver").is_none() {
+        let above = unit.text[..top.range().start].lines().next_back().unwrap_or_default().trim();
+        let has_comment =
+            words.comment_openers.iter().any(|it| above.starts_with(it)) || above.ends_with("*/");
+        return (!has_docstring && !has_comment).then_some(MissingFeature::Docs);
     }
-    let can_tell = match unit.language {
-        Language::Python => !name.starts_with("__") && !unit.text.contains("globals()"),
-        Language::Go => {
-            branch.kind == "function_declaration"
-                && !matches!(name, "main" | "init" | "_")
-                && !above?.starts_with("//go:")
-        }
-        _ => branch.kind == "function_declaration" && !unit.names.imports.is_empty(),
-    };
-    let rule = rule::built_in("any/dead-code")?;
-    let unused = can_tell && syntax::mentions(unit.text, name) == 1;
-    (unused && !suppression::is_suppressed(unit.text, node.range().start..node.range().start, rule))
-        .then_some(MissingFeature::Callers)
+    let is_private = branch.depth == 1 && unit.language.syntax().is_private(node, &unit.names);
+    let (at, rule) = (node.range().start, rule::built_in("any/dead-code")?);
+    (is_private
+        && syntax::mentions(unit.text, name) == 1
+        && !suppression::is_suppressed(unit.text, at..at, rule))
+    .then_some(MissingFeature::Callers)
 }

@@ -10,7 +10,7 @@ use super::facts::{Facts, Import, ImportTime};
 use super::record::Records;
 use super::resolver::Resolver;
 use crate::domain::path;
-use crate::languages::FileRole;
+use crate::languages::{FileRole, Stack, is_package_file};
 
 /// A module that imports this many of the project's others has a coupling of 1.
 const MAX_IMPORTS: f64 = 25.0;
@@ -74,20 +74,21 @@ impl<'a> Graph<'a> {
             .map(|(path, module)| (*path, module))
     }
 
-    /// Rust's modules may refer to each other freely, and Go's compiler refuses cycles.
+    /// A compiler either allows cycles freely or refuses them.
     pub fn cycles(&self) -> Vec<ImportCycle<'_>> {
         let mut graph = DiGraph::<&str, u32>::new();
         let nodes: HashMap<&str, NodeIndex> =
             self.products().map(|(path, _)| (path, graph.add_node(path))).collect();
-        for (path, module) in
-            self.products().filter(|(path, _)| !path.ends_with(".rs") && !path.ends_with(".go"))
+        for (path, module) in self
+            .products()
+            .filter(|(path, _)| Stack::of(path).is_some_and(|stack| !stack.tools().is_compiled))
         {
             for (import, target) in
                 module.imports.iter().filter(|(import, _)| import.time == ImportTime::Load)
             {
-                // Python has always begun to load a module's own packages before the module.
+                // A module's own packages have always begun to load before it.
                 let is_own_package =
-                    |it: &&str| it.ends_with("__init__.py") && path.starts_with(path::prefix_and_name(it).0);
+                    |it: &&str| is_package_file(it) && path.starts_with(path::prefix_and_name(it).0);
                 if let Some(target) =
                     target.as_deref().filter(|target| !is_own_package(target)).and_then(|it| nodes.get(it))
                 {

@@ -10,26 +10,17 @@ use serde_json::Value;
 use super::Source;
 use super::structure::finding;
 use crate::domain::{Finding, Severity, path};
-use crate::languages::FileRole;
+use crate::languages::{FileRole, Stack};
 
-const LOCKFILES: [&str; 9] = [
-    "Cargo.lock",
-    "package-lock.json",
-    "pnpm-lock.yaml",
-    "yarn.lock",
-    "go.mod",
-    "poetry.lock",
-    "uv.lock",
-    "Pipfile.lock",
-    "requirements.txt",
-];
 const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// `None` without the scanner or a lockfile. The scanner sees copies of the lockfiles and nothing else,
 /// so it finds no code to build and no settings of the repository's.
 pub fn scan(source: &Source) -> Result<Option<Vec<Finding>>> {
-    let is_lockfile =
-        |path: &&str| LOCKFILES.contains(&path::name(path)) && FileRole::of(path, "") == FileRole::Product;
+    let is_lockfile = |path: &&str| {
+        Stack::all().any(|it| it.tools().lockfiles.contains(&path::name(path)))
+            && FileRole::of(path, "") == FileRole::Product
+    };
     let lockfiles: Vec<_> =
         source.paths().filter(is_lockfile).filter_map(|it| Some((it, source.text(it)?))).collect();
     if lockfiles.is_empty() {

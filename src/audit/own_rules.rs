@@ -34,16 +34,11 @@ fn parse(yaml: &str) -> Result<Vec<Rule>> {
 fn rule(mut document: Map<String, Value>) -> Result<Rule> {
     let written = Value::Object(document.clone());
     let id = written["id"].as_str().context("a rule has no `id`")?;
-    let languages: &[Language] =
-        match written["language"].as_str().unwrap_or_default().to_lowercase().as_str() {
-            "python" | "py" => &[Language::Python],
-            "javascript" | "js" | "jsx" => &[Language::JavaScript],
-            "typescript" | "ts" => &[Language::TypeScript],
-            "tsx" => &[Language::Tsx],
-            "rust" | "rs" => &[Language::Rust],
-            "go" | "golang" => &[Language::Go],
-            _ => bail!("the `language` of `{id}` is not Python, JavaScript, TypeScript, TSX, Rust or Go"),
-        };
+    let Some(language) = Language::named(&written["language"].as_str().unwrap_or_default().to_lowercase())
+    else {
+        let known: Vec<String> = Language::all().map(|it| it.to_string()).collect();
+        bail!("the `language` of `{id}` is none of {}", known.join(", "));
+    };
     let severity = match written["severity"].as_str() {
         Some("error") => "high",
         Some("warning") => "medium",
@@ -65,8 +60,8 @@ fn rule(mut document: Map<String, Value>) -> Result<Rule> {
     let globs = |key: &str| {
         serde_json::from_value::<Option<Globs>>(written[key].clone()).map(Option::unwrap_or_default)
     };
-    let mut rule = Rule::new(id.to_owned(), serde_json::from_value(spec)?, languages, document);
+    let mut rule = Rule::new(id.to_owned(), serde_json::from_value(spec)?, vec![language], document);
     (rule.files, rule.ignores) = (globs("files")?, globs("ignores")?);
-    rule.compile(languages[0])?;
+    rule.compile(language)?;
     Ok(rule)
 }

@@ -9,11 +9,12 @@ use ast_grep_language::SupportLang;
 use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
+use strum::EnumCount;
 
 use super::versions::Version;
 use crate::config::Globs;
 use crate::domain::{Dimension, Safety, Severity};
-use crate::languages::{Language, syntax};
+use crate::languages::Language;
 
 pub static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/rules");
 
@@ -30,14 +31,14 @@ pub static BUILT_IN: LazyLock<Vec<Rule>> = LazyLock::new(|| {
 pub struct Rule {
     pub id: String,
     pub spec: Spec,
-    pub languages: &'static [Language],
+    pub languages: Vec<Language>,
     /// Empty means every file.
     pub files: Globs,
     pub ignores: Globs,
     /// The rule in ast-grep's format.
     pub(super) matcher: Map<String, Value>,
     /// By language, when first needed.
-    compiled: [OnceLock<Option<RuleConfig<SupportLang>>>; 6],
+    compiled: [OnceLock<Option<RuleConfig<SupportLang>>>; Language::COUNT],
 }
 
 /// A file in `rules/`.
@@ -116,19 +117,14 @@ pub struct FixSpec {
 
 impl Rule {
     fn built_in(mut spec: Spec, id: String) -> Self {
-        let (languages, call): (&[Language], _) = match id.split('/').next() {
-            Some("python") => (&[Language::Python], json!({ "kind": "call" })),
-            Some("rust") => (&[Language::Rust], json!({ "kind": "call_expression" })),
-            Some("go") => (&[Language::Go], json!({ "kind": "call_expression" })),
-            Some("javascript") => (
-                match spec.typescript {
-                    Some(false) => &[Language::JavaScript],
-                    _ => &[Language::JavaScript, Language::TypeScript, Language::Tsx],
-                },
-                json!({ "any": [{ "kind": "call_expression" }, { "kind": "new_expression" }] }),
-            ),
-            _ => (&[], Value::Null),
+        let named = id.split('/').next().and_then(Language::named);
+        let is_meant = |it: &Language| match spec.typescript {
+            Some(false) => named == Some(*it),
+            _ => named.map(Language::stack) == Some(it.stack()),
         };
+        let languages = Language::all().filter(is_meant).collect();
+        let kinds = named.iter().flat_map(|it| it.vocabulary().calls).map(|kind| json!({ "kind": kind }));
+        let call = json!({ "any": kinds.collect::<Vec<_>>() });
         let parts = [
             ("rule", Some(spec.rule.take().unwrap_or(call))),
             ("constraints", spec.constraints.take()),
@@ -138,12 +134,7 @@ impl Rule {
         Self::new(id, spec, languages, matcher)
     }
 
-    pub(super) fn new(
-        id: String,
-        spec: Spec,
-        languages: &'static [Language],
-        matcher: Map<String, Value>,
-    ) -> Self {
+    pub(super) fn new(id: String, spec: Spec, languages: Vec<Language>, matcher: Map<String, Value>) -> Self {
         let (files, ignores) = Default::default();
         Self { id, spec, languages, files, ignores, matcher, compiled: Default::default() }
     }
@@ -156,7 +147,7 @@ impl Rule {
     pub(super) fn compile(&self, language: Language) -> Result<RuleConfig<SupportLang>> {
         let mut written = self.matcher.clone();
         written.insert("id".into(), self.id.as_str().into());
-        written.insert("language".into(), syntax::grammar(language).to_string().into());
+        written.insert("language".into(), language.grammar().parser.to_string().into());
         let config = serde_json::from_value(written.into())?;
         RuleConfig::try_from(config, &GlobalRules::default()).with_context(|| format!("rule `{}`", self.id))
     }

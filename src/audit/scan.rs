@@ -12,7 +12,7 @@ use super::rule::{self, Rule, RuleExample};
 use super::rule_match::RuleMatch;
 use super::versions::Version;
 use super::{secrets, suppression};
-use crate::domain::{Finding, Fix, Severity, path, text};
+use crate::domain::{Finding, Fix, Severity, text};
 use crate::languages::syntax::names::Names;
 use crate::languages::syntax::{self, Branch, Node, NodeExt};
 use crate::languages::{FileRole, Language};
@@ -27,24 +27,16 @@ pub struct SourceFile<'t> {
     pub language: Language,
     pub outline: Vec<Branch<'t>>,
     pub names: Names<'t>,
-    /// The whole of a test file; the test modules and functions of a Rust file.
+    /// The whole of a test file; the tests within any other.
     tests: Vec<Range<usize>>,
 }
 
 impl<'t> SourceFile<'t> {
     pub fn new(path: &'t str, language: Language, role: FileRole, tree: &'t syntax::Tree) -> Option<Self> {
         let (text, outline) = (tree.source(), syntax::outline(tree)?);
-        let marks_test = |branch: &&Branch<'t>| {
-            let code = if branch.kind == "attribute_item" { branch.node.code() } else { "" };
-            syntax::mentions(code, "test") > 0
-                && !code.contains("not(test")
-                && !code.starts_with("#[cfg_attr")
-        };
-        let marked =
-            |branch: &Branch<'t>| branch.node.next_all().find(|next| next.kind_name() != "attribute_item");
         let tests = match role {
             FileRole::Test => std::iter::once(0..usize::MAX).collect(),
-            _ => outline.iter().filter(marks_test).filter_map(marked).map(|item| item.range()).collect(),
+            _ => syntax::test_ranges(tree),
         };
         Some(Self { path, text, language, names: Names::of(language, &outline), outline, tests })
     }
@@ -132,7 +124,7 @@ pub fn matches(unit: &SourceFile<'_>, rules: &[&Rule], oldest: Version, record: 
         rule.spec.words.is_empty() || rule.spec.words.iter().any(|word| code.contains(word.as_str()))
     };
     // A build script is given nothing but what its maintainer types.
-    let is_script = matches!(path::name(unit.path), "setup.py" | "build.rs" | "noxfile.py");
+    let is_script = crate::languages::PathKind::BuildScript.matches(unit.path);
     let applies =
         |rule: &&&Rule| rule.languages.contains(&unit.language) && !(is_script && rule.spec.needs_input);
     for rule in rules.iter().filter(applies) {
@@ -153,7 +145,7 @@ pub fn matches(unit: &SourceFile<'_>, rules: &[&Rule], oldest: Version, record: 
     let tokens: Vec<Node<'_>> = tokens.filter(Node::is_leaf).collect();
     let nodes = unit.outline.iter().map(|branch| (&branch.node, branch.kind));
     for (node, kind) in nodes.chain(tokens.iter().map(|token| (token, ""))) {
-        let is_call = matches!(kind, "call" | "call_expression" | "new_expression");
+        let is_call = unit.language.vocabulary().calls.contains(&kind);
         let callee = is_call.then(|| unit.names.qualified(&syntax::callee(node)?)).flatten();
         let called = callee.and_then(|callee| by_callee.get(callee.as_str()));
         for rule in called.into_iter().chain(by_kind.get(usize::from(node.kind_id()))).flatten() {

@@ -8,7 +8,7 @@ use super::health::MAX_COUPLING;
 use super::rule;
 use crate::config::ImportLayer;
 use crate::domain::{Finding, path, text};
-use crate::languages::{FileRole, Language};
+use crate::languages::{FileRole, Stack, is_package_file};
 
 const MAX_LINES: u32 = 1000;
 const MAX_DEFINITIONS: usize = 40;
@@ -108,7 +108,7 @@ pub fn maintainability(graph: &Graph<'_>) -> Vec<Finding> {
                     format!("{named} has {cyclomatic} paths, nests {nesting} deep and is {lines} lines long"),
                 );
             }
-            let is_shared = matches!(Language::of(path), Some(Language::Python | Language::Go));
+            let is_shared = facts.words.contains(&word(name));
             if function.lack == Some(MissingFeature::Callers)
                 && !(is_shared && users.get(&word(name)).is_some_and(|files| *files > 1))
             {
@@ -129,7 +129,7 @@ pub fn maintainability(graph: &Graph<'_>) -> Vec<Finding> {
             .filter(|it| it.lack == Some(MissingFeature::Docs) && it.lines >= 20)
             .collect();
         if let Some(first) =
-            bare.first().filter(|_| !path::name(path).starts_with('_') || path.ends_with("__init__.py"))
+            bare.first().filter(|_| !path::name(path).starts_with('_') || is_package_file(path))
         {
             let names: Vec<String> = bare.iter().map(|function| format!("`{}`", function.name)).collect();
             let message =
@@ -137,13 +137,14 @@ pub fn maintainability(graph: &Graph<'_>) -> Vec<Finding> {
             findings.push(finding("undocumented", path, first.line, &message, &first.name));
         }
         // What another module imports, or loads by name, may be tested through it.
-        let is_named =
-            |tail: &str| users.contains_key(&word(&tail.trim_end_matches(".py").replace('/', ".")));
+        let is_named = |tail: &str| {
+            users.contains_key(&word(&tail.rsplit_once('.').unwrap_or_default().0.replace('/', ".")))
+        };
         let is_loaded = || path::tails(path).chain([path]).filter(|tail| tail.contains('/')).any(is_named);
         let reached =
             facts.has_tests || tested_files.contains(path) || imported.contains(path) || is_loaded();
         let unnamed = || !facts.exports.iter().any(|name| tested_words.contains(&word(name)));
-        let by_import = !path.ends_with(".go") && !path.ends_with(".rs");
+        let by_import = Stack::of(path).is_some_and(|stack| !stack.tools().is_compiled);
         if by_import
             && !tested_words.is_empty()
             && !reached

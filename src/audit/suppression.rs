@@ -4,27 +4,24 @@ use std::ops::Range;
 
 use super::rule::Rule;
 use crate::domain::Dimension;
-use crate::languages::syntax;
+use crate::languages::syntax::{self, Silences};
 
-/// Each may be followed by the names of rules. Without any, it silences all.
-const MARKERS: [&str; 16] = [
-    "alma: ignore-file",
-    "alma: ignore",
-    "ast-grep-ignore",
-    "noqa",
-    "nosec",
-    "nosemgrep",
-    "nolint",
-    "lint:ignore",
-    "pylint: disable",
-    "eslint-disable-next-line",
-    "eslint-disable-line",
-    "eslint-disable",
-    "biome-ignore",
-    "gitleaks:allow",
-    "[allow(",
-    "[expect(",
+const IN_ANY_LANGUAGE: &[(&str, Silences)] = &[
+    ("alma: ignore-file", Silences::WholeFile),
+    ("alma: ignore-file", Silences::Named),
+    ("alma: ignore", Silences::Named),
+    ("ast-grep-ignore", Silences::Named),
+    ("nosemgrep", Silences::Security(None)),
+    ("gitleaks:allow", Silences::Security(None)),
 ];
+
+fn markers() -> impl Iterator<Item = (&'static str, Silences)> {
+    IN_ANY_LANGUAGE.iter().chain(syntax::vocabularies().flat_map(|it| it.suppressions)).copied()
+}
+
+fn openers() -> impl Iterator<Item = &'static &'static str> {
+    syntax::vocabularies().flat_map(|it| it.comment_openers)
+}
 
 /// Whether a line of code holds a suppression.
 pub fn is_suppression(line: &str) -> bool {
@@ -32,25 +29,22 @@ pub fn is_suppression(line: &str) -> bool {
 }
 
 /// Each marker in the line's comment, with the text after it.
-fn directives(line: &str) -> impl Iterator<Item = (&'static str, String)> {
-    let opening = ["#", "//", "/*"].iter().filter_map(|opener| line.find(opener)).min();
+fn directives(line: &str) -> impl Iterator<Item = (Silences, String)> {
+    let opening = openers().filter_map(|opener| line.find(opener)).min();
     let comment = opening.map(|at| line[at..].to_ascii_lowercase()).unwrap_or_default();
     let mut seen = Vec::new();
-    MARKERS.into_iter().filter_map(move |marker| {
+    let on_line = markers().filter(|(_, kind)| !matches!(kind, Silences::Until(_) | Silences::WholeFile));
+    on_line.filter_map(move |(marker, kind)| {
         let at = comment.find(marker).filter(|at| !seen.contains(at))?;
         seen.push(at);
         let rest = &comment[at + marker.len()..];
         let in_word = !marker.ends_with('(') && rest.starts_with(char::is_alphanumeric);
-        (!in_word).then(|| (marker, rest.to_owned()))
+        (!in_word).then(|| (kind, rest.to_owned()))
     })
 }
 
-fn is_bandit_id(name: &str) -> bool {
-    name.strip_prefix('b').is_some_and(|number| number.parse::<u16>().is_ok())
-}
-
 fn silences(line: &str, rule: &Rule) -> bool {
-    directives(line).any(|(marker, rest)| {
+    directives(line).any(|(kind, rest)| {
         let listed = rest.split(['#', '*']).next().unwrap_or_default().split(" -").next().unwrap_or_default();
         let mut names =
             listed.split(|c: char| !c.is_alphanumeric() && !"/_-".contains(c)).filter(|it| !it.is_empty());
@@ -58,10 +52,14 @@ fn silences(line: &str, rule: &Rule) -> bool {
             rule.id.eq_ignore_ascii_case(name)
                 || rule.spec.aka.iter().any(|aka| aka.eq_ignore_ascii_case(name))
         };
-        match marker {
-            "nosec" if names.clone().any(is_bandit_id) => names.any(is_rule),
-            "nosec" | "nosemgrep" | "gitleaks:allow" => rule.spec.dimension == Dimension::Security,
-            "noqa" | "nolint" if !rest.starts_with(':') => true,
+        let is_id =
+            |letter: char, name: &str| name.strip_prefix(letter).is_some_and(|it| it.parse::<u16>().is_ok());
+        match kind {
+            Silences::Security(Some(letter)) if names.clone().any(|name| is_id(letter, name)) => {
+                names.any(is_rule)
+            }
+            Silences::Security(_) => rule.spec.dimension == Dimension::Security,
+            Silences::NamedAfterColon if !rest.starts_with(':') => true,
             _ => names.clone().next().is_none() || names.any(is_rule),
         }
     })
@@ -71,29 +69,26 @@ fn silences(line: &str, rule: &Rule) -> bool {
 /// or for the whole file.
 pub fn is_suppressed(text: &str, range: Range<usize>, rule: &Rule) -> bool {
     let lines = syntax::lines_around(text, range);
-    let for_file = |line: &&str| {
-        ["alma: ignore-file", "ruff: noqa", "flake8: noqa", "#![allow("]
-            .iter()
-            .any(|marker| line.contains(marker))
-    };
     let before = &text[..lines.start];
-    // These hold from where they stand until they are undone.
-    let in_force = |(off, on): (&str, &str)| {
-        let since = &before[before.rfind(on).unwrap_or(0)..];
-        since.match_indices(off).any(|(at, _)| {
-            let line = since[syntax::lines_around(since, at..at)].trim();
-            line.starts_with(['#', '/']) && silences(line, rule)
-        })
+    let in_force = |(marker, kind): (&str, Silences)| match kind {
+        Silences::Until(end) => {
+            let since = &before[before.rfind(end).unwrap_or(0)..];
+            let mut marked =
+                since.match_indices(marker).map(|(at, _)| since[syntax::lines_around(since, at..at)].trim());
+            marked.any(|line| openers().any(|it| line.starts_with(it)) && silences(line, rule))
+        }
+        Silences::WholeFile => {
+            before.lines().take(60).any(|line| line.contains(marker) && silences(line, rule))
+        }
+        _ => false,
     };
-    [("eslint-disable ", "eslint-enable"), ("pylint: disable", "pylint: enable")].into_iter().any(in_force)
+    markers().any(in_force)
         || text[lines.clone()].lines().take(12).any(|line| silences(line, rule))
         || is_suppressed_above(text, lines.start, rule)
-        || before.lines().take(60).filter(for_file).any(|line| silences(line, rule))
 }
 
 pub fn is_suppressed_above(text: &str, at: usize, rule: &Rule) -> bool {
     let above = text[..syntax::lines_around(text, at..at).start].lines().rev().map(str::trim_start);
-    let mut remarks =
-        above.take_while(|line| ["#", "//", "/*"].iter().any(|it| line.starts_with(it))).take(8);
+    let mut remarks = above.take_while(|line| openers().any(|it| line.starts_with(it))).take(8);
     remarks.any(|line| silences(line, rule))
 }

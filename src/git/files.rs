@@ -139,18 +139,6 @@ impl Files {
         self.source(path).ok()?.map(String::from)
     }
 
-    /// The files that a command run in `folder` names: by their path, as a Python module or as a Cargo target.
-    pub fn named_in(&self, folder: &str, command: &str) -> Vec<String> {
-        let words = command.split(|letter: char| letter.is_whitespace() || "\"'=;&|<>()".contains(letter));
-        let spellings = words.map(|word| word.trim_start_matches("./")).flat_map(|word| {
-            let target = word.rsplit('/').next().unwrap_or(word);
-            let targets = ["examples", "benches", "src/bin"].map(|kind| format!("{kind}/{target}.rs"));
-            [word.to_owned(), format!("{}.py", word.replace('.', "/"))].into_iter().chain(targets)
-        });
-        let placed = spellings.map(|path| if folder.is_empty() { path } else { format!("{folder}/{path}") });
-        placed.filter(|path| self.has(path)).collect()
-    }
-
     /// Changes whenever the file's content does.
     pub fn id(&self, path: &str) -> Option<String> {
         self.entries.get(path).map(|(id, _)| id.to_string())

@@ -15,9 +15,10 @@ use strum::{Display, EnumCount, VariantArray};
 
 use crate::domain::path;
 pub use paths::{
-    FileRole, PathKind, is_benchmark_path, is_setup_input, is_test_config, is_test_path, is_vendored,
+    FileRole, PathKind, is_benchmark_path, is_package_file, is_setup_input, is_test_config, is_test_path,
+    is_vendored,
 };
-use syntax::Grammar;
+use syntax::{Grammar, Syntax, Vocabulary};
 use toolchain::Toolchain;
 pub use toolchain::manifest::{Manifest, dependencies, install_scripts, test_settings};
 
@@ -81,8 +82,21 @@ impl Language {
         Self::all().find(|language| language.grammar().endings.contains(&ending.as_str()))
     }
 
+    /// By a name that a rule may give it.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::all().find(|language| language.grammar().names.contains(&name))
+    }
+
     pub fn stack(self) -> Stack {
         self.grammar().stack
+    }
+
+    pub fn syntax(self) -> &'static dyn Syntax {
+        self.grammar().syntax
+    }
+
+    pub fn vocabulary(self) -> &'static Vocabulary {
+        self.syntax().vocabulary()
     }
 }
 

@@ -72,6 +72,11 @@ pub fn is_setup_input(path: &str) -> bool {
     PathKind::SetupInput.matches(path) || PathKind::Requirements.matches(path)
 }
 
+/// It makes its folder a package.
+pub fn is_package_file(path: &str) -> bool {
+    Language::of(path).is_some_and(|it| it.vocabulary().package_file == Some(crate::domain::path::name(path)))
+}
+
 pub fn is_vendored(path: &str) -> bool {
     PathKind::Vendored.matches(path)
 }

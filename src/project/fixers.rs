@@ -48,7 +48,7 @@ impl Fixer {
         let pairs =
             root.projects().iter().flat_map(|project| Self::known().map(move |fixer| (project, fixer)));
         let is_set_up = |(project, fixer): &(&Project, Self)| {
-            let folder = Folder { path: &project.folder, ..Folder::root(files) };
+            let folder = Folder::at(files, &project.folder);
             (fixer.0.is_set_up)(folder, &project.checks, project.build.as_deref().unwrap_or_default())
         };
         pairs.filter(is_set_up).collect()
@@ -108,7 +108,9 @@ fn outside_tests(mut fix: Fix, path: &str, source: &str, mark: usize) -> Option<
     for edit in &mut fix.replacements {
         (edit.start, edit.end) = (edit.start.checked_sub(mark)?, edit.end.checked_sub(mark)?);
     }
-    let (language, at) = (Language::of(path)?, fix.replacements.first()?.start);
-    let tests = syntax::test_ranges(language, &syntax::outline(&syntax::parse(language, source)?)?);
+    let at = fix.replacements.first()?.start;
+    let tests = syntax::test_ranges(
+        &syntax::parse(Language::of(path)?, source).filter(|it| syntax::outline(it).is_some())?,
+    );
     (!is_test_path(path) && !tests.iter().any(|test| test.contains(&at))).then_some(fix)
 }

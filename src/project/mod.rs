@@ -170,7 +170,7 @@ impl Project {
 
 /// A step that formats `content` as the project would format the file at `path`, and prints the result.
 pub fn format_step(project: &Project, files: &Files, path: &str, content: &[u8]) -> Option<Step> {
-    let folder = Folder { path: &project.folder, ..Folder::root(files) };
+    let folder = Folder::at(files, &project.folder);
     let command = Stack::of(path)?.toolchain().formatter(folder, &quote(within(&project.folder, path)?))?;
     let mut step = project.bare_step(&format!("{command} < \"$ALMA_IN/unformatted\""));
     step.inputs.insert("unformatted".into(), content.to_vec());

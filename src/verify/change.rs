@@ -15,7 +15,7 @@ use super::baseline::trusted_tests::{Baseline, TimeLimit};
 use crate::domain::{FileChange, TreeId};
 use crate::execute::{Built, RunResult, StepFailure};
 use crate::git::Files;
-use crate::languages::{self, Language};
+use crate::languages::{self, Stack};
 use crate::project::Project;
 
 pub struct Change<'a> {
@@ -106,8 +106,9 @@ impl<'a> Change<'a> {
 
     /// The changed tests that can be put in or left out by themselves. A Rust module cannot.
     pub fn test_files(&self) -> impl Iterator<Item = &FileChange> {
-        let separable =
-            |path: &str| languages::is_test_path(path) && Language::of(path) != Some(Language::Rust);
+        let separable = |path: &str| {
+            languages::is_test_path(path) && !Stack::of(path).is_some_and(|it| it.tools().tests_are_modules)
+        };
         self.changes.iter().filter(move |file| separable(&file.path))
     }
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use crate::domain::{FileChange, FileContent, SourceText, path};
 use crate::languages::Language;
-use crate::languages::syntax::{self, Node, NodeExt, Tree};
+use crate::languages::syntax::{self, NodeExt, Tree};
 
 /// A file that a gate must read and cannot. It fails that gate.
 #[derive(Debug)]
@@ -62,44 +62,12 @@ pub fn is_prose(path: &str) -> bool {
         || (path.starts_with(".github/") && Language::of(path).is_none() && path::ending(path) != "sh")
 }
 
-fn is_docstring(node: &Node<'_>) -> bool {
-    node.kind_name() == "expression_statement"
-        && matches!(node.parts().as_slice(), [only] if only.kind_name() == "string" && !only.code().starts_with("f"))
-        && !node.code().contains("use strict")
-}
-
-pub fn is_remark(node: &Node<'_>) -> bool {
-    node.kind_name().ends_with("comment") || node.kind_name() == "line_continuation" || is_docstring(node)
-}
-
-/// The leaves under a node, in order. A string is one leaf.
-pub fn leaves<'t>(node: &Node<'t>) -> Vec<Node<'t>> {
-    let (mut pending, mut leaves) = (vec![node.clone()], Vec::new());
-    while let Some(node) = pending.pop() {
-        if is_remark(&node) {
-            continue;
-        }
-        if node.children().len() == 0 || node.kind_name().contains("string") {
-            leaves.push(node);
-        } else {
-            let start = pending.len();
-            pending.extend(node.children());
-            pending[start..].reverse();
-        }
-    }
-    leaves
-}
-
-pub fn tokens<'t>(node: &Node<'t>) -> Vec<&'t str> {
-    leaves(node).iter().map(NodeExt::code).collect()
-}
-
 /// Each line with its comments and docstrings blanked out. What is not source is left whole.
 pub fn bare(path: &str, source: &str) -> String {
     let Some(tree) = parse(path, source) else { return source.to_owned() };
     let blank = |gap: &str| gap.chars().map(|c| if c.is_whitespace() { c } else { ' ' }).collect::<String>();
     let (mut bare, mut done) = (String::with_capacity(source.len()), 0);
-    for leaf in leaves(&tree.root()) {
+    for leaf in syntax::leaves(&tree.root()) {
         bare += &blank(source.get(done..leaf.range().start).unwrap_or_default());
         // Inside a token, such as a string, a blank is no layout.
         bare += &leaf.code().replace(' ', "␣").replace('\t', "⇥");
@@ -108,9 +76,9 @@ pub fn bare(path: &str, source: &str) -> String {
     bare + &blank(source.get(done..).unwrap_or_default())
 }
 
-/// Some lines, without the blanks that mean nothing. In Python the first blanks of a line do mean something.
+/// Some lines, without the blanks that mean nothing.
 pub fn squeezed<'a>(lines: impl Iterator<Item = &'a str>, path: &str) -> String {
-    let indents = Language::of(path).is_none_or(|language| language == Language::Python);
+    let indents = Language::of(path).is_none_or(|language| language.vocabulary().is_indented);
     let squeeze = |line: &str| {
         let indent = if indents { &line[..line.len() - line.trim_start().len()] } else { "" };
         indent.to_owned() + &line.split_whitespace().collect::<String>()

@@ -8,35 +8,17 @@ use crate::execute::FileCoverage;
 use crate::languages::Language;
 use crate::languages::syntax::{first_line, is_function, last_line, parse};
 
-/// Source that compiles to nothing.
-const INERT: [&str; 11] = [
-    "comment",
-    "hash_bang_line",
-    "global_statement",
-    "nonlocal_statement",
-    "interface_declaration",
-    "type_alias_declaration",
-    "ambient_declaration",
-    "function_signature",
-    "method_signature",
-    "abstract_method_signature",
-    "line_continuation",
-];
-
 fn is_inert(node: Node<'_>, language: Language) -> bool {
     let only_child = |kind: &str| {
         node.named_child_count() == 1 && node.named_child(0).is_some_and(|child| child.kind() == kind)
     };
     let docstring = node.kind() == "expression_statement" && only_child("string");
-    // A compiler drops or moves imports, so their lines say nothing.
-    let import = language != Language::Python && node.kind() == "import_statement";
-    INERT.contains(&node.kind()) || docstring || import
+    language.vocabulary().inert.contains(&node.kind()) || node.kind().ends_with("comment") || docstring
 }
 
-fn is_statement(node: Node<'_>) -> bool {
-    let kind = node.kind();
-    ["_statement", "_declaration", "_definition"].iter().any(|ending| kind.ends_with(ending))
-        || ["elif_clause", "except_clause", "case_clause", "catch_clause", "switch_case"].contains(&kind)
+fn is_statement(node: Node<'_>, language: Language) -> bool {
+    ["_statement", "_declaration", "_definition"].iter().any(|ending| node.kind().ends_with(ending))
+        || language.vocabulary().clauses.contains(&node.kind())
 }
 
 /// `traced` holds some line of each statement that ran.
@@ -50,7 +32,7 @@ pub fn cover(language: Language, source: &str, traced: &BTreeSet<u32>) -> Option
         if is_inert(node, language) {
             continue;
         }
-        let statement = if is_statement(node) { node.id() } else { outer };
+        let statement = if is_statement(node, language) { node.id() } else { outer };
         if node.child_count() == 0 || node.kind() == "string" {
             let word = node.kind().starts_with(char::is_alphabetic);
             if word && !["else", "finally", "export", "default"].contains(&node.kind()) {
@@ -74,7 +56,7 @@ pub fn cover(language: Language, source: &str, traced: &BTreeSet<u32>) -> Option
 /// Defining a function runs its header, which shows nothing about a function that nobody calls.
 fn header_if_uncalled(node: Node<'_>, language: Language, traced: &BTreeSet<u32>) -> Vec<u32> {
     let body = node.child_by_field_name("body").filter(|_| is_function(node.kind()));
-    let Some(body) = body.filter(|body| ["block", "statement_block"].contains(&body.kind())) else {
+    let Some(body) = body.filter(|body| body.kind().ends_with("block")) else {
         return Vec::new();
     };
     let statements: Vec<Node<'_>> =
@@ -83,6 +65,6 @@ fn header_if_uncalled(node: Node<'_>, language: Language, traced: &BTreeSet<u32>
     if traced.range(first_line(*first)..=last_line(*last)).next().is_some() {
         return Vec::new();
     }
-    let decorated = node.parent().filter(|parent| parent.kind() == "decorated_definition");
+    let decorated = node.parent().filter(|parent| parent.child_by_field_name("definition").is_some());
     (first_line(decorated.unwrap_or(node))..first_line(*first)).collect()
 }

@@ -34,7 +34,7 @@ pub fn functions(language: Language, source: &str) -> Option<Vec<Function>> {
             names.iter().find_map(|name| source.get(node.child_by_field_name(name)?.byte_range()))
         };
         let mut inner = owner;
-        if ["class_definition", "class_declaration", "class", "impl_item"].contains(&node.kind()) {
+        if language.vocabulary().classes.contains(&node.kind()) {
             inner = field(node, &["name", "type"]);
         } else if is_function(node.kind()) {
             let assigned = || field(node.parent()?, &["name", "key", "left", "property"]);

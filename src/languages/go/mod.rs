@@ -1,8 +1,10 @@
 //! Go.
 
 mod gotest;
-pub mod names;
+mod names;
 mod probe;
+mod surface;
+mod syntax;
 mod toolchain;
 
 use ast_grep_language::SupportLang;
@@ -12,4 +14,10 @@ use super::syntax::Grammar;
 
 pub struct Go;
 
-pub const GRAMMAR: Grammar = Grammar { parser: SupportLang::Go, stack: Stack::Go, endings: &["go"] };
+pub const GRAMMAR: Grammar = Grammar {
+    parser: SupportLang::Go,
+    names: &["go", "golang"],
+    syntax: &Go,
+    stack: Stack::Go,
+    endings: &["go"],
+};

@@ -49,12 +49,3 @@ pub fn visit<'t>(names: &mut Names<'t>, kind: &str, node: &Node<'t>) -> Option<(
     }
     Some(())
 }
-
-pub fn evident_type(node: &Node<'_>) -> Option<String> {
-    let known = match node.kind_name() {
-        "interpreted_string_literal" | "raw_string_literal" => "str",
-        "int_literal" => "int",
-        _ => return None,
-    };
-    Some(known.to_owned())
-}

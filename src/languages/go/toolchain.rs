@@ -24,6 +24,7 @@ const TOOLS: Tools = Tools {
         (PathKind::Installed, "{pkg/mod,go/src}/**"),
     ],
     programs: &["go"],
+    file_options: &[],
     own_programs: None,
     version_command: "go env GOVERSION",
     pin_files: &["go.work", "go.mod"],
@@ -35,6 +36,7 @@ const TOOLS: Tools = Tools {
     is_compiled: true,
     may_be_bundled: false,
     root_is_a_member: false,
+    tests_are_modules: false,
 };
 
 impl Toolchain for Go {

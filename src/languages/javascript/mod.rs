@@ -2,10 +2,13 @@
 
 pub mod calls;
 mod commands;
+mod imports;
 mod jest;
-pub mod names;
+mod names;
 mod probe;
 mod scripts;
+mod surface;
+mod syntax;
 mod toolchain;
 
 use ast_grep_language::SupportLang;
@@ -15,8 +18,17 @@ use super::syntax::Grammar;
 
 pub struct JavaScript;
 
-pub const GRAMMAR: Grammar =
-    Grammar { parser: SupportLang::JavaScript, stack: Stack::Node, endings: &["js", "jsx", "mjs", "cjs"] };
-pub const TYPESCRIPT: Grammar =
-    Grammar { parser: SupportLang::TypeScript, stack: Stack::Node, endings: &["ts", "mts", "cts"] };
-pub const TSX: Grammar = Grammar { parser: SupportLang::Tsx, stack: Stack::Node, endings: &["tsx"] };
+pub const GRAMMAR: Grammar = Grammar {
+    parser: SupportLang::JavaScript,
+    names: &["javascript", "js", "jsx"],
+    syntax: &JavaScript,
+    stack: Stack::Node,
+    endings: &["js", "jsx", "mjs", "cjs"],
+};
+pub const TYPESCRIPT: Grammar = Grammar {
+    parser: SupportLang::TypeScript,
+    names: &["typescript", "ts"],
+    endings: &["ts", "mts", "cts"],
+    ..GRAMMAR
+};
+pub const TSX: Grammar = Grammar { parser: SupportLang::Tsx, names: &["tsx"], endings: &["tsx"], ..GRAMMAR };

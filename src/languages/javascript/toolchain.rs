@@ -37,6 +37,7 @@ const TOOLS: Tools = Tools {
         (PathKind::Installed, "node_modules/**"),
     ],
     programs: &["node", "npm", "npx", "tsx", "ts-node", "deno", "bun", "mocha"],
+    file_options: &[],
     own_programs: None,
     version_command: "node --version",
     pin_files: &[".nvmrc", ".node-version"],
@@ -48,6 +49,7 @@ const TOOLS: Tools = Tools {
     is_compiled: false,
     may_be_bundled: true,
     root_is_a_member: false,
+    tests_are_modules: false,
 };
 
 const TEST_KEYS: &str = "scripts.* jest mocha ava tap vitest babel nyc c8 config workspaces";

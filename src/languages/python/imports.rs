@@ -1,7 +1,17 @@
 //! What a Python import means.
 
+use std::collections::{BTreeSet, HashMap};
+
+use crate::domain::{path, text};
+use crate::git::Files;
 use crate::languages::syntax::names::Names;
-use crate::languages::{Language, syntax};
+use crate::languages::syntax::{self, FileSet, Import, ImportResolver};
+use crate::languages::{Language, is_test_path};
+
+/// What the runners and the interpreter load before any test does.
+const LOADED_FIRST: &str = "pytest _pytest py pluggy iniconfig packaging unittest doctest coverage site os re \
+    json time timeit random argparse difflib traceback warnings inspect functools collections contextlib \
+    logging signal";
 
 pub const STANDARD: &str = "__future__ __main__ _thread abc aifc annotationlib antigravity argparse array ast asynchat asyncio \
     asyncore atexit audioop base64 bdb binascii binhex bisect builtins bz2 cProfile calendar cgi cgitb \
@@ -32,4 +42,71 @@ pub fn packages(source: &str) -> Vec<(String, bool)> {
         Some((package.to_owned(), import.statement.get_inner_node().start_position().column == 0))
     });
     absolute.collect()
+}
+
+pub fn resolver<'a>(files: &'a dyn FileSet) -> Box<ImportResolver<'a>> {
+    // Each top-level package, with the folders that hold one of that name.
+    let mut packages: HashMap<&str, Vec<&str>> = HashMap::new();
+    for (folder, _) in files.paths().map(path::prefix_and_name).filter(|it| it.1 == "__init__.py") {
+        let (holder, name) = path::prefix_and_name(folder);
+        if !files.has(&format!("{holder}__init__.py")) {
+            packages.entry(name.trim_end_matches('/')).or_default().push(holder);
+        }
+    }
+    Box::new(move |from: &str, import: &Import| {
+        let (folder, dotted) = (path::prefix_and_name(from).0, import.module.trim_start_matches('.'));
+        let under = |root: &str| {
+            let module = path::resolve(root, &dotted.replace('.', "/"))?;
+            let inner = import
+                .name
+                .as_ref()
+                .and_then(|name| files.first(&format!("{module}/{name}"), &[".py", "/__init__.py"]));
+            inner.or_else(|| files.first(&module, &["/__init__.py", ".py"]))
+        };
+        if let Some(up) = (import.module.len() - dotted.len()).checked_sub(1) {
+            return under(&path::resolve(folder, &"../".repeat(up))?);
+        }
+        let holders = packages.get(dotted.split('.').next()?).into_iter().flatten().copied();
+        let nearest = holders.max_by_key(|holder| (from.starts_with(holder), holder.len()));
+        // A script sees its own folder. A module of a package does not.
+        let beside = (!files.has(&format!("{folder}__init__.py"))).then_some(folder);
+        beside.into_iter().chain(nearest).chain(["", "src"]).find_map(under)
+    })
+}
+
+/// The path without its ending, or a package's folder.
+pub fn module(path: &str) -> &str {
+    let stem = path.rsplit_once('.').map_or(path, |(stem, _)| stem);
+    stem.strip_suffix("/__init__").unwrap_or(stem)
+}
+
+pub fn shadows<'p>(
+    added: &[&'p str],
+    [base, changed]: [&Files; 2],
+    sealed: &[&str],
+) -> Vec<(&'p str, &'p str)> {
+    let is_script = |path: &&&str| path::ending(path) == "py";
+    let imported = std::cell::LazyCell::new(|| {
+        // The names of modules are ASCII, so they are looked for among any bytes.
+        let sources = sealed.iter().filter(is_script).filter_map(|path| base.content(path));
+        sources
+            .flat_map(|source| packages(&text::output(&source.bytes)))
+            .map(|(name, _)| name)
+            .collect::<BTreeSet<_>>()
+    });
+    let shadowed = |path: &&'p str| {
+        let stem = module(path);
+        let (folder, name) = path::split(stem);
+        // Python searches a script's own folder and the folders above packages, never a package itself.
+        let is_searched = folder.is_empty()
+            || ![base, changed].iter().any(|tree| tree.has(&format!("{folder}/__init__.py")))
+            || sealed.iter().any(|script| path::folder(script) == folder && !is_test_path(script));
+        let has_moved = base
+            .paths()
+            .any(|old| path::name(module(old)) == name && (module(old) == stem || !changed.has(old)));
+        let is_new = is_searched && !has_moved && base.paths_under(stem).next().is_none();
+        (is_new && (LOADED_FIRST.split(' ').any(|it| it == name) || imported.contains(name)))
+            .then_some((*path, name))
+    };
+    added.iter().filter(is_script).filter_map(shadowed).collect()
 }

@@ -3,10 +3,12 @@
 mod commands;
 mod imports;
 mod linters;
-pub mod names;
+mod names;
 mod probe;
 mod requirements;
 mod suite;
+mod surface;
+mod syntax;
 mod toolchain;
 
 use ast_grep_language::SupportLang;
@@ -16,5 +18,10 @@ use super::syntax::Grammar;
 
 pub struct Python;
 
-pub const GRAMMAR: Grammar =
-    Grammar { parser: SupportLang::Python, stack: Stack::Python, endings: &["py", "pyi"] };
+pub const GRAMMAR: Grammar = Grammar {
+    parser: SupportLang::Python,
+    names: &["python", "py"],
+    syntax: &Python,
+    stack: Stack::Python,
+    endings: &["py", "pyi"],
+};

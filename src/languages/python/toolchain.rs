@@ -36,6 +36,7 @@ const TOOLS: Tools = Tools {
         (PathKind::Installed, "site-packages/**"),
     ],
     programs: &["python", "python3", "pypy", "pytest", "uv"],
+    file_options: &["-m"],
     own_programs: Some(".venv/bin"),
     version_command: "python3 --version",
     pin_files: &[".python-version"],
@@ -47,6 +48,7 @@ const TOOLS: Tools = Tools {
     is_compiled: false,
     may_be_bundled: false,
     root_is_a_member: false,
+    tests_are_modules: false,
 };
 
 const TEST_KEYS: &str = "tool.pytest tool.coverage tool.tox tool.hatch.envs tool.pdm.scripts tool.poe \
@@ -161,12 +163,8 @@ impl Toolchain for Python {
             && imports::packages(source).iter().any(|(name, _)| requirements::name(name) == package)
     }
 
-    fn files_meant(&self, words: &[&str]) -> Vec<String> {
-        words
-            .windows(2)
-            .filter(|pair| pair[0] == "-m")
-            .map(|pair| pair[1].replace('.', "/") + ".py")
-            .collect()
+    fn files_meant(&self, word: &str) -> Vec<String> {
+        vec![word.replace('.', "/") + ".py"]
     }
 
     fn checks(&self, folder: Folder<'_>) -> Vec<LintCheck> {

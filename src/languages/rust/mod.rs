@@ -3,9 +3,11 @@
 mod commands;
 mod libtest;
 mod linters;
-pub mod names;
+mod names;
 mod probe;
 mod profiles;
+mod surface;
+mod syntax;
 mod toolchain;
 
 use ast_grep_language::SupportLang;
@@ -15,4 +17,10 @@ use super::syntax::Grammar;
 
 pub struct Rust;
 
-pub const GRAMMAR: Grammar = Grammar { parser: SupportLang::Rust, stack: Stack::Rust, endings: &["rs"] };
+pub const GRAMMAR: Grammar = Grammar {
+    parser: SupportLang::Rust,
+    names: &["rust", "rs"],
+    syntax: &Rust,
+    stack: Stack::Rust,
+    endings: &["rs"],
+};

@@ -55,13 +55,3 @@ fn import<'t>(names: &mut Names<'t>, statement: &Node<'t>, tree: &Node<'t>, pref
     }
     names.imports.push(Imported { module: path, name: None, statement: statement.clone() });
 }
-
-pub fn evident_type(node: &Node<'_>) -> Option<String> {
-    let known = match (node.kind_name(), node.code_of("macro"), node.code_of("function")) {
-        ("string_literal" | "raw_string_literal", ..) if !node.code().starts_with('b') => "str",
-        (_, "format", _) | (.., "String::new" | "String::from" | "String::with_capacity") => "str",
-        (_, "vec", _) | (.., "Vec::new" | "Vec::with_capacity") => "list",
-        _ => return None,
-    };
-    Some(known.to_owned())
-}

@@ -9,7 +9,7 @@ use toml_edit::{DocumentMut, Item, Table, Value};
 use crate::config::{Benchmark, Better, Metric};
 use crate::domain::path;
 use crate::git::Files;
-use crate::languages::toolchain::{BuildSetting, BuildSettings};
+use crate::languages::toolchain::{BuildSetting, BuildSettings, Folder};
 
 const FAT_LTO: BuildSetting = BuildSetting {
     key: "lto",
@@ -121,8 +121,8 @@ fn root_manifest(files: &Files, folder: &str) -> Option<(String, String)> {
 
 /// A command, and the scripts of the repository that it names.
 fn with_scripts(files: &Files, folder: &str, command: &str) -> String {
-    let scripts = files
-        .named_in(folder, command)
+    let scripts = Folder::at(files, folder)
+        .named_in(command)
         .into_iter()
         .filter(|path| !path.ends_with(".rs") && !path.ends_with(".toml"));
     scripts.filter_map(|path| files.text(&path)).fold(command.to_owned(), |all, script| all + "\n" + &script)

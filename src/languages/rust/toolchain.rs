@@ -25,6 +25,7 @@ const TOOLS: Tools = Tools {
         (PathKind::Installed, "{rustc,rust/deps,.cargo,rustlib}/**"),
     ],
     programs: &["cargo"],
+    file_options: &["--example"],
     own_programs: None,
     version_command: "rustc --version",
     pin_files: &["rust-toolchain", "rust-toolchain.toml"],
@@ -36,6 +37,7 @@ const TOOLS: Tools = Tools {
     is_compiled: true,
     may_be_bundled: false,
     root_is_a_member: true,
+    tests_are_modules: true,
 };
 
 const DEPENDENCY_KEYS: &str = "dependencies dev-dependencies build-dependencies workspace.dependencies \
@@ -120,11 +122,10 @@ impl Toolchain for Rust {
         false
     }
 
-    fn files_meant(&self, words: &[&str]) -> Vec<String> {
-        let examples = words.windows(2).filter(|pair| pair[0] == "--example");
-        examples
-            .flat_map(|pair| [".rs", "/main.rs"].map(|ending| format!("examples/{}{ending}", pair[1])))
-            .collect()
+    fn files_meant(&self, word: &str) -> Vec<String> {
+        ["examples/*.rs", "examples/*/main.rs", "benches/*.rs", "src/bin/*.rs"]
+            .map(|it| it.replace('*', split(word).1))
+            .into()
     }
 
     fn checks(&self, folder: Folder<'_>) -> Vec<LintCheck> {

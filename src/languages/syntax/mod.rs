@@ -1,242 +1,250 @@
-//! Syntax trees, within limits that hostile input cannot get past.
+//! The seam for a language's source: what its trees and names mean.
 
 pub mod names;
+mod signs;
+pub mod surface;
+mod text;
+mod tree;
 
-use std::cell::RefCell;
-use std::ops::{ControlFlow, Range};
-use std::time::{Duration, Instant};
+use std::sync::LazyLock;
 
-use ast_grep_core::AstGrep;
-use ast_grep_core::tree_sitter::StrDoc;
-use ast_grep_language::{LanguageExt, SupportLang};
-use tree_sitter::{ParseOptions, ParseState, Parser};
+use ast_grep_language::SupportLang;
+use serde::{Deserialize, Serialize};
 
 use super::{Language, Stack};
+use crate::git::Files;
+use names::Names;
+pub use signs::{Sign, Silences};
+use surface::Surface;
+pub use text::{indentation, lines_around, mentions, quotes_package, unquoted, words};
+pub use tree::{
+    AttributedNode, Branch, Node, NodeExt, Tree, arguments, callee, first_line, is_sound, items, last_line,
+    leaves, member, of, outline, parse, test_ranges, tokens,
+};
 
 pub struct Grammar {
     pub parser: SupportLang,
+    /// What a rule may call it.
+    pub names: &'static [&'static str],
+    pub syntax: &'static dyn Syntax,
     pub stack: Stack,
     /// Of its files, in lower case.
     pub endings: &'static [&'static str],
 }
 
-pub fn grammar(language: Language) -> SupportLang {
-    language.grammar().parser
+/// A method has a default only where a language may have no such thing.
+pub trait Syntax: Sync {
+    fn vocabulary(&self) -> &'static Vocabulary;
+
+    /// Also whatever else is there only to be read, such as a docstring.
+    fn is_comment(&self, node: &Node<'_>) -> bool {
+        node.kind_name().ends_with("comment")
+    }
+
+    /// Notes the scopes, bindings and imports that a node makes. Parents come first.
+    fn bind<'t>(&self, names: &mut Names<'t>, kind: &str, node: &Node<'t>) -> Option<()>;
+
+    /// The parts of a destructuring pattern that may bind names.
+    fn pattern_parts<'t>(&self, pattern: &Node<'t>) -> Vec<Node<'t>> {
+        pattern.parts()
+    }
+
+    /// The dotted path of an expression that is neither a name nor a member.
+    fn refers_to<'t>(&self, _names: &Names<'t>, _node: &Node<'t>, _fuel: u8) -> Option<String> {
+        None
+    }
+
+    /// The type of a literal, or of an operation whose result is plain to see.
+    fn evident_type<'t>(&self, names: &Names<'t>, node: &Node<'t>, fuel: u8) -> Option<String>;
+
+    /// When each of [`Names::imports`] is loaded.
+    fn import_times<'t>(&self, _path: &str, _outline: &[Branch<'t>], names: &Names<'t>) -> Vec<ImportTime> {
+        vec![ImportTime::Load; names.imports.len()]
+    }
+
+    fn resolver<'a>(&self, files: &'a dyn FileSet) -> Box<ImportResolver<'a>>;
+
+    /// What an import of this file names, where two files can answer to one name.
+    fn module_of<'p>(&self, _path: &'p str) -> Option<&'p str> {
+        None
+    }
+
+    /// The added files that would be imported in place of a module from elsewhere which the runner or a sealed
+    /// file needs, each with the module's name. `trees` are those before and after.
+    fn shadows<'p>(
+        &self,
+        _added: &[&'p str],
+        _trees: [&Files; 2],
+        _sealed: &[&str],
+    ) -> Vec<(&'p str, &'p str)> {
+        Vec::new()
+    }
+
+    fn surface(&self, path: &str, root: &Node<'_>) -> Surface;
+
+    /// The folder within which a public name may move between files.
+    fn package_of<'p>(&self, _path: &'p str) -> Option<&'p str> {
+        None
+    }
+
+    /// Whether users can name what this file makes public.
+    fn is_reachable(&self, _read: &dyn Fn(&str) -> Option<String>, _path: &str, _name: &str) -> bool {
+        true
+    }
+
+    /// Whether a top-level function can only be used by writing its name, and only within the project.
+    fn is_private<'t>(&self, function: &Node<'t>, names: &Names<'t>) -> bool;
+
+    /// The words by which a file may use, without importing it, what another keeps private.
+    fn shared_words<'t>(&self, _text: &'t str, _outline: &[Branch<'t>]) -> Vec<&'t str> {
+        Vec::new()
+    }
+
+    /// The packages that a file uses without importing them.
+    fn named_packages<'t>(&self, _text: &'t str) -> Vec<&'t str> {
+        Vec::new()
+    }
+
+    /// The tests that live in a source file.
+    fn inline_tests<'t>(&self, _root: &Node<'t>) -> Vec<AttributedNode<'t>> {
+        Vec::new()
+    }
+
+    /// The examples in documentation that run as tests, without their indentation.
+    fn doctests(&self, _source: &str) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn is_import(&self, node: &Node<'_>) -> bool;
+
+    /// What a node that is new to a test file adds. `None` for anything that could change the old tests.
+    fn addition<'t>(&self, node: &Node<'t>, attributes: &[Node<'t>]) -> Option<TestAddition<'t>>;
 }
 
-pub type Tree = AstGrep<StrDoc<SupportLang>>;
-pub type Node<'t> = ast_grep_core::Node<'t, StrDoc<SupportLang>>;
+/// Kinds of node, and other words of a language.
+pub struct Vocabulary {
+    /// Lambdas too.
+    pub functions: Words,
+    /// They have a `name` or a `type`, which their methods go by.
+    pub classes: Words,
+    /// What holds the top-level definitions of a file or a module.
+    pub top_levels: Words,
+    /// Nodes of their own that belong to the next one.
+    pub attributes: Words,
+    pub calls: Words,
+    /// A kind, and its fields for the object and the member's name.
+    pub members: &'static [[&'static str; 3]],
+    /// What names a variable, a type or a package.
+    pub identifiers: Words,
+    pub loops: Words,
+    pub comprehensions: Words,
+    /// Besides loops, what nests a block that may not run. A table of cases counts once.
+    pub branches: Words,
+    /// What else splits a function's paths.
+    pub decisions: Words,
+    /// What runs as a statement does, though its kind is not named like one.
+    pub clauses: Words,
+    /// What compiles to nothing, or to no line of its own.
+    pub inert: Words,
+    /// Type annotations, parted by spaces, with the name that rules know it by.
+    pub types: &'static [(&'static str, &'static str)],
+    pub comment_openers: Words,
+    /// A line's first blanks have a meaning.
+    pub is_indented: bool,
+    /// The file that makes its folder a package, and is loaded before the others in it.
+    pub package_file: Option<&'static str>,
+    /// Its compiler reports what is unused, and alone knows what is seen from outside.
+    pub warns_of_unused: bool,
+    /// The starts, in lower case, of names that a test runner calls unasked.
+    pub hooks: Words,
+    /// For mutants: tokens that mean each other's opposite, the kind of an integer, the value for nothing, and
+    /// the kind of statement that throws with one that does nothing.
+    pub opposites: &'static [[&'static str; 2]],
+    pub integer: &'static str,
+    pub null: &'static str,
+    pub throw: Option<[&'static str; 2]>,
+    /// A file that fails when it is loaded. It compiles if a build would otherwise keep its old product.
+    pub broken_source: &'static str,
+    pub signs: &'static [(Sign, &'static str)],
+    /// Its linters' markers, in lower case. One that starts another comes after it.
+    pub suppressions: &'static [(&'static str, Silences)],
+}
 
-const MAX_DEPTH: u16 = 500;
-/// Error recovery on text that is not code can take minutes.
-const TIMEOUT: Duration = Duration::from_secs(20);
+pub type Words = &'static [&'static str];
 
-/// The tree may hold error nodes; see [`is_sound`]. `None` when the parser gave up.
-pub fn parse(language: Language, text: &str) -> Option<Tree> {
-    thread_local!(static PARSER: RefCell<Parser> = RefCell::new(Parser::new()));
-    let started = Instant::now();
-    let mut watch = |state: &ParseState| match state.has_error() && started.elapsed() > TIMEOUT {
-        true => ControlFlow::Break(()),
-        false => ControlFlow::Continue(()),
-    };
-    let tree = PARSER.with_borrow_mut(|parser| {
-        parser.set_language(&grammar(language).get_ts_language()).ok()?;
-        parser.reset();
-        let mut read = |at: usize, _| text.as_bytes().get(at..).unwrap_or_default();
-        parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut watch)))
-    })?;
-    Some(Tree::doc(StrDoc { src: text.to_owned(), lang: grammar(language), tree }))
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Import {
+    pub module: String,
+    pub name: Option<String>,
+    pub line: u32,
+    pub time: ImportTime,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ImportTime {
+    Load,
+    /// In a function, or under a condition or a `try`.
+    Later,
+    /// For the type checker alone.
+    Never,
+}
+
+impl ImportTime {
+    /// Of a statement that runs where it stands.
+    pub fn of(statement: &Node<'_>, is_for_types: bool) -> Self {
+        let is_guard = |kind: &str| is_function(kind) || matches!(kind, "if_statement" | "try_statement");
+        match is_for_types {
+            true => Self::Never,
+            false if statement.ancestors().any(|it| is_guard(it.kind_name())) => Self::Later,
+            false => Self::Load,
+        }
+    }
+}
+
+/// From a file and one of its imports to the repository's file that the import means.
+pub type ImportResolver<'a> = dyn Fn(&str, &Import) -> Option<String> + Sync + 'a;
+
+/// The files of a repository, in a commit or on disk.
+pub trait FileSet: Sync {
+    fn paths(&self) -> Box<dyn Iterator<Item = &str> + '_>;
+    fn has(&self, path: &str) -> bool;
+    fn text(&self, path: &str) -> Option<String>;
+
+    /// The first file that has this stem and one of these endings.
+    fn first(&self, stem: &str, endings: &[&str]) -> Option<String> {
+        let mut each =
+            endings.iter().map(|ending| format!("{stem}{ending}").trim_start_matches('/').to_owned());
+        each.find(|path| self.has(path))
+    }
+}
+
+pub enum TestAddition<'t> {
+    /// With the names that it binds.
+    Import(Vec<&'t str>),
+    Variables(Vec<&'t str>),
+    /// A function or a class, and whether an attribute makes it a test.
+    Definition(&'t str, bool),
+    /// A test that is written as a call.
+    Case,
+}
+
+/// Those of every language.
+pub fn vocabularies() -> impl Iterator<Item = &'static Vocabulary> {
+    static ALL: LazyLock<Vec<&Vocabulary>> = LazyLock::new(|| {
+        let first = |stack| Language::all().find(|language| language.stack() == stack);
+        Stack::all().filter_map(first).map(Language::vocabulary).collect()
+    });
+    ALL.iter().copied()
 }
 
 pub fn is_function(kind: &str) -> bool {
-    matches!(
-        kind,
-        "function_definition"
-            | "lambda"
-            | "function_declaration"
-            | "function_expression"
-            | "generator_function"
-            | "generator_function_declaration"
-            | "arrow_function"
-            | "method_definition"
-            | "function_item"
-            | "closure_expression"
-            | "method_declaration"
-            | "func_literal"
-    )
-}
-
-/// Whether the whole text parsed.
-pub fn is_sound(tree: &Tree) -> bool {
-    !tree.root().get_inner_node().has_error()
-}
-
-/// A node that has children, with its kind already looked up.
-pub struct Branch<'t> {
-    pub node: Node<'t>,
-    pub kind: &'t str,
-    pub depth: u16,
-}
-
-/// Every named node that has children, parents first. One walk serves all analyses.
-/// `None` when the tree is nested too deeply.
-pub fn outline(tree: &Tree) -> Option<Vec<Branch<'_>>> {
-    let mut cursor = tree.root().get_inner_node().walk();
-    let (mut branches, mut depth) = (Vec::new(), 0);
-    loop {
-        let node = cursor.node();
-        if node.child_count() > 0 && cursor.goto_first_child() {
-            if node.is_named() {
-                branches.push(Branch { node: tree.adopt(node), kind: node.kind(), depth });
-            }
-            depth += 1;
-            if depth > MAX_DEPTH {
-                return None;
-            }
-            continue;
-        }
-        while !cursor.goto_next_sibling() {
-            if !cursor.goto_parent() {
-                return Some(branches);
-            }
-            depth -= 1;
-        }
-    }
-}
-
-/// A node's text and kind, borrowed for as long as the tree lives.
-pub trait NodeExt<'t> {
-    fn code(&self) -> &'t str;
-    fn kind_name(&self) -> &'t str;
-    /// The named children, without comments.
-    fn parts(&self) -> Vec<Node<'t>>;
-    /// The text of a field, or nothing.
-    fn code_of(&self, field: &str) -> &'t str;
-    /// The ancestors up to the function that holds the node, innermost first.
-    fn local_ancestors(&self) -> Vec<Node<'t>>;
-    fn function(&self) -> Option<Node<'t>>;
-}
-
-impl<'t> NodeExt<'t> for Node<'t> {
-    fn code(&self) -> &'t str {
-        self.get_doc().src.get(self.range()).unwrap_or_default()
-    }
-
-    fn kind_name(&self) -> &'t str {
-        self.get_inner_node().kind()
-    }
-
-    fn parts(&self) -> Vec<Node<'t>> {
-        self.named_children().filter(|child| !child.is_extra()).collect()
-    }
-
-    fn code_of(&self, field: &str) -> &'t str {
-        self.field(field).map_or("", |child| child.code())
-    }
-
-    fn local_ancestors(&self) -> Vec<Node<'t>> {
-        self.ancestors().take_while(|outer| !is_function(outer.kind_name())).collect()
-    }
-
-    fn function(&self) -> Option<Node<'t>> {
-        self.ancestors().find(|outer| is_function(outer.kind_name()))
-    }
+    vocabularies().any(|it| it.functions.contains(&kind))
 }
 
 pub fn is_loop(kind: &str) -> bool {
-    matches!(
-        kind,
-        "for_statement"
-            | "for_in_statement"
-            | "while_statement"
-            | "do_statement"
-            | "for_expression"
-            | "while_expression"
-            | "loop_expression"
-    )
+    vocabularies().any(|it| it.loops.contains(&kind))
 }
 
 pub fn is_comprehension(kind: &str) -> bool {
-    matches!(
-        kind,
-        "list_comprehension" | "set_comprehension" | "dictionary_comprehension" | "generator_expression"
-    )
-}
-
-/// The function that a call or a `new` expression invokes.
-pub fn callee<'t>(call: &Node<'t>) -> Option<Node<'t>> {
-    call.field("function").or_else(|| call.field("constructor"))
-}
-
-pub fn arguments<'t>(call: &Node<'t>) -> Vec<Node<'t>> {
-    match call.field("arguments") {
-        Some(only) if only.kind_name() == "generator_expression" => vec![only],
-        list => list.map(|list| list.parts()).unwrap_or_default(),
-    }
-}
-
-/// The object and the member's name in `a.b` or `a::b`.
-pub fn member<'t>(node: &Node<'t>) -> Option<(Node<'t>, &'t str)> {
-    let (object, name) = match node.kind_name() {
-        "attribute" => ("object", "attribute"),
-        "member_expression" => ("object", "property"),
-        "selector_expression" => ("operand", "field"),
-        "qualified_type" => ("package", "name"),
-        "field_expression" => ("value", "field"),
-        "scoped_identifier" | "scoped_type_identifier" => ("path", "name"),
-        _ => return None,
-    };
-    Some((node.field(object)?, node.code_of(name)))
-}
-
-/// The text between a string literal's quotes.
-pub fn unquoted(literal: &str) -> &str {
-    literal.trim_start_matches(char::is_alphabetic).trim_matches(['"', '\'', '`', '#'])
-}
-
-pub fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
-}
-
-pub fn mentions(text: &str, word: &str) -> usize {
-    let inside = |c: char| c.is_alphanumeric() || c == '_';
-    let whole = |at: usize| !text[..at].ends_with(inside) && !text[at + word.len()..].starts_with(inside);
-    text.match_indices(word).filter(|(at, _)| whole(*at)).count()
-}
-
-/// The whole lines that a range touches, with the last one's ending.
-pub fn lines_around(text: &str, range: Range<usize>) -> Range<usize> {
-    let start = text[..range.start].rfind('\n').map_or(0, |at| at + 1);
-    start..text[range.end..].find('\n').map_or(text.len(), |at| range.end + at + 1)
-}
-
-/// The blanks that open the line at an offset.
-pub fn indentation(text: &str, at: usize) -> &str {
-    let line = &text[lines_around(text, at..at)];
-    &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
-}
-
-pub fn first_line(node: tree_sitter::Node<'_>) -> u32 {
-    node.start_position().row as u32 + 1
-}
-
-pub fn last_line(node: tree_sitter::Node<'_>) -> u32 {
-    node.end_position().row as u32 + 1
-}
-
-/// Whether a text has a package's name, or a path into that package, in quotes.
-pub fn quotes_package(text: &str, name: &str) -> bool {
-    let is_quoted = |at: usize| {
-        text[..at].ends_with(['"', '\'']) && text[at + name.len()..].starts_with(['"', '\'', '/'])
-    };
-    text.match_indices(name).any(|(at, _)| is_quoted(at))
-}
-
-/// Where the tests within a source file are.
-pub fn test_ranges(_: Language, outline: &[Branch<'_>]) -> Vec<Range<usize>> {
-    let marks =
-        outline.iter().filter(|it| it.kind == "attribute_item" && mentions(it.node.code(), "test") > 0);
-    marks
-        .filter_map(|it| Some(it.node.next_all().find(|next| next.kind_name() != "attribute_item")?.range()))
-        .collect()
+    vocabularies().any(|it| it.comprehensions.contains(&kind))
 }

@@ -3,18 +3,14 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::{Branch, Node, NodeExt};
-use crate::languages::go::names as go;
-use crate::languages::javascript::names as javascript;
-use crate::languages::python::names as python;
-use crate::languages::rust::names as rust;
+use super::{Branch, Node, NodeExt, Syntax};
 use crate::languages::{Language, syntax};
 
 /// How many aliases or assignments are followed before giving up.
 const FUEL: u8 = 6;
 
 pub struct Names<'t> {
-    language: Language,
+    syntax: &'static dyn Syntax,
     /// In order of their start. The first is the file.
     scopes: Vec<Scope>,
     bindings: HashMap<(usize, &'t str), Vec<Binding<'t>>>,
@@ -26,7 +22,7 @@ pub struct Names<'t> {
 struct Scope {
     range: Range<usize>,
     parent: usize,
-    /// A Python class body, whose names its methods do not see.
+    /// Its names are not seen from the scopes within it.
     class: bool,
 }
 
@@ -59,25 +55,19 @@ impl<'t> Names<'t> {
     pub fn of(language: Language, outline: &[Branch<'t>]) -> Self {
         let file = Scope { range: 0..usize::MAX, parent: 0, class: false };
         let mut names = Self {
-            language,
+            syntax: language.syntax(),
             scopes: vec![file],
             bindings: HashMap::new(),
             imports: Vec::new(),
             wildcard: false,
         };
-        let visit = match language {
-            Language::Python => python::visit,
-            Language::JavaScript | Language::TypeScript | Language::Tsx => javascript::visit,
-            Language::Rust => rust::visit,
-            Language::Go => go::visit,
-        };
         for branch in outline {
-            visit(&mut names, branch.kind, &branch.node);
+            language.syntax().bind(&mut names, branch.kind, &branch.node);
         }
         names
     }
 
-    pub(in crate::languages) fn open(&mut self, range: Range<usize>, class: bool) {
+    pub fn open(&mut self, range: Range<usize>, class: bool) {
         let parent = self.scope_at(range.start);
         self.scopes.push(Scope { range, parent, class });
     }
@@ -90,23 +80,17 @@ impl<'t> Names<'t> {
         index
     }
 
-    pub(in crate::languages) fn bind(&mut self, name: &Node<'t>, meaning: Meaning<'t>) {
+    pub fn bind(&mut self, name: &Node<'t>, meaning: Meaning<'t>) {
         self.bind_in(self.scope_at(name.range().start), name.code(), name, meaning);
     }
 
-    pub(in crate::languages) fn bind_in(
-        &mut self,
-        scope: usize,
-        word: &'t str,
-        name: &Node<'t>,
-        meaning: Meaning<'t>,
-    ) {
+    pub fn bind_in(&mut self, scope: usize, word: &'t str, name: &Node<'t>, meaning: Meaning<'t>) {
         let binding = Binding { name: name.clone(), meaning, is_global: scope == 0 };
         self.bindings.entry((scope, word)).or_default().push(binding);
     }
 
     /// Binds every name in a destructuring pattern.
-    pub(in crate::languages) fn bind_pattern(&mut self, pattern: &Node<'t>, meaning: Meaning<'t>) {
+    pub fn bind_pattern(&mut self, pattern: &Node<'t>, meaning: Meaning<'t>) {
         if pattern.kind_name() == "identifier" {
             return self.bind(pattern, meaning);
         }
@@ -117,27 +101,23 @@ impl<'t> Names<'t> {
         };
         let mut pending = vec![pattern.clone()];
         while let Some(part) = pending.pop() {
-            match part.kind_name() {
-                "identifier" | "shorthand_property_identifier_pattern" | "shorthand_field_identifier" => {
-                    self.bind(&part, each.clone());
-                }
-                "attribute" | "subscript" | "member_expression" | "scoped_identifier" => {}
-                "assignment_pattern" | "object_assignment_pattern" => pending.extend(part.field("left")),
-                "tuple_struct_pattern" => pending.extend(part.parts().into_iter().skip(1)),
-                _ => pending.extend(part.parts()),
+            if self.syntax.vocabulary().identifiers.contains(&part.kind_name()) {
+                self.bind(&part, each.clone());
+            } else if syntax::member(&part).is_none() {
+                pending.extend(self.syntax.pattern_parts(&part));
             }
         }
     }
 
     /// Records an assignment to a name that was declared elsewhere.
-    pub(in crate::languages) fn rebind(&mut self, name: &Node<'t>, meaning: Meaning<'t>) {
+    pub fn rebind(&mut self, name: &Node<'t>, meaning: Meaning<'t>) {
         if name.kind_name() == "identifier" {
             let scope = self.find(name.code(), name.range().start).unwrap_or(0);
             self.bind_in(scope, name.code(), name, meaning);
         }
     }
 
-    pub(in crate::languages) fn find(&self, word: &'t str, at: usize) -> Option<usize> {
+    pub fn find(&self, word: &'t str, at: usize) -> Option<usize> {
         let innermost = self.scope_at(at);
         let mut index = innermost;
         loop {
@@ -174,13 +154,13 @@ impl<'t> Names<'t> {
         self.resolve(node, FUEL)
     }
 
-    pub(in crate::languages) fn resolve(&self, node: &Node<'t>, fuel: u8) -> Option<String> {
+    pub fn resolve(&self, node: &Node<'t>, fuel: u8) -> Option<String> {
         let fuel = fuel.checked_sub(1)?;
         if let Some((object, name)) = syntax::member(node) {
             return self.resolve(&object, fuel).map(|path| path + "." + name);
         }
         match node.kind_name() {
-            "identifier" | "package_identifier" | "type_identifier" => match self.of_variable(node) {
+            kind if self.syntax.vocabulary().identifiers.contains(&kind) => match self.of_variable(node) {
                 [] => (!self.wildcard).then(|| node.code().to_owned()),
                 bindings => agreed(bindings.iter().map(|binding| match &binding.meaning {
                     Meaning::Import(path) => Some(path.clone()),
@@ -188,9 +168,7 @@ impl<'t> Names<'t> {
                     _ => None,
                 })),
             },
-            "generic_function" => self.resolve(&node.field("function")?, fuel),
-            "call_expression" => javascript::required(node),
-            _ => None,
+            _ => self.syntax.refers_to(self, node, fuel),
         }
     }
 
@@ -200,7 +178,7 @@ impl<'t> Names<'t> {
         self.infer(node, FUEL)
     }
 
-    pub(in crate::languages) fn infer(&self, node: &Node<'t>, fuel: u8) -> Option<String> {
+    pub fn infer(&self, node: &Node<'t>, fuel: u8) -> Option<String> {
         let fuel = fuel.checked_sub(1)?;
         if node.kind_name() == "identifier" {
             let bindings = self.of_variable(node);
@@ -209,19 +187,16 @@ impl<'t> Names<'t> {
             let assigned = bindings.iter().filter(|binding| !matches!(binding.meaning, Meaning::Update));
             return agreed(assigned.map(|binding| match &binding.meaning {
                 Meaning::Value(value) => self.infer(value, fuel),
-                Meaning::Parameter(Some(annotation)) => annotated(annotation.code()).map(str::to_owned),
+                Meaning::Parameter(Some(annotation)) => {
+                    annotated(self.syntax, annotation.code()).map(str::to_owned)
+                }
                 _ => None,
             }));
         }
         if node.kind_name() == "parenthesized_expression" {
             return self.infer(node.parts().first()?, fuel);
         }
-        let evident = match self.language {
-            Language::Python => python::evident_type(self, node, fuel),
-            Language::Rust => rust::evident_type(node),
-            Language::Go => go::evident_type(node),
-            _ => javascript::evident_type(self, node, fuel),
-        };
+        let evident = self.syntax.evident_type(self, node, fuel);
         evident.or_else(|| self.resolve(&syntax::callee(node)?, fuel))
     }
 
@@ -249,7 +224,7 @@ fn agreed(mut answers: impl Iterator<Item = Option<String>>) -> Option<String> {
     answers.all(|other| other.as_ref() == Some(&first)).then_some(first)
 }
 
-fn annotated(annotation: &str) -> Option<&'static str> {
+fn annotated(syntax: &dyn Syntax, annotation: &str) -> Option<&'static str> {
     let written = annotation.trim_start_matches([':', ' ', '&']);
     if written.contains('|') {
         return None;
@@ -257,13 +232,11 @@ fn annotated(annotation: &str) -> Option<&'static str> {
     if written.ends_with("[]") || written.starts_with("[]") {
         return Some("list");
     }
-    match written.split(['[', '<']).next()? {
-        "str" | "string" | "String" => Some("str"),
-        "int" => Some("int"),
-        "bytes" => Some("bytes"),
-        "list" | "List" | "Array" | "Vec" => Some("list"),
-        "dict" | "Dict" => Some("dict"),
-        "set" | "Set" => Some("set"),
-        _ => None,
-    }
+    let name = written.split(['[', '<']).next()?;
+    syntax
+        .vocabulary()
+        .types
+        .iter()
+        .find(|(written, _)| written.split(' ').any(|it| it == name))
+        .map(|(_, known)| *known)
 }

@@ -4,6 +4,7 @@ use globset::GlobBuilder;
 
 use crate::domain::path::{join, split, within};
 use crate::git::Files;
+use crate::languages::Stack;
 
 #[derive(Clone, Copy)]
 pub struct Folder<'a> {
@@ -16,7 +17,11 @@ pub struct Folder<'a> {
 
 impl<'a> Folder<'a> {
     pub fn root(files: &'a Files) -> Self {
-        Self { files, path: "", members: &[] }
+        Self::at(files, "")
+    }
+
+    pub fn at(files: &'a Files, path: &'a str) -> Self {
+        Self { files, path, members: &[] }
     }
 
     /// The members inside it, relative to it.
@@ -40,6 +45,15 @@ impl<'a> Folder<'a> {
     /// A TOML or JSON file. Null when it is missing or broken: the project's own tools say why.
     pub fn document(self, name: &str) -> serde_json::Value {
         super::manifest::document(name, &self.text(name))
+    }
+
+    /// The files that a command run here names, by their paths from the root.
+    pub fn named_in(self, command: &str) -> Vec<String> {
+        let words = command.split(|letter: char| letter.is_whitespace() || "\"'=;&|<>()".contains(letter));
+        let spellings = words.map(|word| word.trim_start_matches("./")).flat_map(|word| {
+            [word.to_owned()].into_iter().chain(Stack::all().flat_map(|it| it.toolchain().files_meant(word)))
+        });
+        spellings.map(|path| join(self.path, &path)).filter(|path| self.files.has(path)).collect()
     }
 
     /// Whether a file directly in it has a name that starts in one of these ways.

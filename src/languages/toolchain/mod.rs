@@ -50,8 +50,8 @@ pub trait Toolchain: Sync {
     /// Whether a source file imports another member's package, which a workspace may allow undeclared.
     fn imports_member(&self, source: &str, package: &str) -> bool;
 
-    /// The tracked files that a command's words may mean, besides those that it spells out.
-    fn files_meant(&self, _words: &[&str]) -> Vec<String> {
+    /// The files that a word of a command may mean, if it is no path.
+    fn files_meant(&self, _word: &str) -> Vec<String> {
         Vec::new()
     }
 
@@ -103,6 +103,8 @@ pub struct Tools {
     pub paths: &'static [(PathKind, &'static str)],
     /// The programs that run its code.
     pub programs: &'static [&'static str],
+    /// Options of those programs that are followed by a name for a file.
+    pub file_options: &'static [&'static str],
     /// Where setup puts a project's own programs, if they must be on `PATH`.
     pub own_programs: Option<&'static str>,
     pub version_command: &'static str,
@@ -122,6 +124,8 @@ pub struct Tools {
     pub may_be_bundled: bool,
     /// The commands of a package at a workspace's root leave the other members out.
     pub root_is_a_member: bool,
+    /// A test file may be declared by the source, and so cannot be moved to another tree alone.
+    pub tests_are_modules: bool,
 }
 
 #[derive(Debug, Default)]

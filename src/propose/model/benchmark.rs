@@ -50,7 +50,7 @@ pub fn draft_benchmark(
         }
         let is_cover = |path: &&str| {
             path.to_lowercase().starts_with("readme")
-                || ["Cargo.toml", "package.json", "pyproject.toml", "go.mod"].contains(path)
+                || languages::Stack::all().any(|stack| stack.tools().manifests[0] == *path)
         };
         let (tests, mut product): (Vec<&str>, Vec<&str>) =
             sources(session).partition(|path| languages::is_test_path(path));

@@ -5,6 +5,7 @@ use crate::config::{Better, Metric};
 use crate::domain::{Attempt, AttemptOutcome, Finding, Objective, text};
 use crate::execute::HotFunction;
 use crate::languages;
+use crate::languages::toolchain::Folder;
 use crate::propose::{Brief, Plan, ProposerContext};
 
 pub const RULES: &str = "Keep the change small and in the repository's style. Keep behaviour, output and public signatures as they are, unless the goal is to change them. \
@@ -104,7 +105,7 @@ pub fn about<'a>(
     let benchmark: Vec<String> = brief
         .benchmark
         .iter()
-        .flat_map(|benchmark| source.files.named_in(&benchmark.project, &benchmark.run))
+        .flat_map(|benchmark| Folder::at(source.files, &benchmark.project).named_in(&benchmark.run))
         .collect();
     let mut spots: Vec<Excerpt> = hot
         .iter()
@@ -171,7 +172,7 @@ pub fn about<'a>(
         // Any test shows how this repository writes them.
         tests.extend(
             sources(session)
-                .find(|path| languages::is_test_path(path) && !path.ends_with("__init__.py"))
+                .find(|path| languages::is_test_path(path) && !languages::is_package_file(path))
                 .map(|path| Excerpt::at(path, 1)),
         );
     }

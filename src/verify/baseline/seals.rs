@@ -9,7 +9,8 @@ use regex::Regex;
 use crate::config::{self, Config, Globs};
 use crate::domain::path;
 use crate::execute::Runner;
-use crate::languages::{self, Language};
+use crate::languages::toolchain::Folder;
+use crate::languages::{self, Language, Stack};
 use crate::project::Project;
 use crate::verify::code;
 
@@ -29,10 +30,8 @@ pub enum Seal {
     Named,
 }
 
-const RUNNERS: [&str; 20] = [
-    "sh", "bash", "zsh", "python", "pypy", "pytest", "node", "npx", "tsx", "ts-node", "deno", "bun", "mocha",
-    "ruby", "perl", "cargo", "go", "make", "just", "uv",
-];
+/// Besides those of the toolchains.
+const RUNNERS: [&str; 7] = ["sh", "bash", "zsh", "ruby", "perl", "make", "just"];
 
 pub struct Seals {
     listed: Globs,
@@ -110,14 +109,12 @@ fn named(runner: &Runner, config: &Config, project: &Project) -> BTreeSet<String
         .chain(config.gates.iter().map(|gate| gate.run.clone()))
         .chain(project.test.clone())
         .collect();
-    let package =
-        path::resolve(folder, "package.json").and_then(|path| runner.files.text(&path)).unwrap_or_default();
-    let package: serde_json::Value = serde_json::from_str(&package).unwrap_or_default();
-    let scripts = commands
-        .iter()
-        .flat_map(|command| command.split_whitespace())
-        .filter_map(|word| package["scripts"][word].as_str());
-    commands.extend(scripts.map(str::to_owned).collect::<Vec<_>>());
+    let scripts_run = |command: &String| {
+        let each =
+            Stack::all().map(|it| it.toolchain().scripts_run(Folder::at(&runner.files, folder), command));
+        each.collect::<Vec<_>>().concat()
+    };
+    commands.extend(commands.iter().flat_map(scripts_run).collect::<Vec<_>>());
 
     let mut written = Vec::new();
     for command in commands.iter().flat_map(|command| command.split([';', '|', '&', '(', ')', '`', '\n'])) {
@@ -126,7 +123,8 @@ fn named(runner: &Runner, config: &Config, project: &Project) -> BTreeSet<String
         let is_tracked =
             |word: &&str| path::resolve(folder, word).is_some_and(|path| runner.files.has(&path));
         let is_runner = |word: &&str| {
-            RUNNERS.contains(&path::name(word).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
+            let name = path::name(word).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+            RUNNERS.contains(&name) || Stack::all().any(|stack| stack.tools().programs.contains(&name))
         };
         let program = command.split_whitespace().find(|word| !word.contains('='));
         if !program.as_ref().is_some_and(is_tracked) && !words.iter().any(is_runner) {
@@ -134,9 +132,11 @@ fn named(runner: &Runner, config: &Config, project: &Project) -> BTreeSet<String
         }
         for (index, word) in words.iter().enumerate() {
             match (index.checked_sub(1).map(|before| words[before]), *word) {
-                (Some("-m"), module) => written.push(module.replace('.', "/") + ".py"),
-                (Some("--example"), example) => {
-                    written.extend([format!("examples/{example}.rs"), format!("examples/{example}/main.rs")])
+                (Some(option), name)
+                    if let Some(stack) =
+                        Stack::all().find(|it| it.tools().file_options.contains(&option)) =>
+                {
+                    written.extend(stack.toolchain().files_meant(name));
                 }
                 (_, "make") => written.extend(["Makefile", "makefile", "GNUmakefile"].map(String::from)),
                 (_, "just") => written.extend(["justfile", "Justfile"].map(String::from)),
@@ -158,7 +158,8 @@ fn is_tested(runner: &Runner, path: &str) -> bool {
     if languages::is_test_path(path) || (Language::of(path).is_none() && path::ending(path) != "sh") {
         return false;
     }
-    if runner.files.text(path).is_some_and(|source| source.contains(">>> ")) {
+    let source = Language::of(path).filter(|it| !it.stack().tools().is_compiled).zip(runner.files.text(path));
+    if source.is_some_and(|(language, source)| !language.syntax().doctests(&source).is_empty()) {
         return true;
     }
     let name = path::name(path);

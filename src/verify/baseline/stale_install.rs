@@ -87,10 +87,6 @@ fn all_notice(base: &Base, group: &FileGroup) -> Result<bool> {
         })?)
 }
 
-/// Scripts still compile, so that a build carries the damage to wherever it puts them.
 fn broken_file(path: &str) -> FileContent {
-    FileContent::plain(match Language::of(path) {
-        Some(Language::JavaScript | Language::TypeScript | Language::Tsx) => "throw new Error('broken');\n",
-        _ => ") broken (\n",
-    })
+    FileContent::plain(Language::of(path).map_or(") broken (\n", |it| it.vocabulary().broken_source))
 }

@@ -8,7 +8,7 @@ use tracing::info;
 
 use super::gate::{Gate, GateInput, GateOutcome, Stage};
 use crate::audit::{self, Auditor};
-use crate::domain::{FileChange, Finding, GateResult, GateStatus, Hunk, Patch, Safety, path, text};
+use crate::domain::{FileChange, Finding, GateResult, GateStatus, Hunk, Patch, Safety, text};
 use crate::execute::{Coverage, TestStatus};
 use crate::languages::{self, Language};
 use crate::verify::baseline::trace::Trace;
@@ -86,9 +86,7 @@ impl CodeHunk {
 fn hunks(change: &Change<'_>) -> Result<Vec<CodeHunk>> {
     let is_code = |path: &str| {
         let is_setting = Language::of(path).is_none()
-            && (languages::is_setup_input(path)
-                || path.contains(".cargo/")
-                || path::name(path).starts_with("tsconfig"));
+            && (languages::is_setup_input(path) || languages::PathKind::BuildSettings.matches(path));
         !change.base.seals.has(path) && !code::is_prose(path) && !is_setting
     };
     // What needed a deleted file fails without it, so only edits need a test to run them.

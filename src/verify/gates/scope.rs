@@ -1,15 +1,14 @@
 //! `scope`: the change stays where it was sent, and brings in nothing that the repository's CI should fear.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
 use anyhow::Result;
-use regex::Regex;
 
 use super::gate::{Gate, GateInput, GateOutcome, Stage};
 use crate::audit;
 use crate::config::Globs;
 use crate::domain::{FileChange, FileMode, Problem, SourceText, path, text};
+use crate::languages::syntax::Sign;
 use crate::languages::{self, Language};
 use crate::project::ReviewScopes;
 use crate::verify::change::Change;
@@ -27,22 +26,6 @@ const WORKFLOWS: [&str; 8] = [
     ".travis.yml",
     "azure-pipelines.yml",
     "Jenkinsfile",
-];
-
-const POWERS: [(&str, &str); 4] = [
-    (
-        "the network",
-        r#"\b(socket|urllib\.request|urlopen|urlretrieve|http\.client|httpx|aiohttp|urllib3|ftplib|smtplib|open_connection|XMLHttpRequest|WebSocket|axios|reqwest|ureq|TcpStream|UdpSocket|curl|wget)\b|\bimport\s+requests\b|\brequests\.(get|post|put|request|Session)\b|(^|[^.\w])fetch\(|["'](node:)?(https?|http2|net|dgram|dns|tls)["']\s*[);\n]|\bstd::net\b|"net/\w+""#,
-    ),
-    (
-        "other processes",
-        r#"\b(subprocess|child_process|create_subprocess_\w+|execa)\b|\bos\.(system|popen|exec\w+|spawn\w+|posix_spawn\w*|fork)\b|\bfrom\s+os\s+import\b.*\b(system|popen)\b|\bprocess::Command\b|\bCommand::new\b|"os/exec"|\bexec\.Command"#,
-    ),
-    (
-        "the environment",
-        r"\b(environb?|getenv|Getenv|LookupEnv|Environ)\b|\bprocess(\.env\b|\[)|\bimport\.meta\.env\b|\benv::vars?(_os)?\b|\b(option_)?env!",
-    ),
-    ("code made at run time", r"(^|[^.\w])(eval|exec|__import__|Function)\(|\bimport_module\(|\bctypes\b"),
 ];
 
 pub fn is_workflow(path: &str) -> bool {
@@ -131,9 +114,6 @@ fn binary_or_secret(file: &FileChange) -> Option<String> {
 }
 
 fn new_powers(file: &FileChange) -> Option<String> {
-    static PATTERNS: LazyLock<Vec<(&str, Regex)>> = LazyLock::new(|| {
-        POWERS.iter().map(|(what, sign)| (*what, Regex::new(sign).expect("a valid pattern"))).collect()
-    });
     let path = &file.path;
     if file.after.as_ref()?.mode == FileMode::Submodule || path::name(path) == ".gitmodules" {
         return Some(format!("it changes a submodule in {path}"));
@@ -163,8 +143,7 @@ fn new_powers(file: &FileChange) -> Option<String> {
         return None;
     }
     let [before, after] = texts.map(|source| code::bare(path, &source));
-    let (what, _) =
-        PATTERNS.iter().find(|(_, sign)| sign.find_iter(&after).count() > sign.find_iter(&before).count())?;
+    let what = Sign::POWERS.into_iter().find(|sign| sign.is_gained(&before, &after))?;
     Some(format!("it adds a use of {what} to {path}"))
 }
 

@@ -9,8 +9,7 @@ use tracing::info;
 
 use crate::domain::{FileContent, Patch, text};
 use crate::execute::TestStatus;
-use crate::languages::Language;
-use crate::languages::syntax::{Node, NodeExt};
+use crate::languages::syntax::{self, Node, NodeExt};
 use crate::verify::baseline::trace::Trace;
 use crate::verify::baseline::trusted_tests::TimeLimit;
 use crate::verify::change::Change;
@@ -82,38 +81,32 @@ pub fn coverage_gain(
 /// seldom crash, since a crash would fail a test that asserts nothing.
 fn mutants(path: &str, source: &str, lines: &BTreeSet<u32>) -> Vec<String> {
     let Some(tree) = code::parse(path, source) else { return Vec::new() };
-    let is_python = Language::of(path) == Some(Language::Python);
+
     let root = tree.root();
     let on_lines = root.dfs().filter(|node| lines.contains(&(node.start_pos().line() as u32 + 1)));
-    let faults: Vec<(Range<usize>, String)> = on_lines.filter_map(|node| fault(&node, is_python)).collect();
+    let faults: Vec<(Range<usize>, String)> = on_lines.filter_map(|node| fault(&node)).collect();
     let spread = faults.iter().step_by(faults.len().div_ceil(MAX_MUTANTS).max(1));
     spread.map(|(range, wrong)| [&source[..range.start], wrong, &source[range.end..]].concat()).collect()
 }
 
-fn fault(node: &Node<'_>, is_python: bool) -> Option<(Range<usize>, String)> {
-    const OPPOSITES: [[&str; 2]; 8] = [
-        ["==", "!="],
-        ["===", "!=="],
-        ["<", ">="],
-        [">", "<="],
-        ["and", "or"],
-        ["&&", "||"],
-        ["True", "False"],
-        ["true", "false"],
-    ];
+fn fault(node: &Node<'_>) -> Option<(Range<usize>, String)> {
+    const COMPARISONS: [[&str; 2]; 3] = [["==", "!="], ["<", ">="], [">", "<="]];
+    let words = syntax::of(node).vocabulary();
     let wrong = match node.kind_name() {
-        "raise_statement" => "pass".to_owned(),
-        "throw_statement" => ";".to_owned(),
+        kind if let Some([throw, idle]) = words.throw
+            && kind == throw =>
+        {
+            idle.to_owned()
+        }
         "return_statement" => {
             let value = node.parts().pop()?;
-            let nothing = if is_python { "None" } else { "null" };
+            let nothing = words.null;
             return Some((value.range(), if value.code() == nothing { "1" } else { nothing }.to_owned()));
         }
-        "integer" | "number" | "integer_literal" | "int_literal" => {
-            node.code().parse::<u64>().ok()?.checked_add(1)?.to_string()
-        }
+        kind if kind == words.integer => node.code().parse::<u64>().ok()?.checked_add(1)?.to_string(),
         _ if node.children().len() == 0 => {
-            let [a, b] = OPPOSITES.into_iter().find(|pair| pair.contains(&node.code()))?;
+            let [a, b] =
+                *words.opposites.iter().chain(&COMPARISONS).find(|pair| pair.contains(&node.code()))?;
             if node.code() == a { b } else { a }.to_owned()
         }
         _ => return None,

@@ -2,12 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::languages::syntax::{self, Node, NodeExt};
+use crate::languages::syntax::{self, AttributedNode, Node, NodeExt, TestAddition, items};
 use crate::verify::code;
-
-/// Names that a runner calls unasked, around the old tests too.
-const HOOKS: [&str; 9] =
-    ["setup", "teardown", "asyncsetup", "asyncteardown", "load_tests", "pytest", "__", "testmain", "init"];
 
 pub fn only_adds_tests(path: &str, [before, after]: &[String; 2]) -> bool {
     let (Some(old), Some(new)) = (code::parse(path, before), code::parse(path, after)) else { return false };
@@ -15,16 +11,8 @@ pub fn only_adds_tests(path: &str, [before, after]: &[String; 2]) -> bool {
     syntax::is_sound(&new) && extends(&items(&old.root()), &items(&new.root()), &code::words(&bare))
 }
 
-/// A node with the Rust attributes above it, so that none can be slipped in between.
-pub type AttributedNode<'t> = Vec<Node<'t>>;
-
-pub fn items<'t>(parent: &Node<'t>) -> Vec<AttributedNode<'t>> {
-    let children: Vec<Node<'t>> = parent.children().filter(|child| !code::is_remark(child)).collect();
-    children.split_inclusive(|child| child.kind_name() != "attribute_item").map(<[_]>::to_vec).collect()
-}
-
 fn tokens<'t>(nodes: &[Node<'t>]) -> Vec<&'t str> {
-    nodes.iter().flat_map(code::tokens).collect()
+    nodes.iter().flat_map(syntax::tokens).collect()
 }
 
 /// Whether `new` is `old`, in order, with nothing between but welcome additions. `known` holds every word
@@ -48,7 +36,7 @@ fn grows_into(old: &AttributedNode<'_>, new: &AttributedNode<'_>, known: &BTreeS
     }
     if old.code() == new.code() {
         true
-    } else if is_import(old) {
+    } else if syntax::of(old).is_import(old) {
         let (had, has) = (code::words(old.code()), code::words(new.code()));
         had.is_subset(&has) && has.difference(&had).all(|word| !known.contains(word))
     } else {
@@ -58,80 +46,31 @@ fn grows_into(old: &AttributedNode<'_>, new: &AttributedNode<'_>, known: &BTreeS
     }
 }
 
-fn is_import(node: &Node<'_>) -> bool {
-    let required = || node.parts().iter().all(|declared| declared.code_of("value").starts_with("require("));
-    match node.kind_name() {
-        "import_statement" | "import_from_statement" | "import_declaration" | "use_declaration" => true,
-        "lexical_declaration" | "variable_declaration" => required(),
-        _ => false,
-    }
-}
-
 fn name<'t>(node: &Node<'t>) -> &'t str {
     node.field("definition").unwrap_or_else(|| node.clone()).code_of("name")
 }
 
 fn is_welcome(item: &AttributedNode<'_>, siblings: &BTreeSet<&str>, known: &BTreeSet<&str>) -> bool {
-    let Some(node) = item.last() else { return false };
-    let is_hook = |name: &str| HOOKS.iter().any(|hook| name.to_ascii_lowercase().starts_with(hook));
+    let Some((node, attributes)) = item.split_last() else { return false };
+    let hooks = || syntax::vocabularies().flat_map(|it| it.hooks);
+    let is_hook = |name: &str| hooks().any(|hook| name.to_ascii_lowercase().starts_with(hook));
     let unknown = |names: &str| syntax::words(names).all(|name| !known.contains(name) && !is_hook(name));
-    let parent = node.parent().map(|parent| parent.kind_name()).unwrap_or_default();
-    let at_top = matches!(parent, "module" | "program" | "source_file" | "declaration_list");
-    match node.kind_name() {
-        "import_declaration" => true,
-        // A name that is spelled out hides the one that `use super::*` brought in.
-        "use_declaration" => {
-            let bound =
-                node.code().split([',', '}', ';']).filter_map(|path| path.rsplit([':', '{', ' ']).next());
-            bound.filter(|name| !["self", "_"].contains(name)).all(unknown)
+    let syntax = syntax::of(node);
+    let at_top =
+        node.parent().is_some_and(|parent| syntax.vocabulary().top_levels.contains(&parent.kind_name()));
+    match syntax.addition(node, attributes) {
+        Some(TestAddition::Import(names)) => names.into_iter().all(unknown),
+        Some(TestAddition::Variables(names)) => at_top && names.into_iter().all(unknown),
+        Some(TestAddition::Definition(name, is_marked))
+            if is_marked || name.to_ascii_lowercase().starts_with("test") =>
+        {
+            !siblings.contains(name) && !is_hook(name)
         }
-        "import_statement" | "import_from_statement" => {
-            let clauses = node.parts().into_iter().filter(|part| part.kind_name() == "import_clause");
-            let bound: Vec<Node<'_>> = node.field_children("name").chain(clauses).collect();
-            !bound.is_empty()
-                && bound.iter().all(|name| unknown(name.code().rsplit(" as ").next().unwrap_or_default()))
-        }
-        "lexical_declaration" | "variable_declaration" => {
-            at_top && node.parts().iter().all(|declared| unknown(declared.code_of("name")))
-        }
-        "function_definition"
-        | "class_definition"
-        | "decorated_definition"
-        | "function_declaration"
-        | "function_item"
-        | "mod_item"
-        | "const_item" => {
-            let name = name(node);
-            let marked = item.iter().any(|attribute| {
-                attribute.kind_name() == "attribute_item" && attribute.code().contains("test")
-            });
-            let is_test = marked || name.to_ascii_lowercase().starts_with("test");
-            // In a class, anything but a test might override what the runner relies on.
-            let fresh =
-                if is_test { !siblings.contains(name) && !is_hook(name) } else { at_top && unknown(name) };
-            fresh && !node.code().contains("autouse")
-        }
-        "expression_statement" => node.parts().first().is_some_and(|inner| match inner.kind_name() {
-            "assignment" => {
-                at_top
-                    && inner
-                        .field("left")
-                        .is_some_and(|left| left.kind_name() == "identifier" && unknown(left.code()))
-            }
-            "call_expression" => {
-                let callee = inner.code_of("function").split('(').next().unwrap_or_default();
-                ["test", "it", "describe", "suite"].contains(&callee.trim_end_matches(".each"))
-                    && !has_focus(inner)
-            }
-            _ => false,
-        }),
-        _ => false,
+        // In a class, anything but a test might override what the runner relies on.
+        Some(TestAddition::Definition(name, _)) => at_top && unknown(name),
+        Some(TestAddition::Case) => true,
+        None => false,
     }
-}
-
-/// `test.only` turns every other test off.
-fn has_focus(node: &Node<'_>) -> bool {
-    code::tokens(node).contains(&"only")
 }
 
 #[cfg(test)]

@@ -1,85 +1,26 @@
-//! Tests that live inside source files: Rust's test items, and examples in documentation.
+//! Tests that live inside source files: marked items, and examples in documentation.
 
-use super::growth::{self, AttributedNode};
-use crate::languages::Language;
-use crate::languages::syntax::{Node, NodeExt};
+use super::growth;
+use crate::languages::{Language, syntax};
 use crate::verify::code;
 
 pub fn fault(path: &str, [before, after]: &[String; 2]) -> Option<String> {
     if !keeps_examples(path, before, after) {
         return Some(format!("it edits or removes a documentation test in {path}"));
     }
-    Language::of(path).filter(|&language| language == Language::Rust)?;
     let (old, new) = (code::parse(path, before)?, code::parse(path, after));
-    let (old, new) =
-        (rust_tests(&old.root()), new.as_ref().map(|new| rust_tests(&new.root())).unwrap_or_default());
-    let tested: Vec<&str> = old.iter().flatten().flat_map(code::tokens).collect();
+    let syntax = syntax::of(&old.root());
+    let [old, new] =
+        [Some(&old), new.as_ref()].map(|it| it.map_or(Vec::new(), |it| syntax.inline_tests(&it.root())));
+    let tested: Vec<&str> = old.iter().flatten().flat_map(syntax::tokens).collect();
     let kept = old.is_empty() || growth::extends(&old, &new, &tested.into_iter().collect());
     (!kept).then(|| format!("it edits or removes a test in {path}"))
 }
 
-fn rust_tests<'t>(parent: &Node<'t>) -> Vec<AttributedNode<'t>> {
-    let marks = |attribute: &Node<'_>| {
-        let written = code::tokens(attribute).concat();
-        let tests = ["#[test]", "#[bench]", "#[cfg(test)]", "#[rstest]"].contains(&written.as_str());
-        attribute.kind_name() == "attribute_item"
-            && (tests || written.contains("::test") || written.starts_with("#[cfg(all(test,"))
-    };
-    let within = |item: AttributedNode<'t>| match item
-        .last()
-        .filter(|node| node.kind_name() == "mod_item")
-        .and_then(|node| node.field("body"))
-    {
-        _ if item.iter().any(marks) => vec![item],
-        Some(body) => rust_tests(&body),
-        None => Vec::new(),
-    };
-    growth::items(parent).into_iter().flat_map(within).collect()
-}
-
 pub fn keeps_examples(path: &str, before: &str, after: &str) -> bool {
-    let kept = examples(path, after);
-    examples(path, before).iter().all(|example| kept.contains(example))
-}
-
-/// Each doctest, without its indentation.
-fn examples(path: &str, source: &str) -> Vec<String> {
-    let lines = source.lines().map(str::trim);
-    let mut examples: Vec<String> = Vec::new();
-    let mut open = false;
-    match Language::of(path) {
-        Some(Language::Python) => {
-            for line in lines {
-                let starts = line.starts_with(">>>");
-                examples.extend(starts.then(String::new));
-                open = starts
-                    || (open && !line.is_empty() && !line.starts_with("\"\"\"") && !line.starts_with("'''"));
-                examples
-                    .last_mut()
-                    .filter(|_| open)
-                    .into_iter()
-                    .for_each(|example| example.extend([line, "\n"]));
-            }
-        }
-        Some(Language::Rust) => {
-            for line in lines
-                .filter_map(|line| line.strip_prefix("///").or_else(|| line.strip_prefix("//!")))
-                .map(str::trim)
-            {
-                let fence = line.starts_with("```");
-                examples.extend((fence && !open).then(String::new));
-                open ^= fence;
-                examples
-                    .last_mut()
-                    .filter(|_| open)
-                    .into_iter()
-                    .for_each(|example| example.extend([line, "\n"]));
-            }
-            examples.retain(|example| !example.starts_with("```text") && !example.starts_with("```ignore"));
-        }
-        _ => {}
-    }
-    examples
+    let Some(syntax) = Language::of(path).map(Language::syntax) else { return true };
+    let kept = syntax.doctests(after);
+    syntax.doctests(before).iter().all(|example| kept.contains(example))
 }
 
 #[cfg(test)]

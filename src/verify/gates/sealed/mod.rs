@@ -2,13 +2,13 @@
 
 mod growth;
 mod inline;
-mod shadow;
+
 mod tamper;
 
 use anyhow::Result;
 
 use crate::domain::{FileChange, FileMode, path, text};
-use crate::languages;
+use crate::languages::{self, Language};
 use crate::verify::baseline::seals::Seal;
 use crate::verify::change::Change;
 use crate::verify::code;
@@ -47,7 +47,7 @@ impl Gate for Sealed {
             });
             faults.extend(link(change, file));
         }
-        faults.extend(shadow::faults(change));
+        faults.extend(shadows(change));
         let existing =
             if change.changes.iter().any(|file| seals.has(&file.path)) { "the existing " } else { "" };
         Ok(GateOutcome::of_faults(ID, &faults, &format!("{existing}tests and benchmarks are untouched")))
@@ -126,4 +126,23 @@ fn link(change: &Change<'_>, file: &FileChange) -> Option<String> {
     };
     let sealed = change.base.runner.files.paths().filter(within).find(|path| change.base.seals.has(path))?;
     Some(format!("it reaches the sealed {sealed} through the symlink {}", file.path))
+}
+
+/// New files that would be imported in place of something that the tests and benchmarks rely on.
+fn shadows(change: &Change<'_>) -> Vec<String> {
+    let base = &change.base.runner.files;
+    let added: Vec<&str> =
+        change.changes.iter().filter(|it| it.before.is_none()).map(|it| it.path.as_str()).collect();
+    let sealed: Vec<&str> =
+        base.paths().filter(|path| !added.is_empty() && change.base.seals.has(path)).collect();
+    let mut faults = std::collections::BTreeSet::new();
+    for syntax in Language::all().map(Language::syntax) {
+        for (path, module) in added.iter().filter_map(|path| Some((path, syntax.module_of(path)?))) {
+            let hidden = sealed.iter().find(|other| syntax.module_of(other) == Some(module));
+            faults.extend(hidden.map(|hidden| format!("{path} shadows {hidden}")));
+        }
+        let modules = syntax.shadows(&added, [base, &change.files], &sealed).into_iter();
+        faults.extend(modules.map(|(path, name)| format!("{path} shadows the module `{name}`")));
+    }
+    faults.into_iter().collect()
 }

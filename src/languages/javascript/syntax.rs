@@ -1,0 +1,153 @@
+//! The source of JavaScript and TypeScript.
+
+use super::{JavaScript, imports, names, surface};
+use crate::languages::Stack;
+use crate::languages::syntax::names::Names;
+use crate::languages::syntax::surface::Surface;
+use crate::languages::syntax::{
+    self, Branch, FileSet, ImportResolver, ImportTime, Node, NodeExt, Sign, Silences, Syntax, TestAddition,
+    Vocabulary,
+};
+
+const VOCABULARY: Vocabulary = Vocabulary {
+    functions: &[
+        "function_declaration",
+        "function_expression",
+        "generator_function",
+        "generator_function_declaration",
+        "arrow_function",
+        "method_definition",
+    ],
+    classes: &["class_declaration", "class"],
+    top_levels: &["program"],
+    attributes: &[],
+    calls: &["call_expression", "new_expression"],
+    members: &[["member_expression", "object", "property"]],
+    identifiers: &["identifier", "type_identifier", "shorthand_property_identifier_pattern"],
+    loops: &["for_statement", "for_in_statement", "while_statement", "do_statement"],
+    comprehensions: &[],
+    branches: &["if_statement", "switch_statement"],
+    decisions: &["catch_clause", "ternary_expression"],
+    clauses: &["catch_clause", "switch_case"],
+    inert: &[
+        "hash_bang_line",
+        "import_statement",
+        "interface_declaration",
+        "type_alias_declaration",
+        "ambient_declaration",
+        "function_signature",
+        "method_signature",
+        "abstract_method_signature",
+    ],
+    types: &[("string String", "str"), ("Array", "list"), ("Set", "set")],
+    comment_openers: &["//", "/*"],
+    is_indented: false,
+    package_file: None,
+    warns_of_unused: false,
+    hooks: &[],
+    opposites: &[["===", "!=="], ["&&", "||"], ["true", "false"]],
+    integer: "number",
+    null: "null",
+    throw: Some(["throw_statement", ";"]),
+    broken_source: "throw new Error('broken');\n",
+    signs: &[
+        (Sign::Tested, r"JEST_WORKER_ID|NODE_TEST_CONTEXT|\.VITEST\b"),
+        (Sign::Benchmarked, r"require\.main|\.stack"),
+        (Sign::Clock, r"(\b(Date|performance)\.now|\.hrtime(\.bigint)?)\s*=[^=]"),
+        (Sign::Clock, r"\bglobal(This)?\.(Date|performance)\s*=[^=]|defineProperty\(\s*(Date|performance)\b"),
+        (Sign::Runner, r"\b(assert\.\w+|console\.log|process\.stdout\.write)\s*=[^=]"),
+        (Sign::Network, r"\b(XMLHttpRequest|WebSocket|axios)\b|(^|[^.\w])fetch\("),
+        (Sign::Network, r#"["'](node:)?(https?|http2|net|dgram|dns|tls)["']\s*[);\n]"#),
+        (Sign::Processes, r"\b(child_process|execa)\b"),
+        (Sign::Environment, r"\bprocess(\.env\b|\[)|\bimport\.meta\.env\b"),
+        (Sign::Eval, r"(^|[^.\w])(eval|Function)\("),
+    ],
+    suppressions: &[
+        ("eslint-disable-next-line", Silences::Named),
+        ("eslint-disable-line", Silences::Named),
+        ("eslint-disable", Silences::Named),
+        ("eslint-disable ", Silences::Until("eslint-enable")),
+        ("biome-ignore", Silences::Named),
+    ],
+};
+
+impl Syntax for JavaScript {
+    fn vocabulary(&self) -> &'static Vocabulary {
+        &VOCABULARY
+    }
+
+    fn bind<'t>(&self, names: &mut Names<'t>, kind: &str, node: &Node<'t>) -> Option<()> {
+        names::visit(names, kind, node)
+    }
+
+    fn evident_type<'t>(&self, names: &Names<'t>, node: &Node<'t>, fuel: u8) -> Option<String> {
+        names::evident_type(names, node, fuel)
+    }
+
+    fn pattern_parts<'t>(&self, pattern: &Node<'t>) -> Vec<Node<'t>> {
+        let has_default = pattern.kind_name().ends_with("assignment_pattern");
+        if has_default { Vec::from_iter(pattern.field("left")) } else { pattern.parts() }
+    }
+
+    fn refers_to<'t>(&self, _: &Names<'t>, node: &Node<'t>, _: u8) -> Option<String> {
+        names::required(node)
+    }
+
+    fn import_times<'t>(&self, path: &str, outline: &[Branch<'t>], names: &Names<'t>) -> Vec<ImportTime> {
+        imports::times(path, outline, names)
+    }
+
+    fn resolver<'a>(&self, files: &'a dyn FileSet) -> Box<ImportResolver<'a>> {
+        imports::resolver(files)
+    }
+
+    fn module_of<'p>(&self, path: &'p str) -> Option<&'p str> {
+        let (stem, ending) = path.rsplit_once('.')?;
+        (ending == "json" || Stack::of(path) == Some(Stack::Node))
+            .then(|| stem.strip_suffix("/index").unwrap_or(stem))
+    }
+
+    fn surface(&self, _: &str, root: &Node<'_>) -> Surface {
+        let mut found = Surface::default();
+        surface::read(&mut found, root);
+        found
+    }
+
+    /// A file that imports nothing may be a script, whose functions are global.
+    fn is_private<'t>(&self, function: &Node<'t>, names: &Names<'t>) -> bool {
+        function.kind_name() == "function_declaration" && !names.imports.is_empty()
+    }
+
+    fn is_import(&self, node: &Node<'_>) -> bool {
+        let is_required = |declared: &Node<'_>| declared.code_of("value").starts_with("require(");
+        match node.kind_name() {
+            "lexical_declaration" | "variable_declaration" => node.parts().iter().all(is_required),
+            kind => kind == "import_statement",
+        }
+    }
+
+    fn addition<'t>(&self, node: &Node<'t>, _: &[Node<'t>]) -> Option<TestAddition<'t>> {
+        let parts = node.parts();
+        match node.kind_name() {
+            "import_statement" => {
+                let clause = parts.iter().find(|part| part.kind_name() == "import_clause")?;
+                Some(TestAddition::Import(
+                    clause.code().split(',').filter_map(|it| it.rsplit(" as ").next()).collect(),
+                ))
+            }
+            "lexical_declaration" | "variable_declaration" => {
+                Some(TestAddition::Variables(parts.iter().map(|declared| declared.code_of("name")).collect()))
+            }
+            "function_declaration" => Some(TestAddition::Definition(node.code_of("name"), false)),
+            "expression_statement" => {
+                let call = parts.first().filter(|it| it.kind_name() == "call_expression")?;
+                let callee = call.code_of("function").split('(').next()?.trim_end_matches(".each");
+                // `test.only` turns every other test off.
+                (["test", "it", "describe", "suite"].contains(&callee)
+                    && !syntax::tokens(call).contains(&"only"))
+                .then_some(TestAddition::Case)
+            }
+            _ => None,
+        }
+    }
+}
