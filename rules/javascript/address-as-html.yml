@@ -6,6 +6,12 @@ words: [innerHTML]
 rule: {pattern: $NODE.$PROPERTY = $TEXT}
 constraints: {PROPERTY: {regex: ^innerHTML$}}
 checks: ['like TEXT location\.(hash|search|href)|[pP]arams\.get\(|document\.(URL|referrer)', 'not like TEXT (?i)escape|sanit|encode']
-fix: {safety: risky, title: show text from the address as text, checks: [not like TEXT <], edits: {PROPERTY: textContent}}
+fix:
+  safety: risky
+  title: show text from the address as text
+  changes: Tags and entities in this text are now shown as they are written.
+  topic: 'html|markup|tag|trusted'
+  checks: ['not like TEXT <']
+  edits: {PROPERTY: textContent}
 bad: [["title.innerHTML = location.hash", "title.textContent = location.hash"]]
 good: ["title.innerHTML = '<b>hi</b>'"]

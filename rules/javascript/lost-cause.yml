@@ -6,6 +6,13 @@ aka: [preserve-caught-error]
 calls: [Error, TypeError, RangeError]
 rule: {pattern: new $F($MESSAGE), inside: {kind: throw_statement}}
 checks: [pass-cause]
-fix: {safety: risky, title: keep the original error as the cause, since: "16.9", edits: {ARGUMENT: "{ cause: $ERROR }"}}
+fix:
+  safety: risky
+  title: keep the original error as the cause
+  changes: The new error has a `cause`, which loggers print with it.
+  topic: 'cause|hide|leak|secret|sensitive'
+  unless: ['\.cause\b']
+  since: '16.9'
+  edits: {ARGUMENT: '{ cause: $ERROR }'}
 bad: [["try { go() } catch (e) { throw new Error('failed') }", "try { go() } catch (e) { throw new Error('failed', { cause: e }) }"]]
 good: ["try { go() } catch (e) { throw e }"]

@@ -7,8 +7,16 @@ words: [.match(, .exec(]
 rule:
   any: [{pattern: $TEXT.match($PATTERN)}, {pattern: $PATTERN.exec($TEXT)}]
   inside: {any: [{kind: unary_expression, regex: '^!'}, {kind: parenthesized_expression, inside: {kind: if_statement}}]}
-types: {PATTERN: [RegExp]}
-checks: ['not like PATTERN /[a-z]*[gy][a-z]*$|^new .*,', 'not file-like MATCH RegExp\.\$']
+checks: [is PATTERN regex, may-test, 'not file-like MATCH RegExp\.\$']
 fix: {safety: risky, title: test patterns without building matches, edits: {MATCH: $PATTERN.test($TEXT)}}
-bad: [["if (s.match(/^a/)) go()", "if (/^a/.test(s)) go()"]]
-good: ["const found = s.match(/^a/)", "if (s.match(/a/g)) go()"]
+bad:
+  - ["if (String(s).match(/^a/)) go()", "if (/^a/.test(String(s))) go()"]
+  - ["if (!/^a/.exec(s)) go()", "if (!/^a/.test(s)) go()"]
+good: ["const found = s.match(/^a/)", "if (String(s).match(/a/g)) go()", "if (s.match(/^u/)) go()"]
+programs: |
+  const pattern = «/^[au]/¦/a/g¦/a/y¦new RegExp('a')¦new RegExp(/a/g)¦new RegExp('a', 'g')»
+  /** @param {string} text */
+  function f(text, anything) {
+    return !«text.match(pattern)¦anything.match(pattern)¦pattern.exec(anything)¦note(text).match(note(pattern))¦text.trim().match(/a/)»
+  }
+  show(f, 'a', undefined), show(f, 'a', 'a'), show(f, 'b', { match: () => true })

@@ -8,6 +8,15 @@ rule:
   regex: '^rejectUnauthorized:\s*false$'
   has: {field: value, pattern: $VALUE}
   not: {inside: {stopBy: end, any: [{kind: if_statement}, {kind: ternary_expression}, {kind: object, regex: requestCert}]}}
-fix: {safety: risky, title: check TLS certificates, edits: {VALUE: "true"}}
-bad: [["new Agent({ rejectUnauthorized: false })", "new Agent({ rejectUnauthorized: true })"]]
+fix:
+  safety: risky
+  title: check TLS certificates
+  changes: Connections now fail where the certificate is self-signed, expired, from a private authority or for another name.
+  topic: 'cert|\bca\b|ssl|tls|signed|verif|trust|secure|proxy|internal|local'
+  checks:
+    - 'not file-like MATCH (?i)localhost|127\.0\.0\.1|\b(10|192\.168)\.\d+\.|self.?signed|insecure_|unverified|fingerprint|getPeerCertificate|\.authorized\b'
+  edits: {VALUE: 'true'}
+bad:
+  - ["new Agent({ rejectUnauthorized: false })", "new Agent({ rejectUnauthorized: true })"]
+  - ["// The printer has a self-made certificate.\nnew Agent({ rejectUnauthorized: false })"]
 good: ["if (insecure) agent = new Agent({ rejectUnauthorized: false })"]

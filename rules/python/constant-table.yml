@@ -16,3 +16,12 @@ good:
   - "def f():\n    items = [1, 2, 3]\n    return items"
   - "def f(k):\n    items = [1, 2, k]\n    return items[0]"
   - "def f(k):\n    rows = [[], [], []]\n    rows[k].append(1)"
+programs: |
+  import sys
+  def f(k):
+      «table¦kept = table» = «{0: 'a', 1: 'b', 2: 'c'}¦[3, 1, 2]¦[len(sys.argv), 1, 2]¦[set(), set(), set()]¦[[], [], []]»
+      «pass¦table[0] = k¦table[1], _ = k, 0¦del table[0]¦table[0].add(k)¦table.pop(0)¦kept.pop(0)¦note(table).clear()¦locals()['table'].pop(0)¦for table[1] in [k]: pass»
+      return «table[k]¦k in table¦[it for it in table]¦len(table)», str(table[0])
+  for k in 2, 1, 0:
+      show(f, k)
+      sys.argv.append('x')

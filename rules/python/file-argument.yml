@@ -9,3 +9,12 @@ names: {OPEN: [open, io.open, codecs.open, gzip.open]}
 fix: {safety: risky, title: close files after use, checks: [with-file]}
 bad: [["import json\ndata = json.load(open(path))", "import json\nwith open(path) as f:\n    data = json.load(f)"]]
 good: ["import json\njson.load(stream)"]
+programs: |
+  import json
+  PATH = scratch('[1, 2]')
+  def load():
+      return json.loads(__import__('pathlib').Path(PATH).read_text() or '0')
+  def g(«data¦f»=[3]):
+      «json.dump(data, open(PATH, 'w'))¦json.dump(load(), open(PATH, 'w'))¦note(json.load(open(PATH)))¦data = json.load(open(PATH)); note(data)¦data = json.load(open(PATH))[0]¦note(load()), json.dump(5, open(PATH, 'w'))¦return json.load(open(PATH))»
+      return load()«¦, f¦, sorted(locals())»
+  show(g)

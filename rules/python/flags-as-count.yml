@@ -10,7 +10,13 @@ rule:
     - {pattern: "$F($PATTERN, $TEXT, $FLAGS)", regex: '^[\w.]*split\('}
 constraints:
   FLAGS: {regex: '^re\.(A|I|L|M|S|U|X|ASCII|IGNORECASE|LOCALE|MULTILINE|DOTALL|UNICODE|VERBOSE)\b'}
-fix: {safety: risky, title: pass a regular expression's flags as flags, since: "2.7", edits: {FLAGS: flags=$FLAGS}}
+fix:
+  safety: risky
+  title: pass a regular expression's flags as flags
+  changes: The flag now applies, and the number of substitutions or splits is no longer limited.
+  topic: 'count|at most|limit|maxsplit'
+  since: '2.7'
+  edits: {FLAGS: 'flags=$FLAGS'}
 bad:
   - ["import re\nre.sub('a', 'b', text, re.I | re.M)", "import re\nre.sub('a', 'b', text, flags=re.I | re.M)"]
   - ["import re\nre.split('a', text, re.DOTALL)", "import re\nre.split('a', text, flags=re.DOTALL)"]

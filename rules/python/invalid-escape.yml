@@ -13,3 +13,7 @@ bad:
   - ['row = "\d\t\\d"', 'row = "\\d\t\\d"']
   - ['name = u"\w"', 'name = u"\\w"']
 good: ['digits = r"\d"', 'text = "\n\x41\101\N{DASH}\u00e9\\d\""', "text = 'a\\\nb'", 'text = f"{x}\n"']
+programs: |
+  def f(x):
+      return «¦f¦b¦u¦F»"«\d¦\.¦\ ¦\8¦\{x}¦\N{DASH}\d¦\é»«¦\n¦\\¦\"¦\x41¦\u00e9»{x«¦:\t<3¦:\x2e^5¦!r¦:\N{BULLET}>3»}«¦\w¦\{{¦\\w»"
+  show(f, 'a')

@@ -1,7 +1,7 @@
 dimension: observability
-severity: medium
+severity: low
 message: This exception replaces `$ERROR` without naming it as the cause
-why: Raised without `from`, the new exception has no `__cause__`, and its traceback says "another exception occurred", as if the handler itself had a bug. `raise ... from` records the original error as the cause.
+why: Python shows both errors already, but says "another exception occurred", as if the handler itself had a bug. `raise ... from` records the first as the cause.
 aka: [B904, raise-missing-from, W0707]
 since: "3.0"
 rule:
@@ -14,7 +14,13 @@ rule:
     has: {kind: as_pattern, has: {field: alias, pattern: $ERROR}}
 # An exception that is handed the original has kept it.
 checks: [not passes ERROR]
-fix: {safety: safe, title: keep the original error as the cause, checks: [chain-cause]}
+fix:
+  safety: risky
+  title: keep the original error as the cause
+  changes: The new exception's `__cause__` is set, and its traceback calls the first error the direct cause.
+  topic: 'cause|chain|context|hide'
+  unless: ['\.__cause__\b']
+  checks: [chain-cause]
 bad:
   - - "try:\n    parse()\nexcept ValueError as e:\n    raise Malformed(str(e))"
     - "try:\n    parse()\nexcept ValueError as e:\n    raise Malformed(str(e)) from e"

@@ -14,3 +14,16 @@ bad:
   - - "import re\nWORD = re.compile('w')\ndef has(text):\n    return re.search(WORD, text)"
     - "import re\nWORD = re.compile('w')\ndef has(text):\n    return WORD.search(text)"
 good: ["import re\nre.match('a', text)", "import re\ndef f(text):\n    return re.sub('a', 'b', text, 1)"]
+programs: |
+  «import re¦import re, sys»
+  WORD = re.compile('a')
+  def f(text, rule):
+      «pass¦import re»
+      try:
+          «pass¦re.match('(', text)»
+      except re.error:
+          note('refused')
+      return re.«findall(¦split(¦sub(»«'a'¦rule¦WORD¦sys.argv[-1]¦note('A')», «text¦'b', text¦note(text)»«¦, re.I¦, flags=re.I¦, 1¦, flags=note(2)»)
+  for rule in 'a', 'b', '[', re.compile('A'):
+      show(f, 'aAba', rule)
+      __import__('sys').argv.append('b')

@@ -14,3 +14,12 @@ bad:
   - ["def load(path):\n    data = open(path).read()  # all of it\n    return data", "def load(path):\n    with open(path) as f:\n        data = f.read()  # all of it\n    return data"]
   - ["text = cached or open(path).read()"]
 good: ["with open(path) as f:\n    f.read()", "from archive import open\nopen(path).read()"]
+programs: |
+  import json
+  PATH = scratch('[1, 2]')
+  def load():
+      return json.loads(__import__('pathlib').Path(PATH).read_text() or '0')
+  def g(«data¦f»=[3]):
+      «return open(PATH).read().split()¦open(PATH, 'w').write('7')¦note(load()), open(PATH, 'w').write('7')¦data = data or open(PATH + 'x').read()¦open(PATH, 'w').write(str(load()))¦open(PATH, 'w').write('7') ; note(load())¦if not data: open(PATH, 'w').write('7')»
+      return load()«¦, f¦, sorted(locals())»
+  show(g)

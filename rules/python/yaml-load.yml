@@ -10,7 +10,16 @@ rule:
 constraints:
   DATA: {not: {any: [{kind: list_splat}, {kind: dictionary_splat}]}}
 names: {LOADER: [yaml.Loader, yaml.CLoader, yaml.UnsafeLoader, yaml.CUnsafeLoader]}
-fix: {safety: risky, title: load YAML without running code, edits: {MATCH: "{{yaml.safe_load}}($DATA)"}}
+fix:
+  safety: risky
+  title: load YAML without running code
+  changes: A document with a Python tag, such as `!!python/tuple`, or with a tag of your own, now raises `ConstructorError`.
+  topic: '\btags?\b|tuple|object|trusted|safe_load|constructor'
+  unless:
+    - 'yaml\.dump(_all)?\(|from yaml import [^\n]*\bdump\b'
+    - '!!python/|add_(multi_)?constructor|add_implicit_resolver|YAMLObject'
+  checks: ['not file-like MATCH \bDumper\b|(?s:import yaml as .*\.dump\()']
+  edits: {MATCH: '{{yaml.safe_load}}($DATA)'}
 bad:
   - ["import yaml\nyaml.load(f)", "import yaml\nyaml.safe_load(f)"]
   - ["import yaml as y\ny.load(f, Loader=y.Loader)", "import yaml as y\ny.safe_load(f)"]

@@ -9,6 +9,11 @@ rule:
   has: {any: [{pattern: "$OUT.$METHOD($DATA)?"}, {pattern: $OUT.$METHOD($DATA).unwrap()}]}
 constraints: {METHOD: {regex: ^write$}, DATA: {regex: '^b"|\.as_bytes\(\)$'}}
 checks: ['file-like MATCH io::(prelude|Write|\{[^;]*\bWrite\b)']
-fix: {safety: risky, title: write all of the data, edits: {METHOD: write_all}}
+fix:
+  safety: risky
+  title: write all of the data
+  changes: The call now goes on until all is written, and fails where the rest does not fit.
+  topic: 'partial|truncat|block|short|fit|best.effort'
+  edits: {METHOD: write_all}
 bad: [["use std::io::Write;\nfn f() { out.write(s.as_bytes())?; }", "use std::io::Write;\nfn f() { out.write_all(s.as_bytes())?; }"]]
 good: ["use std::io::Write;\nfn f() { let n = out.write(b\"a\")?; }"]

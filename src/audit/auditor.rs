@@ -10,6 +10,7 @@ use super::facts::Facts;
 use super::graph::Module;
 use super::record::FileRecord;
 use super::resolver::Resolver;
+use super::checks::reliance::Reliance;
 use super::rule::{BUILT_IN, Rule, RuleExample};
 use super::scan::{self, SourceFile};
 use super::versions::Versions;
@@ -23,6 +24,7 @@ pub struct Auditor {
     pub(super) config: Config,
     versions: Versions,
     own: Vec<Rule>,
+    pub(super) reliance: Reliance,
     pub(super) cache: Option<PathBuf>,
     pub(super) cancel: Cancel,
     pub(super) imported: Vec<Finding>,
@@ -33,7 +35,7 @@ impl Auditor {
     /// `source` gives the repository's own rules and the language versions that it supports.
     pub fn new(config: &Config, source: &Source) -> Result<Self> {
         let (versions, own) = (Versions::of(source), own_rules::load(source)?);
-        let auditor = Self { config: config.clone(), versions, own, ..Self::default() };
+        let auditor = Self { config: config.clone(), versions, own, reliance: Reliance::of(source), ..Self::default() };
         for disabled in &config.audit.disable {
             let family = disabled.name().split_once('/').map(|(family, _)| format!("{family}/"));
             let is_imported =
@@ -90,6 +92,11 @@ impl Auditor {
         text::fingerprint(own.chain([format!("{build:?} {:?}", self.versions)]))
     }
 
+    /// What callers will notice of a built-in rule's fix, if it changes behaviour on purpose.
+    pub fn behaviour_change(rule: &str) -> Option<&'static str> {
+        super::rule::built_in(rule)?.spec.fix.as_ref()?.changes.as_deref()
+    }
+
     /// Whether the config lets it be reported.
     pub fn is_allowed(&self, finding: &Finding) -> bool {
         !self.config.ignore.matches(&finding.path)
@@ -121,6 +128,7 @@ impl Auditor {
             .findings
             .into_iter()
             .filter(|finding| self.is_allowed(finding))
+            .map(|finding| self.reliance.applied_to(finding))
             .collect()
     }
 
@@ -147,8 +155,8 @@ impl Auditor {
                 None => record.skipped = Some("it does not parse".into()),
                 Some(None) => record.skipped = Some("it is nested too deeply".into()),
                 Some(Some(unit)) => {
-                    scan::matches(&unit, &rules, self.versions.oldest(language, path), &mut record);
-                    record.facts = Some(Facts::of(&unit, record.role));
+                    scan::matches(&unit, &rules, self.versions.oldest(language, path), &self.cancel, &mut record);
+                    record.facts = (!self.cancel.is_requested()).then(|| Facts::of(&unit, record.role));
                     record.has_health_route = HEALTH_ROUTE.is_match(text);
                 }
             }

@@ -15,7 +15,7 @@ fn found(rule: &Rule, language: Language, code: &str) -> Vec<Finding> {
     Auditor::for_newest_versions().scan(path(language), code, |other| other.id == rule.id)
 }
 
-fn after_fix(rule: &Rule, language: Language, code: &str) -> String {
+pub(super) fn after_fix(rule: &Rule, language: Language, code: &str) -> String {
     let findings = found(rule, language, code);
     String::from_utf8(fixed(code.as_bytes(), &findings.iter().collect::<Vec<_>>())).unwrap()
 }
@@ -34,6 +34,11 @@ fn faults(rule: &Rule, language: Language) -> Vec<String> {
             format!("misses\n{code}{:?}", rule.compile(language).err()),
         );
         let got = after_fix(rule, language, &code);
+        // Some fixes would change a type that TypeScript checks.
+        let is_withheld = got == code && language != rule.languages[0] && rule.spec.fix.iter().flat_map(|fix| &fix.checks).any(|it| it == "not typescript");
+        if is_withheld {
+            continue;
+        }
         expect(got == wanted, format!("fixes to\n{got}"));
         expect(case.len() == 1 || found(rule, language, &got).is_empty(), format!("fires again on\n{got}"));
         let windows = |code: &str| format!("\u{feff}{}", code.replace('\n', "\r\n"));
@@ -125,4 +130,51 @@ fn fixtures_build_scripts_and_copied_tools_are_spared() {
     for path in ["fixtures/app.py", "setup.py", "versioneer.py"] {
         assert!(rules(path, code).is_empty(), "{path}");
     }
+}
+
+#[test]
+fn a_misspelt_metavariable_is_an_error() {
+    let compiles = |rest: &str| {
+        let written = format!("{{dimension: security, severity: low, message: m, why: w, rule: {{pattern: f($X)}}, {rest}}}");
+        Rule::built_in(ast_grep_config::from_str(&written).unwrap(), "python/x".into()).compile(Language::Python).is_ok()
+    };
+    for guard in ["types: {X: [str]}", "names: {X: [a]}", "checks: [not like X a]", "constraints: {X: {regex: a}}"] {
+        assert!(compiles(guard) && !compiles(&guard.replace('X', "Y")), "{guard}");
+    }
+    assert!(!compiles("fix: {safety: safe, title: t, edits: {X: $$$Y}}"));
+}
+
+#[test]
+fn a_fix_keeps_the_layout_and_leaves_no_import_unused() {
+    let sleeps = |import: &str, call: &str| format!("{import}\nasync def f():\n    {call}(1)\n");
+    let slept = |import: &str| sleeps(&format!("import asyncio{import}"), "await asyncio.sleep");
+    let go = |import: &str, call: &str| format!("package p\nimport \"{import}\"\n// As fmt would.\nfunc f(n int) string {{ return {call}n) + {call}n) }}\n");
+    for (id, before, after) in [
+        (
+            "python/unclosed-file",
+            "#!/bin/python\ndef f(p):\r\n\tif p:  # given\r\n\t\treturn open(p).read()".into(),
+            "#!/bin/python\ndef f(p):\r\n\tif p:  # given\r\n\t\twith open(p) as file:\r\n\t\t\treturn file.read()".into(),
+        ),
+        ("python/sleep-in-async", sleeps("import os, time", "time.sleep"), slept("\nimport os")),
+        ("python/sleep-in-async", sleeps("from time import sleep, time", "sleep"), slept("\nfrom time import time")),
+        ("python/sleep-in-async", sleeps("import time", "time.sleep") + "    time.sleep(2)\n", slept("") + "    await asyncio.sleep(2)\n"),
+        ("go/format-for-number", go("fmt", "fmt.Sprintf(\"%d\", "), go("strconv", "strconv.Itoa(")),
+        (
+            "rust/sleep-in-async",
+            "use std::{fs, thread::sleep};\n#[tokio::main]\nasync fn main() { sleep(d); }\n".into(),
+            "use std::{fs};\n#[tokio::main]\nasync fn main() { tokio::time::sleep(d).await; }\n".into(),
+        ),
+    ] {
+        let rule = super::rule::built_in(id).unwrap();
+        assert_eq!(after_fix(rule, rule.languages[0], &before), after);
+    }
+}
+
+#[test]
+fn a_stop_ends_the_scan_of_a_file() {
+    let cancel = crate::domain::Cancel::default();
+    let auditor = Auditor::default().until(&cancel);
+    assert_eq!(auditor.findings_in("app.py", "x = y is 1\n").len(), 1);
+    cancel.request();
+    assert!(auditor.findings_in("app.py", "x = y is 1\n").is_empty());
 }

@@ -1,5 +1,8 @@
 //! Applies fixes to a file.
 
+use super::checks::imports;
+use super::checks::memo::Memo;
+use super::scan::SourceFile;
 use crate::domain::{Finding, Replacement, SourceText};
 use crate::languages::{Language, syntax};
 
@@ -20,7 +23,17 @@ pub fn fixed(bytes: &[u8], findings: &[&Finding]) -> Vec<u8> {
     if !parses(&edits) {
         edits = compatible(text, findings, parses);
     }
-    source.encode(&edited(text, &edits))
+    // Fixes may together remove the last use of an import, though none does alone.
+    let mut edits: Vec<Replacement> = edits.into_iter().cloned().collect();
+    let orphaned = SourceFile::with(&first.path, text, |file| {
+        imports::orphaned(file.text, &file.names, &Memo::new(file.outline.first()?.node.clone()), &edits)
+    });
+    for removal in orphaned.flatten().into_iter().flatten() {
+        if !edits.iter().any(|edit| edit.start < removal.end && removal.start < edit.end) {
+            edits.push(removal);
+        }
+    }
+    source.encode(&edited(text, &Vec::from_iter(&edits)))
 }
 
 fn compatible<'f>(

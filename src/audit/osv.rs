@@ -1,6 +1,8 @@
 //! Known vulnerabilities, from osv-scanner where it is installed.
 
-use std::io::{ErrorKind, Read, Seek};
+use std::fs::File;
+use std::io::ErrorKind;
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -9,14 +11,15 @@ use serde_json::Value;
 
 use super::Source;
 use super::structure::finding;
-use crate::domain::{Finding, Severity, path};
+use crate::domain::{Cancel, Finding, Severity, path};
 use crate::languages::{FileRole, Stack};
 
-const TIMEOUT: Duration = Duration::from_secs(60);
+/// Long enough to download the largest database.
+const TIMEOUT: Duration = Duration::from_secs(300);
 
 /// `None` without the scanner or a lockfile. The scanner sees copies of the lockfiles and nothing else,
-/// so it finds no code to build and no settings of the repository's.
-pub fn scan(source: &Source) -> Result<Option<Vec<Finding>>> {
+/// so it finds no code to build and no settings of the repository's. No package's name leaves the machine.
+pub fn scan(source: &Source, cancel: &Cancel) -> Result<Option<Vec<Finding>>> {
     let is_lockfile = |path: &&str| {
         Stack::all().any(|it| it.tools().lockfiles.contains(&path::name(path)))
             && FileRole::of(path, "") == FileRole::Product
@@ -26,19 +29,32 @@ pub fn scan(source: &Source) -> Result<Option<Vec<Finding>>> {
     if lockfiles.is_empty() {
         return Ok(None);
     }
-    let (copies, mut output) = (tempfile::tempdir()?, tempfile::tempfile()?);
-    let mut command = Command::new("osv-scanner");
-    command.args(["scan", "source", "--format=json", "--no-call-analysis=all", "--no-resolve"]);
+    let copies = tempfile::tempdir()?;
+    let mut arguments = Vec::new();
     for (index, (path, text)) in lockfiles.iter().enumerate() {
         let copy = format!("{index}/{}", path::name(path));
         std::fs::create_dir(copies.path().join(index.to_string()))?;
         // `-r` in a requirements file would name any file on this machine.
         let own = text.lines().filter(|line| !(path.ends_with(".txt") && line.trim_start().starts_with('-')));
         std::fs::write(copies.path().join(&copy), own.collect::<Vec<_>>().join("\n"))?;
-        command.args(["--lockfile", &copy]);
+        arguments.push(format!("--lockfile={copy}"));
     }
-    command.current_dir(&copies).stdin(Stdio::null()).stderr(Stdio::null()).stdout(output.try_clone()?);
-    let mut scanner = match command.spawn() {
+    let updating = [&arguments[..], &["--download-offline-databases".into()]].concat();
+    let report = run(copies.path(), &updating, cancel).or_else(|_| {
+        let report = run(copies.path(), &arguments, cancel)?;
+        tracing::warn!("the vulnerability database could not be updated, so an earlier download was used");
+        anyhow::Ok(report)
+    });
+    Ok(report.context("known vulnerabilities were not looked up")?.map(|it| findings(&it, &lockfiles)))
+}
+
+/// The scanner's report. `None` when it is not installed, or found no package to look up.
+fn run(folder: &Path, arguments: &[String], cancel: &Cancel) -> Result<Option<Value>> {
+    let [output, errors] = ["output", "errors"].map(|name| folder.join(name));
+    let mut command = Command::new("osv-scanner");
+    command.args(["scan", "source", "--offline", "--format=json", "--no-call-analysis=all", "--no-resolve"]);
+    command.args(arguments).current_dir(folder).stdin(Stdio::null());
+    let mut scanner = match command.stdout(File::create(&output)?).stderr(File::create(&errors)?).spawn() {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         started => started?,
     };
@@ -47,21 +63,21 @@ pub fn scan(source: &Source) -> Result<Option<Vec<Finding>>> {
         if let Some(status) = scanner.try_wait()? {
             break status;
         }
-        if started.elapsed() > TIMEOUT {
+        if started.elapsed() > TIMEOUT || cancel.is_requested() {
             scanner.kill().and_then(|()| scanner.wait())?;
-            bail!("osv-scanner gave no answer in a minute");
+            bail!("osv-scanner gave no answer in time");
         }
         std::thread::sleep(Duration::from_millis(20));
     };
-    match status.code() {
-        Some(0 | 1) => {}
-        // It found no package to look up.
-        Some(128) => return Ok(Some(Vec::new())),
-        _ => bail!("osv-scanner ended with {status}; it needs version 2 and a way to its database"),
+    // With a finding in one ecosystem, its exit status says nothing of another's missing database.
+    if std::fs::read_to_string(errors)?.contains("could not load db") {
+        bail!("osv-scanner could not download its database");
     }
-    let mut json = String::new();
-    output.rewind().and_then(|()| output.read_to_string(&mut json))?;
-    Ok(Some(findings(&serde_json::from_str(&json).context("osv-scanner's output is not JSON")?, &lockfiles)))
+    match status.code() {
+        Some(0 | 1) => Ok(Some(serde_json::from_slice(&std::fs::read(output)?).context("osv-scanner's output is not JSON")?)),
+        Some(128) => Ok(None),
+        _ => bail!("osv-scanner ended with {status}; alma needs its version 2"),
+    }
 }
 
 fn findings(report: &Value, lockfiles: &[(&str, String)]) -> Vec<Finding> {

@@ -6,10 +6,14 @@ use serde_json::{Map, Value, json};
 use super::Source;
 use super::rule::Rule;
 use crate::config::Globs;
-use crate::domain::Problem;
+use crate::domain::{Problem, text};
 use crate::languages::Language;
 
 pub const FOLDER: &str = ".github/alma/rules/";
+const KEYS: [&str; 16] = [
+    "id", "language", "severity", "message", "note", "rule", "constraints", "utils", "transform", "fix", "rewriters",
+    "labels", "files", "ignores", "url", "metadata",
+];
 
 pub fn load(source: &Source) -> Result<Vec<Rule>> {
     let is_rule =
@@ -34,6 +38,10 @@ fn parse(yaml: &str) -> Result<Vec<Rule>> {
 fn rule(mut document: Map<String, Value>) -> Result<Rule> {
     let written = Value::Object(document.clone());
     let id = written["id"].as_str().context("a rule has no `id`")?;
+    // ast-grep passes over a key that it does not know, and a misspelt `constraints` would guard nothing.
+    if let Some(key) = document.keys().find(|key| !KEYS.contains(&key.as_str())) {
+        bail!("`{id}` has the unknown key `{key}`; did you mean `{}`?", text::nearest(key, KEYS).unwrap_or_default());
+    }
     let Some(language) = Language::named(&written["language"].as_str().unwrap_or_default().to_lowercase())
     else {
         let known: Vec<String> = Language::all().map(|it| it.to_string()).collect();

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{LazyLock, OnceLock};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use ast_grep_config::{GlobalRules, RuleConfig};
 use ast_grep_language::SupportLang;
 use include_dir::{Dir, include_dir};
@@ -17,6 +17,10 @@ use crate::domain::{Dimension, Safety, Severity};
 use crate::languages::Language;
 
 pub static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/rules");
+
+/// Metavariables that a built-in rule has without a pattern: the parts of the match, and what checks set.
+const PROVIDED: [&str; 11] =
+    ["MATCH", "CALLEE", "FIRST", "SECOND", "LAST", "ARGUMENT", "INSIDE", "CONSTANT", "ERROR", "JOINED", "ESCAPE"];
 
 pub static BUILT_IN: LazyLock<Vec<Rule>> = LazyLock::new(|| {
     let files = FILES.dirs().flat_map(Dir::files);
@@ -88,6 +92,9 @@ pub struct Spec {
     #[serde(default)]
     #[cfg_attr(not(test), expect(dead_code))]
     pub good: Vec<String>,
+    /// For a fix without `changes`: programs that must behave the same after it. `«a¦b»` is a choice.
+    #[cfg_attr(not(test), expect(dead_code))]
+    pub programs: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
@@ -105,6 +112,13 @@ pub enum RuleExample {
 pub struct FixSpec {
     pub safety: Safety,
     pub title: String,
+    /// What callers will notice. A fix without it keeps behaviour.
+    pub changes: Option<String>,
+    /// With `changes`: a pattern for the words of a comment that may give the reason for today's behaviour.
+    pub topic: Option<String>,
+    /// With `changes`: patterns for code, anywhere outside tests, that may rely on today's behaviour.
+    #[serde(default)]
+    pub unless: Vec<String>,
     /// The oldest version of the language in which the fixed code works.
     pub since: Option<Version>,
     /// Conditions of the fix alone, which may also write it.
@@ -116,7 +130,7 @@ pub struct FixSpec {
 }
 
 impl Rule {
-    fn built_in(mut spec: Spec, id: String) -> Self {
+    pub(super) fn built_in(mut spec: Spec, id: String) -> Self {
         let named = id.split('/').next().and_then(Language::named);
         let is_meant = |it: &Language| match spec.typescript {
             Some(false) => named == Some(*it),
@@ -149,7 +163,27 @@ impl Rule {
         written.insert("id".into(), self.id.as_str().into());
         written.insert("language".into(), language.grammar().parser.to_string().into());
         let config = serde_json::from_value(written.into())?;
-        RuleConfig::try_from(config, &GlobalRules::default()).with_context(|| format!("rule `{}`", self.id))
+        let compiled = RuleConfig::try_from(config, &GlobalRules::default());
+        let compiled = compiled.with_context(|| format!("rule `{}`", self.id))?;
+        let defined = compiled.matcher.defined_vars();
+        let is_known = |name: &&str| defined.contains(name) || (!self.is_own() && PROVIDED.contains(name));
+        if let Some(name) = self.metavariables().find(|name| !is_known(name)) {
+            bail!("rule `{}` uses `${name}`, which none of its patterns binds", self.id);
+        }
+        Ok(compiled)
+    }
+
+    /// Those that its conditions and templates name. A condition on one that is never bound would always hold.
+    fn metavariables(&self) -> impl Iterator<Item = &str> {
+        let (spec, fix) = (&self.spec, self.spec.fix.iter());
+        let constrained = self.matcher.get("constraints").and_then(Value::as_object).into_iter().flat_map(Map::keys);
+        let edits = fix.clone().flat_map(|fix| &fix.edits);
+        let keys = constrained.chain(spec.names.keys()).chain(spec.types.keys()).chain(edits.clone().map(|it| it.0));
+        let checks = spec.checks.iter().chain(fix.flat_map(|fix| &fix.checks));
+        let checked = checks.filter_map(|check| check.trim_start_matches("not ").split(' ').nth(1));
+        let templates = edits.map(|it| it.1).chain((!self.is_own()).then_some(&spec.message));
+        let filled = templates.flat_map(|it| it.split('$').skip(1)).filter_map(|it| it.split(|c: char| !c.is_ascii_uppercase()).next());
+        keys.map(String::as_str).chain(checked).chain(filled.filter(|name| !name.is_empty()))
     }
 
     /// `None` where the rule speaks of syntax that this dialect lacks, such as JSX in TypeScript.

@@ -9,16 +9,19 @@ use ast_grep_core::tree_sitter::StrDoc;
 use ast_grep_language::SupportLang;
 
 use super::rule::{FixSpec, Rule};
-use super::{checks, secrets};
+use super::checks::memo::Memo;
+use super::checks::imports;
+use super::secrets;
 use crate::domain::Replacement;
 use crate::languages::Language;
-use crate::languages::syntax::names::{Binding, Meaning, Names};
+use crate::languages::syntax::names::Names;
 use crate::languages::syntax::{self, Node, NodeExt};
 
 pub struct RuleMatch<'a, 't> {
     pub language: Language,
     pub text: &'t str,
     pub names: &'a Names<'t>,
+    pub memo: &'a Memo<'t>,
     pub node: Node<'t>,
     found: NodeMatch<'t, StrDoc<SupportLang>>,
     /// Metavariables that checks have set.
@@ -27,10 +30,10 @@ pub struct RuleMatch<'a, 't> {
 }
 
 impl<'a, 't> RuleMatch<'a, 't> {
-    pub fn new(language: Language, names: &'a Names<'t>, found: NodeMatch<'t, StrDoc<SupportLang>>) -> Self {
+    pub fn new(language: Language, names: &'a Names<'t>, memo: &'a Memo<'t>, found: NodeMatch<'t, StrDoc<SupportLang>>) -> Self {
         let node = found.get_node().clone();
         let text = node.get_doc().src.as_str();
-        Self { language, text, names, node, found, values: HashMap::new(), edits: Vec::new() }
+        Self { language, text, names, memo, node, found, values: HashMap::new(), edits: Vec::new() }
     }
 
     /// A metavariable, or `MATCH`, `CALLEE`, `FIRST`, `SECOND` or `LAST` for the node and its parts.
@@ -57,21 +60,17 @@ impl<'a, 't> RuleMatch<'a, 't> {
         self.replace(at..at, text);
     }
 
-    /// Whether the rule's conditions hold here.
-    pub fn satisfies(&mut self, rule: &Rule) -> bool {
+    /// Whether the metavariables resolve as the rule asks.
+    pub fn resolves(&self, rule: &Rule) -> bool {
         let spec = &rule.spec;
         let among = |answer: Option<String>, wanted: &[String]| answer.is_some_and(|it| wanted.contains(&it));
         let named = |(name, wanted): (&String, &Vec<String>)| {
             self.var(name).is_none_or(|node| among(self.names.qualified(&node), wanted))
         };
         let typed = |(name, wanted): (&String, &Vec<String>)| {
-            self.var(name).is_none_or(|node| among(self.names.type_of(&node), wanted))
+            self.var(name).is_some_and(|node| among(self.names.type_of(&node), wanted))
         };
-        spec.names.iter().all(named) && spec.types.iter().all(typed) && self.passes(&spec.checks)
-    }
-
-    fn passes(&mut self, checks: &[String]) -> bool {
-        checks.iter().all(|check| checks::run(check, self).is_some())
+        spec.names.iter().all(named) && spec.types.iter().all(typed)
     }
 
     /// Fills in `$VAR`, `$$$VARS`, and `{{dotted.path}}`, which is imported if need be.
@@ -124,7 +123,7 @@ impl<'a, 't> RuleMatch<'a, 't> {
             return None;
         }
         match self.language {
-            Language::Python => self.import_python(module),
+            Language::Python => self.import_python(module)?,
             Language::Go => self.import_go(module)?,
             Language::Rust => return Some(path.replace('.', "::")),
             _ => return module.starts_with(char::is_uppercase).then(|| path.to_owned()),
@@ -150,7 +149,7 @@ impl<'a, 't> RuleMatch<'a, 't> {
     }
 
     /// Goes in alphabetical order within the first block of imports.
-    fn import_python(&mut self, module: &str) {
+    fn import_python(&mut self, module: &str) -> Option<()> {
         let (line, text, preamble) = (format!("import {module}\n"), self.text, self.preamble());
         let imports: Vec<_> =
             preamble.iter().filter(|node| node.kind_name().starts_with("import_")).collect();
@@ -169,6 +168,7 @@ impl<'a, 't> RuleMatch<'a, 't> {
                 self.insert(first, line + "\n");
             }
         }
+        self.edits.last().filter(|import| import.start <= self.node.range().start).map(drop)
     }
 
     fn import_go(&mut self, module: &str) -> Option<()> {
@@ -184,7 +184,6 @@ impl<'a, 't> RuleMatch<'a, 't> {
 
     /// The fix's edits. `None` where it would lose a comment or show a secret, or does not apply.
     pub fn fix(mut self, rule: &Rule, spec: &FixSpec) -> Option<Vec<Replacement>> {
-        self.passes(&spec.checks).then_some(())?;
         for (target, template) in &spec.edits {
             let text = self.expand(template)?;
             if target == "ARGUMENT" {
@@ -198,17 +197,15 @@ impl<'a, 't> RuleMatch<'a, 't> {
             let text = String::from_utf8(fixer.generate_replacement(&self.found)).ok()?;
             self.replace(fixer.get_replaced_range(&self.found, &compiled.matcher), text);
         }
-        self.drop_orphaned_imports()?;
+        self.edits.extend(imports::orphaned(self.text, self.names, self.memo, &self.edits)?);
         let written: String = self.edits.iter().map(|edit| edit.text.as_str()).collect();
         let loses_comment =
             self.replaced().any(|old| old.kind_name().ends_with("comment") && !written.contains(old.code()));
         if self.edits.is_empty() || loses_comment || secrets::holds_secret(&written) {
             return None;
         }
-        if self.text[syntax::lines_around(self.text, 0..0)].ends_with("\r\n") {
-            for edit in &mut self.edits {
-                edit.text = edit.text.replace("\r\n", "\n").replace('\n', "\r\n");
-            }
+        for edit in &mut self.edits {
+            edit.text = edit.text.replace("\r\n", "\n").replace('\n', line_ending(self.text, edit.start));
         }
         Some(self.edits)
     }
@@ -244,32 +241,10 @@ impl<'a, 't> RuleMatch<'a, 't> {
                 .unwrap_or_default()
         })
     }
+}
 
-    /// An import whose last use the fix removes goes with it. `None` if it shares its line with others.
-    fn drop_orphaned_imports(&mut self) -> Option<()> {
-        let overwritten: Vec<_> = self.replaced().filter(|node| node.kind_name() == "identifier").collect();
-        for name in &overwritten {
-            let [Binding { meaning: Meaning::Import(_), name: bound, .. }] = self.names.of_variable(name)
-            else {
-                continue;
-            };
-            let mut all =
-                self.names.imports.iter().filter(|it| it.statement.range().contains(&bound.range().start));
-            let Some(import) = all.next() else { continue };
-            let (word, statement) = (name.code(), &import.statement);
-            let gone = overwritten.iter().filter(|other| other.code() == word).count();
-            if syntax::mentions(self.text, word) > gone + syntax::mentions(statement.code(), word)
-                || self.edits.iter().any(|edit| syntax::mentions(&edit.text, word) > 0)
-            {
-                continue;
-            }
-            let lines = syntax::lines_around(self.text, statement.range());
-            let alone = self.text[lines.clone()].trim().trim_start_matches("import ");
-            if all.next().is_some() || alone.contains(',') || !statement.code().ends_with(alone) {
-                return None;
-            }
-            self.replace(lines, "");
-        }
-        Some(())
-    }
+/// The ending of the line at an offset, or of the line before it if that is the last and has none.
+fn line_ending(text: &str, at: usize) -> &'static str {
+    let end = text[at..].find('\n').map(|found| at + found).or_else(|| text.rfind('\n'));
+    if end.is_some_and(|end| text[..end].ends_with('\r')) { "\r\n" } else { "\n" }
 }

@@ -7,12 +7,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use ast_grep_core::Matcher;
 use ast_grep_core::matcher::MatcherExt;
 
+use super::checks::memo::Memo;
 use super::record::FileRecord;
 use super::rule::{self, Rule, RuleExample};
 use super::rule_match::RuleMatch;
 use super::versions::Version;
-use super::{secrets, suppression};
-use crate::domain::{Finding, Fix, Severity, text};
+use super::{checks, secrets, suppression};
+use crate::domain::{Cancel, Finding, Fix, Severity, text};
 use crate::languages::syntax::names::Names;
 use crate::languages::syntax::{self, Branch, Node, NodeExt};
 use crate::languages::{FileRole, Language};
@@ -117,7 +118,9 @@ pub fn presentable(message: &str) -> String {
     text::clip(&secrets::without_secrets(message).split_whitespace().collect::<Vec<_>>().join(" "), 300)
 }
 
-pub fn matches(unit: &SourceFile<'_>, rules: &[&Rule], oldest: Version, record: &mut FileRecord) {
+pub fn matches(unit: &SourceFile<'_>, rules: &[&Rule], oldest: Version, cancel: &Cancel, record: &mut FileRecord) {
+    let Some(root) = unit.outline.first() else { return };
+    let memo = Memo::new(root.node.clone());
     let mut by_callee: HashMap<&str, Vec<&Rule>> = HashMap::new();
     let mut by_kind: Vec<Vec<&Rule>> = Vec::new();
     let holds_word = |rule: &Rule, code: &str| {
@@ -145,6 +148,9 @@ pub fn matches(unit: &SourceFile<'_>, rules: &[&Rule], oldest: Version, record: 
     let tokens: Vec<Node<'_>> = tokens.filter(Node::is_leaf).collect();
     let nodes = unit.outline.iter().map(|branch| (&branch.node, branch.kind));
     for (node, kind) in nodes.chain(tokens.iter().map(|token| (token, ""))) {
+        if cancel.is_requested() {
+            return;
+        }
         let is_call = unit.language.vocabulary().calls.contains(&kind);
         let callee = is_call.then(|| unit.names.qualified(&syntax::callee(node)?)).flatten();
         let called = callee.and_then(|callee| by_callee.get(callee.as_str()));
@@ -152,7 +158,7 @@ pub fn matches(unit: &SourceFile<'_>, rules: &[&Rule], oldest: Version, record: 
             if holds_word(rule, node.code())
                 && (rule.spec.shown == RuleExample::Everywhere || !unit.is_test(node))
             {
-                match catch_unwind(AssertUnwindSafe(|| examine(unit, rule, node, oldest))) {
+                match catch_unwind(AssertUnwindSafe(|| examine(unit, &memo, rule, node, oldest))) {
                     Ok(finding) => record.findings.extend(finding),
                     Err(_) => record.failed.push(rule.spec.dimension),
                 }
@@ -165,18 +171,23 @@ pub fn matches(unit: &SourceFile<'_>, rules: &[&Rule], oldest: Version, record: 
     }
 }
 
-fn examine<'t>(unit: &SourceFile<'t>, rule: &Rule, node: &Node<'t>, oldest: Version) -> Option<Finding> {
+fn examine<'t>(unit: &SourceFile<'t>, memo: &Memo<'t>, rule: &Rule, node: &Node<'t>, oldest: Version) -> Option<Finding> {
     let compiled =
         rule.compiled(unit.language).filter(|_| rule.spec.since.is_none_or(|since| since <= oldest))?;
     let found = compiled.matcher.match_node(node.clone())?;
     let own_message = rule.is_own().then(|| compiled.get_message(&found));
-    let mut found = RuleMatch::new(unit.language, &unit.names, found);
-    found.satisfies(rule).then_some(())?;
+    let mut found = RuleMatch::new(unit.language, &unit.names, memo, found);
+    found.resolves(rule).then_some(())?;
+    checks::all(&rule.spec.checks, &mut found)?;
     let message =
         own_message.filter(|message| !message.is_empty()).or_else(|| found.expand(&rule.spec.message))?;
     let mut finding = unit.finding(rule, node, &message)?;
     let spec = rule.spec.fix.as_ref().filter(|fix| fix.since.is_none_or(|since| since <= oldest));
     finding.fix = spec.and_then(|spec| {
+        checks::all(&spec.checks, &mut found)?;
+        if spec.topic.as_ref().is_some_and(|topic| checks::is_explained(&found, topic)) {
+            return None;
+        }
         let replacements = found.fix(rule, spec)?;
         Some(Fix { safety: spec.safety, title: spec.title.clone(), why: rule.spec.why.clone(), replacements })
     });

@@ -33,11 +33,14 @@ pub fn formatted(source: &ProposerContext<'_>, edited: &TreeId) -> Result<TreeId
 
 /// Takes those of the formatter's changes that lie within the edit's own lines, in the file's own line endings.
 fn on_changed_lines(text: &str, formatted: &str, hunks: &[Hunk]) -> String {
-    let ending = if text.contains("\r\n") { "\r\n" } else { "\n" };
     let (old, new): (Vec<&str>, Vec<&str>) = (text.lines().collect(), formatted.lines().collect());
     let kept: Vec<&str> = text.split_inclusive('\n').collect();
     let is_ours = |line: usize| hunks.iter().any(|hunk| hunk.added.contains(&(line as u32 + 1)));
-    let written = |lines: &[&str]| lines.iter().map(|line| format!("{line}{ending}")).collect::<String>();
+    let written = |lines: &[&str], at: usize| {
+        let nearest = kept.iter().take(at + 1).rfind(|line| line.ends_with('\n'));
+        let ending = if nearest.is_some_and(|line| line.ends_with("\r\n")) { "\r\n" } else { "\n" };
+        lines.iter().map(|line| format!("{line}{ending}")).collect::<String>()
+    };
     let mut merged = String::new();
     for (tag, before, after) in
         TextDiff::from_slices(&old, &new).ops().iter().map(similar::DiffOp::as_tag_tuple)
@@ -48,12 +51,12 @@ fn on_changed_lines(text: &str, formatted: &str, hunks: &[Hunk]) -> String {
         if tag != DiffTag::Equal
             && ((blank && touches) || (!before.is_empty() && before.clone().all(is_ours)))
         {
-            merged += &written(&new[after]);
+            merged += &written(&new[after], before.start);
         } else if tag == DiffTag::Replace && before.len() == after.len() {
             for (was, is) in before.zip(after) {
                 let same_depth = syntax::indentation(old[was], 0) == syntax::indentation(new[is], 0);
                 merged +=
-                    &if is_ours(was) && same_depth { written(&new[is..=is]) } else { kept[was].to_owned() };
+                    &if is_ours(was) && same_depth { written(&new[is..=is], was) } else { kept[was].to_owned() };
             }
         } else {
             merged.extend(kept[before].iter().copied());
@@ -72,5 +75,6 @@ mod tests {
         let merged =
             on_changed_lines("a=1\r\nb=2\r\nok\r\nf(x,y)\r\n", "a = 1\nb = 2\nok\nf(\n  x, y\n)\n", &hunks);
         assert_eq!(merged, "a=1\r\nb = 2\r\nok\r\nf(\r\n  x, y\r\n)\r\n");
+        assert_eq!(on_changed_lines("a\r\nb=2\n", "a\nb = 2\n", &hunks), "a\r\nb = 2\n");
     }
 }

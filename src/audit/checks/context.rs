@@ -51,12 +51,13 @@ pub fn unused_name<'n>(node: &Node<'_>, choices: &[&'n str]) -> Option<&'n str> 
     choices.iter().copied().find(|name| syntax::mentions(code, name) == 0)
 }
 
-/// One level of the file's indentation.
-pub fn indent_step(text: &str) -> &str {
-    let opens = |pair: &(&str, &str)| pair.0.ends_with([':', '{']) && pair.0.starts_with(char::is_alphabetic);
-    let steps =
-        text.lines().zip(text.lines().skip(1)).filter(opens).map(|(_, next)| syntax::indentation(next, 0));
-    steps.into_iter().find(|step| !step.is_empty()).unwrap_or("    ")
+/// One level of indentation: a statement's own over what holds it, or else the file's first.
+pub fn indent_step<'t>(text: &'t str, statement: &Node<'t>) -> &'t str {
+    let indent = |node: &Node<'t>| syntax::indentation(text, node.range().start);
+    let own = statement.ancestors().filter_map(|outer| indent(statement).strip_prefix(indent(&outer)));
+    let root = statement.root().root();
+    let blocks = root.dfs().filter(|it| matches!(it.kind_name(), "block" | "statement_block"));
+    own.chain(blocks.filter_map(|block| block.parts().first().map(indent))).find(|it| !it.is_empty()).unwrap_or("    ")
 }
 
 /// Sets `$INSIDE` to the text between a node's brackets.
@@ -91,7 +92,19 @@ pub fn varies_by_pass<'t>(found: &RuleMatch<'_, 't>, node: &Node<'t>) -> Option<
 
 /// Turns the last verb of a Go format string, which prints the error, into `%w`.
 pub fn wrap_verb(found: &mut RuleMatch<'_, '_>, format: &Node<'_>) -> Option<()> {
-    let at = format.range().start + format.code().rfind('%')?;
+    let at = format.range().start + format.code().rfind('%').filter(|at| !format.code()[..*at].ends_with('%'))?;
     found.replace(at..at + 2, "%w");
     Some(())
+}
+
+/// Whether a Rust iterator only borrows from a string or a vector, so that dropping its items does nothing.
+pub fn borrowed_items<'t>(found: &RuleMatch<'_, 't>, call: &Node<'t>) -> Option<()> {
+    let (object, method) = syntax::member(&syntax::callee(call)?)?;
+    match method {
+        "filter" | "skip" | "take" | "rev" => borrowed_items(found, &object),
+        "iter" | "chars" | "bytes" | "lines" | "matches" | "split" | "split_whitespace" | "windows" | "chunks" => {
+            matches!(found.names.type_of(&object)?.as_str(), "str" | "list").then_some(())
+        }
+        _ => None,
+    }
 }

@@ -32,8 +32,9 @@ pub fn like<'t>(found: &RuleMatch<'_, 't>, node: &Node<'t>, pattern: &str) -> Op
     (is_like(node.code(), pattern) || is_like(found.names.value(node).code(), pattern)).then_some(())
 }
 
-pub fn function_like(node: &Node<'_>, pattern: &str) -> Option<()> {
-    is_like(node.function()?.code(), pattern).then_some(())
+/// Matches the text of a function or a file.
+pub fn text_like<'t>(found: &RuleMatch<'_, 't>, node: &Node<'t>, pattern: &str) -> Option<()> {
+    found.memo.holds(node, pattern, || is_like(node.code(), pattern)).then_some(())
 }
 
 /// Whether an expression is built of literals alone, or of names that stand for them.
@@ -128,8 +129,8 @@ pub fn never_escapes<'t>(found: &RuleMatch<'_, 't>, name: &Node<'t>) -> Option<(
     let function = name.function()?;
     matches!(found.names.of_variable(name), [only] if matches!(only.meaning, Meaning::Value(_)))
         .then_some(())?;
-    let mut uses = function.dfs().filter(|it| it.code() == name.code() && it.range() != name.range());
-    let stays = |used: Node<'t>| {
+    let mut uses = found.memo.identifiers(name.code(), function.range()).iter().filter(|it| it.range() != name.range());
+    let stays = |used: &Node<'t>| {
         used.parent().is_some_and(|outer| match syntax::member(&outer) {
             Some((_, method)) => is_like(method, "^(read|write|seek|flush|StatusCode|Status|Header)"),
             None => outer.kind_name() == "for_statement",

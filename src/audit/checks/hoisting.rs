@@ -1,6 +1,6 @@
 //! Moves work that never changes out of a function, in Python and JavaScript.
 
-use super::{context, flow};
+use super::{context, flow, usage};
 use crate::audit::rule_match::RuleMatch;
 use crate::languages::Language;
 use crate::languages::syntax::names::{Binding, Meaning};
@@ -8,8 +8,10 @@ use crate::languages::syntax::{self, Node, NodeExt};
 
 /// Calls whose result depends on their arguments alone.
 const PURE: &str = r"^(ord|chr|len|type|float|frozenset|set|tuple|str\.maketrans|re\.compile|struct\.Struct|decimal\.Decimal|datetime\.timedelta|RegExp|Set|Map|Intl\.\w+)$";
-const READERS: &str =
-    "^(get|items|keys|values|index|count|has|includes|indexOf|hasOwnProperty|length|size|join)$";
+/// Names whose values never change and that every platform has. A module's other names may be settings.
+const FIXED: &str = r"^(int|str|bool|bytes|list|dict|complex|object|\w+Error|(re|string|math|operator)\.\w+|datetime\.(date|time|datetime)|Infinity|NaN|(Math|Number)\.[A-Z_]+)$";
+/// Modules that every Python has, and whose import does nothing else.
+const PLAIN_MODULES: &str = "^(base64|bisect|collections|copy|datetime|decimal|functools|heapq|io|itertools|json|math|operator|os|re|string|struct|sys|textwrap|time|unicodedata|warnings)$";
 
 /// The block that holds the file's constants: the file, or the function that wraps nearly all of it.
 fn home<'t>(found: &RuleMatch<'_, 't>) -> Node<'t> {
@@ -27,47 +29,57 @@ fn home<'t>(found: &RuleMatch<'_, 't>) -> Node<'t> {
 
 /// The statement that new constants go after: the last import before any definition.
 fn last_import<'t>(found: &RuleMatch<'_, 't>) -> Option<Node<'t>> {
-    let opening = home(found).parts().into_iter().take_while(|it| {
-        it.range().end <= found.node.range().start
-            && !flow::is_like(it.kind_name(), "function|class|decorated")
-    });
     let imports = |it: &Node<'t>| {
         found.names.imports.iter().any(|import| it.range().contains(&import.statement.range().start))
     };
+    let is_directive = |it: &Node<'t>| {
+        it.kind_name() == "hash_bang_line" || it.child(0).is_some_and(|first| first.kind_name() == "string")
+    };
+    // In JavaScript any other statement may call a function that is declared further down.
+    let opening = home(found).parts().into_iter().take_while(|it| {
+        it.range().end <= found.node.range().start
+            && !flow::is_like(it.kind_name(), "function|class|decorated")
+            && (found.language == Language::Python || imports(it) || is_directive(it))
+    });
     let opening: Vec<_> = opening.collect();
-    let directive =
-        opening.first().filter(|it| it.child(0).is_some_and(|first| first.kind_name() == "string"));
-    opening.iter().rfind(|it| imports(it)).or(directive).cloned()
+    opening.iter().rfind(|it| imports(it)).or(opening.iter().take_while(|it| is_directive(it)).last()).cloned()
 }
 
 /// Whether an expression would have the same value among the file's constants.
 pub fn is_hoistable<'t>(found: &RuleMatch<'_, 't>, node: &Node<'t>) -> bool {
-    let place = last_import(found).map_or(0, |import| import.range().end);
-    node.dfs().filter(Node::is_named).all(|part| match part.kind_name() {
-        "identifier" => {
-            let names_part = part.parent().is_some_and(|outer| {
-                let label = outer.field("attribute").or_else(|| outer.field("name"));
-                label.is_some_and(|label| label.range() == part.range())
-            });
-            let early = |it: &Binding<'t>| {
-                matches!(it.meaning, Meaning::Import(_)) && it.is_global && it.name.range().end <= place
-            };
-            names_part
-                || (found.names.qualified(&part).is_some()
-                    && found.names.of_variable(&part).iter().all(early))
+    let is_known = |name: &Node<'t>, among: &str| {
+        let is_early = |it: &Binding<'t>| {
+            let end = || last_import(found).map_or(0, |import| import.range().end);
+            let place = found.node.ancestors().collect::<Vec<_>>().into_iter().rev().nth(1);
+            let end = place.map_or(0, |top| found.memo.count(&top, "imports", end));
+            matches!(it.meaning, Meaning::Import(_)) && it.is_global && it.name.range().end <= end
+        };
+        found.names.qualified(name).is_some_and(|it| flow::is_like(&it, among))
+            && name.dfs().find(Node::is_leaf).is_some_and(|root| found.names.of_variable(&root).iter().all(is_early))
+    };
+    let all = |nodes: Vec<Node<'t>>| nodes.iter().all(|it| is_hoistable(found, it));
+    match node.kind_name() {
+        "identifier" | "attribute" | "member_expression" => is_known(node, FIXED) || is_known(node, PURE),
+        "call" | "call_expression" | "new_expression" => {
+            syntax::callee(node).is_some_and(|it| is_known(&it, PURE)) && all(syntax::arguments(node))
         }
-        "call" | "call_expression" | "new_expression" => syntax::callee(&part)
-            .and_then(|it| found.names.qualified(&it))
-            .is_some_and(|it| flow::is_like(&it, PURE)),
-        kind => {
-            !syntax::is_function(kind)
-                && !syntax::is_comprehension(kind)
-                && !matches!(
-                    kind,
-                    "this" | "shorthand_property_identifier" | "await" | "yield" | "named_expression"
-                )
-        }
-    })
+        "keyword_argument" => all(node.field("value").into_iter().collect()),
+        "this" | "shorthand_property_identifier" | "await" | "await_expression" | "yield" | "yield_expression"
+        | "named_expression" => false,
+        kind => !syntax::is_function(kind) && !syntax::is_comprehension(kind) && !kind.contains("jsx") && all(node.parts()),
+    }
+}
+
+/// Whether one object could serve every call: its methods are called, or it is a pattern or a table that is only looked up.
+pub fn shareable<'t>(found: &RuleMatch<'_, 't>, node: &Node<'t>) -> Option<()> {
+    let is_looked_up = |used: &Node<'t>| {
+        let own = used.parent().filter(|it| usage::call_of(it).is_some()).and_then(|it| syntax::member(&it));
+        let other = usage::call_with(used).and_then(|call| syntax::member(&syntax::callee(&call)?));
+        own.is_some_and(|it| flow::is_like(it.1, "^(test|exec|format|formatToParts|compare)$"))
+            || other.is_some_and(|it| flow::is_like(it.1, "^(replace|match|split|search|translate)$"))
+    };
+    let is_immutable = found.language == Language::Python && !node.code().starts_with("str.maketrans");
+    (is_immutable || usage::is_only_used(found, node, is_looked_up)).then_some(())
 }
 
 /// Writes a line among the file's constants. Fixes that write the same line share it.
@@ -108,6 +120,12 @@ fn keyword_and_end(found: &RuleMatch<'_, '_>) -> (&'static str, &'static str) {
 
 /// Names a value among the constants, or finds that an earlier fix already has.
 fn constant(found: &mut RuleMatch<'_, '_>, wanted: &str, value: &str) -> Option<String> {
+    // A handler may expect the value to fail, and a function that is sent to a browser goes without its file.
+    let stays = |outer: Node<'_>| {
+        outer.kind_name() == "try_statement" && value.contains('(')
+            || flow::is_like(outer.code_of("function"), r"\.(evaluate\w*|\$*eval|execute\w*Script|waitForFunction)$")
+    };
+    (!found.node.ancestors().any(stays)).then_some(())?;
     let (keyword, end) = keyword_and_end(found);
     let name = if found.language == Language::Python { format!("_{wanted}") } else { wanted.to_owned() };
     let line = format!("{keyword}{name} = {value}{end}");
@@ -185,52 +203,21 @@ pub fn expression<'t>(found: &mut RuleMatch<'_, 't>, node: &Node<'t>, argument: 
     Some(())
 }
 
-fn uses<'t>(name: &Node<'t>) -> Option<Vec<Node<'t>>> {
-    let is_use = |it: &Node<'t>| {
-        it.is_leaf()
-            && it.kind_name() != "string_content"
-            && it.code() == name.code()
-            && it.range() != name.range()
-    };
-    Some(name.function()?.dfs().filter(is_use).collect())
-}
-
 /// Whether the local `$NAME` is a flat table of constants, `$TABLE`, that is only ever looked into.
 pub fn read_only_table<'t>(found: &mut RuleMatch<'_, 't>) -> Option<()> {
     let (name, table) = (found.var("NAME")?, found.var("TABLE")?);
-    let is_mutable = |it: &Node<'t>| {
-        matches!(it.kind_name(), "list" | "dictionary" | "set" | "array" | "object" | "regex")
+    let is_display = |it: &Node<'t>| matches!(it.kind_name(), "list" | "dictionary" | "set" | "array" | "object");
+    let is_mutable = |it: Node<'t>| {
+        is_display(&it)
+            || matches!(it.kind_name(), "regex" | "new_expression")
+            || flow::is_like(it.code_of("function"), "^(set|RegExp|Intl.*|str.maketrans)$")
     };
-    let display = table.dfs().find(is_mutable)?;
-    let flat = display.parts().len() >= 3 && !display.dfs().skip(1).any(|it| is_mutable(&it));
-    (flat && found.names.of_variable(&name).len() == 1 && is_hoistable(found, &table)).then_some(())?;
-    let is_field = |outer: &Node<'t>, field: &str, inner: &Node<'t>| {
-        outer.field(field).is_some_and(|it| it.range() == inner.range())
-    };
-    let reads = |used: &Node<'t>| -> Option<bool> {
-        let outer = used.parent()?;
-        let is_written = outer.ancestors().take(3).any(|it| {
-            matches!(it.kind_name(), "delete_statement" | "update_expression")
-                || it.code_of("operator") == "delete"
-                || it.field("left").is_some_and(|left| {
-                    it.kind_name().contains("assignment") && left.range().contains(&used.range().start)
-                })
-        });
-        Some(match outer.kind_name() {
-            "subscript" | "subscript_expression" => outer.child(0)?.range() == used.range() && !is_written,
-            "comparison_operator" => {
-                outer.parts().pop()?.range() == used.range() && outer.code().contains(" in ")
-            }
-            "for_statement" | "for_in_clause" | "for_in_statement" => is_field(&outer, "right", used),
-            _ => {
-                is_field(&outer, "object", used)
-                    && !is_written
-                    && flow::is_like(syntax::member(&outer)?.1, READERS)
-            }
-        })
-    };
-    let uses = uses(&name)?;
-    (!uses.is_empty() && uses.iter().all(|used| reads(used) == Some(true))).then_some(())
+    let display = table.dfs().find(is_display)?;
+    let is_local = name.ancestors().take_while(|it| !syntax::is_function(it.kind_name())).all(|it| it.kind_name() != "class_definition");
+    (is_local && display.parts().len() >= 3 && usage::is_unchanged(found, &name)).then_some(())?;
+    let is_read = usage::uses(found, &name).next().is_some() && !usage::reflects(found);
+    let is_stateless = !flow::is_like(table.code_of("constructor"), "RegExp|Intl");
+    (is_read && is_stateless && !display.dfs().skip(1).any(is_mutable) && is_hoistable(found, &table)).then_some(())
 }
 
 pub fn table(found: &mut RuleMatch<'_, '_>) -> Option<()> {
@@ -243,7 +230,10 @@ pub fn table(found: &mut RuleMatch<'_, '_>) -> Option<()> {
     let wanted = name_for(found, &capitals(name.code()));
     let constant = constant(found, &wanted, &dedented(found, &table)?)?;
     found.replace(lines, "");
-    uses(&name)?.iter().for_each(|used| found.replace(used.range(), &constant));
+    // A block's variable hides one of the same name only within that block.
+    let block = statement.parent()?.range();
+    usage::uses(found, &name).all(|used| block.contains(&used.range().start) && used.range().start > name.range().start).then_some(())?;
+    usage::uses(found, &name).for_each(|used| found.replace(used.range(), &constant));
     Some(())
 }
 
@@ -266,10 +256,13 @@ pub fn python_regex<'t>(found: &mut RuleMatch<'_, 't>) -> Option<()> {
     let compile = found.spell("re.compile")?;
     let compiled = if found.names.type_of(pattern).as_deref() == Some("re.compile") {
         flags.is_none().then(|| pattern.code().to_owned())?
+    } else if !is_hoistable(found, &found.var("CALLEE")?) {
+        return None;
     } else if is_hoistable(found, pattern) && flags.iter().all(|it| is_hoistable(found, it)) {
         constant(found, &name_for(found, "PATTERN"), &format!("{compile}({})", given.join(", ")))?
     } else {
-        is_hoistable(found, &found.var("CALLEE")?).then_some(())?;
+        // The flags are now evaluated before the other arguments.
+        flags.iter().all(|it| is_hoistable(found, it)).then_some(())?;
         let cache = found.spell("functools.lru_cache")?;
         format!(
             "{}({})",
@@ -288,9 +281,9 @@ pub fn python_regex<'t>(found: &mut RuleMatch<'_, 't>) -> Option<()> {
 
 /// Sends `new RegExp(...)` through a bounded cache.
 pub fn javascript_regex_cache(found: &mut RuleMatch<'_, '_>) -> Option<()> {
-    let ((keyword, end), step) = (keyword_and_end(found), context::indent_step(found.text));
-    if !found.text.contains("function cachedRegExp(") {
-        (!found.names.is_bound("regExps")).then_some(())?;
+    let ((keyword, end), step) = (keyword_and_end(found), context::indent_step(found.text, &context::statement(&found.node)?));
+    if !found.text.contains("regExps.set(key, new RegExp(source, flags))") {
+        (!["regExps", "cachedRegExp", "Map"].iter().any(|name| found.names.is_bound(name))).then_some(())?;
         declare(
             found,
             &format!(
@@ -309,19 +302,14 @@ pub fn javascript_regex_cache(found: &mut RuleMatch<'_, '_>) -> Option<()> {
 /// Moves an import of the standard library from the top of a function to the top of the file.
 pub fn python_import(found: &mut RuleMatch<'_, '_>) -> Option<()> {
     let (statement, body) = (found.node.clone(), found.node.parent()?);
-    let import = found.names.imports.iter().find(|it| it.statement.range() == statement.range())?;
-    let standard = crate::audit::standard::has(Language::Python, &import.module);
+    // `from m import f` is left alone: it sees a replacement of `m.f` that a file's own import would miss.
+    let module = statement.code().strip_prefix("import ").filter(|it| flow::is_like(it, PLAIN_MODULES))?;
     let lines = syntax::lines_around(found.text, statement.range());
-    let alone = found.text[lines.clone()].trim() == statement.code();
-    let free = syntax::words(statement.code()).all(|word| {
-        found.names.bindings(word, 0).is_empty() || word == import.module && import.name.is_some()
-    });
-    (standard
-        && alone
-        && free
-        && body.parent()?.kind_name() == "function_definition"
-        && body.parts().len() > 1)
-        .then_some(())?;
+    let alone = found.text[lines.clone()].trim() == statement.code() && body.parts().len() > 1;
+    let free = found.names.bindings(module, 0).is_empty()
+        && found.names.bindings(module, statement.range().start).len() == 1
+        && !found.text.contains("import *");
+    (alone && free && body.parent()?.kind_name() == "function_definition").then_some(())?;
     let after = found.preamble().pop()?;
     found.insert(syntax::lines_around(found.text, after.range()).end, format!("{}\n", statement.code()));
     let blank = found.text[lines.end..].split_inclusive('\n').next().filter(|line| line.trim().is_empty());

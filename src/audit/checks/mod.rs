@@ -3,24 +3,37 @@
 mod context;
 mod flow;
 mod hoisting;
+pub mod imports;
 mod javascript;
+pub mod memo;
+pub mod reliance;
+#[cfg(test)]
+mod equivalence;
 mod python;
 mod python_loops;
 mod python_strings;
+mod reasons;
+mod usage;
+mod values;
 
 pub use flow::{is_constant, is_like};
+pub use reasons::is_explained;
 
 use super::rule_match::RuleMatch;
+use crate::languages::syntax::{self, Node, NodeExt};
 
-/// `Some` when the check passes. It is written `name`, `name VAR` or `name VAR argument`, and `not`
-/// before it turns it round.
-pub fn run(check: &str, found: &mut RuleMatch<'_, '_>) -> Option<()> {
-    if let Some(opposite) = check.strip_prefix("not ") {
-        return run(opposite, found).is_none().then_some(());
-    }
-    let mut written = check.splitn(3, ' ');
-    let (name, node) = (written.next()?, found.var(written.next().unwrap_or("MATCH"))?);
-    let argument = written.next().unwrap_or_default();
+/// `Some` when all pass. A check is written `name`, `name VAR` or `name VAR argument`, and `not` before it
+/// turns it round. Either way it fails when the metavariable is not bound.
+pub fn all(checks: &[String], found: &mut RuleMatch<'_, '_>) -> Option<()> {
+    checks.iter().try_for_each(|check| {
+        let opposite = check.strip_prefix("not ");
+        let mut written = opposite.unwrap_or(check).splitn(3, ' ');
+        let (name, node) = (written.next()?, found.var(written.next().unwrap_or("MATCH"))?);
+        (run(name, node, written.next().unwrap_or_default(), found).is_some() != opposite.is_some()).then_some(())
+    })
+}
+
+fn run<'t>(name: &str, node: Node<'t>, argument: &str, found: &mut RuleMatch<'_, 't>) -> Option<()> {
     match name {
         "in-loop" => context::enclosing_loop(&node).map(drop),
         "in-function" => context::in_function(&node),
@@ -29,8 +42,25 @@ pub fn run(check: &str, found: &mut RuleMatch<'_, '_>) -> Option<()> {
         "outlives-pass" => context::outlives_pass(found, &node),
         "varies-by-pass" => context::varies_by_pass(found, &node),
         "like" => flow::like(found, &node, argument),
-        "function-like" => flow::function_like(&node, argument),
-        "file-like" => flow::is_like(found.text, argument).then_some(()),
+        "function-like" => flow::text_like(found, &node.function()?, argument),
+        "file-like" => flow::text_like(found, &node.root().root(), argument),
+        "under" => node.local_ancestors().iter().any(|it| is_like(it.kind_name(), argument)).then_some(()),
+        "statement" => (node.parent()?.kind_name() == "expression_statement").then_some(()),
+        "arguments" => (syntax::arguments(&node).len().to_string() == argument).then_some(()),
+        "typescript" => javascript::is_typescript(found).then_some(()),
+        "is" => values::is(found, &node, argument),
+        "owns-list" => usage::owns_list(found, &node),
+        "shareable" => hoisting::shareable(found, &node),
+        "skippable-items" => python_loops::skippable_items(found, &node),
+        "has-least" => python_loops::has_least(found),
+        "lists" => matches!(values::type_of(found, &node)?.item()?, values::Type::List(_)).then_some(()),
+        "may-stop-early" => javascript::may_stop_early(found),
+        "may-find" => javascript::may_find(found),
+        "copies-bytes" => javascript::copies_bytes(found),
+        "may-test" => javascript::may_test(found),
+        "from-entries" => javascript::from_entries(found),
+        "text" => (found.names.type_of(&node)? == "str").then_some(()),
+        "borrowed-items" => context::borrowed_items(found, &node),
         "constant" => flow::is_constant(found.names, &node).then_some(()),
         "interpolated" => flow::interpolated(found, &node),
         "tainted" => flow::tainted(found, &node),
@@ -57,7 +87,7 @@ pub fn run(check: &str, found: &mut RuleMatch<'_, '_>) -> Option<()> {
         "unroll-any" => python_loops::unroll_any(found),
         "bind-before-loop" => python_loops::bind_before_loop(found),
         "indexed-loop" => javascript::indexed_loop(found),
-        "stateless-regex" => javascript::stateless_regex(&node),
+        "stateless-regex" => javascript::stateless_regex(found, &node),
         "pass-cause" => javascript::pass_cause(found),
         "wrap-verb" => context::wrap_verb(found, &node),
         _ => unreachable!("no check is named `{name}`"),

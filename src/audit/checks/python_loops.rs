@@ -1,6 +1,7 @@
 //! Rewrites of Python's loops.
 
-use super::context;
+use super::values::{self, Type};
+use super::{context, flow, usage};
 use crate::audit::rule_match::RuleMatch;
 use crate::languages::syntax::names::Meaning;
 use crate::languages::syntax::{self, Node, NodeExt};
@@ -8,9 +9,10 @@ use crate::languages::syntax::{self, Node, NodeExt};
 const MAX_LINE: usize = 100;
 
 /// Whether the function uses the words of `variables` only within `node`.
-fn are_confined(variables: &str, node: &Node<'_>) -> bool {
-    let around = node.function().map_or("", |function| function.code());
-    syntax::words(variables).all(|word| syntax::mentions(around, word) == syntax::mentions(node.code(), word))
+fn are_confined<'t>(found: &RuleMatch<'_, 't>, variables: &str, node: &Node<'t>) -> bool {
+    let count = |word, range| found.memo.identifiers(word, range).len();
+    let Some(function) = node.function() else { return false };
+    syntax::words(variables).all(|word| count(word, function.range()) == count(word, node.range()))
 }
 
 /// Rewrites `items = []` and the loop after it, which only appends to it.
@@ -28,27 +30,28 @@ pub fn comprehension(found: &mut RuleMatch<'_, '_>) -> Option<()> {
     // A loop that reads its own list, or whose partial result a handler may see, must stay a loop.
     let reads_itself = syntax::mentions(each.code(), name) > 1;
     let guarded =
-        each.local_ancestors().iter().any(|it| matches!(it.kind_name(), "try_statement" | "with_statement"));
+        each.local_ancestors().iter().any(|it| matches!(it.kind_name(), "try_statement" | "with_statement" | "class_definition"));
     let shared = found
         .names
         .bindings(name, start.range().start)
         .iter()
         .any(|it| matches!(it.meaning, Meaning::Unknown));
-    let captured = each
-        .function()?
-        .dfs()
-        .skip(1)
-        .any(|it| syntax::is_function(it.kind_name()) && syntax::mentions(it.code(), name) > 0);
-    let scoped = ["yield", "await", "async", "super", "locals", "lambda"]
-        .iter()
-        .any(|it| syntax::mentions(each.code(), it) > 0);
+    let variable = start.dfs().find(Node::is_leaf)?;
+    let is_captured = || {
+        let runner = |it: &Node<'_>| it.ancestors().find(|it| flow::is_like(it.kind_name(), "^(function|class)_|lambda|generator")).map(|it| it.range());
+        usage::uses(found, &variable).any(|it| runner(it) != runner(&each))
+    };
+    let captured = found.memo.holds(&each.function()?, &format!("captures {name}"), is_captured);
+    let scoped = usage::reflects(found)
+        || each.dfs().any(|it| it.kind_name() == "generator_expression")
+        || flow::is_like(each.code(), r"\b(yield|await|async|super|lambda)\b");
     let odd = each.field("alternative").is_some()
         || each.code().contains(":=")
         || item.kind_name().contains("splat");
     let targets = each.code_of("left");
     let refused =
         reads_itself || guarded || shared || captured || scoped || odd || targets.contains(['.', '[']);
-    (!refused && item.kind_name() != "generator_expression" && are_confined(targets, &each)).then_some(())?;
+    (!refused && step.parts().len() == 1 && are_confined(found, targets, &each)).then_some(())?;
     let line =
         format!("{name} = [{} for {targets} in {}{filter}]", item.code(), bare(&each.field("right")?)?);
     let width = syntax::indentation(found.text, start.range().start).len() + line.len();
@@ -73,12 +76,17 @@ fn as_loop<'t>(
     (found.names.qualified(&call.field("function")?)? == builtin).then_some(())?;
     let generator = call.field("arguments").filter(|it| it.kind_name() == "generator_expression")?;
     let [test, clause] = <[Node<'_>; 2]>::try_from(generator.parts()).ok()?;
-    let (targets, step) = (clause.code_of("left"), context::indent_step(found.text));
+    let (targets, step) = (clause.code_of("left"), context::indent_step(found.text, &found.node));
     // The generator's variable becomes the function's.
     let free = syntax::words(targets).all(|word| {
-        found.names.bindings(word, call.range().start).is_empty() && syntax::mentions(then, word) == 0
+        let mentions = found.memo.identifiers(word, call.function().map_or(0..0, |it| it.range()));
+        found.names.bindings(word, call.range().start).is_empty()
+            && mentions.iter().all(|it| !found.names.of_variable(it).is_empty())
+            && syntax::mentions(then, word) + syntax::mentions(clause.code_of("right"), word) == 0
     });
-    (free && !call.code().contains('\n') && !clause.code().starts_with("async")).then_some(())?;
+    // A generator turns `StopIteration` into another error.
+    let is_plain = !flow::is_like(call.code(), r"\n|:=|\b(async|await|yield|lambda|next|super)\b");
+    (free && is_plain && !usage::reflects(found)).then_some(())?;
     let test = match (builtin, test.kind_name()) {
         ("any", _) => test.code().to_owned(),
         (_, "boolean_operator" | "conditional_expression") => format!("not ({})", test.code()),
@@ -93,7 +101,7 @@ pub fn unroll_any<'t>(found: &mut RuleMatch<'_, 't>) -> Option<()> {
     let statement = found.node.clone();
     context::starts_line(found.text, &statement).then_some(())?;
     let (indent, step) =
-        (syntax::indentation(found.text, statement.range().start), context::indent_step(found.text));
+        (syntax::indentation(found.text, statement.range().start), context::indent_step(found.text, &statement));
     if statement.kind_name() == "return_statement" {
         let call = statement.parts().pop()?;
         let (builtin, hit, miss) =
@@ -131,8 +139,11 @@ pub fn unroll_any<'t>(found: &mut RuleMatch<'_, 't>) -> Option<()> {
 pub fn bind_before_loop(found: &mut RuleMatch<'_, '_>) -> Option<()> {
     let (callee, pass) = (found.var("CALLEE")?, context::enclosing_loop(&found.node)?);
     let root = callee.dfs().find(Node::is_leaf)?;
-    let imported = matches!(found.names.of_variable(&root), [it] if matches!(it.meaning, Meaning::Import(_)));
-    (imported && syntax::is_loop(pass.kind_name()) && context::starts_line(found.text, &pass))
+    let imported = matches!(found.names.of_variable(&root), [it] if it.is_global && matches!(it.meaning, Meaning::Import(_)));
+    // Another module's name may be replaced during the loop, or be missing where the loop never gets to it.
+    let is_fixed = flow::is_like(&found.names.qualified(&callee)?, r"^(math|operator|itertools|heapq|bisect|struct|json|unicodedata|os\.path)\.\w+$");
+    let is_optional = flow::text_like(found, &pass.function()?, r"hasattr|version_info|AttributeError|\b(locals|class)\b").is_some();
+    (imported && is_fixed && !is_optional && syntax::is_loop(pass.kind_name()) && context::starts_line(found.text, &pass))
         .then_some(())?;
     let name =
         callee.code().rsplit('.').take(2).collect::<Vec<_>>().into_iter().rev().collect::<Vec<_>>().join("_");
@@ -141,4 +152,47 @@ pub fn bind_before_loop(found: &mut RuleMatch<'_, '_>) -> Option<()> {
     found.insert(pass.range().start, format!("{name} = {}\n{indent}", callee.code()));
     found.replace(callee.range(), name);
     Some(())
+}
+
+/// Whether the later items of a list comprehension can be left unmade without anything showing.
+pub fn skippable_items<'t>(found: &RuleMatch<'_, 't>, list: &Node<'t>) -> Option<()> {
+    let parts = list.parts();
+    let [item, clause, conditions @ ..] = &parts[..] else { return None };
+    let source = values::type_of(found, &clause.field("right")?)?;
+    let is_plain = matches!(source, Type::List(_) | Type::Str | Type::Range) && clause.field("left")?.kind_name() == "identifier";
+    (is_plain && conditions.iter().chain([item]).all(|it| values::is_pure(found, it))).then_some(())
+}
+
+/// Whether `$ITEMS` is in a total order and cannot be empty, where `min` would raise another error than `[0]`.
+pub fn has_least<'t>(found: &RuleMatch<'_, 't>) -> Option<()> {
+    let call = found.node.field("value")?;
+    let arguments = syntax::arguments(&call);
+    let (items, options) = arguments.split_first()?;
+    let is_ordered = match (values::type_of(found, items)?.item()?, options) {
+        (Type::Str | Type::Number, []) => true,
+        (Type::Str, [key]) => key.code() == "key=len" && !found.names.is_bound("len"),
+        _ => false,
+    };
+    let value = found.names.value(items);
+    let is_filled = match value.kind_name() {
+        "list" => !value.parts().is_empty(),
+        _ => value.code_of("function").ends_with(".split") && syntax::arguments(&value).len() == 1,
+    };
+    let is_guarded = || {
+        let statement = context::statement(&found.node)?;
+        // Nothing else in the statement runs first, and so could empty the list.
+        found.node.parent().filter(|it| matches!(it.kind_name(), "return_statement" | "assignment"))?;
+        let (guard, wanted) = match statement.prev() {
+            Some(guard) => {
+                let exit = guard.field("consequence")?.parts().pop()?;
+                let leaves = flow::is_like(exit.kind_name(), "^(return|raise|continue|break)_");
+                (leaves && guard.field("alternative").is_none()).then(|| (guard, format!("not {}", items.code())))?
+            }
+            None => (statement.parent()?.parent()?, items.code().to_owned()),
+        };
+        let is_list = items.kind_name() == "identifier" && matches!(values::type_of(found, items)?, Type::List(_));
+        (is_list && guard.code_of("condition") == wanted).then_some(())
+    };
+    let is_kept = items.kind_name() != "identifier" || usage::is_unchanged(found, items);
+    (is_ordered && !usage::is_written(&found.node) && ((is_filled && is_kept) || is_guarded().is_some())).then_some(())
 }

@@ -18,18 +18,24 @@ fn is_word(node: &Node<'_>) -> bool {
 
 /// Whether two words stand side by side in a list of single words. Sets `$JOINED`.
 pub fn joins_words(found: &mut RuleMatch<'_, '_>) -> Option<()> {
-    let (pair, items) = (found.node.parts(), found.node.parent()?.parts());
-    let words: Vec<&str> = items.iter().filter(|item| is_word(item)).map(|item| item.code()).collect();
-    let longest = words.iter().map(|word| word.len()).max()?;
-    let joined: String = pair.iter().map(|part| syntax::unquoted(part.code())).collect();
+    let (pair, list) = (found.node.parts(), found.node.parent()?);
     // The other items show what the list is made of.
-    let is_list_of_words = words.len() >= MIN_NEIGHBOURS && words.len() * 10 >= (items.len() - 1) * 9;
+    let longest = found.memo.count(&list, "longest word", || {
+        let items = list.parts();
+        let lengths: Vec<usize> = items.iter().filter(|item| is_word(item)).map(|item| item.code().len()).collect();
+        let is_list_of_words = lengths.len() >= MIN_NEIGHBOURS && lengths.len() * 10 >= (items.len() - 1) * 9;
+        lengths.into_iter().max().filter(|_| is_list_of_words).unwrap_or(0)
+    });
+    let joined: String = pair.iter().map(|part| syntax::unquoted(part.code())).collect();
     let fits = |part: &Node<'_>| is_word(part) && part.code().len() <= longest;
-    (is_list_of_words && pair.len() == 2 && pair.iter().all(fits) && joined.len() <= MAX_JOINED)
+    (pair.len() == 2 && pair.iter().all(fits) && joined.len() <= MAX_JOINED)
         .then(|| found.set("JOINED", joined))
 }
 
+/// Puts in the comma, unless the file has a use for the joined word.
 pub fn part_words(found: &mut RuleMatch<'_, '_>) -> Option<()> {
+    let joined = found.expand("$JOINED")?;
+    (!["'", "\""].iter().any(|quote| found.text.contains(&format!("{quote}{joined}{quote}")))).then_some(())?;
     found.insert(found.node.parts().first()?.range().end, ",");
     Some(())
 }
@@ -60,7 +66,13 @@ pub fn stray_backslash(found: &mut RuleMatch<'_, '_>) -> Option<()> {
 /// Makes the string raw where that keeps its value, and otherwise doubles each stray backslash.
 pub fn keep_backslashes(found: &mut RuleMatch<'_, '_>) -> Option<()> {
     let (all, code) = (backslashes(&found.node), found.node.code());
-    if all.iter().all(|(_, is_escape)| !is_escape) && !code.starts_with(['u', 'U']) {
+    // The parser takes `\{` for text, where Python reads a replacement field whose backslashes are not ours.
+    if code.starts_with(['f', 'F']) && code.split_once("\\{").is_some_and(|(_, rest)| rest.contains([':', '(', '['])) {
+        return None;
+    }
+    // A format specification has escape sequences too.
+    let strays = all.iter().filter(|(_, is_escape)| !is_escape).count();
+    if strays == code.matches('\\').count() && !code.starts_with(['u', 'U']) {
         found.insert(found.node.range().start + code.find(['"', '\''])?, "r");
     } else {
         all.into_iter().filter(|(_, is_escape)| !is_escape).for_each(|(at, _)| found.insert(at, "\\"));
