@@ -6,11 +6,11 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex::Regex;
 
+use super::checks::reliance::Reliance;
 use super::facts::Facts;
 use super::graph::Module;
 use super::record::FileRecord;
 use super::resolver::Resolver;
-use super::checks::reliance::Reliance;
 use super::rule::{BUILT_IN, Rule, RuleExample};
 use super::scan::{self, SourceFile};
 use super::versions::Versions;
@@ -35,7 +35,8 @@ impl Auditor {
     /// `source` gives the repository's own rules and the language versions that it supports.
     pub fn new(config: &Config, source: &Source) -> Result<Self> {
         let (versions, own) = (Versions::of(source), own_rules::load(source)?);
-        let auditor = Self { config: config.clone(), versions, own, reliance: Reliance::of(source), ..Self::default() };
+        let auditor =
+            Self { config: config.clone(), versions, own, reliance: Reliance::of(source), ..Self::default() };
         for disabled in &config.audit.disable {
             let family = disabled.name().split_once('/').map(|(family, _)| format!("{family}/"));
             let is_imported =
@@ -90,11 +91,6 @@ impl Auditor {
             std::env::current_exe().and_then(std::fs::metadata).map(|it| (it.len(), it.modified().ok()));
         let own = self.own.iter().map(|rule| format!("{} {:?}", rule.id, rule.matcher));
         text::fingerprint(own.chain([format!("{build:?} {:?}", self.versions)]))
-    }
-
-    /// What callers will notice of a built-in rule's fix, if it changes behaviour on purpose.
-    pub fn behaviour_change(rule: &str) -> Option<&'static str> {
-        super::rule::built_in(rule)?.spec.fix.as_ref()?.changes.as_deref()
     }
 
     /// Whether the config lets it be reported.
@@ -155,7 +151,13 @@ impl Auditor {
                 None => record.skipped = Some("it does not parse".into()),
                 Some(None) => record.skipped = Some("it is nested too deeply".into()),
                 Some(Some(unit)) => {
-                    scan::matches(&unit, &rules, self.versions.oldest(language, path), &self.cancel, &mut record);
+                    scan::matches(
+                        &unit,
+                        &rules,
+                        self.versions.oldest(language, path),
+                        &self.cancel,
+                        &mut record,
+                    );
                     record.facts = (!self.cancel.is_requested()).then(|| Facts::of(&unit, record.role));
                     record.has_health_route = HEALTH_ROUTE.is_match(text);
                 }

@@ -35,7 +35,9 @@ fn faults(rule: &Rule, language: Language) -> Vec<String> {
         );
         let got = after_fix(rule, language, &code);
         // Some fixes would change a type that TypeScript checks.
-        let is_withheld = got == code && language != rule.languages[0] && rule.spec.fix.iter().flat_map(|fix| &fix.checks).any(|it| it == "not typescript");
+        let is_withheld = got == code
+            && language != rule.languages[0]
+            && rule.spec.fix.iter().flat_map(|fix| &fix.checks).any(|it| it == "not typescript");
         if is_withheld {
             continue;
         }
@@ -83,7 +85,10 @@ fn manual() -> String {
         for Rule { id, spec, .. } in family {
             let severity =
                 if spec.shown == RuleExample::Never { "rewrite".into() } else { spec.severity.to_string() };
-            let fix = spec.fix.as_ref().map(|fix| fix.safety.to_string()).unwrap_or_default();
+            let fix = spec.fix.as_ref().map_or(String::new(), |fix| match &fix.changes {
+                Some(changes) => format!("Changes behaviour. {changes}"),
+                None => format!("Keeps behaviour ({})", fix.safety),
+            });
             page += &format!(
                 "| [`{id}`](../rules/{id}.yml) | {} | {severity} | {fix} | {} |\n",
                 spec.dimension, spec.why
@@ -135,10 +140,16 @@ fn fixtures_build_scripts_and_copied_tools_are_spared() {
 #[test]
 fn a_misspelt_metavariable_is_an_error() {
     let compiles = |rest: &str| {
-        let written = format!("{{dimension: security, severity: low, message: m, why: w, rule: {{pattern: f($X)}}, {rest}}}");
-        Rule::built_in(ast_grep_config::from_str(&written).unwrap(), "python/x".into()).compile(Language::Python).is_ok()
+        let written = format!(
+            "{{dimension: security, severity: low, message: m, why: w, rule: {{pattern: f($X)}}, {rest}}}"
+        );
+        Rule::built_in(ast_grep_config::from_str(&written).unwrap(), "python/x".into())
+            .compile(Language::Python)
+            .is_ok()
     };
-    for guard in ["types: {X: [str]}", "names: {X: [a]}", "checks: [not like X a]", "constraints: {X: {regex: a}}"] {
+    for guard in
+        ["types: {X: [str]}", "names: {X: [a]}", "checks: [not like X a]", "constraints: {X: {regex: a}}"]
+    {
         assert!(compiles(guard) && !compiles(&guard.replace('X', "Y")), "{guard}");
     }
     assert!(!compiles("fix: {safety: safe, title: t, edits: {X: $$$Y}}"));
@@ -148,7 +159,11 @@ fn a_misspelt_metavariable_is_an_error() {
 fn a_fix_keeps_the_layout_and_leaves_no_import_unused() {
     let sleeps = |import: &str, call: &str| format!("{import}\nasync def f():\n    {call}(1)\n");
     let slept = |import: &str| sleeps(&format!("import asyncio{import}"), "await asyncio.sleep");
-    let go = |import: &str, call: &str| format!("package p\nimport \"{import}\"\n// As fmt would.\nfunc f(n int) string {{ return {call}n) + {call}n) }}\n");
+    let go = |import: &str, call: &str| {
+        format!(
+            "package p\nimport \"{import}\"\n// As fmt would.\nfunc f(n int) string {{ return {call}n) + {call}n) }}\n"
+        )
+    };
     for (id, before, after) in [
         (
             "python/unclosed-file",

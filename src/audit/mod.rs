@@ -23,7 +23,6 @@ mod scan;
 
 mod selection;
 mod source;
-mod standard;
 mod structure;
 mod suppression;
 mod survey;
@@ -39,7 +38,7 @@ pub use cycles::{AuditComparison, RuntimeMetrics};
 pub use fix::fixed;
 pub use moved::{Moved, mended, moved_references};
 pub use own_rules::FOLDER as OWN_RULES;
-pub use rule::explain;
+pub use rule::{behaviour_change, explain};
 pub use secrets::{holds_secret, without_secrets};
 pub use selection::Selection;
 pub use source::Source;

@@ -74,7 +74,9 @@ fn run(folder: &Path, arguments: &[String], cancel: &Cancel) -> Result<Option<Va
         bail!("osv-scanner could not download its database");
     }
     match status.code() {
-        Some(0 | 1) => Ok(Some(serde_json::from_slice(&std::fs::read(output)?).context("osv-scanner's output is not JSON")?)),
+        Some(0 | 1) => Ok(Some(
+            serde_json::from_slice(&std::fs::read(output)?).context("osv-scanner's output is not JSON")?,
+        )),
         Some(128) => Ok(None),
         _ => bail!("osv-scanner ended with {status}; alma needs its version 2"),
     }

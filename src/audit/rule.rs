@@ -19,8 +19,10 @@ use crate::languages::Language;
 pub static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/rules");
 
 /// Metavariables that a built-in rule has without a pattern: the parts of the match, and what checks set.
-const PROVIDED: [&str; 11] =
-    ["MATCH", "CALLEE", "FIRST", "SECOND", "LAST", "ARGUMENT", "INSIDE", "CONSTANT", "ERROR", "JOINED", "ESCAPE"];
+const PROVIDED: [&str; 11] = [
+    "MATCH", "CALLEE", "FIRST", "SECOND", "LAST", "ARGUMENT", "INSIDE", "CONSTANT", "ERROR", "JOINED",
+    "ESCAPE",
+];
 
 pub static BUILT_IN: LazyLock<Vec<Rule>> = LazyLock::new(|| {
     let files = FILES.dirs().flat_map(Dir::files);
@@ -176,13 +178,17 @@ impl Rule {
     /// Those that its conditions and templates name. A condition on one that is never bound would always hold.
     fn metavariables(&self) -> impl Iterator<Item = &str> {
         let (spec, fix) = (&self.spec, self.spec.fix.iter());
-        let constrained = self.matcher.get("constraints").and_then(Value::as_object).into_iter().flat_map(Map::keys);
+        let constrained =
+            self.matcher.get("constraints").and_then(Value::as_object).into_iter().flat_map(Map::keys);
         let edits = fix.clone().flat_map(|fix| &fix.edits);
-        let keys = constrained.chain(spec.names.keys()).chain(spec.types.keys()).chain(edits.clone().map(|it| it.0));
+        let keys =
+            constrained.chain(spec.names.keys()).chain(spec.types.keys()).chain(edits.clone().map(|it| it.0));
         let checks = spec.checks.iter().chain(fix.flat_map(|fix| &fix.checks));
         let checked = checks.filter_map(|check| check.trim_start_matches("not ").split(' ').nth(1));
         let templates = edits.map(|it| it.1).chain((!self.is_own()).then_some(&spec.message));
-        let filled = templates.flat_map(|it| it.split('$').skip(1)).filter_map(|it| it.split(|c: char| !c.is_ascii_uppercase()).next());
+        let filled = templates
+            .flat_map(|it| it.split('$').skip(1))
+            .filter_map(|it| it.split(|c: char| !c.is_ascii_uppercase()).next());
         keys.map(String::as_str).chain(checked).chain(filled.filter(|name| !name.is_empty()))
     }
 
@@ -199,4 +205,9 @@ pub fn built_in(id: &str) -> Option<&'static Rule> {
 /// Why a built-in rule matters, and what to do.
 pub fn explain(id: &str) -> Option<&'static str> {
     built_in(id).map(|rule| rule.spec.why.as_str())
+}
+
+/// What callers will notice of a built-in rule's fix, if it changes behaviour on purpose.
+pub fn behaviour_change(id: &str) -> Option<&'static str> {
+    built_in(id)?.spec.fix.as_ref()?.changes.as_deref()
 }

@@ -8,9 +8,9 @@ use ast_grep_core::replacer::Replacer;
 use ast_grep_core::tree_sitter::StrDoc;
 use ast_grep_language::SupportLang;
 
-use super::rule::{FixSpec, Rule};
-use super::checks::memo::Memo;
 use super::checks::imports;
+use super::checks::memo::Memo;
+use super::rule::{FixSpec, Rule};
 use super::secrets;
 use crate::domain::Replacement;
 use crate::languages::Language;
@@ -30,7 +30,12 @@ pub struct RuleMatch<'a, 't> {
 }
 
 impl<'a, 't> RuleMatch<'a, 't> {
-    pub fn new(language: Language, names: &'a Names<'t>, memo: &'a Memo<'t>, found: NodeMatch<'t, StrDoc<SupportLang>>) -> Self {
+    pub fn new(
+        language: Language,
+        names: &'a Names<'t>,
+        memo: &'a Memo<'t>,
+        found: NodeMatch<'t, StrDoc<SupportLang>>,
+    ) -> Self {
         let node = found.get_node().clone();
         let text = node.get_doc().src.as_str();
         Self { language, text, names, memo, node, found, values: HashMap::new(), edits: Vec::new() }

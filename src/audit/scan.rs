@@ -118,7 +118,13 @@ pub fn presentable(message: &str) -> String {
     text::clip(&secrets::without_secrets(message).split_whitespace().collect::<Vec<_>>().join(" "), 300)
 }
 
-pub fn matches(unit: &SourceFile<'_>, rules: &[&Rule], oldest: Version, cancel: &Cancel, record: &mut FileRecord) {
+pub fn matches(
+    unit: &SourceFile<'_>,
+    rules: &[&Rule],
+    oldest: Version,
+    cancel: &Cancel,
+    record: &mut FileRecord,
+) {
     let Some(root) = unit.outline.first() else { return };
     let memo = Memo::new(root.node.clone());
     let mut by_callee: HashMap<&str, Vec<&Rule>> = HashMap::new();
@@ -171,7 +177,13 @@ pub fn matches(unit: &SourceFile<'_>, rules: &[&Rule], oldest: Version, cancel: 
     }
 }
 
-fn examine<'t>(unit: &SourceFile<'t>, memo: &Memo<'t>, rule: &Rule, node: &Node<'t>, oldest: Version) -> Option<Finding> {
+fn examine<'t>(
+    unit: &SourceFile<'t>,
+    memo: &Memo<'t>,
+    rule: &Rule,
+    node: &Node<'t>,
+    oldest: Version,
+) -> Option<Finding> {
     let compiled =
         rule.compiled(unit.language).filter(|_| rule.spec.since.is_none_or(|since| since <= oldest))?;
     let found = compiled.matcher.match_node(node.clone())?;

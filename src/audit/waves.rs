@@ -142,7 +142,8 @@ impl Auditor {
         let has_health_route = cache.records.values().any(|record| record.has_health_route);
         for (path, record) in selected() {
             let stands = |finding: &&Finding| !(has_health_route && is_about_health_route(&finding.rule));
-            findings.extend(record.findings.iter().filter(stands).map(|it| self.reliance.applied_to(it.clone())));
+            findings
+                .extend(record.findings.iter().filter(stands).map(|it| self.reliance.applied_to(it.clone())));
             failures.extend(
                 record.failed.iter().map(|dimension| (*dimension, format!("a rule failed on {path}"))),
             );
@@ -205,7 +206,9 @@ impl Auditor {
         let analysis = || match dimension {
             Dimension::Architecture => Ok(Some(structure::architecture(graph, &self.config.audit.layers))),
             Dimension::Maintainability => Ok(Some(structure::maintainability(graph))),
-            _ if self.wants(dimension) && self.config.audit.vulnerabilities => osv::scan(source, &self.cancel),
+            _ if self.wants(dimension) && self.config.audit.vulnerabilities => {
+                osv::scan(source, &self.cancel)
+            }
             _ => Ok(None),
         };
         catch_unwind(AssertUnwindSafe(analysis)).unwrap_or_else(|_| Err(anyhow::anyhow!("a fault in alma")))

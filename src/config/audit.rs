@@ -14,7 +14,7 @@ pub struct AuditConfig {
     pub layers: Vec<ImportLayer>,
     /// The overall health to aim for, from 0 to 1.
     pub health_target: f64,
-    /// Whether to ask osv-scanner, where it is installed, about the locked dependencies.
+    /// Whether osv-scanner, where it is installed, matches the locked dependencies against a database that it downloads.
     pub vulnerabilities: bool,
 }
 

@@ -70,7 +70,7 @@ pub struct Proposal {
     pub head: CommitId,
     /// One per commit, oldest first.
     pub changes: Vec<ProvedCommit>,
-    /// A risky patch whose lines no test is known to run.
+    /// Whether it needs a person's judgement before it is merged. The body says why.
     pub draft: bool,
 }
 

@@ -55,8 +55,11 @@ fn on_changed_lines(text: &str, formatted: &str, hunks: &[Hunk]) -> String {
         } else if tag == DiffTag::Replace && before.len() == after.len() {
             for (was, is) in before.zip(after) {
                 let same_depth = syntax::indentation(old[was], 0) == syntax::indentation(new[is], 0);
-                merged +=
-                    &if is_ours(was) && same_depth { written(&new[is..=is], was) } else { kept[was].to_owned() };
+                merged += &if is_ours(was) && same_depth {
+                    written(&new[is..=is], was)
+                } else {
+                    kept[was].to_owned()
+                };
             }
         } else {
             merged.extend(kept[before].iter().copied());

@@ -137,15 +137,24 @@ fn result(metric: &Measurement) -> String {
     }
 }
 
+/// What a maintainer must weigh before merging.
+pub struct Caveats {
+    /// What callers will notice, as sentences.
+    pub behaviour_changes: BTreeSet<&'static str>,
+    /// Each completes "This is a draft because".
+    pub draft_reasons: Vec<String>,
+}
+
 /// `flags` are what `alma verify` needs to repeat the proof, as separate words.
-pub fn body(proposal: &Proposal, attempts: &[Attempt], flags: &[String]) -> String {
+pub fn body(proposal: &Proposal, caveats: &Caveats, attempts: &[Attempt], flags: &[String]) -> String {
     let proof = &proposal.proof;
-    let mut parts = vec![explanation(&proposal.changes), markdown::table(proof), markdown::checks(proof)];
-    if proposal.draft {
-        parts.push(
-            "This is a draft because alma could not see whether any test runs the changed lines.".into(),
-        );
-    }
+    let mut parts = vec![
+        notice(&caveats.behaviour_changes),
+        explanation(&proposal.changes),
+        markdown::table(proof),
+        markdown::checks(proof),
+    ];
+    parts.extend(caveats.draft_reasons.iter().map(|why| format!("This is a draft because {}.", escape(why))));
     let place = proof
         .toolchain
         .iter()
@@ -171,6 +180,12 @@ pub fn repetition(base: &CommitId, head: &CommitId, flags: &[String]) -> String 
     } else {
         format!("Repeat it: `{command}`")
     }
+}
+
+fn notice(changes: &BTreeSet<&str>) -> String {
+    let lead = if changes.len() == 1 { " " } else { "\n- " };
+    let listed: String = changes.iter().map(|change| format!("{lead}{}", escape(change))).collect();
+    if listed.is_empty() { listed } else { format!("**What callers will notice:**{listed}") }
 }
 
 /// One change is a paragraph. Several are a numbered list, since `/improve drop N` counts them.

@@ -13,8 +13,9 @@ pub fn of_run(outcome: &Outcome) -> String {
         let place = proposal.url.as_deref().unwrap_or(&proposal.branch);
         let _ = writeln!(
             summary,
-            "{}\n  {place}: {}, {}\n",
+            "{}{}\n  {place}: {}, {}\n",
             proposal.title,
+            if proposal.draft { " (draft)" } else { "" },
             text::count(proposal.changes.len(), "commit"),
             figures::headline(&proposal.proof)
         );

@@ -1,5 +1,7 @@
 //! `alma audit`.
 
+mod fixes;
+
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::Command;
 

@@ -101,10 +101,10 @@ fn runs_the_repositorys_own_fixer_and_formats_only_changed_lines() {
     let code = "import os\n\nuntidy=1\n\n\ndef number(text):\n    try:\n        return int(text)\n    \
         except ValueError as error:\n        raise KeyError('not a number: ' + text)\n";
     let project = Project::with(&[
-        CONFIG,
+        (CONFIG.0, &format!("{}fix_threshold: low\n", CONFIG.1)),
         ("ruff.toml", "line-length = 50\nlint.select = ['F401']\n[format]\n"),
         ("app.py", code),
-        ("test_app.py", &test_that_calls("__import__('app').number('1')")),
+        ("test_app.py", &test_that_calls("self.assertRaises(KeyError, __import__('app').number, 'x')")),
     ]);
     let run = project.json(0, &["run"]);
     assert_eq!(rows(&run["attempts"], &["/proposer", "/outcome"]), ["fixers won", "rules won"]);

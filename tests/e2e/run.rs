@@ -15,7 +15,7 @@ def add(item, items=[]):
 
 def count(item, seen=[]):
     seen.append(item)
-    return len(seen)
+    return seen
 
 
 def untested(item, items=[]):
@@ -40,7 +40,7 @@ class Basket(unittest.TestCase):
         self.assertIn(1, basket.add(1))
 
     def test_count_remembers(self):
-        self.assertEqual([basket.count('a'), basket.count('b')], [1, 2])
+        self.assertEqual([len(basket.count('a')), len(basket.count('b'))], [1, 2])
 
     def test_load(self):
         self.assertIn('def load', basket.load('basket.py'))

@@ -165,7 +165,7 @@ fn a_push_and_a_dispatch_with_an_apps_token() {
     offline(|| {
         let (github, release) = (GitHub::start(), Release::publish());
         let repo = notes(&github);
-        let drafts = "def number(text):\n    try:\n        return int(text)\n    except ValueError as error:\n        raise KeyError(text)\n";
+        let drafts = "DIGITS = '\\d+'\n";
         repo.push("alice", "main", "Add drafts", &[("drafts.py", drafts)]);
         github.install(&[&repo]);
         release.act(&github, &repo, "app-token.yml", "push", github.latest_event("push")).exits(0);

@@ -57,7 +57,9 @@ pub fn indent_step<'t>(text: &'t str, statement: &Node<'t>) -> &'t str {
     let own = statement.ancestors().filter_map(|outer| indent(statement).strip_prefix(indent(&outer)));
     let root = statement.root().root();
     let blocks = root.dfs().filter(|it| matches!(it.kind_name(), "block" | "statement_block"));
-    own.chain(blocks.filter_map(|block| block.parts().first().map(indent))).find(|it| !it.is_empty()).unwrap_or("    ")
+    own.chain(blocks.filter_map(|block| block.parts().first().map(indent)))
+        .find(|it| !it.is_empty())
+        .unwrap_or("    ")
 }
 
 /// Sets `$INSIDE` to the text between a node's brackets.
@@ -92,7 +94,8 @@ pub fn varies_by_pass<'t>(found: &RuleMatch<'_, 't>, node: &Node<'t>) -> Option<
 
 /// Turns the last verb of a Go format string, which prints the error, into `%w`.
 pub fn wrap_verb(found: &mut RuleMatch<'_, '_>, format: &Node<'_>) -> Option<()> {
-    let at = format.range().start + format.code().rfind('%').filter(|at| !format.code()[..*at].ends_with('%'))?;
+    let at =
+        format.range().start + format.code().rfind('%').filter(|at| !format.code()[..*at].ends_with('%'))?;
     found.replace(at..at + 2, "%w");
     Some(())
 }
@@ -102,9 +105,8 @@ pub fn borrowed_items<'t>(found: &RuleMatch<'_, 't>, call: &Node<'t>) -> Option<
     let (object, method) = syntax::member(&syntax::callee(call)?)?;
     match method {
         "filter" | "skip" | "take" | "rev" => borrowed_items(found, &object),
-        "iter" | "chars" | "bytes" | "lines" | "matches" | "split" | "split_whitespace" | "windows" | "chunks" => {
-            matches!(found.names.type_of(&object)?.as_str(), "str" | "list").then_some(())
-        }
+        "iter" | "chars" | "bytes" | "lines" | "matches" | "split" | "split_whitespace" | "windows"
+        | "chunks" => matches!(found.names.type_of(&object)?.as_str(), "str" | "list").then_some(()),
         _ => None,
     }
 }

@@ -23,11 +23,14 @@ fn programs(template: &str, random: &mut StdRng) -> BTreeSet<String> {
     let written = |choose: &mut dyn FnMut(usize, usize) -> usize| -> String {
         parts.iter().enumerate().map(|(at, options)| options[choose(at, options.len())]).collect()
     };
-    let options = parts.iter().enumerate().flat_map(|(at, options)| (0..options.len()).map(move |it| (at, it)));
+    let options =
+        parts.iter().enumerate().flat_map(|(at, options)| (0..options.len()).map(move |it| (at, it)));
     let mut all: BTreeSet<String> =
         options.map(|(varied, option)| written(&mut |at, _| if at == varied { option } else { 0 })).collect();
     for _ in 0..RANDOM_PROGRAMS {
-        all.insert(written(&mut |_, count| if random.random_bool(0.4) { 0 } else { random.random_range(0..count) }));
+        all.insert(written(&mut |_, count| {
+            if random.random_bool(0.4) { 0 } else { random.random_range(0..count) }
+        }));
     }
     all
 }
@@ -39,8 +42,11 @@ fn keeps_behaviour(rule: &Rule) -> bool {
 /// `run` is given a folder and the programs, and returns a command that prints "N output" for the Nth.
 fn compare(language: Language, run: impl Fn(&Path, &[String]) -> Command) {
     let (mut faults, mut fixed_by, mut all) = (Vec::new(), Vec::new(), Vec::new());
-    for rule in BUILT_IN.iter().filter(|rule| rule.languages.first() == Some(&language) && keeps_behaviour(rule)) {
-        let generated = programs(rule.spec.programs.as_deref().unwrap_or_default(), &mut StdRng::seed_from_u64(1));
+    for rule in
+        BUILT_IN.iter().filter(|rule| rule.languages.first() == Some(&language) && keeps_behaviour(rule))
+    {
+        let generated =
+            programs(rule.spec.programs.as_deref().unwrap_or_default(), &mut StdRng::seed_from_u64(1));
         let pairs = generated.iter().map(|before| [before.clone(), after_fix(rule, language, before)]);
         let changed: Vec<[String; 2]> = pairs.filter(|[before, after]| before != after).collect();
         println!("{}: fixed {} of {} programs", rule.id, changed.len(), generated.len());
@@ -52,8 +58,11 @@ fn compare(language: Language, run: impl Fn(&Path, &[String]) -> Command) {
     let ran = run(folder.path(), &all).current_dir(&folder).output().unwrap();
     assert!(ran.status.success(), "{}", String::from_utf8_lossy(&ran.stderr));
     let printed = String::from_utf8(ran.stdout).unwrap();
-    let outputs: HashMap<usize, &str> =
-        printed.lines().filter_map(|line| line.split_once(' ')).map(|(id, it)| (id.parse().unwrap(), it)).collect();
+    let outputs: HashMap<usize, &str> = printed
+        .lines()
+        .filter_map(|line| line.split_once(' '))
+        .map(|(id, it)| (id.parse().unwrap(), it))
+        .collect();
     let mut tried = BTreeSet::new();
     for (index, rule) in fixed_by.iter().enumerate() {
         let [before, after] = [outputs[&(index * 2)], outputs[&(index * 2 + 1)]];
@@ -62,7 +71,11 @@ fn compare(language: Language, run: impl Fn(&Path, &[String]) -> Command) {
         }
         tried.insert(rule);
         if before != after {
-            faults.push(format!("{rule}:\n{}gave {before}\n{}gave {after}", all[index * 2], all[index * 2 + 1]));
+            faults.push(format!(
+                "{rule}:\n{}gave {before}\n{}gave {after}",
+                all[index * 2],
+                all[index * 2 + 1]
+            ));
         }
     }
     assert!(faults.is_empty(), "{} faults:\n{}", faults.len(), faults.join("\n\n"));
@@ -94,7 +107,9 @@ fn python_fixes_keep_behaviour() {
 
 #[test]
 fn javascript_fixes_keep_behaviour() {
-    compare(Language::JavaScript, |folder, programs| interpreted("node", "run_programs.cjs", folder, programs));
+    compare(Language::JavaScript, |folder, programs| {
+        interpreted("node", "run_programs.cjs", folder, programs)
+    });
 }
 
 #[test]
@@ -120,7 +135,9 @@ fn rust_fixes_keep_behaviour() {
             struct Noisy(u8);\nimpl Drop for Noisy { fn drop(&mut self) { note(self.0); } }\nfn main() {\n",
         );
         for (id, program) in programs.iter().enumerate() {
-            source += &format!("mod p{id} {{ use super::*;\n{program}}}\nprint!(\"{id} \"); p{id}::run(); println!();\n");
+            source += &format!(
+                "mod p{id} {{ use super::*;\n{program}}}\nprint!(\"{id} \"); p{id}::run(); println!();\n"
+            );
         }
         std::fs::write(folder.join("main.rs"), source + "}").unwrap();
         let mut command = Command::new("sh");

@@ -129,7 +129,8 @@ pub fn never_escapes<'t>(found: &RuleMatch<'_, 't>, name: &Node<'t>) -> Option<(
     let function = name.function()?;
     matches!(found.names.of_variable(name), [only] if matches!(only.meaning, Meaning::Value(_)))
         .then_some(())?;
-    let mut uses = found.memo.identifiers(name.code(), function.range()).iter().filter(|it| it.range() != name.range());
+    let mut uses =
+        found.memo.identifiers(name.code(), function.range()).iter().filter(|it| it.range() != name.range());
     let stays = |used: &Node<'t>| {
         used.parent().is_some_and(|outer| match syntax::member(&outer) {
             Some((_, method)) => is_like(method, "^(read|write|seek|flush|StatusCode|Status|Header)"),

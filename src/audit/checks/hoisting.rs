@@ -42,7 +42,11 @@ fn last_import<'t>(found: &RuleMatch<'_, 't>) -> Option<Node<'t>> {
             && (found.language == Language::Python || imports(it) || is_directive(it))
     });
     let opening: Vec<_> = opening.collect();
-    opening.iter().rfind(|it| imports(it)).or(opening.iter().take_while(|it| is_directive(it)).last()).cloned()
+    opening
+        .iter()
+        .rfind(|it| imports(it))
+        .or(opening.iter().take_while(|it| is_directive(it)).last())
+        .cloned()
 }
 
 /// Whether an expression would have the same value among the file's constants.
@@ -55,7 +59,10 @@ pub fn is_hoistable<'t>(found: &RuleMatch<'_, 't>, node: &Node<'t>) -> bool {
             matches!(it.meaning, Meaning::Import(_)) && it.is_global && it.name.range().end <= end
         };
         found.names.qualified(name).is_some_and(|it| flow::is_like(&it, among))
-            && name.dfs().find(Node::is_leaf).is_some_and(|root| found.names.of_variable(&root).iter().all(is_early))
+            && name
+                .dfs()
+                .find(Node::is_leaf)
+                .is_some_and(|root| found.names.of_variable(&root).iter().all(is_early))
     };
     let all = |nodes: Vec<Node<'t>>| nodes.iter().all(|it| is_hoistable(found, it));
     match node.kind_name() {
@@ -64,9 +71,19 @@ pub fn is_hoistable<'t>(found: &RuleMatch<'_, 't>, node: &Node<'t>) -> bool {
             syntax::callee(node).is_some_and(|it| is_known(&it, PURE)) && all(syntax::arguments(node))
         }
         "keyword_argument" => all(node.field("value").into_iter().collect()),
-        "this" | "shorthand_property_identifier" | "await" | "await_expression" | "yield" | "yield_expression"
+        "this"
+        | "shorthand_property_identifier"
+        | "await"
+        | "await_expression"
+        | "yield"
+        | "yield_expression"
         | "named_expression" => false,
-        kind => !syntax::is_function(kind) && !syntax::is_comprehension(kind) && !kind.contains("jsx") && all(node.parts()),
+        kind => {
+            !syntax::is_function(kind)
+                && !syntax::is_comprehension(kind)
+                && !kind.contains("jsx")
+                && all(node.parts())
+        }
     }
 }
 
@@ -123,7 +140,10 @@ fn constant(found: &mut RuleMatch<'_, '_>, wanted: &str, value: &str) -> Option<
     // A handler may expect the value to fail, and a function that is sent to a browser goes without its file.
     let stays = |outer: Node<'_>| {
         outer.kind_name() == "try_statement" && value.contains('(')
-            || flow::is_like(outer.code_of("function"), r"\.(evaluate\w*|\$*eval|execute\w*Script|waitForFunction)$")
+            || flow::is_like(
+                outer.code_of("function"),
+                r"\.(evaluate\w*|\$*eval|execute\w*Script|waitForFunction)$",
+            )
     };
     (!found.node.ancestors().any(stays)).then_some(())?;
     let (keyword, end) = keyword_and_end(found);
@@ -206,18 +226,23 @@ pub fn expression<'t>(found: &mut RuleMatch<'_, 't>, node: &Node<'t>, argument: 
 /// Whether the local `$NAME` is a flat table of constants, `$TABLE`, that is only ever looked into.
 pub fn read_only_table<'t>(found: &mut RuleMatch<'_, 't>) -> Option<()> {
     let (name, table) = (found.var("NAME")?, found.var("TABLE")?);
-    let is_display = |it: &Node<'t>| matches!(it.kind_name(), "list" | "dictionary" | "set" | "array" | "object");
+    let is_display =
+        |it: &Node<'t>| matches!(it.kind_name(), "list" | "dictionary" | "set" | "array" | "object");
     let is_mutable = |it: Node<'t>| {
         is_display(&it)
             || matches!(it.kind_name(), "regex" | "new_expression")
             || flow::is_like(it.code_of("function"), "^(set|RegExp|Intl.*|str.maketrans)$")
     };
     let display = table.dfs().find(is_display)?;
-    let is_local = name.ancestors().take_while(|it| !syntax::is_function(it.kind_name())).all(|it| it.kind_name() != "class_definition");
+    let is_local = name
+        .ancestors()
+        .take_while(|it| !syntax::is_function(it.kind_name()))
+        .all(|it| it.kind_name() != "class_definition");
     (is_local && display.parts().len() >= 3 && usage::is_unchanged(found, &name)).then_some(())?;
     let is_read = usage::uses(found, &name).next().is_some() && !usage::reflects(found);
     let is_stateless = !flow::is_like(table.code_of("constructor"), "RegExp|Intl");
-    (is_read && is_stateless && !display.dfs().skip(1).any(is_mutable) && is_hoistable(found, &table)).then_some(())
+    (is_read && is_stateless && !display.dfs().skip(1).any(is_mutable) && is_hoistable(found, &table))
+        .then_some(())
 }
 
 pub fn table(found: &mut RuleMatch<'_, '_>) -> Option<()> {
@@ -232,7 +257,9 @@ pub fn table(found: &mut RuleMatch<'_, '_>) -> Option<()> {
     found.replace(lines, "");
     // A block's variable hides one of the same name only within that block.
     let block = statement.parent()?.range();
-    usage::uses(found, &name).all(|used| block.contains(&used.range().start) && used.range().start > name.range().start).then_some(())?;
+    usage::uses(found, &name)
+        .all(|used| block.contains(&used.range().start) && used.range().start > name.range().start)
+        .then_some(())?;
     usage::uses(found, &name).for_each(|used| found.replace(used.range(), &constant));
     Some(())
 }
@@ -281,7 +308,8 @@ pub fn python_regex<'t>(found: &mut RuleMatch<'_, 't>) -> Option<()> {
 
 /// Sends `new RegExp(...)` through a bounded cache.
 pub fn javascript_regex_cache(found: &mut RuleMatch<'_, '_>) -> Option<()> {
-    let ((keyword, end), step) = (keyword_and_end(found), context::indent_step(found.text, &context::statement(&found.node)?));
+    let ((keyword, end), step) =
+        (keyword_and_end(found), context::indent_step(found.text, &context::statement(&found.node)?));
     if !found.text.contains("regExps.set(key, new RegExp(source, flags))") {
         (!["regExps", "cachedRegExp", "Map"].iter().any(|name| found.names.is_bound(name))).then_some(())?;
         declare(
@@ -308,6 +336,11 @@ pub fn python_import(found: &mut RuleMatch<'_, '_>) -> Option<()> {
     let alone = found.text[lines.clone()].trim() == statement.code() && body.parts().len() > 1;
     let free = found.names.bindings(module, 0).is_empty()
         && found.names.bindings(module, statement.range().start).len() == 1
+        && found
+            .memo
+            .identifiers(module, 0..usize::MAX)
+            .iter()
+            .all(|it| !found.names.of_variable(it).is_empty())
         && !found.text.contains("import *");
     (alone && free && body.parent()?.kind_name() == "function_definition").then_some(())?;
     let after = found.preamble().pop()?;

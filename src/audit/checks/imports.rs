@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::memo::Memo;
+use crate::domain::Replacement;
 use crate::languages::syntax::names::{Binding, Meaning, Names};
 use crate::languages::syntax::{self, Node, NodeExt};
-use crate::domain::Replacement;
 
 /// The edits that remove them. `None` if one cannot be taken out cleanly.
 pub fn orphaned<'t>(
@@ -15,7 +15,8 @@ pub fn orphaned<'t>(
     memo: &Memo<'t>,
     edits: &[Replacement],
 ) -> Option<Vec<Replacement>> {
-    let is_replaced = |node: &Node<'t>| edits.iter().any(|it| (it.start..it.end).contains(&node.range().start));
+    let is_replaced =
+        |node: &Node<'t>| edits.iter().any(|it| (it.start..it.end).contains(&node.range().start));
     let mut removals = BTreeSet::new();
     for edit in edits {
         for word in syntax::words(&text[edit.start..edit.end]) {
@@ -30,14 +31,17 @@ pub fn orphaned<'t>(
                     && std::ptr::eq(names.of_variable(other), bindings)
             };
             let is_written = |edit: &Replacement| {
-                let qualified = [".", "::"].map(|dot| syntax::mentions(&edit.text.replace(&format!("{dot}{word}"), ""), word));
+                let qualified = [".", "::"]
+                    .map(|dot| syntax::mentions(&edit.text.replace(&format!("{dot}{word}"), ""), word));
                 !qualified.contains(&0)
             };
             // Python names what it exports, and some types, in strings.
             let is_quoted = || {
                 statement.kind_name().starts_with("import_")
                     && statement.field("name").is_some()
-                    && ["'", "\""].iter().any(|it| [*it, "."].iter().any(|end| text.contains(&format!("{it}{word}{end}"))))
+                    && ["'", "\""]
+                        .iter()
+                        .any(|it| [*it, "."].iter().any(|end| text.contains(&format!("{it}{word}{end}"))))
             };
             if !(is_replaced(name)
                 || memo.identifiers(word, 0..text.len()).iter().any(stays)
@@ -68,7 +72,8 @@ fn item_of<'t>(name: &Node<'t>) -> Node<'t> {
 }
 
 fn statement_of<'t>(item: &Node<'t>) -> Node<'t> {
-    let is_statement = |it: &Node<'t>| ["_statement", "_declaration"].iter().any(|end| it.kind_name().ends_with(end));
+    let is_statement =
+        |it: &Node<'t>| ["_statement", "_declaration"].iter().any(|end| it.kind_name().ends_with(end));
     item.ancestors().find(is_statement).unwrap_or(item.clone())
 }
 
@@ -88,7 +93,7 @@ fn extent(text: &str, item: &Node<'_>, statement: &Node<'_>) -> Option<Range<usi
     let next = after.as_ref().and_then(Node::next).filter(Node::is_named);
     let with_comma = item.range().start..after.unwrap_or(item.clone()).range().end;
     let holder = item.parent()?;
-    let is_go_group = holder.kind_name() == "import_spec_list" && holder.parts().len() > 1;
+    let is_go_group = holder.kind_name() == "import_spec_list";
     match (before, next) {
         (None, None) if is_go_group => whole_lines(with_comma),
         (None, None) => extent(text, &holder, statement),

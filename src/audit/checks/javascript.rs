@@ -3,8 +3,8 @@
 use super::values;
 use super::{context, flow, usage};
 use crate::audit::rule_match::RuleMatch;
-use crate::languages::syntax::{self, Node, NodeExt};
 use crate::languages::Language;
+use crate::languages::syntax::{self, Node, NodeExt};
 
 pub fn is_typescript(found: &RuleMatch<'_, '_>) -> bool {
     found.language != Language::JavaScript
@@ -15,7 +15,9 @@ fn flags<'t>(found: &RuleMatch<'_, 't>, regex: &Node<'t>) -> Option<&'t str> {
     match (regex.kind_name(), &syntax::arguments(regex)[..]) {
         ("regex", _) => Some(regex.code_of("flags")),
         (_, [source]) => values::is(found, source, "str").map(|()| ""),
-        (_, [source, flags]) if flags.kind_name() == "string" => values::is(found, source, "str").map(|()| flags.code()),
+        (_, [source, flags]) if flags.kind_name() == "string" => {
+            values::is(found, source, "str").map(|()| flags.code())
+        }
         _ => None,
     }
 }
@@ -27,7 +29,8 @@ pub fn stateless_regex<'t>(found: &RuleMatch<'_, 't>, node: &Node<'t>) -> Option
     }
     let resets = || {
         let (text, method) = syntax::member(&syntax::callee(&usage::call_with(node)?)?)?;
-        values::is(found, &text, "str").filter(|()| matches!(method, "replace" | "match" | "split" | "search"))
+        values::is(found, &text, "str")
+            .filter(|()| matches!(method, "replace" | "match" | "split" | "search"))
     };
     flags(found, node).filter(|it| !it.contains('y') && (!it.contains('g') || resets().is_some())).map(drop)
 }
@@ -37,7 +40,8 @@ pub fn may_test(found: &RuleMatch<'_, '_>) -> Option<()> {
     let (pattern, text) = (found.var("PATTERN")?, found.var("TEXT")?);
     flags(found, &found.names.value(&pattern)).filter(|it| !it.contains(['g', 'y']))?;
     let keeps_order = pattern.kind_name() != "new_expression" || text.kind_name() == "identifier";
-    (pattern.range().start < text.range().start || (keeps_order && values::is(found, &text, "str").is_some())).then_some(())
+    (pattern.range().start < text.range().start || (keeps_order && values::is(found, &text, "str").is_some()))
+        .then_some(())
 }
 
 /// The expression that a plain function returns, if it does nothing else.
@@ -71,7 +75,8 @@ pub fn from_entries<'t>(found: &mut RuleMatch<'_, 't>) -> Option<()> {
     let (list, _) = syntax::member(&syntax::callee(&call)?)?;
     let key = entry.field("key").filter(|it| it.kind_name() == "computed_property_name")?.parts().pop()?;
     // A function would be named after its key.
-    let value = entry.field("value").filter(|it| !flow::is_like(it.code(), r"^\(*(async|function|class)\b|=>"))?;
+    let value =
+        entry.field("value").filter(|it| !flow::is_like(it.code(), r"^\(*(async|function|class)\b|=>"))?;
     let parameters = usage::parameters(&callback);
     let (all, others) = parameters.split_first()?;
     let only_adds = returned(&callback)?.range() == found.node.range()
@@ -93,11 +98,13 @@ pub fn indexed_loop(found: &mut RuleMatch<'_, '_>) -> Option<()> {
     let (list, visitor, statement) = (found.var("LIST")?, found.var("VISITOR")?, found.node.parent()?);
     let body = visitor.field("body").filter(|body| body.kind_name() == "statement_block")?;
     // `forEach` skips holes, and does not visit what is added meanwhile.
-    let is_plain = matches!(visitor.kind_name(), "arrow_function" | "function_expression") && visitor.field("name").is_none();
+    let is_plain = matches!(visitor.kind_name(), "arrow_function" | "function_expression")
+        && visitor.field("name").is_none();
     (is_plain && values::is_dense(found, &list)).then_some(())?;
     let parameters = usage::parameters(&visitor);
     let (item, first) = (parameters.first()?.code(), body.parts().into_iter().next()?);
-    let bound = flow::is_like(visitor.code(), r"\b(return|this|arguments|var|await|async|yield|eval)\b|function +\w");
+    let bound =
+        flow::is_like(visitor.code(), r"\b(return|this|arguments|var|await|async|yield|eval)\b|function +\w");
     let plain =
         parameters.len() == 1 && syntax::words(item).eq([item]) && syntax::mentions(list.code(), item) == 0;
     (statement.kind_name() == "expression_statement"
@@ -131,5 +138,6 @@ pub fn pass_cause(found: &mut RuleMatch<'_, '_>) -> Option<()> {
 
 /// Whether `new Buffer` is given no number. With an encoding, a number throws either way.
 pub fn copies_bytes(found: &RuleMatch<'_, '_>) -> Option<()> {
-    values::is(found, &found.var("FIRST")?, "str|list").or_else(|| values::is(found, &found.var("SECOND")?, "str"))
+    values::is(found, &found.var("FIRST")?, "str|list")
+        .or_else(|| values::is(found, &found.var("SECOND")?, "str"))
 }

@@ -1,18 +1,18 @@
 //! Conditions and fixes that a pattern cannot express. A rule names them under `checks`.
 
 mod context;
+#[cfg(test)]
+mod equivalence;
 mod flow;
 mod hoisting;
 pub mod imports;
 mod javascript;
 pub mod memo;
-pub mod reliance;
-#[cfg(test)]
-mod equivalence;
 mod python;
 mod python_loops;
 mod python_strings;
 mod reasons;
+pub mod reliance;
 mod usage;
 mod values;
 
@@ -29,7 +29,8 @@ pub fn all(checks: &[String], found: &mut RuleMatch<'_, '_>) -> Option<()> {
         let opposite = check.strip_prefix("not ");
         let mut written = opposite.unwrap_or(check).splitn(3, ' ');
         let (name, node) = (written.next()?, found.var(written.next().unwrap_or("MATCH"))?);
-        (run(name, node, written.next().unwrap_or_default(), found).is_some() != opposite.is_some()).then_some(())
+        (run(name, node, written.next().unwrap_or_default(), found).is_some() != opposite.is_some())
+            .then_some(())
     })
 }
 

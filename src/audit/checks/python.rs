@@ -17,7 +17,8 @@ pub fn is_literal(node: &Node<'_>) -> bool {
 /// A display of at least four hashable literals.
 pub fn literal_members(display: &Node<'_>) -> Option<()> {
     let members = display.parts();
-    (display.parent()?.parts().len() == 2 && members.len() >= 4 && members.iter().all(is_literal)).then_some(())
+    (display.parent()?.parts().len() == 2 && members.len() >= 4 && members.iter().all(is_literal))
+        .then_some(())
 }
 
 /// Puts a one-line statement that opens `$FILE` under a `with`.
@@ -33,18 +34,20 @@ pub fn with_file(found: &mut RuleMatch<'_, '_>) -> Option<()> {
         _ => false,
     });
     // Opening a file to write empties it, and an earlier argument may have read it.
-    let earlier = syntax::arguments(&found.node).into_iter().filter(|it| it.range().end <= opened.range().start);
+    let earlier =
+        syntax::arguments(&found.node).into_iter().filter(|it| it.range().end <= opened.range().start);
     let first = first && earlier.into_iter().all(|it| it.kind_name() == "identifier" || is_literal(&it));
     let simple = matches!(statement.kind_name(), "expression_statement" | "return_statement")
         && statement.parts().len() == 1
         && !usage::reflects(found);
     let in_class = statement.parent()?.parent().is_some_and(|owner| owner.kind_name() == "class_definition");
-    let alone =
-        context::starts_line(found.text, &statement) && !found.text[statement.range().end..].trim_start_matches([' ', '\t']).starts_with(';');
+    let alone = context::starts_line(found.text, &statement)
+        && !found.text[statement.range().end..].trim_start_matches([' ', '\t']).starts_with(';');
     (first && simple && alone && !in_class && !statement.code().contains('\n')).then_some(())?;
     let name = context::unused_name(&found.node, &["f", "file", "handle", "stream"])?;
     let (start, range) = (statement.range().start, opened.range());
-    let (indent, step) = (syntax::indentation(found.text, start), context::indent_step(found.text, &statement));
+    let (indent, step) =
+        (syntax::indentation(found.text, start), context::indent_step(found.text, &statement));
     let lead = &found.text[start..range.start];
     found.replace(start..range.end, format!("with {} as {name}:\n{indent}{step}{lead}{name}", opened.code()));
     Some(())
@@ -64,21 +67,30 @@ pub fn fresh_default<'t>(found: &mut RuleMatch<'_, 't>) -> Option<()> {
     // Code that reads the value, or tests it for `None`, may be after what earlier calls left there.
     let only_fills = |used: &Node<'t>| {
         used.parent().is_some_and(|outer| match outer.kind_name() {
-            "subscript" => outer.parent().is_some_and(|it| it.kind_name() == "assignment") && usage::is_written(&outer),
-            "attribute" => {
-                let is_unused = usage::call_of(&outer).and_then(|it| it.parent()).is_some_and(|it| it.kind_name() == "expression_statement");
-                let method = outer.code_of("attribute");
-                flow::is_like(method, "^(append|extend|add|update|insert)$") || (method == "setdefault" && is_unused)
+            "subscript" => {
+                outer.parent().is_some_and(|it| it.kind_name() == "assignment") && usage::is_written(&outer)
             }
-            "return_statement" | "keyword_argument" | "dictionary_splat" | "expression_list" | "assignment" => true,
+            "attribute" => {
+                let is_unused = usage::call_of(&outer)
+                    .and_then(|it| it.parent())
+                    .is_some_and(|it| it.kind_name() == "expression_statement");
+                let method = outer.code_of("attribute");
+                flow::is_like(method, "^(append|extend|add|update|insert)$")
+                    || (method == "setdefault" && is_unused)
+            }
+            "return_statement" | "keyword_argument" | "dictionary_splat" | "expression_list"
+            | "assignment" => true,
             "argument_list" => {
-                let callee = usage::call_with(used).and_then(|it| found.names.qualified(&it.field("function")?));
-                usage::access(found, used) == Access::Other && !callee.is_some_and(|it| flow::is_like(&it, "^(sum|max|min)$"))
+                let callee =
+                    usage::call_with(used).and_then(|it| found.names.qualified(&it.field("function")?));
+                usage::access(found, used) == Access::Other
+                    && !callee.is_some_and(|it| flow::is_like(&it, "^(sum|max|min)$"))
             }
             _ => false,
         })
     };
-    let is_kept = |used: &Node<'t>| used.function().map(|it| it.range()) != found.node.function().map(|it| it.range());
+    let is_kept =
+        |used: &Node<'t>| used.function().map(|it| it.range()) != found.node.function().map(|it| it.range());
     usage::uses(found, &found.var("NAME")?).all(|it| only_fills(it) && !is_kept(it)).then_some(())?;
     let (name, value) = (found.var("NAME")?.code(), found.var("VALUE")?);
     let body = found.node.function()?.field("body")?.parts();
@@ -97,8 +109,10 @@ pub fn f_string(found: &mut RuleMatch<'_, '_>) -> Option<()> {
     let (template, arguments) = (found.var("TEMPLATE")?.code(), syntax::arguments(&found.node));
     let plain = |it: &Node<'_>| it.code().chars().all(|c| c.is_alphanumeric() || "._".contains(c));
     // An escape sequence may spell a brace, which only `format` would read as one.
-    (template.starts_with(['"', '\'']) && !flow::is_like(template, r"\{\{|\\[xuUN1{]") && arguments.iter().all(plain))
-        .then_some(())?;
+    (template.starts_with(['"', '\''])
+        && !flow::is_like(template, r"\{\{|\\[xuUN1{]")
+        && arguments.iter().all(plain))
+    .then_some(())?;
     let mut pieces = template.split('{');
     let mut written = format!("f{}", pieces.next()?);
     let holes: Vec<&str> = pieces.collect();
@@ -123,7 +137,9 @@ pub fn by_value(found: &mut RuleMatch<'_, '_>) -> Option<()> {
     let between = found.var("VALUE")?.range().end..found.var("LITERAL")?.range().start;
     // `is 0` tells 0 from `False`, and `==` does not.
     let around = found.node.function().unwrap_or_else(|| found.node.root().root());
-    if matches!(found.var("LITERAL")?.code(), "0" | "1") && flow::text_like(found, &around, r"\b(bool|False|True)\b").is_some() {
+    if matches!(found.var("LITERAL")?.code(), "0" | "1")
+        && flow::text_like(found, &around, r"\b(bool|False|True)\b").is_some()
+    {
         return None;
     }
     let operator = match &found.text[between.clone()] {

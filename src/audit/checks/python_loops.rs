@@ -29,8 +29,10 @@ pub fn comprehension(found: &mut RuleMatch<'_, '_>) -> Option<()> {
     let [item] = <[Node<'_>; 1]>::try_from(syntax::arguments(&call)).ok()?;
     // A loop that reads its own list, or whose partial result a handler may see, must stay a loop.
     let reads_itself = syntax::mentions(each.code(), name) > 1;
-    let guarded =
-        each.local_ancestors().iter().any(|it| matches!(it.kind_name(), "try_statement" | "with_statement" | "class_definition"));
+    let guarded = each
+        .local_ancestors()
+        .iter()
+        .any(|it| matches!(it.kind_name(), "try_statement" | "with_statement" | "class_definition"));
     let shared = found
         .names
         .bindings(name, start.range().start)
@@ -38,7 +40,11 @@ pub fn comprehension(found: &mut RuleMatch<'_, '_>) -> Option<()> {
         .any(|it| matches!(it.meaning, Meaning::Unknown));
     let variable = start.dfs().find(Node::is_leaf)?;
     let is_captured = || {
-        let runner = |it: &Node<'_>| it.ancestors().find(|it| flow::is_like(it.kind_name(), "^(function|class)_|lambda|generator")).map(|it| it.range());
+        let runner = |it: &Node<'_>| {
+            it.ancestors()
+                .find(|it| flow::is_like(it.kind_name(), "^(function|class)_|lambda|generator"))
+                .map(|it| it.range())
+        };
         usage::uses(found, &variable).any(|it| runner(it) != runner(&each))
     };
     let captured = found.memo.holds(&each.function()?, &format!("captures {name}"), is_captured);
@@ -100,8 +106,10 @@ fn as_loop<'t>(
 pub fn unroll_any<'t>(found: &mut RuleMatch<'_, 't>) -> Option<()> {
     let statement = found.node.clone();
     context::starts_line(found.text, &statement).then_some(())?;
-    let (indent, step) =
-        (syntax::indentation(found.text, statement.range().start), context::indent_step(found.text, &statement));
+    let (indent, step) = (
+        syntax::indentation(found.text, statement.range().start),
+        context::indent_step(found.text, &statement),
+    );
     if statement.kind_name() == "return_statement" {
         let call = statement.parts().pop()?;
         let (builtin, hit, miss) =
@@ -141,10 +149,19 @@ pub fn bind_before_loop(found: &mut RuleMatch<'_, '_>) -> Option<()> {
     let root = callee.dfs().find(Node::is_leaf)?;
     let imported = matches!(found.names.of_variable(&root), [it] if it.is_global && matches!(it.meaning, Meaning::Import(_)));
     // Another module's name may be replaced during the loop, or be missing where the loop never gets to it.
-    let is_fixed = flow::is_like(&found.names.qualified(&callee)?, r"^(math|operator|itertools|heapq|bisect|struct|json|unicodedata|os\.path)\.\w+$");
-    let is_optional = flow::text_like(found, &pass.function()?, r"hasattr|version_info|AttributeError|\b(locals|class)\b").is_some();
-    (imported && is_fixed && !is_optional && syntax::is_loop(pass.kind_name()) && context::starts_line(found.text, &pass))
-        .then_some(())?;
+    let is_fixed = flow::is_like(
+        &found.names.qualified(&callee)?,
+        r"^(math|operator|itertools|heapq|bisect|struct|json|unicodedata|os\.path)\.\w+$",
+    );
+    let is_optional =
+        flow::text_like(found, &pass.function()?, r"hasattr|version_info|AttributeError|\b(locals|class)\b")
+            .is_some();
+    (imported
+        && is_fixed
+        && !is_optional
+        && syntax::is_loop(pass.kind_name())
+        && context::starts_line(found.text, &pass))
+    .then_some(())?;
     let name =
         callee.code().rsplit('.').take(2).collect::<Vec<_>>().into_iter().rev().collect::<Vec<_>>().join("_");
     context::unused_name(&found.node, &[&name])?;
@@ -159,7 +176,8 @@ pub fn skippable_items<'t>(found: &RuleMatch<'_, 't>, list: &Node<'t>) -> Option
     let parts = list.parts();
     let [item, clause, conditions @ ..] = &parts[..] else { return None };
     let source = values::type_of(found, &clause.field("right")?)?;
-    let is_plain = matches!(source, Type::List(_) | Type::Str | Type::Range) && clause.field("left")?.kind_name() == "identifier";
+    let is_plain = matches!(source, Type::List(_) | Type::Str | Type::Range)
+        && clause.field("left")?.kind_name() == "identifier";
     (is_plain && conditions.iter().chain([item]).all(|it| values::is_pure(found, it))).then_some(())
 }
 
@@ -186,13 +204,16 @@ pub fn has_least<'t>(found: &RuleMatch<'_, 't>) -> Option<()> {
             Some(guard) => {
                 let exit = guard.field("consequence")?.parts().pop()?;
                 let leaves = flow::is_like(exit.kind_name(), "^(return|raise|continue|break)_");
-                (leaves && guard.field("alternative").is_none()).then(|| (guard, format!("not {}", items.code())))?
+                (leaves && guard.field("alternative").is_none())
+                    .then(|| (guard, format!("not {}", items.code())))?
             }
             None => (statement.parent()?.parent()?, items.code().to_owned()),
         };
-        let is_list = items.kind_name() == "identifier" && matches!(values::type_of(found, items)?, Type::List(_));
+        let is_list =
+            items.kind_name() == "identifier" && matches!(values::type_of(found, items)?, Type::List(_));
         (is_list && guard.code_of("condition") == wanted).then_some(())
     };
     let is_kept = items.kind_name() != "identifier" || usage::is_unchanged(found, items);
-    (is_ordered && !usage::is_written(&found.node) && ((is_filled && is_kept) || is_guarded().is_some())).then_some(())
+    (is_ordered && !usage::is_written(&found.node) && ((is_filled && is_kept) || is_guarded().is_some()))
+        .then_some(())
 }

@@ -22,7 +22,8 @@ pub fn joins_words(found: &mut RuleMatch<'_, '_>) -> Option<()> {
     // The other items show what the list is made of.
     let longest = found.memo.count(&list, "longest word", || {
         let items = list.parts();
-        let lengths: Vec<usize> = items.iter().filter(|item| is_word(item)).map(|item| item.code().len()).collect();
+        let lengths: Vec<usize> =
+            items.iter().filter(|item| is_word(item)).map(|item| item.code().len()).collect();
         let is_list_of_words = lengths.len() >= MIN_NEIGHBOURS && lengths.len() * 10 >= (items.len() - 1) * 9;
         lengths.into_iter().max().filter(|_| is_list_of_words).unwrap_or(0)
     });
@@ -35,7 +36,8 @@ pub fn joins_words(found: &mut RuleMatch<'_, '_>) -> Option<()> {
 /// Puts in the comma, unless the file has a use for the joined word.
 pub fn part_words(found: &mut RuleMatch<'_, '_>) -> Option<()> {
     let joined = found.expand("$JOINED")?;
-    (!["'", "\""].iter().any(|quote| found.text.contains(&format!("{quote}{joined}{quote}")))).then_some(())?;
+    (!["'", "\""].iter().any(|quote| found.text.contains(&format!("{quote}{joined}{quote}"))))
+        .then_some(())?;
     found.insert(found.node.parts().first()?.range().end, ",");
     Some(())
 }
@@ -67,7 +69,9 @@ pub fn stray_backslash(found: &mut RuleMatch<'_, '_>) -> Option<()> {
 pub fn keep_backslashes(found: &mut RuleMatch<'_, '_>) -> Option<()> {
     let (all, code) = (backslashes(&found.node), found.node.code());
     // The parser takes `\{` for text, where Python reads a replacement field whose backslashes are not ours.
-    if code.starts_with(['f', 'F']) && code.split_once("\\{").is_some_and(|(_, rest)| rest.contains([':', '(', '['])) {
+    if code.starts_with(['f', 'F'])
+        && code.split_once("\\{").is_some_and(|(_, rest)| rest.contains([':', '(', '[']))
+    {
         return None;
     }
     // A format specification has escape sequences too.

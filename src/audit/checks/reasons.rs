@@ -18,14 +18,17 @@ pub fn is_explained<'t>(found: &RuleMatch<'_, 't>, topic: &str) -> bool {
     let around = |node: &Node<'t>| {
         let lines = syntax::lines_around(found.text, node.range());
         let above = found.text[..lines.start].split_inclusive('\n').rev().take(30);
-        let lead: usize = above.take_while(|it| it.trim_start().starts_with(['#', '/', '*', '@'])).map(str::len).sum();
+        let lead: usize =
+            above.take_while(|it| it.trim_start().starts_with(['#', '/', '*', '@'])).map(str::len).sum();
         found.memo.comments(lines.start - lead..lines.end)
     };
     let root = found.node.root().root();
     let top_level = || found.node.ancestors().take_while(|it| it.node_id() != root.node_id()).last();
     let owner = found.node.function().or_else(top_level).unwrap_or(found.node.clone());
     let in_header = || {
-        let code = root.named_children().find(|it| !it.is_extra() && it.child(0).is_none_or(|it| it.kind_name() != "string"));
+        let code = root
+            .named_children()
+            .find(|it| !it.is_extra() && it.child(0).is_none_or(|it| it.kind_name() != "string"));
         says(found.memo.comments(0..code.map_or(0, |it| it.range().start)), topic)
     };
     let in_owner = || says(around(&owner), topic) || says(around(&owner), ON_PURPOSE);

@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 
 use regex::Regex;
 
-use crate::audit::rule::{BUILT_IN, Rule};
 use crate::audit::Source;
+use crate::audit::rule::{BUILT_IN, Rule};
 use crate::domain::Finding;
 use crate::languages::{FileRole, Language};
 
@@ -28,7 +28,8 @@ impl Reliance {
 
     /// The finding, without its fix if something may rely on the code as it is.
     pub fn applied_to(&self, finding: Finding) -> Finding {
-        let asked = self.answers.get(finding.rule.as_str()).zip(self.source.as_ref()).filter(|_| finding.fixable);
+        let asked =
+            self.answers.get(finding.rule.as_str()).zip(self.source.as_ref()).filter(|_| finding.fixable);
         match asked.is_some_and(|((rule, answer), source)| *answer.get_or_init(|| is_shown(source, rule))) {
             true => Finding { fix: None, fixable: false, ..finding },
             false => finding,
@@ -52,10 +53,14 @@ fn is_shown(source: &Source, rule: &Rule) -> bool {
 fn holds_any(text: &str, patterns: &[Regex]) -> bool {
     static HANDLER: OnceLock<Regex> = OnceLock::new();
     let handler = HANDLER.get_or_init(|| {
-        Regex::new(r"\bcatch\s*\(\s*(?:async\s*)?(?:function\b[\w\s]*)?\(?\s*([\w$]+)").expect("a valid pattern")
+        Regex::new(r"\bcatch\s*\(\s*(?:async\s*)?(?:function\b[\w\s]*)?\(?\s*([\w$]+)")
+            .expect("a valid pattern")
     });
-    let caught: std::collections::HashSet<&str> =
-        handler.captures_iter(text).map(|it| it.extract::<1>().1[0]).chain(["err", "error", "reason"]).collect();
+    let caught: std::collections::HashSet<&str> = handler
+        .captures_iter(text)
+        .map(|it| it.extract::<1>().1[0])
+        .chain(["err", "error", "reason"])
+        .collect();
     let mut matches = patterns.iter().flat_map(|pattern| pattern.captures_iter(text));
     matches.any(|found| found.name("caught").is_none_or(|name| caught.contains(name.as_str())))
 }

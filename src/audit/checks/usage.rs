@@ -1,8 +1,8 @@
 //! What becomes of a variable's value, in Python and JavaScript.
 
 use super::flow::is_like;
-use crate::languages::syntax::names::{Binding, Meaning};
 use crate::audit::rule_match::RuleMatch;
+use crate::languages::syntax::names::{Binding, Meaning};
 use crate::languages::syntax::{self, Node, NodeExt};
 
 /// What one mention does with a collection.
@@ -21,7 +21,10 @@ pub fn is_field<'t>(outer: &Node<'t>, field: &str, inner: &Node<'t>) -> bool {
 }
 
 /// Every mention of a variable, but for those that bind it.
-pub fn uses<'a, 't>(found: &RuleMatch<'a, 't>, name: &Node<'t>) -> impl Iterator<Item = &'a Node<'t>> + use<'a, 't> {
+pub fn uses<'a, 't>(
+    found: &RuleMatch<'a, 't>,
+    name: &Node<'t>,
+) -> impl Iterator<Item = &'a Node<'t>> + use<'a, 't> {
     let (names, bindings) = (found.names, found.names.of_variable(name));
     let scope = bindings.first().filter(|it| !it.is_global).and_then(|it| it.name.function());
     let mentions = found.memo.identifiers(name.code(), scope.map_or(0..usize::MAX, |it| it.range()));
@@ -36,7 +39,9 @@ pub fn is_written(node: &Node<'_>) -> bool {
     node.parent().is_some_and(|outer| match outer.kind_name() {
         "delete_statement" | "update_expression" | "as_pattern_target" | "case_pattern" => true,
         "unary_expression" => outer.code_of("operator") == "delete",
-        "parenthesized_expression" | "expression_list" | "tuple" | "list" | "dotted_name" => is_written(&outer),
+        "parenthesized_expression" | "expression_list" | "tuple" | "list" | "dotted_name" => {
+            is_written(&outer)
+        }
         kind if kind.contains("assignment") || kind.starts_with("for_") => is_field(&outer, "left", node),
         kind => kind.contains("pattern"),
     })
@@ -53,7 +58,9 @@ pub fn call_with<'t>(argument: &Node<'t>) -> Option<Node<'t>> {
 }
 
 pub fn parameters<'t>(function: &Node<'t>) -> Vec<Node<'t>> {
-    function.field("parameters").map_or_else(|| function.field("parameter").into_iter().collect(), |it| it.parts())
+    function
+        .field("parameters")
+        .map_or_else(|| function.field("parameter").into_iter().collect(), |it| it.parts())
 }
 
 pub fn access<'t>(found: &RuleMatch<'_, 't>, used: &Node<'t>) -> Access {
@@ -90,13 +97,17 @@ fn member_access(member: &Node<'_>) -> Option<Access> {
     let call = call_of(member)?;
     // A callback's last parameter is the array itself.
     let hides_array = |most: usize| {
-        let callback = syntax::arguments(&call).into_iter().next().filter(|it| syntax::is_function(it.kind_name()))?;
+        let callback =
+            syntax::arguments(&call).into_iter().next().filter(|it| syntax::is_function(it.kind_name()))?;
         let taken = parameters(&callback);
-        let takes_all = taken.iter().any(|it| it.code().starts_with("...")) || callback.code().contains("arguments");
+        let takes_all =
+            taken.iter().any(|it| it.code().starts_with("...")) || callback.code().contains("arguments");
         (taken.len() <= most && !takes_all).then_some(Access::Iterate)
     };
     match name {
-        "get" | "index" | "count" | "has" | "includes" | "indexOf" | "hasOwnProperty" | "join" | "slice" => Some(Access::Read),
+        "get" | "index" | "count" | "has" | "includes" | "indexOf" | "hasOwnProperty" | "join" | "slice" => {
+            Some(Access::Read)
+        }
         "items" | "keys" | "values" | "entries" => Some(Access::Iterate),
         "map" | "filter" | "forEach" | "some" | "every" | "find" => hides_array(2),
         "reduce" => hides_array(3),
@@ -132,7 +143,8 @@ pub fn owns_list<'t>(found: &RuleMatch<'_, 't>, name: &Node<'t>) -> Option<()> {
     let bindings = found.names.of_variable(name);
     let is_local = |node: &Node<'t>| {
         let runner = node.ancestors().find(|it| {
-            syntax::is_function(it.kind_name()) || matches!(it.kind_name(), "generator_expression" | "class_definition" | "class_body")
+            syntax::is_function(it.kind_name())
+                || matches!(it.kind_name(), "generator_expression" | "class_definition" | "class_body")
         });
         runner.is_some_and(|it| it.range() == function.range())
     };
@@ -140,12 +152,18 @@ pub fn owns_list<'t>(found: &RuleMatch<'_, 't>, name: &Node<'t>) -> Option<()> {
         Meaning::Value(value) if is_sole_target(binding) => Some(value.clone()),
         _ => None,
     };
-    let is_new_list = |value: &Node<'t>| matches!(value.kind_name(), "list" | "list_comprehension") || is_full_array(value);
+    let is_new_list =
+        |value: &Node<'t>| matches!(value.kind_name(), "list" | "list_comprehension") || is_full_array(value);
     // The list is made by a statement that always runs before the loop.
     let (start, block) = bindings.iter().rev().find_map(|binding| {
         let made = value(binding).filter(|it| is_new_list(it) && it.range().end < here.start)?;
-        let block = binding.name.ancestors().nth(2).filter(|it| matches!(it.kind_name(), "block" | "statement_block"))?;
-        (block.range().contains(&here.start) && syntax::mentions(made.code(), name.code()) == 0).then(|| (made.range().end, block))
+        let block = binding
+            .name
+            .ancestors()
+            .nth(2)
+            .filter(|it| matches!(it.kind_name(), "block" | "statement_block"))?;
+        (block.range().contains(&here.start) && syntax::mentions(made.code(), name.code()) == 0)
+            .then(|| (made.range().end, block))
     })?;
     let repeated = found.node.ancestors().take_while(|it| it.range() != block.range()).last()?;
     let span = start..repeated.range().end;
@@ -156,20 +174,25 @@ pub fn owns_list<'t>(found: &RuleMatch<'_, 't>, name: &Node<'t>) -> Option<()> {
         })
     };
     let is_append = |used: &Node<'t>| {
-        let call = used.parent().filter(|it| syntax::member(it).is_some_and(|it| matches!(it.1, "append" | "push")));
+        let call =
+            used.parent().filter(|it| syntax::member(it).is_some_and(|it| matches!(it.1, "append" | "push")));
         call.and_then(|it| call_of(&it)?.parent()).is_some_and(|it| it.kind_name() == "expression_statement")
     };
     let is_returned = |used: &Node<'t>| {
-        used.parent().is_some_and(|it| it.kind_name() == "return_statement") && !function.code().contains("finally")
+        used.parent().is_some_and(|it| it.kind_name() == "return_statement")
+            && !function.code().contains("finally")
     };
     let stays_new = |binding: &Binding<'t>| {
         let is_extension = |it: &Node<'t>| {
             it.dfs().find(Node::is_leaf).is_some_and(|first| {
                 let copy = first.parent().map(|outer| call_of(&outer).unwrap_or(outer));
-                first.code() == name.code() && is_copy(&first) && copy.is_some_and(|copy| copy.range() == it.range())
+                first.code() == name.code()
+                    && is_copy(&first)
+                    && copy.is_some_and(|copy| copy.range() == it.range())
             })
         };
-        !span.contains(&binding.name.range().start) || value(binding).is_some_and(|it| is_new_list(&it) || is_extension(&it))
+        !span.contains(&binding.name.range().start)
+            || value(binding).is_some_and(|it| is_new_list(&it) || is_extension(&it))
     };
     let keeps_no_hold = |used: &Node<'t>| {
         !span.contains(&used.range().start)
@@ -182,9 +205,13 @@ pub fn owns_list<'t>(found: &RuleMatch<'_, 't>, name: &Node<'t>) -> Option<()> {
         && !reflects(found)
         && found.memo.holds(&repeated, &format!("owns {} {start}", name.code()), || {
             let is_declared_outside = |it: &Binding<'t>| {
-                it.name.parent().is_some_and(|it| matches!(it.kind_name(), "global_statement" | "nonlocal_statement"))
+                it.name
+                    .parent()
+                    .is_some_and(|it| matches!(it.kind_name(), "global_statement" | "nonlocal_statement"))
             };
-            bindings.iter().all(|it| !it.is_global && is_local(&it.name) && !is_declared_outside(it) && stays_new(it))
+            bindings
+                .iter()
+                .all(|it| !it.is_global && is_local(&it.name) && !is_declared_outside(it) && stays_new(it))
                 && uses(found, name).all(|it| is_local(it) && keeps_no_hold(it))
         });
     owned.then_some(())
@@ -197,7 +224,11 @@ pub fn is_full_array(node: &Node<'_>) -> bool {
 }
 
 /// Whether every use of an expression's value is acceptable: its own, or those of the variable that holds it.
-pub fn is_only_used<'t>(found: &RuleMatch<'_, 't>, node: &Node<'t>, acceptable: impl Fn(&Node<'t>) -> bool) -> bool {
+pub fn is_only_used<'t>(
+    found: &RuleMatch<'_, 't>,
+    node: &Node<'t>,
+    acceptable: impl Fn(&Node<'t>) -> bool,
+) -> bool {
     let holder = node.parent().filter(|it| matches!(it.kind_name(), "variable_declarator" | "assignment"));
     match holder.and_then(|it| it.child(0)) {
         Some(name) => {

@@ -3,8 +3,8 @@
 
 use super::flow::is_like;
 use super::usage;
-use crate::languages::syntax::names::{Binding, Meaning};
 use crate::audit::rule_match::RuleMatch;
+use crate::languages::syntax::names::{Binding, Meaning};
 use crate::languages::syntax::{self, Node, NodeExt};
 
 /// How many variables are followed, and how many assignments to each.
@@ -115,11 +115,13 @@ impl<'t> Inference<'_, '_, 't> {
             (_, "Object.values" | "Object.entries" | "Array.from") => Type::List(None),
             _ => {
                 let (object, method) = syntax::member(&callee)?;
-                let keeps_text = "^(join|format|[lr]?strip|replace|lower|upper|trim|to(Lower|Upper)Case|slice|substring)$";
+                let keeps_text =
+                    "^(join|format|[lr]?strip|replace|lower|upper|trim|to(Lower|Upper)Case|slice|substring)$";
                 match (self.of(&object)?, method) {
                     (Type::Str, "split" | "splitlines") => {
                         // A group that takes no part in the match gives `undefined`.
-                        let by_text = syntax::arguments(call).first().is_none_or(|it| self.of(it) == Some(Type::Str));
+                        let by_text =
+                            syntax::arguments(call).first().is_none_or(|it| self.of(it) == Some(Type::Str));
                         Type::list(by_text.then_some(Type::Str))
                     }
                     (Type::Str, _) if is_like(method, keeps_text) => Type::Str,
@@ -140,7 +142,10 @@ impl<'t> Inference<'_, '_, 't> {
             return known.clone();
         }
         let is_rebound = || usage::uses(found, name).any(usage::is_written);
-        if self.assumed.len() >= MAX_DEPTH || others.len() >= MAX_BINDINGS || found.memo.holds(&first.name, "rebound", is_rebound) {
+        if self.assumed.len() >= MAX_DEPTH
+            || others.len() >= MAX_BINDINGS
+            || found.memo.holds(&first.name, "rebound", is_rebound)
+        {
             return None;
         }
         self.assumed.push((id, None));
@@ -153,7 +158,8 @@ impl<'t> Inference<'_, '_, 't> {
         };
         let known = widen(known?);
         self.assumed.push((id, Some(known.clone())));
-        let agree = others.iter().all(|it| self.binding(it, Some(&known)).map(widen).as_ref() == Some(&known));
+        let agree =
+            others.iter().all(|it| self.binding(it, Some(&known)).map(widen).as_ref() == Some(&known));
         self.assumed.pop();
         agree.then_some(known)
     }
@@ -185,7 +191,10 @@ impl<'t> Inference<'_, '_, 't> {
             return self.of(&list).filter(|it| visits && matches!(it, Type::List(_)))?.item();
         }
         let line = function.start_pos().line();
-        let declaration = function.ancestors().take_while(|it| it.start_pos().line() == line && it.parent().is_some()).last();
+        let declaration = function
+            .ancestors()
+            .take_while(|it| it.start_pos().line() == line && it.parent().is_some())
+            .last();
         let comment = declaration.unwrap_or(function).prev().filter(|it| it.code().starts_with("/**"))?;
         comment.code().split("@param {").skip(1).find_map(|tag| {
             let (written, rest) = tag.split_once('}')?;
@@ -218,13 +227,17 @@ pub fn is_pure<'t>(found: &RuleMatch<'_, 't>, node: &Node<'t>) -> bool {
         "integer" | "number" | "true" | "false" | "none" | "null" | "undefined" => true,
         "string" => !parts.iter().any(|it| it.kind_name() == "interpolation"),
         "parenthesized_expression" => all_pure(),
-        "not_operator" | "boolean_operator" | "if_clause" => parts.iter().all(|it| is_pure_condition(found, it)),
+        "not_operator" | "boolean_operator" | "if_clause" => {
+            parts.iter().all(|it| is_pure_condition(found, it))
+        }
         "unary_expression" => matches!(node.code_of("operator"), "!" | "typeof") && all_pure(),
         "comparison_operator" | "binary_operator" | "binary_expression" => {
             let [left, right] = &parts[..] else { return false };
             match found.text[left.range().end..right.range().start].trim() {
                 "is" | "is not" | "===" | "!==" | "&&" | "||" => all_pure(),
-                "==" | "!=" | "<" | "<=" | ">" | ">=" | "+" => all_are(&parts, Type::Number) || all_are(&parts, Type::Str),
+                "==" | "!=" | "<" | "<=" | ">" | ">=" | "+" => {
+                    all_are(&parts, Type::Number) || all_are(&parts, Type::Str)
+                }
                 "-" | "*" => all_are(&parts, Type::Number),
                 "%" => all_are(&parts, Type::Number) && is_like(right.code(), "^[1-9][0-9]*$"),
                 "in" | "not in" => node.kind_name() == "comparison_operator" && all_are(&parts, Type::Str),
@@ -233,7 +246,9 @@ pub fn is_pure<'t>(found: &RuleMatch<'_, 't>, node: &Node<'t>) -> bool {
         }
         "member_expression" => node.code_of("property") == "length" && all_are(&parts[..1], Type::Str),
         "call" | "call_expression" => {
-            let Some((object, method)) = syntax::callee(node).and_then(|it| syntax::member(&it)) else { return false };
+            let Some((object, method)) = syntax::callee(node).and_then(|it| syntax::member(&it)) else {
+                return false;
+            };
             let operands = [vec![object], syntax::arguments(node)].concat();
             let tests = match operands.len() {
                 1 => "^(is(digit|alpha|alnum|space|upper|lower)|lower|upper|strip|trim|to(Lower|Upper)Case)$",
@@ -260,7 +275,9 @@ pub fn is_dense<'t>(found: &RuleMatch<'_, 't>, node: &Node<'t>) -> bool {
     let is_made_dense = |node: &Node<'t>| {
         let method = syntax::callee(node).and_then(|it| syntax::member(&it));
         usage::is_full_array(node)
-            || method.is_some_and(|(object, method)| !matches!(method, "map" | "slice") || is_dense(found, &object))
+            || method.is_some_and(|(object, method)| {
+                !matches!(method, "map" | "slice") || is_dense(found, &object)
+            })
     };
     matches!(type_of(found, node), Some(Type::List(_)))
         && match node.kind_name() {

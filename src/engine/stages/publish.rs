@@ -6,11 +6,12 @@ use anyhow::Result;
 
 use super::prepare::prepare;
 use super::work::GoalResult;
+use crate::audit;
 use crate::domain::{GateStatus, Goal, Outcome, Proof, Proposal, ProvedCommit, Safety, Verdict};
 use crate::engine::run::{Run, SHARE_FOR_ROUNDS};
 
 use crate::report::figures;
-use crate::report::pull_request::{self, Convention};
+use crate::report::pull_request::{self, Caveats, Convention};
 use crate::tournament::{RunContext, Win};
 use crate::verify::VerifyOptions;
 
@@ -125,6 +126,10 @@ fn without_idle_wins(
     Ok(wins)
 }
 
+fn behaviour_changes(win: &Win) -> impl Iterator<Item = &'static str> {
+    win.family.split(", ").filter_map(audit::behaviour_change)
+}
+
 fn proposal(run: &Run<'_>, goal: &Goal, wins: &[Win], proof: Proof) -> Result<Proposal> {
     let (repo, base) = (&run.request.repo, &run.intent.base);
     let convention = Convention::of(&repo.subjects(base)?);
@@ -140,12 +145,24 @@ fn proposal(run: &Run<'_>, goal: &Goal, wins: &[Win], proof: Proof) -> Result<Pr
         changes.push(ProvedCommit { commit, title, why, place, proposer, family, safety, fingerprints });
     }
     let unseen = proof.gate("exercised").is_some_and(|gate| gate.status == GateStatus::Skipped && !gate.idle);
+    let mut caveats = Caveats {
+        behaviour_changes: wins.iter().flat_map(behaviour_changes).collect(),
+        draft_reasons: Vec::new(),
+    };
+    if unseen && wins.iter().any(|win| win.safety == Safety::Risky) {
+        caveats.draft_reasons.push("alma could not see whether any test runs the changed lines".into());
+    }
+    if !caveats.behaviour_changes.is_empty() {
+        caveats
+            .draft_reasons
+            .push("it changes behaviour, and no test fails before the change and passes after it".into());
+    }
     let mut proposal = Proposal {
         branch: format!("alma/{}", goal.slug),
         title: String::new(),
         body: String::new(),
         url: None,
-        draft: unseen && wins.iter().any(|win| win.safety == Safety::Risky),
+        draft: !caveats.draft_reasons.is_empty(),
         goal: goal.clone(),
         base: base.clone(),
         head: changes.last().map_or(base, |last| &last.commit).clone(),
@@ -156,7 +173,8 @@ fn proposal(run: &Run<'_>, goal: &Goal, wins: &[Win], proof: Proof) -> Result<Pr
     // Its commit is part of the branch, but not of its description.
     let prepared = proposal.changes.pop_if(|change| change.family == Win::PREPARED);
     proposal.title = pull_request::title(convention, &proposal);
-    proposal.body = pull_request::body(&proposal, &run.host.store.attempts_of_run(&run.journal.run)?, &flags);
+    proposal.body =
+        pull_request::body(&proposal, &caveats, &run.host.store.attempts_of_run(&run.journal.run)?, &flags);
     proposal.changes.extend(prepared);
     Ok(proposal)
 }

@@ -186,7 +186,9 @@ fn a_chore_is_approved_and_rebased_on_a_base_that_has_moved() {
 #[test]
 fn failed_ci_is_owned_up_to_and_a_revert_is_a_no() {
     let scene = Scene::new(CONFIG);
-    let pull = scene.propose("/improve security");
+    // A fix that keeps behaviour opens ready for review.
+    scene.push(&[("digits.py", "DIGITS = '\\d+'\n")]);
+    let pull = scene.propose("/improve reliability digits.py");
     let head = pull.pull().head_sha;
     scene.repo.finish_ci(&head, "lint", "success");
     // An operator may give the App any name.

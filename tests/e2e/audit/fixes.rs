@@ -1,6 +1,7 @@
 //! Which fixes are offered, how they are proposed, and what the audit sends out.
 
 use std::os::unix::fs::PermissionsExt;
+use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
@@ -27,10 +28,28 @@ fn a_fix_backs_off_where_another_file_relies_on_the_code() {
             "try { enter(); } catch (trouble) { console.error(trouble); }\nif (state === 'closed') stop();\n",
             "try { enter(); } catch (trouble) { if (trouble !== 'closed') throw trouble; }\n",
         ),
-        ("javascript/thrown-string", thrower, "door.ts", "go().catch(() => 0);\n", "go().catch((why) => why.startsWith('cl'));\n"),
-        ("python/yaml-load", loader, "write.py", "import yaml\nyaml.safe_dump(1)\n", "import yaml\nyaml.dump((1, 2))\n"),
+        (
+            "javascript/thrown-string",
+            thrower,
+            "door.ts",
+            "go().catch(() => 0);\n",
+            "go().catch((why) => why.startsWith('cl'));\n",
+        ),
+        (
+            "python/yaml-load",
+            loader,
+            "write.py",
+            "import yaml\nyaml.safe_dump(1)\n",
+            "import yaml\nyaml.dump((1, 2))\n",
+        ),
         ("python/yaml-load", loader, "size.yml", "size: [1, 2]\n", "size: !!python/tuple [1, 2]\n"),
-        ("python/sleep-in-async", sleeper, "main.py", "import threading\n", "import threading\nguard = threading.Lock()\n"),
+        (
+            "python/sleep-in-async",
+            sleeper,
+            "main.py",
+            "import threading\n",
+            "import threading\nguard = threading.Lock()\n",
+        ),
     ] {
         assert!(is_fixable(&[file, (other, harmless)], rule), "{harmless}");
         assert!(!is_fixable(&[file, (other, reliant)], rule), "{reliant}");
@@ -39,7 +58,8 @@ fn a_fix_backs_off_where_another_file_relies_on_the_code() {
 
 fn proposal(code: &str, test: &str) -> Value {
     let test = format!("import unittest, bag\n\n\nclass Test(unittest.TestCase):\n{test}");
-    Project::with(&[CONFIG, ("bag.py", code), ("test_bag.py", &test)]).json(0, &["run"])["proposals"][0].take()
+    Project::with(&[CONFIG, ("bag.py", code), ("test_bag.py", &test)]).json(0, &["run"])["proposals"][0]
+        .take()
 }
 
 #[test]
@@ -51,21 +71,30 @@ fn a_change_of_behaviour_says_so_first_and_is_a_draft_unless_a_test_asks_for_it(
     assert!(body.starts_with("**What callers will notice:** A call that leaves the argument out"), "{body}");
     assert!(unasked["draft"] == true && body.contains("This is a draft because it changes behaviour"));
 
-    let kept = proposal("def read(path):\n    return open(path).read()\n", "    def test_nothing(self):\n        pass\n");
+    let kept = proposal(
+        "def read(path):\n    return open(path).read()\n",
+        "    def test_nothing(self):\n        pass\n",
+    );
     assert!(kept["draft"] == false && !kept["body"].as_str().unwrap().contains("will notice"));
 }
 
 #[test]
 fn a_slip_in_a_guard_of_the_repositorys_own_rule_is_an_error() {
     let rule = "id: own\nlanguage: python\nrule: {pattern: dump($DATA)}\nfix: save($DATA)\n";
-    for (guard, named) in [("constraints: {DAAT: {kind: string}}", "DAAT"), ("constraint: {DATA: {kind: string}}", "`constraints`")] {
-        let project = Project::with(&[(".github/alma/rules/own.yml", &format!("{rule}{guard}\n")), ("a.py", "dump(x)\n")]);
+    for (guard, named) in [
+        ("constraints: {DAAT: {kind: string}}", "DAAT"),
+        ("constraint: {DATA: {kind: string}}", "`constraints`"),
+    ] {
+        let project = Project::with(&[
+            (".github/alma/rules/own.yml", &format!("{rule}{guard}\n")),
+            ("a.py", "dump(x)\n"),
+        ]);
         project.alma(&["audit"]).exits(2).says("own.yml").says(named);
     }
 }
 
 /// A project whose `osv-scanner` is a script. The audit's command is ready to run.
-fn scanned_by(script: &str) -> (Project, std::process::Command) {
+fn scanned_by(script: &str) -> (Project, Command) {
     let project = Project::with(&[("requirements.txt", "private-billing==1.0\n")]);
     let scanner = project.root.path().join("osv-scanner");
     std::fs::write(&scanner, format!("#!/bin/sh\necho \"$@\" >> \"$0.log\"\n{script}\n")).unwrap();
@@ -94,9 +123,10 @@ fn vulnerabilities_are_matched_offline_and_a_missing_database_is_not_a_clean_bil
 #[test]
 fn a_signal_ends_the_audit() {
     let (project, mut command) = scanned_by("exec sleep 600");
-    let mut audit = command.spawn().unwrap();
+    let mut audit = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     crate::support::eventually("the scanner starts", || project.root.path().join("osv-scanner.log").exists());
-    rustix::process::kill_process(rustix::process::Pid::from_child(&audit), rustix::process::Signal::TERM).unwrap();
+    rustix::process::kill_process(rustix::process::Pid::from_child(&audit), rustix::process::Signal::TERM)
+        .unwrap();
     crate::support::eventually("the audit ends", || audit.try_wait().unwrap().is_some());
     assert!(!audit.wait().unwrap().success());
 }
