@@ -18,6 +18,7 @@ macro_rules! driver {
 /// By their paths under `$ALMA_PROBE`.
 pub const FILES: &[(&str, &str)] = driver![
     "answer.cjs",
+    "borrowed.cjs",
     "build.cjs",
     "callee.cjs",
     "compile.cjs",

@@ -1,11 +1,11 @@
 // Turns a recorded or varied call back into real values, and makes it.
 "use strict";
-const { runInThisContext } = require("vm");
+const { evaluate, readBorrowed } = require("./borrowed.cjs");
 const { lookUp } = require("./load.cjs");
 const { parse } = require("./names.cjs");
-const { observe } = require("./observe.cjs");
+const { observe, standIns } = require("./observe.cjs");
 const { isClass, isObject } = require("./reflect.cjs");
-const { HOLE, construct, toNumber } = require("./values.cjs");
+const { HOLE, construct, opaque, toNumber } = require("./values.cjs");
 
 /** @typedef {import("./values.cjs").Value} Value */
 /** @typedef {import("./values.cjs").Call} Call */
@@ -32,7 +32,8 @@ function valuesOf({ receiver, args }) {
  * @param {Call} call @param {boolean} [isStep] @returns {string[]} */
 function namesIn(call, isStep) {
   const inner = valuesOf(call).flatMap(
-    ({ name, made }) => name ?? made?.flatMap((it, at) => namesIn(it, at > 0)) ?? [],
+    ({ name, made, opaque }) =>
+      name ?? made?.flatMap((it, at) => namesIn(it, at > 0)) ?? readBorrowed(opaque?.data ?? "").names,
   );
   return call.receiver || isStep ? inner : [call.function, ...inner];
 }
@@ -40,16 +41,6 @@ function namesIn(call, isStep) {
 /** @param {object} object @param {PropertyKey} key @param {unknown} value */
 function define(object, key, value) {
   Object.defineProperty(object, key, { value, writable: true, enumerable: true, configurable: true });
-}
-
-/** @param {string} source A function, a method or any other expression. */
-function evaluate(source) {
-  try {
-    return runInThisContext(`"use strict";(${source}\n)`);
-  } catch {
-    const holder = runInThisContext(`"use strict";({${source}\n})`);
-    return holder[Reflect.ownKeys(holder)[0]];
-  }
 }
 
 /** Builds the values of one call. */
@@ -71,7 +62,7 @@ class Builder {
 
   /** @param {Value} value @returns {any} */
   build(value) {
-    const { atom, list, map, object, name, opaque, shared, ref } = value;
+    const { atom, list, map, object, name, shared, ref } = value;
     if (atom !== undefined) return atom === "null" ? null : undefined;
     if ("int" in value || "float" in value) return toNumber(value);
     if ("bytes" in value) return Buffer.from(value.bytes, "hex");
@@ -80,7 +71,7 @@ class Builder {
     if (value.made) return this.made.get(value);
     if (shared) return this.value(shared.value);
     if (ref !== undefined) return this.value(this.shared.get(ref));
-    if (opaque) return this.source(value);
+    if (value.opaque) return this.source(value);
     if (list ?? map ?? object) return this.container(value);
     return value.text ?? value.bool;
   }
@@ -108,22 +99,29 @@ class Builder {
   instance({ class: name, args = [] }) {
     const { file, keys } = parse(name);
     const [key] = keys.map(String);
-    if (file === "tests")
-      return new (TEST_CLASSES.get(key) ?? TEST_CLASSES.set(key, { [key]: class {} }[key]).get(key))();
+    if (file === "tests") return this.standIn(key, this.value(args[0]));
     return construct(key, key === "BigInt" ? [args[0].int] : args.map(this.value));
+  }
+
+  /** @param {string} name @param {object} methods @returns {object} An instance of a class of the tests. */
+  standIn(name, methods) {
+    standIns.add(methods);
+    for (const [key, method] of Object.entries(methods))
+      methods[key] = this.logged(opaque("", `${name}.${key}`), method);
+    Object.defineProperty(methods, "constructor", { value: { [name]: class {} }[name] });
+    return Object.create(methods);
   }
 
   /** @param {Value} value */
   source(value) {
-    const evaluated = evaluate(value.opaque.data);
-    return typeof evaluated === "function" ? this.logged(value, evaluated) : evaluated;
+    const evaluated = evaluate(value.opaque.data, (name) => lookUp(name).value);
+    return typeof evaluated === "function" ? this.logged(opaque("", value.opaque.shown), evaluated) : evaluated;
   }
 
   /** A test's callback has lost the variables around it. One that needs them, or that returns nothing, is
    * there for its effects, so its calls are part of the behaviour. How often a pure one is called is not.
-   * @param {Value} value @param {Function} callback */
-  logged(value, callback) {
-    const label = value.opaque ? { opaque: { data: "", shown: value.opaque.shown } } : value;
+   * @param {Value} label @param {Function} callback */
+  logged(label, callback) {
     /** @type {(args: unknown[]) => void} */
     const log = (args) => {
       if (this.effects.length < MAX_EFFECTS)
@@ -157,9 +155,6 @@ const EMPTY = {
   "null-prototype object": () => Object.create(null),
 };
 
-/** @type {Map<string, new () => object>} Stand-ins for the tests' own classes that only hold data. */
-const TEST_CLASSES = new Map();
-
 /** @param {string} name @param {any[]} receiver @param {any[]} args @returns {() => any} */
 function bind(name, receiver, args) {
   const { keys, access, callsReceiver } = parse(name);
@@ -180,10 +175,13 @@ async function prepare(call, context, receiver = []) {
   const made = new Map();
   for (const value of values.filter((value) => value.made)) {
     const [first, ...steps] = value.made;
-    const product = await (await prepare(first, context)).run();
+    // Another kind of object with a `then` is itself what was made.
+    let product = (await prepare(first, context)).run();
+    if (product?.constructor === Promise) product = await product;
     for (const step of steps) {
       // The test went on after a rejection, too.
-      await Promise.allSettled([(await prepare(step, context, [product])).run()]);
+      const result = (await prepare(step, context, [product])).run();
+      if (result?.constructor === Promise) await Promise.allSettled([result]);
     }
     made.set(value, product);
   }

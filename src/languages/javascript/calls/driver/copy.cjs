@@ -4,10 +4,10 @@
 // refactor may store its fields in another way. Its recipe is written instead: the calls that made it.
 "use strict";
 const { types } = require("util");
+const { borrow, expressionOf, prototypeSource } = require("./borrowed.cjs");
 const { nameOf } = require("./directory.cjs");
-const { siteOf } = require("./hooks.cjs");
-const { chain, classOf, dataEntries, isObject, isOwnInstance, ownValue, sourceOf } = require("./reflect.cjs");
-const { builtIn, instance, isOfBuiltInClass, opaque, primitive } = require("./values.cjs");
+const { classOf, dataEntries, isObject, isOwnInstance, ownValue, sourceOf } = require("./reflect.cjs");
+const { builtIn, instance, isOfBuiltInClass, primitive } = require("./values.cjs");
 
 /** @typedef {import("./values.cjs").Value} Value */
 /** @typedef {{call: import("./values.cjs").Call, size: number, depth: number}} Copy */
@@ -128,19 +128,27 @@ class Copier {
       const error = instance(isOfBuiltInClass(value) ? name : "Error", this.value(ownValue(value, "message")));
       return { object: { ...error.object, fields: fields() } };
     }
-    const hasMethods = chain(Object.getPrototypeOf(value)).some((link) => Reflect.ownKeys(link).length !== 1);
-    if (hasMethods || !/^\w+$/.test(name ?? "")) throw NOT_COPIED;
-    return { object: { class: `tests:${name}`, fields: fields() } };
+    const methods = prototypeSource(value);
+    if (!methods || !/^\w+$/.test(name ?? "")) throw NOT_COPIED;
+    return { object: { class: `tests:${name}`, args: [this.borrow(methods)], fields: fields() } };
   }
 
   /** @param {Function} callback @returns {Value} */
   callback(callback) {
-    if (ownValue(callback, "_isMockFunction") || ownValue(callback, "isSinonProxy")) return { stub: ++this.ids };
-    const source = sourceOf(callback);
-    if (source.endsWith("{ [native code] }")) return globalFunction(callback);
-    if (siteOf(callback) || /\p{Surrogate}/u.test(source)) throw NOT_COPIED;
-    this.spend(source.length, 0);
-    return opaque(source, source.replace(/\s+/g, " ").slice(0, 200));
+    if (ownValue(callback, "_isMockFunction") || ownValue(callback, "isSinonProxy")) {
+      const implementation = ownValue(callback, "getMockImplementation")?.call(callback);
+      return implementation ? this.firstCopy(implementation) : { stub: ++this.ids };
+    }
+    if (sourceOf(callback).endsWith("{ [native code] }")) return globalFunction(callback);
+    return this.borrow(expressionOf(callback));
+  }
+
+  /** @param {string} source @returns {Value} */
+  borrow(source) {
+    // The project's own code must come from the tree that is being tried.
+    if (/@alma:|\p{Surrogate}/u.test(source)) throw NOT_COPIED;
+    this.spend(source.length, 1);
+    return borrow(source, this.known.directory.exported);
   }
 }
 

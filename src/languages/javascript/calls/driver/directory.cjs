@@ -2,7 +2,7 @@
 "use strict";
 const { isProxy } = require("util").types;
 const { siteOf } = require("./hooks.cjs");
-const { partOf } = require("./names.cjs");
+const { isVariable, partOf } = require("./names.cjs");
 const { dataEntries, isClass, isObject, isOwnInstance, isPlain, ownValue } = require("./reflect.cjs");
 
 /** @typedef {import("./hooks.cjs").Module} Module */
@@ -42,6 +42,8 @@ class Directory {
     this.symbols = new Map();
     /** @type {Map<Site | string, Function>} By `file:name` where a compiler moved the body elsewhere. */
     this.functions = new Map();
+    /** @type {Map<string, string>} The whole name of each exported function. */
+    this.exported = new Map();
   }
 
   /** @param {any} value @returns {Listing | undefined} */
@@ -102,6 +104,8 @@ class Directory {
       const listing = isShorter ? { ...old, rank: found.rank } : found;
       table.set(value, listing);
       if (typeof value === "function") this.functions.set(siteOf(value) ?? `${file}:${listing.parts.at(-1)}`, value);
+      const isExport = listing.parts.length === 1 && listing.rank < RANK.module && siteOf(value);
+      if (isExport && isVariable(listing.parts[0])) this.exported.set(listing.parts[0], nameOf(listing));
       if (!isObject(value) || isProxy(value) || listing.parts.length >= MAX_DEPTH) continue;
       if (queue.length > MAX_VALUES) continue;
       for (const [key, member] of members(value)) {

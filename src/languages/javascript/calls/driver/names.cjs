@@ -7,6 +7,7 @@
 //
 // The last part of a call's name may also be `get x`, `set x`, or `()` to call the receiver itself.
 "use strict";
+const { Script } = require("vm");
 
 const WELL_KNOWN = Object.getOwnPropertyNames(Symbol).filter((name) => typeof Symbol[name] === "symbol");
 
@@ -32,4 +33,14 @@ function parse(name) {
   return { file, root, access, callsReceiver: last === "()", keys: [...parts.slice(0, -1), last].map(keyOf) };
 }
 
-module.exports = { parse, partOf };
+/** Whether a word can name a variable. An export may well be called `delete`.
+ * @param {string} word */
+function isVariable(word) {
+  try {
+    return /^[\w$]+$/.test(word) && Boolean(new Script(`"use strict"; async () => { let ${word}; }`));
+  } catch {
+    return false;
+  }
+}
+
+module.exports = { isVariable, parse, partOf };

@@ -15,6 +15,9 @@ const MAX_ITEMS = 200;
 /** Getters may make new objects without end, so only those near the top are read. */
 const MAX_GETTER_DEPTH = 3;
 
+/** @type {WeakSet<object>} The prototypes that stand in for the tests' own classes. */
+const standIns = new WeakSet();
+
 /** The items that an iterator gave. */
 class Drained {
   /** @param {unknown[]} items @param {string} [ending] */
@@ -140,7 +143,8 @@ function own(object, key) {
 /** What a library's object holds, a stream's or a timer's for one, is its own affair.
  * @param {object} object */
 function hasForeignMethods(object) {
-  return chain(Object.getPrototypeOf(object)).some((link) => Reflect.ownKeys(link).length > 1);
+  const prototype = Object.getPrototypeOf(object);
+  return !standIns.has(prototype) && chain(prototype).some((link) => Reflect.ownKeys(link).length > 1);
 }
 
 /** @param {Iterable<unknown>} items */
@@ -162,4 +166,4 @@ function observeGiven(value) {
   return Object.assign(new Observer(), isOwnInstance(value) && { room: MAX_VALUES / 10 }).attempt(() => value);
 }
 
-module.exports = { Drained, drain, errorClass, isMisuse, observe, observeGiven };
+module.exports = { Drained, drain, errorClass, isMisuse, observe, observeGiven, standIns };

@@ -1,9 +1,10 @@
 // Writes a call as source that a person can paste into Node, started at the root of the repository.
 "use strict";
 const { inspect } = require("util");
+const { readBorrowed } = require("./borrowed.cjs");
 const { valuesOf } = require("./build.cjs");
 const { isCommonJs, lookUp } = require("./load.cjs");
-const { parse } = require("./names.cjs");
+const { isVariable, parse } = require("./names.cjs");
 const { Drained, errorClass } = require("./observe.cjs");
 const { isClass } = require("./reflect.cjs");
 const { HOLE, toNumber } = require("./values.cjs");
@@ -54,7 +55,7 @@ class Script {
 
   /** @param {string} wanted @returns {string} */
   variable(wanted) {
-    const stem = IDENTIFIER.test(wanted) && !/^(default|delete|new|in|class|function)$/.test(wanted) ? wanted : "value";
+    const stem = isVariable(wanted) ? wanted : "value";
     let name = stem;
     for (let count = 2; this.variables.has(name); count++) name = `${stem}${count}`;
     this.variables.add(name);
@@ -104,8 +105,11 @@ class Script {
     if ("bytes" in value) return `Buffer.from('${value.bytes}', 'hex')`;
     if ("stub" in value) return "(...args) => console.log(args)";
     if (value.name) return this.path(value.name);
-    if (value.opaque)
-      return value.opaque.data.replace(/^(async )?(?!function\b|async\b)[\w$]+(?=\s*\(.*\)\s*\{)/s, "$1function");
+    if (value.opaque) {
+      const { source, names } = readBorrowed(value.opaque.data);
+      for (const name of names) this.path(name);
+      return source;
+    }
     if ("ref" in value || value.shared) return this.shared(value.ref ?? value.shared.id, scope);
     if (made) return this.made(made);
     if (list)
@@ -158,7 +162,7 @@ class Script {
 function instanceSource(object, args) {
   const { file, keys } = parse(object.class);
   const name = String(keys[0]);
-  if (file === "tests") return `new (class ${name} {})()`;
+  if (file === "tests") return `Object.create(${args})`;
   if (name === "BigInt") return `${object.args[0].int}n`;
   if (name === "ArrayBuffer") return `new Uint8Array(${args}).buffer`;
   return name === "Buffer" ? args : `new ${name}(${args})`;

@@ -1,5 +1,6 @@
 "use strict";
 const assert = require("node:assert/strict");
+const { EventEmitter, once } = require("node:events");
 const { test } = require("node:test");
 const { runInNewContext, runInThisContext } = require("node:vm");
 
@@ -107,6 +108,18 @@ test("only the calls of a callback that is there for its effects are logged", as
     effects.map(({ list }) => list.items.slice(1)),
     [[{ int: "3" }]],
   );
+});
+
+test("an instance of a class of the tests keeps its fields and methods", async () => {
+  class Response extends EventEmitter {
+    status = 200;
+    async end() {
+      this.emit("end", ++this.status);
+    }
+  }
+  const [response] = await rebuild(copy(new Response()));
+  assert.deepEqual((await Promise.all([once(response, "end"), response.end()]))[0], [201]);
+  assert.deepEqual(observe(response).object.fields, [["status", { int: "201" }]]);
 });
 
 test("any key can be part of a name", () => {
