@@ -6,6 +6,7 @@ const { parse } = require("./names.cjs");
 const { observe, standIns } = require("./observe.cjs");
 const { isClass, isObject } = require("./reflect.cjs");
 const { HOLE, construct, opaque, toNumber } = require("./values.cjs");
+const { stuck } = require("./world.cjs");
 
 /** @typedef {import("./values.cjs").Value} Value */
 /** @typedef {import("./values.cjs").Call} Call */
@@ -181,7 +182,10 @@ async function prepare(call, context, receiver = []) {
     for (const step of steps) {
       // The test went on after a rejection, too.
       const result = (await prepare(step, context, [product])).run();
-      if (result?.constructor === Promise) await Promise.allSettled([result]);
+      if (result?.constructor !== Promise) continue;
+      const ended = Promise.allSettled([result]).then(() => true);
+      if (parse(step.function).access === "start" || !(await Promise.race([ended, stuck()])))
+        context.awaited.delete(step);
     }
     made.set(value, product);
   }

@@ -11,6 +11,7 @@ const later = resolved.then.bind(resolved);
 /**
  * @typedef {object} Listener
  * @property {(frame: Frame, args: ArrayLike<any>) => void} [enter]
+ * @property {(frame: Frame) => void} [pause] At an `await` or a `yield`.
  * @property {(frame: Frame) => void} [leave]
  * @property {(frame: Frame, watch: number, branch: number) => void} [reach] Watched lines ran.
  * @property {(module: Module) => void} [loaded]
@@ -122,6 +123,7 @@ class Frame {
   /** @param {unknown} _ */
   set paused(_) {
     if (state.current === this) state.current = this.below;
+    state.listener.pause?.(this);
   }
 
   /** @param {unknown} _ */

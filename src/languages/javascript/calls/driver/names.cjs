@@ -6,6 +6,7 @@
 //   global:Math.max                 the language's own
 //
 // The last part of a call's name may also be `get x`, `set x`, or `()` to call the receiver itself.
+// In a recipe, `start x` calls `x` and does not wait for it.
 "use strict";
 const { Script } = require("vm");
 
@@ -29,7 +30,7 @@ function parse(name) {
   const at = name.lastIndexOf(":");
   const [, file, root] = name.slice(0, at).match(/^(.*?)(?:#(default|local))?$/s);
   const parts = name.slice(at + 1).split(".");
-  const [, access, last] = parts.at(-1).match(/^(?:(get|set) )?(.*)$/s);
+  const [, access, last] = parts.at(-1).match(/^(?:(get|set|start) )?(.*)$/s);
   return { file, root, access, callsReceiver: last === "()", keys: [...parts.slice(0, -1), last].map(keyOf) };
 }
 

@@ -21,6 +21,8 @@ const { classOf, dataEntries, isObject, isOwnInstance, isPrivateName, sourceOf }
  * @property {number} born
  * @property {Set<number>} entered
  * @property {Set<number>} [branches] The watched ones that it reached.
+ * @property {boolean} [paused]
+ * @property {Copy} [step] Its place in its receiver's recipe, while it has not ended.
  * @property {boolean} [ended]
  */
 /** @typedef {{texts: Set<string>, shapes: Set<string>, branches: Set<number>, entering: number}} Kept */
@@ -113,6 +115,19 @@ class Recorder {
     }
   }
 
+  /** The test may call other methods before this one ends.
+   * @param {Frame} frame */
+  pause(frame) {
+    const { note } = frame;
+    if (note?.frame !== frame || note.paused || this.busy) return;
+    note.paused = true;
+    if (!note.isPublic || !note.callee.receiver || isWithinMethod(frame)) return;
+    this.guard(() => {
+      note.step = this.addStep(note, undefined);
+      if (note.step) note.step.call.function = note.callee.name.replace(/[^.]*$/, "start $&");
+    });
+  }
+
   /** @param {Frame} frame */
   leave(frame) {
     const { note } = frame;
@@ -120,8 +135,14 @@ class Recorder {
     note.ended = true;
     this.guard(() => {
       this.keep(note);
+      const { step, callee } = note;
+      const recipe = step && this.known.recipes.get(callee.receiver);
+      if (step && recipe.steps.at(-1) === step) {
+        step.call = { ...step.call, function: callee.name };
+        recipe.outline = outline(callee.receiver);
+      }
       if (!frame.returned || !note.isPublic) return;
-      if (note.callee.receiver && !isWithinMethod(frame)) this.addStep(note, frame.value);
+      if (callee.receiver && !note.paused && !isWithinMethod(frame)) this.addStep(note, frame.value);
       this.addRecipe(note, note.callee.constructs && !isObject(frame.value) ? frame.self : frame.value);
     });
   }
@@ -137,7 +158,7 @@ class Recorder {
   }
 
   /** Adds a method's call to its receiver's recipe, unless it only asked something.
-   * @param {Note} note @param {unknown} result */
+   * @param {Note} note @param {unknown} result @returns {Copy | undefined} */
   addStep({ copy, callee: { receiver } }, result) {
     const recipe = this.known.recipes.get(receiver);
     if (!recipe || recipe.isFull || !copy.call.receiver.made) return;
@@ -153,6 +174,7 @@ class Recorder {
     recipe.size += size;
     recipe.depth = Math.max(recipe.depth, depthOf(step.call.args));
     recipe.outline = outline(receiver);
+    return step;
   }
 
   /** @param {Note} note */

@@ -43,7 +43,8 @@ function runWorker(work) {
     const spent = Math.max(now.cpu - since.cpu, (now.wall - since.wall) / WALL_FACTOR);
     // A thread that waits for another process cannot be ended. alma starts the server again.
     if (lost && spent > limit + 1) process.kill(process.pid, "SIGKILL");
-    if (spent > limit) lost ||= "timeout";
+    if (lost) return;
+    if (spent > limit) lost = "timeout";
     if (process.memoryUsage.rss() > 1.5 * MAX_MEGABYTES * 2 ** 20) lost ||= "memory";
     if (lost) worker.terminate();
   }, 25);

@@ -90,7 +90,7 @@ class Script {
     const { keys, access: accessor, callsReceiver } = parse(call.function);
     const callee = receiver ? receiver + (callsReceiver ? "" : access(keys.at(-1))) : this.path(call.function);
     const args = call.args.map(value).join(", ");
-    if (accessor) return accessor === "get" ? callee : `${callee} = ${args}`;
+    if (accessor === "get" || accessor === "set") return accessor === "get" ? callee : `${callee} = ${args}`;
     const prefix = !receiver && isClass(lookUp(call.function).value) ? "new " : "";
     return `${this.awaited.has(call) ? "await " : ""}${prefix}${callee}(${args})`;
   }

@@ -21,6 +21,8 @@ const world = {
   isBusy: false,
   /** @type {Set<Timer>} */
   timers: new Set(),
+  /** @type {(() => void) | undefined} */
+  onStuck: undefined,
 };
 
 class Timer {
@@ -52,7 +54,7 @@ function stopClock() {
     construct: (Date, args, target) => Reflect.construct(Date, args.length ? args : [now()], target),
     apply: (Date) => new Date(now()).toString(),
   });
-  performance.now = () => world.elapsed;
+  Object.defineProperty(performance, "now", { value: () => world.elapsed, writable: true });
   process.uptime = () => world.elapsed / 1000;
   /** @type {(since?: number[]) => [number, number]} */
   const hrtime = ([seconds, nanoseconds] = [0, 0]) => {
@@ -111,6 +113,12 @@ function enterWorld() {
 function reset(seed) {
   Object.assign(world, { elapsed: 0, seed: Math.imul(seed, 2654435761) >>> 0, random: false, printed: "" });
   world.timers.clear();
+  world.onStuck = undefined;
+}
+
+/** @returns {Promise<void>} Settles once nothing else can happen. */
+function stuck() {
+  return new Promise((resolve) => (world.onStuck = resolve));
 }
 
 /** Waits until the event loop has nothing left to do.
@@ -145,7 +153,12 @@ async function settle(work) {
   for (let fired = 0; ; fired++) {
     await idle(() => outcome.ending !== "pending");
     const [next] = [...world.timers].sort((a, b) => a.due - b.due);
-    if (!next || fired === MAX_TIMERS) return outcome;
+    if (!next && world.onStuck && outcome.ending === "pending") {
+      real.setImmediate(world.onStuck);
+      world.onStuck = undefined;
+      continue;
+    }
+    if (!next || fired >= MAX_TIMERS) return outcome;
     world.elapsed = Math.max(world.elapsed, next.due);
     world.timers.delete(next);
     if (next.repeats) next.refresh();
@@ -153,4 +166,4 @@ async function settle(work) {
   }
 }
 
-module.exports = { enterWorld, real, reset, settle, world };
+module.exports = { enterWorld, real, reset, settle, stuck, world };

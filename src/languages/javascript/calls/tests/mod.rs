@@ -85,11 +85,15 @@ fn instances_and_closures_are_kept_as_the_calls_that_made_them() {
         "const stack = lib.Stack.of(1); stack.push(2); stack.top;
          new lib.Point(3).plus(new lib.Point(4));
          const [five, six] = [lib.adder(5), lib.adder(6)]; five(7);
-         const { add, read } = lib.counter(); add(8); read();",
+         const { add, read } = lib.counter(); add(8); read();
+         const [early, late] = [new lib.Stack(), new lib.Stack()];
+         early.pushLater(9); early.top; late.pushLater(10).then(() => late.top);",
     );
     let calls: Vec<String> = calls.iter().map(written).collect();
     for expected in [
         "{Stack.of(1); Stack.push(2)} Stack.get top()",
+        "{Stack(); Stack.start pushLater(9)} Stack.get top()",
+        "{Stack(); Stack.pushLater(10)} Stack.get top()",
         "{Point(3)} Point.plus({Point(4)})",
         "{adder(5)} adder.()(7)",
         "{counter(); counter.add(8)} counter.read()",
