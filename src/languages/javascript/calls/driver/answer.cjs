@@ -80,6 +80,8 @@ async function answer(request, seed) {
   if (lost) return { lost, branches: seen.branches };
   if (!prepared) return { unmade: showOutcome(outcome).slice(0, 300), branches: seen.branches };
 
+  // Only a caller who waits for the promise would miss the difference.
+  const how = context.awaited.has(request) ? "a promise rejected with " : "";
   const given = [...prepared.receiver, ...prepared.args];
   const reply = {
     steps: state.steps,
@@ -88,10 +90,15 @@ async function answer(request, seed) {
     printed: world.printed.replace(/^\s+at .*\n/gm, "").replace(/\p{Surrogate}/gu, "\ufffd") || undefined,
     effects: seen.effects.length ? [...seen.effects] : undefined,
     ...(outcome.ending === "raised"
-      ? { error: { class: errorClass(outcome.error), misuse: isMisuse(outcome.error) } }
+      ? { error: { class: how + errorClass(outcome.error), misuse: isMisuse(outcome.error) } }
       : { result: observeOutcome(outcome) }),
     after: given.map(observeGiven),
-    shown: request.show ? { ...showCall(request, context.awaited), result: showOutcome(outcome) } : undefined,
+    shown: request.show
+      ? {
+          ...showCall(request, context.awaited),
+          result: (outcome.ending === "raised" ? how : "") + showOutcome(outcome),
+        }
+      : undefined,
   };
   const { lines, undo } = disturb(request.again && outcome.value, given);
   if (lines.length) {

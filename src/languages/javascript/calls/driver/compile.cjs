@@ -1,11 +1,10 @@
 // Compiles TypeScript, JSX or ES modules with whichever compiler the project has installed.
 "use strict";
-const { createHash } = require("crypto");
-const { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } = require("fs");
+const { existsSync, readFileSync, realpathSync } = require("fs");
 const Module = require("module");
-const { tmpdir } = require("os");
-const { dirname, extname, join } = require("path");
+const { delimiter, dirname, extname, join } = require("path");
 const { pathToFileURL } = require("url");
+const { remembered } = require("./remember.cjs");
 const { compilerOptions } = require("./resolve.cjs");
 
 /** @typedef {{file: string, source: string, format: "cjs" | "esm", options: Record<string, any>}} Job */
@@ -14,12 +13,19 @@ const { compilerOptions } = require("./resolve.cjs");
 const BRINGERS = [[], ["vite"], ["vitest", "vite"], ["tsx"], ["tsup"], ["jest", "@jest/core", "jest-config"]];
 const KEPT_OPTIONS = /^(experimentalDecorators|useDefineForClassFields|jsx\w*|target|esModuleInterop)$/;
 
+/** @returns {string[]} Those that a project may run without having installed them itself. */
+function programs() {
+  const folders = process.env.PATH.split(delimiter);
+  const paths = ["vitest", "tsx", "tsc"].flatMap((program) => folders.map((folder) => join(folder, program)));
+  return paths.filter(existsSync).map((path) => realpathSync(path));
+}
+
 /** @param {string} name @param {string} file @returns {any} */
 function installed(name, file) {
   const find = (/** @type {string} */ from, /** @type {string} */ name) => Module.createRequire(from).resolve(name);
-  for (const bringers of BRINGERS) {
+  for (const [from, ...bringers] of [...BRINGERS.map((it) => [file, ...it]), ...programs().map((it) => [it])]) {
     try {
-      return require(find(bringers.map((it) => `${it}/package.json`).reduce(find, file), name));
+      return require(find(bringers.map((it) => `${it}/package.json`).reduce(find, from), name));
     } catch {
       // It may be elsewhere.
     }
@@ -79,8 +85,7 @@ function run(job) {
   throw failure;
 }
 
-/** The result is kept on disk, since every call that wants fresh modules loads them again.
- * @param {string} file @param {Job["format"]} format @returns {string} */
+/** @param {string} file @param {Job["format"]} format @returns {string} */
 function compile(file, format) {
   let source = readFileSync(file, "utf8");
   if (format === "cjs") {
@@ -89,13 +94,7 @@ function compile(file, format) {
   }
   const options = Object.fromEntries(Object.entries(compilerOptions(file)).filter(([key]) => KEPT_OPTIONS.test(key)));
   const job = { file, source, format, options };
-  const kept = join(tmpdir(), "alma-compiled", createHash("sha256").update(JSON.stringify(job)).digest("hex"));
-  if (!existsSync(kept)) {
-    mkdirSync(dirname(kept), { recursive: true });
-    writeFileSync(`${kept}.${process.pid}`, run(job));
-    renameSync(`${kept}.${process.pid}`, kept);
-  }
-  return readFileSync(kept, "utf8");
+  return remembered(JSON.stringify(job), () => run(job));
 }
 
 module.exports = { compile };

@@ -3,6 +3,7 @@
 const { createHash } = require("crypto");
 const { types } = require("util");
 const { siteOf, state } = require("./hooks.cjs");
+const { isKnownField } = require("./interface.cjs");
 const { chain, classOf, isObject, isOwnInstance, isOwnPrototype, isPlain, isPrivateName } = require("./reflect.cjs");
 const { builtIn, enumerableKeys, isOfBuiltInClass, opaque, primitive } = require("./values.cjs");
 
@@ -100,7 +101,7 @@ class Observer {
       const ending = object.ending ? [{ atom: object.ending }] : [];
       return { list: { kind: "iterator", items: [...object.items.map(this.value), ...ending] } };
     }
-    // An object with methods is an instance in all but name, and may have private fields.
+    // An object with methods is an instance in all but name.
     const hasMethods = isPlain(object) && this.take(enumerableKeys(object)).some((key) => siteOf(own(object, key)));
     const inherited = hasMethods ? undefined : builtIn(object, this);
     if (inherited && isOfBuiltInClass(object)) return inherited;
@@ -113,7 +114,10 @@ class Observer {
   fields(object, isCollection) {
     const isError = types.isNativeError(object) || object instanceof Error;
     const isForeign = !isError && !isPlain(object) && !isOwnInstance(object) && hasForeignMethods(object);
-    const keys = isForeign ? [] : Object.keys(object).filter((key) => !isCollection || !/^\d+$/.test(key));
+    const hasInternals = !isError && (isPlain(object) || isOwnInstance(object));
+    const isShown = (/** @type {string} */ key) =>
+      /^\d+$/.test(key) ? !isCollection : !hasInternals || isKnownField(key);
+    const keys = isForeign ? [] : Object.keys(object).filter(isShown);
     if (isError && !isMisuse(object)) keys.push("message");
     /** @type {[string, Value][]} */
     const views = [];

@@ -30,6 +30,8 @@ function readOptions(config) {
 function compilerOptions(path) {
   const folder = dirname(path);
   if (!optionsOfFolders.has(folder)) {
+    // Finding the file that it extends is an import too, and asks for these options.
+    optionsOfFolders.set(folder, {});
     const config = ["tsconfig.json", "jsconfig.json"].map((name) => join(folder, name)).find(existsSync);
     optionsOfFolders.set(folder, config ? readOptions(config) : folder === path ? {} : compilerOptions(folder));
   }

@@ -29,7 +29,7 @@ function serve(files, requests, compiler) {
     "requests.ndjson": requests.map((request) => JSON.stringify({ args: [], show: true, ...request })).join("\n"),
   });
   if (compiler) symlinkSync(join(TOOLS, compiler), join(folder, "node_modules", compiler));
-  const env = { PATH: process.env.PATH, TMPDIR: folder, ALMA_REPO: folder, ALMA_IN: folder, ALMA_OUT: folder };
+  const env = { PATH: "", TMPDIR: folder, ALMA_REPO: folder, ALMA_IN: folder, ALMA_OUT: folder };
   execFileSync(process.execPath, [join(__dirname, "../driver/serve.cjs")], { env, cwd: folder });
   return readFileSync(join(folder, "replies.ndjson"), "utf8")
     .trim()
@@ -73,7 +73,7 @@ test("promises, generators, timers and errors are followed to their end", () => 
     "'export'",
     "yields [ 1 ], then raises RangeError",
     "a promise that never settles",
-    "SyntaxError: no",
+    "a promise rejected with SyntaxError: no",
   ]);
 });
 
@@ -87,6 +87,18 @@ test("output, callbacks, arguments and random draws are reported", () => {
     [reply.printed, reply.after[0].list.items, reply.effects[0].list.items, reply.random],
     ["a\n", [{ bool: true }], [{ stub: 1 }, { text: "b" }], true],
   );
+});
+
+test("only the fields that tests, documents or declarations name are part of an instance", () => {
+  const files = {
+    "a.mjs":
+      "class Queue { size = 1; first = 2; last = 3; heap = []; constructor() { '@alma:1:0:c::a.mjs'; } }\nexport const make = () => new Queue();",
+    "test/a.js": "queue.size",
+    "README.md": "It has `first`, and uses a heap.",
+    "a.d.ts": "last?: number",
+  };
+  const [{ result }] = serve(files, [{ function: "a.mjs:make" }]);
+  assert.deepEqual(Object.keys(Object.fromEntries(result.object.fields)), ["first", "last", "size"]);
 });
 
 test("a shared result shows in the second call, and is put back", () => {
