@@ -57,7 +57,7 @@ pub fn hash<'a>(words: impl IntoIterator<Item = &'a str>) -> u64 {
 
 impl FunctionFacts {
     /// From 0, for a function within all three bounds, to 1.
-    pub fn tangle(&self) -> f64 {
+    pub fn complexity(&self) -> f64 {
         let past = |value: u32, fine: f64, worst: f64| (f64::from(value) - fine) / (worst - fine);
         let worst = past(self.cyclomatic, 10.0, 50.0).max(past(self.lines, 80.0, 400.0)).max(past(
             self.nesting,
@@ -69,49 +69,49 @@ impl FunctionFacts {
 }
 
 impl Facts {
-    pub fn of(unit: &SourceFile<'_>, role: FileRole) -> Self {
-        let syntax = unit.language.syntax();
-        let in_test = syntax::words(if role == FileRole::Test { unit.text } else { "" });
-        let words = in_test.chain(syntax.shared_words(unit.text, &unit.outline));
-        let root = unit.outline.first().filter(|_| role == FileRole::Product);
-        let surface = root.map(|root| syntax.surface(unit.path, &root.node)).unwrap_or_default();
+    pub fn of(file: &SourceFile<'_>, role: FileRole) -> Self {
+        let syntax = file.language.syntax();
+        let in_test = syntax::words(if role == FileRole::Test { file.text } else { "" });
+        let words = in_test.chain(syntax.shared_words(file.text, &file.outline));
+        let root = file.outline.first().filter(|_| role == FileRole::Product);
+        let surface = root.map(|root| syntax.surface(file.path, &root.node)).unwrap_or_default();
         let exports: Vec<String> = surface.definitions().cloned().collect();
         Self {
-            lines: unit.text.lines().count() as u32,
-            imports: imports(unit),
+            lines: file.text.lines().count() as u32,
+            imports: imports(file),
             functions: root
-                .map(|_| functions(unit, &exports.iter().map(String::as_str).collect()))
+                .map(|_| functions(file, &exports.iter().map(String::as_str).collect()))
                 .unwrap_or_default(),
             exports,
             words: words.map(|word| hash([word]) as u32).collect(),
-            roots: syntax.named_packages(unit.text).into_iter().map(str::to_owned).collect(),
-            has_tests: unit.has_tests() || !syntax.doctests(unit.text).is_empty(),
+            roots: syntax.named_packages(file.text).into_iter().map(str::to_owned).collect(),
+            has_tests: file.has_tests() || !syntax.doctests(file.text).is_empty(),
         }
     }
 
     /// The share of the functions' lines that are easy to follow.
     pub fn clarity(&self) -> f64 {
         let lines: u32 = self.functions.iter().map(|function| function.lines).sum();
-        let tangled: f64 = self.functions.iter().map(|it| it.tangle() * f64::from(it.lines)).sum();
-        1.0 - tangled / f64::from(lines.max(1))
+        let complex: f64 = self.functions.iter().map(|it| it.complexity() * f64::from(it.lines)).sum();
+        1.0 - complex / f64::from(lines.max(1))
     }
 }
 
-fn imports(unit: &SourceFile<'_>) -> Vec<Import> {
-    let times = unit.language.syntax().import_times(unit.path, &unit.outline, &unit.names);
-    let is_compiled = unit.language.stack().tools().is_compiled;
-    let each = unit.names.imports.iter().zip(times).map(|(import, time)| Import {
+fn imports(file: &SourceFile<'_>) -> Vec<Import> {
+    let times = file.language.syntax().import_times(file.path, &file.outline, &file.names);
+    let is_compiled = file.language.stack().tools().is_compiled;
+    let each = file.names.imports.iter().zip(times).map(|(import, time)| Import {
         module: import.module.clone(),
         name: import.name.map(str::to_owned),
         line: import.statement.start_pos().line() as u32 + 1,
         // A compiler leaves the tests out of the product.
-        time: if is_compiled && unit.is_test(&import.statement) { ImportTime::Never } else { time },
+        time: if is_compiled && file.is_test(&import.statement) { ImportTime::Never } else { time },
     });
     each.collect()
 }
 
-fn functions(unit: &SourceFile<'_>, exports: &BTreeSet<&str>) -> Vec<FunctionFacts> {
-    let words = unit.language.vocabulary();
+fn functions(file: &SourceFile<'_>, exports: &BTreeSet<&str>) -> Vec<FunctionFacts> {
+    let words = file.language.vocabulary();
     let is_nesting = |kind: &str| words.loops.contains(&kind) || words.branches.contains(&kind);
     let is_decision = |branch: &Branch<'_>| match branch.kind {
         "binary_expression" => branch.node.child(1).is_some_and(|it| matches!(it.code(), "&&" | "||" | "??")),
@@ -120,10 +120,10 @@ fn functions(unit: &SourceFile<'_>, exports: &BTreeSet<&str>) -> Vec<FunctionFac
     let mut found: Vec<FunctionFacts> = Vec::new();
     // The functions and blocks around the current node: depth in the tree, function, nesting.
     let mut open: Vec<(u16, usize, u32)> = Vec::new();
-    for branch in &unit.outline {
+    for branch in &file.outline {
         open.truncate(open.partition_point(|(depth, ..)| *depth < branch.depth));
-        if words.functions.contains(&branch.kind) && !unit.is_test(&branch.node) {
-            let function = function(unit, branch, exports);
+        if words.functions.contains(&branch.kind) && !file.is_test(&branch.node) {
+            let function = function(file, branch, exports);
             if let Some((_, outer, _)) = open.last() {
                 found[*outer].lines = found[*outer].lines.saturating_sub(function.lines - 1).max(1);
             }
@@ -131,7 +131,7 @@ fn functions(unit: &SourceFile<'_>, exports: &BTreeSet<&str>) -> Vec<FunctionFac
             found.push(function);
         } else if let Some(&(_, index, nesting)) = open.last().filter(|_| is_decision(branch)) {
             found[index].cyclomatic += 1;
-            let before = unit.text[..branch.node.range().start].trim_end_matches(' ');
+            let before = file.text[..branch.node.range().start].trim_end_matches(' ');
             if is_nesting(branch.kind) && !before.ends_with("else") {
                 found[index].nesting = found[index].nesting.max(nesting + 1);
                 open.push((branch.depth, index, nesting + 1));
@@ -141,7 +141,7 @@ fn functions(unit: &SourceFile<'_>, exports: &BTreeSet<&str>) -> Vec<FunctionFac
     found
 }
 
-fn function<'t>(unit: &SourceFile<'t>, branch: &Branch<'t>, exports: &BTreeSet<&str>) -> FunctionFacts {
+fn function<'t>(file: &SourceFile<'t>, branch: &Branch<'t>, exports: &BTreeSet<&str>) -> FunctionFacts {
     let (node, name) = (&branch.node, branch.node.code_of("name"));
     let docstring = node
         .field("body")
@@ -151,9 +151,9 @@ fn function<'t>(unit: &SourceFile<'t>, branch: &Branch<'t>, exports: &BTreeSet<&
     let lines = span(node).saturating_sub(docstring.as_ref().map_or(0, span)).max(1);
     let start =
         docstring.as_ref().map(|it| it.range().end).or_else(|| Some(node.field("body")?.range().start));
-    let body = start.filter(|_| lines >= MIN_COPY).map(|start| &unit.text[start..node.range().end]);
+    let body = start.filter(|_| lines >= MIN_COPY).map(|start| &file.text[start..node.range().end]);
     let lack = (branch.depth <= 2 && !name.is_empty())
-        .then(|| lack(unit, branch, exports, docstring.is_some()))
+        .then(|| lack(file, branch, exports, docstring.is_some()))
         .flatten();
     FunctionFacts {
         name: name.to_owned(),
@@ -169,12 +169,12 @@ fn function<'t>(unit: &SourceFile<'t>, branch: &Branch<'t>, exports: &BTreeSet<&
 }
 
 fn lack<'t>(
-    unit: &SourceFile<'t>,
+    file: &SourceFile<'t>,
     branch: &Branch<'t>,
     exports: &BTreeSet<&str>,
     has_docstring: bool,
 ) -> Option<MissingFeature> {
-    let (node, name, words) = (&branch.node, branch.node.code_of("name"), unit.language.vocabulary());
+    let (node, name, words) = (&branch.node, branch.node.code_of("name"), file.language.vocabulary());
     (!words.warns_of_unused).then_some(())?;
     let top = if branch.depth == 1 {
         node.clone()
@@ -182,15 +182,15 @@ fn lack<'t>(
         node.parent().filter(|it| it.field("declaration").is_some())?
     };
     if exports.contains(name) && node.field("receiver").is_none() {
-        let above = unit.text[..top.range().start].lines().next_back().unwrap_or_default().trim();
+        let above = file.text[..top.range().start].lines().next_back().unwrap_or_default().trim();
         let has_comment =
             words.comment_openers.iter().any(|it| above.starts_with(it)) || above.ends_with("*/");
         return (!has_docstring && !has_comment).then_some(MissingFeature::Docs);
     }
-    let is_private = branch.depth == 1 && unit.language.syntax().is_private(node, &unit.names);
+    let is_private = branch.depth == 1 && file.language.syntax().is_private(node, &file.names);
     let (at, rule) = (node.range().start, rule::built_in("any/dead-code")?);
     (is_private
-        && syntax::mentions(unit.text, name) == 1
-        && !suppression::is_suppressed(unit.text, at..at, rule))
+        && syntax::mentions(file.text, name) == 1
+        && !suppression::is_suppressed(file.text, at..at, rule))
     .then_some(MissingFeature::Callers)
 }

@@ -102,7 +102,7 @@ pub fn maintainability(graph: &Graph<'_>) -> Vec<Finding> {
             let named = if name.is_empty() { "This function".to_owned() } else { format!("`{name}`") };
             let mut report =
                 |rule: &str, message: String| findings.push(finding(rule, path, *line, &message, name));
-            if function.tangle() >= 0.5 {
+            if function.complexity() >= 0.5 {
                 report(
                     "complex-function",
                     format!("{named} has {cyclomatic} paths, nests {nesting} deep and is {lines} lines long"),

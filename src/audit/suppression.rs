@@ -89,6 +89,6 @@ pub fn is_suppressed(text: &str, range: Range<usize>, rule: &Rule) -> bool {
 
 pub fn is_suppressed_above(text: &str, at: usize, rule: &Rule) -> bool {
     let above = text[..syntax::lines_around(text, at..at).start].lines().rev().map(str::trim_start);
-    let mut remarks = above.take_while(|line| openers().any(|it| line.starts_with(it))).take(8);
-    remarks.any(|line| silences(line, rule))
+    let mut comments = above.take_while(|line| openers().any(|it| line.starts_with(it))).take(8);
+    comments.any(|line| silences(line, rule))
 }

@@ -34,7 +34,7 @@ pub struct Profile {
     pub churn: u32,
     pub coupling: f64,
     pub clarity: f64,
-    /// Its tangled lines, times one more than its churn.
+    /// Its lines weighted by complexity, times one more than its churn.
     pub weight: f64,
     #[serde(skip)]
     pub public: Vec<String>,
@@ -47,8 +47,8 @@ pub fn profiles(graph: &Graph<'_>, selection: &Selection, churn: &BTreeMap<Strin
     let imported: BTreeSet<&str> = graph.products().flat_map(|(_, module)| module.targets()).collect();
     let each = graph.products().filter(|(path, _)| selection.contains(path)).map(|(path, module)| {
         let (functions, churn) = (&module.facts.functions, churn.get(path).copied().unwrap_or(0));
-        let tangled: f64 =
-            functions.iter().map(|function| function.tangle() * f64::from(function.lines)).sum();
+        let complex: f64 =
+            functions.iter().map(|function| function.complexity() * f64::from(function.lines)).sum();
         Profile {
             path: path.to_owned(),
             lines: module.facts.lines,
@@ -59,7 +59,7 @@ pub fn profiles(graph: &Graph<'_>, selection: &Selection, churn: &BTreeMap<Strin
             churn,
             coupling: module.coupling(),
             clarity: (module.facts.clarity() * 1000.0).round() / 1000.0,
-            weight: (tangled * f64::from(churn + 1)).round(),
+            weight: (complex * f64::from(churn + 1)).round(),
             public: module.facts.exports.clone(),
             is_boundary: imported.contains(path),
         }
@@ -72,19 +72,19 @@ pub fn profiles(graph: &Graph<'_>, selection: &Selection, churn: &BTreeMap<Strin
 /// The scores that need nothing run.
 pub fn scores(graph: &Graph<'_>, profiles: &[Profile], findings: &[Finding]) -> HealthScores {
     let of = |rule: &'static str| findings.iter().filter(move |finding| finding.rule == rule);
-    let knotted = graph
+    let in_cycles = graph
         .cycles()
         .into_iter()
         .filter(|_| of("any/import-cycle").next().is_some())
         .flat_map(|it| it.members);
-    let astray: BTreeSet<&str> =
-        knotted.chain(of("any/layer").map(|finding| finding.path.as_str())).collect();
+    let misplaced: BTreeSet<&str> =
+        in_cycles.chain(of("any/layer").map(|finding| finding.path.as_str())).collect();
     let by_lines =
         |score: fn(&Profile) -> f64| health::weighted(profiles.iter().map(|it| (score(it), it.lines.into())));
     let smells = findings.iter().filter(|finding| finding.dimension != Dimension::Architecture);
     HealthScores {
         decoupling: by_lines(|profile| 1.0 - profile.coupling),
-        boundaries: health::share(profiles.iter().map(|profile| !astray.contains(profile.path.as_str()))),
+        boundaries: health::share(profiles.iter().map(|profile| !misplaced.contains(profile.path.as_str()))),
         clarity: by_lines(|profile| profile.clarity),
         cleanliness: health::cleanliness(
             smells,

@@ -197,7 +197,7 @@ impl Runner {
         if finished.succeeded() {
             return Ok(Ok(()));
         }
-        let help = project::build_mend(&self.files, project)
+        let help = project::build_help(&self.files, project)
             .unwrap_or("correct `build` in .github/alma.yml, or pass --build");
         Ok(Err(StepFailure::new(format!("the build {}", finished.cause()), finished, help)))
     }

@@ -20,7 +20,7 @@ pub use paths::{
 };
 use syntax::{Grammar, Syntax, Vocabulary};
 use toolchain::Toolchain;
-pub use toolchain::manifest::{Manifest, dependencies, install_scripts, test_settings};
+pub use toolchain::manifest::Manifest;
 
 /// A language with a grammar of its own.
 #[derive(

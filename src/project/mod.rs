@@ -27,7 +27,7 @@ pub use pins::read_toolchain;
 pub use probe::LineSelection;
 use probe::Watch;
 pub use review_scope::{ReviewScope, ReviewScopes};
-pub use starter::{build_mend, find_benchmarks, render_config, spare_setup, starter_config, suite_benchmark};
+pub use starter::{build_help, find_benchmarks, render_config, spare_setup, starter_config, suite_benchmark};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Project {
@@ -53,25 +53,29 @@ pub struct Project {
 impl Project {
     fn detect(folder: Folder<'_>, config: &Config) -> Self {
         let stacks = stacks_in(folder);
-        let mut recipes: Vec<DetectedCommands> =
+        let mut detected: Vec<DetectedCommands> =
             stacks.iter().map(|stack| stack.toolchain().commands(folder, config)).collect();
         // A second toolchain with no tests of its own is there for a website or a linter.
         if folder.inner().next().is_none() {
-            let any_tests = recipes.iter().any(|recipe| recipe.test.is_some());
-            recipes.retain(|recipe| recipe.test.is_some() || !any_tests);
-            recipes.truncate(if any_tests { recipes.len() } else { 1 });
+            let any_tests = detected.iter().any(|commands| commands.test.is_some());
+            detected.retain(|commands| commands.test.is_some() || !any_tests);
+            detected.truncate(if any_tests { detected.len() } else { 1 });
         }
         let choose =
             |written: &Option<String>, part: fn(&DetectedCommands) -> Option<&str>, between: &str| {
-                let detected = || recipes.iter().filter_map(part).collect::<Vec<_>>().join(between);
-                Some(written.clone().unwrap_or_else(detected)).filter(|command| !command.trim().is_empty())
+                let joined = || detected.iter().filter_map(part).collect::<Vec<_>>().join(between);
+                Some(written.clone().unwrap_or_else(joined)).filter(|command| !command.trim().is_empty())
             };
         Self {
             folder: folder.path.to_owned(),
-            setup: choose(&config.setup, |recipe| recipe.setup.as_deref(), " && "),
-            build: choose(&config.build, |recipe| recipe.build.as_deref(), " && "),
-            test: choose(&config.test, |recipe| recipe.test.as_deref(), "; "),
-            env: recipes.iter().flat_map(|recipe| recipe.env.clone()).chain(config.env.clone()).collect(),
+            setup: choose(&config.setup, |commands| commands.setup.as_deref(), " && "),
+            build: choose(&config.build, |commands| commands.build.as_deref(), " && "),
+            test: choose(&config.test, |commands| commands.test.as_deref(), "; "),
+            env: detected
+                .iter()
+                .flat_map(|commands| commands.env.clone())
+                .chain(config.env.clone())
+                .collect(),
             checks: stacks.iter().flat_map(|stack| stack.toolchain().checks(folder)).collect(),
             services: config.services.clone(),
             limits: config.limits,
@@ -119,7 +123,7 @@ impl Project {
         (!command.is_empty()).then(|| Step { network: Network::Setup, inputs, ..self.bare_step(&command) })
     }
 
-    /// The house rules for a change to a path: its own project's, or else the root's.
+    /// The `prepare` command for a change to a path: its own project's, or else the root's.
     pub fn prepare_step(&self, path: &str) -> Option<Step> {
         [self.holding(path), self]
             .into_iter()

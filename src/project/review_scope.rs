@@ -1,4 +1,4 @@
-//! Who reviews a file: its project and its code owners. A pull request stays within one territory.
+//! Who reviews a file: its project and its code owners. A pull request stays within one scope.
 
 use std::collections::BTreeSet;
 

@@ -45,7 +45,7 @@ pub fn spare_setup(files: &Files, project: &Project) -> Option<String> {
 }
 
 /// The fix for a failed build, where the files show it.
-pub fn build_mend(files: &Files, project: &Project) -> Option<&'static str> {
+pub fn build_help(files: &Files, project: &Project) -> Option<&'static str> {
     let build = project.build.as_ref()?;
     project.stacks.iter().find_map(|stack| stack.toolchain().build_help(Folder::root(files), build))
 }

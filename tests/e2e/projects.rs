@@ -144,7 +144,7 @@ fn a_large_checkout_moves_from_commit_to_commit_and_setup_leaves_no_mark_on_it()
     let setup = "echo $(git status --porcelain) $(git rev-parse HEAD) $(git tag) $(cat kept.txt edited.txt) $(ls); \
         echo changed > kept.txt; touch left; exit 1";
     let seen = |commit: &str, rest: &str| {
-        drop(project.alma(&["init", "--setup", setup]).exits(3).says(&format!("\n{commit} {rest}\n")))
+        drop(project.alma(&["init", "--setup", setup]).exits(3).says(&format!("| {commit} {rest}\n")))
     };
     seen(&project.git(&["rev-parse", "HEAD"]), "sameold data edited.txt gone kept.txt");
     let kept = || {

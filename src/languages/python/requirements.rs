@@ -143,9 +143,13 @@ pub fn ini(text: &str) -> BTreeMap<String, String> {
     let mut reader = Ini::new();
     reader.set_multiline(true);
     reader.set_inline_comment_symbols(Some(&[]));
-    let sections = reader.read(text.to_owned()).unwrap_or_default().into_iter();
+    // Python reads an indented bracket as part of a value, where this reader would start a section.
+    let text = text.replace(" [", " \0[").replace("\t[", "\t\0[");
+    let sections = reader.read(text).unwrap_or_default().into_iter();
     let values = sections.flat_map(|(section, values)| {
-        values.into_iter().filter_map(move |(key, value)| Some((format!("{section}.{key}"), value?)))
+        values
+            .into_iter()
+            .filter_map(move |(key, value)| Some((format!("{section}.{key}"), value?.replace('\0', ""))))
     });
     values.collect()
 }

@@ -52,18 +52,6 @@ impl Manifest {
     }
 }
 
-pub fn dependencies(path: &str, text: &str) -> BTreeMap<String, String> {
-    Manifest::read(path, text).dependencies
-}
-
-pub fn test_settings(path: &str, text: &str) -> BTreeMap<String, String> {
-    Manifest::read(path, text).test_settings
-}
-
-pub fn install_scripts(path: &str, text: &str) -> BTreeMap<String, String> {
-    Manifest::read(path, text).install_scripts
-}
-
 /// Major and minor. For JavaScript it is Node's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "String")]
@@ -148,6 +136,10 @@ mod tests {
 
     use super::*;
 
+    fn dependencies(path: &str, text: &str) -> BTreeMap<String, String> {
+        Manifest::read(path, text).dependencies
+    }
+
     const MANIFESTS: [(&str, &str, &str); 8] = [
         ("setup.py", "needs = ['a']\nother = ['no']\nsetup(install_requires=needs)\n", "a"),
         (
@@ -202,13 +194,13 @@ mod tests {
 
     #[test]
     fn only_the_keys_for_tests_are_settings() {
-        let settings = |path, text| Vec::from_iter(test_settings(path, text).into_keys());
+        let settings = |path, text| Vec::from_iter(Manifest::read(path, text).test_settings.into_keys());
         assert_eq!(
             settings("pyproject.toml", "[project]\nname = 'a'\n[tool.pytest.ini_options]\naddopts = '-k a'"),
             ["tool.pytest"]
         );
         assert_eq!(
-            settings("a/setup.cfg", "[metadata]\nname = a\n[tool:pytest]\nAddOpts: -k a"),
+            settings("a/setup.cfg", "[metadata]\nname = a\n[tool:pytest]\nAddOpts: -k a\n  [b"),
             ["tool:pytest.addopts"]
         );
         assert_eq!(

@@ -1,6 +1,6 @@
 //! Applies a model's edits. It may be loose about spacing and form, but never about which lines it means.
 
-use crate::domain::{FileContent, Patch, text};
+use crate::domain::{FileContent, Patch, SourceText, text};
 use crate::git::{Files, is_inside_tree};
 
 pub const FORM: &str = "path/of/the/file
@@ -70,11 +70,12 @@ pub fn apply(reply: &str, files: &Files, may_edit: &dyn Fn(&str) -> bool) -> Res
                 return Err(format!("{shown} exists, so its edit needs lines to search for\n{below}"));
             }
             (Some(file), false) => {
-                let before = file.text().ok_or_else(|| format!("{shown} is not UTF-8 text"))?;
-                let after = replaced(before, &old, &new).map_err(|fault| {
+                let before =
+                    SourceText::decode(&file.bytes).map_err(|_| format!("{shown} is not UTF-8 text"))?;
+                let after = replaced(&before, &old, &new).map_err(|fault| {
                     format!("the lines to replace {fault} {shown}\n{}", text::clip(&old.join("\n"), 400))
                 })?;
-                FileContent { bytes: after.into_bytes(), ..file }
+                FileContent { bytes: before.encode(&after), ..file }
             }
         };
         patch.insert(path, Some(file));
@@ -164,8 +165,7 @@ fn indentation(line: &str) -> &str {
 /// Tries the lines as they are, then without their spacing, then as a part of one line. Each must match once.
 fn replaced(text: &str, old: &[&str], new: &[&str]) -> Result<String, &'static str> {
     const MANY: &str = "occur more than once in";
-    let body = text.trim_start_matches('\u{feff}');
-    let lines: Vec<&str> = body.split_inclusive('\n').collect();
+    let lines: Vec<&str> = text.split_inclusive('\n').collect();
     let is_blank = |line: &&&str| line.trim().is_empty();
     let (lead, trail) =
         (old.iter().take_while(is_blank).count(), old.iter().rev().take_while(is_blank).count());
@@ -173,7 +173,7 @@ fn replaced(text: &str, old: &[&str], new: &[&str]) -> Result<String, &'static s
     let new = &new[..new.len() - new.iter().rev().take(trail).take_while(is_blank).count()];
     let wanted: Vec<&str> = old.iter().filter(|line| !is_blank(line)).copied().collect();
     let filled: Vec<usize> = (0..lines.len()).filter(|index| !is_blank(&&lines[*index])).collect();
-    let ending = if body.contains("\r\n") { "\r\n" } else { "\n" };
+    let ending = if text.contains("\r\n") { "\r\n" } else { "\n" };
 
     let strictnesses: [fn(&str) -> &str; 2] = [str::trim_end, str::trim];
     for trim in strictnesses {
@@ -208,13 +208,7 @@ fn replaced(text: &str, old: &[&str], new: &[&str]) -> Result<String, &'static s
         } else {
             middle.strip_suffix(ending).unwrap_or(&middle)
         };
-        return Ok([
-            &text[..text.len() - body.len()],
-            &lines[..first].concat(),
-            middle,
-            &lines[last + 1..].concat(),
-        ]
-        .concat());
+        return Ok([lines[..first].concat().as_str(), middle, &lines[last + 1..].concat()].concat());
     }
     match (wanted.as_slice(), new) {
         ([part], [_]) if text.find(part.trim()) != text.rfind(part.trim()) => Err(MANY),
@@ -256,10 +250,10 @@ mod tests {
 
     #[test]
     fn forgives_spacing_and_keeps_the_files_own() {
-        let text = "\u{feff}def f():\r\n    if a:  \r\n\r\n        b()\r\n    c(1)";
+        let text = "def f():\r\n    if a:  \r\n\r\n        b()\r\n    c(1)";
         assert_eq!(
             replaced(text, &["if a:", "    b()"], &["if a:", "    if d:", "        b()"]).unwrap(),
-            "\u{feff}def f():\r\n    if a:\r\n        if d:\r\n            b()\r\n    c(1)"
+            "def f():\r\n    if a:\r\n        if d:\r\n            b()\r\n    c(1)"
         );
         assert_eq!(replaced(text, &["", "    c(1)"], &["", "    c(2)"]).unwrap(), text.replace('1', "2"));
         assert_eq!(replaced(text, &["(1)"], &["(2)"]).unwrap(), text.replace('1', "2"));
@@ -275,7 +269,7 @@ mod tests {
 
     const FILES: &[&str] = &[
         "import os\n\ndef f(a):\n    if a:\n        b()\n\n    return c(1)\n# end\n",
-        "\u{feff}if a:\r\n\tb()\r\nreturn c(1)",
+        "if a:\r\n\tb()\r\nreturn c(1)",
     ];
     const REPLIES: &[&str] = &[
         "a.py\n<<<<<<< SEARCH\nif a:\n    b()\n=======\nif a:\n    d()\n>>>>>>> REPLACE\n",

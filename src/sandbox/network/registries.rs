@@ -106,7 +106,7 @@ impl Registries {
     }
 
     fn read_pip(&mut self, ini: &str, bundles: &mut Vec<PathBuf>) {
-        for (key, value) in settings(ini) {
+        for (key, value) in settings(ini, true) {
             match key.replace('_', "-").as_str() {
                 "cert" => bundles.push(value.into()),
                 key @ ("index-url" | "extra-index-url" | "trusted-host") => {
@@ -119,7 +119,7 @@ impl Registries {
     }
 
     fn read_npm(&mut self, ini: &str, bundles: &mut Vec<PathBuf>) {
-        for (key, value) in settings(ini) {
+        for (key, value) in settings(ini, false) {
             let value = value.trim_matches(['"', '\'']);
             if key == "cafile" {
                 bundles.push(value.into());
@@ -153,24 +153,6 @@ impl Registries {
     }
 }
 
-/// The `key = value` lines of an INI file. An indented line continues the value above it.
-fn settings(ini: &str) -> Vec<(String, String)> {
-    let mut settings: Vec<(String, String)> = Vec::new();
-    for line in
-        ini.lines().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with(['#', ';', '[']))
-    {
-        let setting = line.split_once('=').filter(|(key, _)| !key.contains("://"));
-        match (setting, settings.last_mut()) {
-            (Some((key, value)), _) => settings.push((key.trim().to_lowercase(), value.trim().to_owned())),
-            (None, Some((_, value))) if line.starts_with([' ', '\t']) => {
-                *value = format!("{value} {}", line.trim())
-            }
-            (None, _) => {}
-        }
-    }
-    settings
-}
-
 /// A list of addresses without the user, password or query of any.
 pub fn anonymous(addresses: &str) -> String {
     let clean = |word: &str| {
@@ -195,6 +177,20 @@ pub fn anonymous(addresses: &str) -> String {
         clean(word) + &piece[word.len()..]
     });
     cleaned.collect()
+}
+
+/// Every section's keys, in lower case. Only pip has values of several lines.
+fn settings(ini: &str, multiline: bool) -> Vec<(String, String)> {
+    let mut defaults = configparser::ini::IniDefault::default();
+    (defaults.delimiters, defaults.multiline, defaults.enable_inline_comments) =
+        (vec!['='], multiline, false);
+    let sections =
+        configparser::ini::Ini::new_from_defaults(defaults).read(ini.to_owned()).unwrap_or_default();
+    sections
+        .into_values()
+        .flatten()
+        .filter_map(|(key, value)| Some((key, value?.trim().replace('\n', " "))))
+        .collect()
 }
 
 /// Only the certificates: a bundle may hold a client's private key too.

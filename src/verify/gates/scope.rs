@@ -122,7 +122,7 @@ fn new_powers(file: &FileChange) -> Option<String> {
         Ok(texts) => texts,
         Err(unreadable) => return Some(unreadable.to_string()),
     };
-    let [had, has] = texts.each_ref().map(|source| languages::dependencies(path, source));
+    let [had, has] = texts.each_ref().map(|source| languages::Manifest::read(path, source).dependencies);
     // A new version from the same registry is no new dependency, but a new address is.
     let is_address =
         |source: &str| ["://", "git", "path", "file:", "npm:", "/"].iter().any(|sign| source.contains(sign));
@@ -132,7 +132,7 @@ fn new_powers(file: &FileChange) -> Option<String> {
     {
         return Some(format!("it adds the dependency `{name}` to {path}"));
     }
-    let [had, has] = texts.each_ref().map(|source| languages::install_scripts(path, source));
+    let [had, has] = texts.each_ref().map(|source| languages::Manifest::read(path, source).install_scripts);
     if let Some((key, _)) = has.iter().find(|(key, script)| had.get(*key) != Some(script)) {
         return Some(format!("it adds or changes the install script `{key}` in {path}"));
     }

@@ -109,7 +109,8 @@ fn touched(file: &FileChange, seal: Seal) -> Option<String> {
 
 /// In a manifest, only the keys that steer tests and benchmarks are sealed.
 fn settings(path: &str, texts: &[String; 2]) -> Option<String> {
-    let [before, after] = texts.each_ref().map(|source| languages::test_settings(path, source));
+    let [before, after] =
+        texts.each_ref().map(|source| languages::Manifest::read(path, source).test_settings);
     let changed = before.keys().chain(after.keys()).find(|key| before.get(*key) != after.get(*key))?;
     Some(format!("it changes `{changed}` in {path}, which decides how tests run"))
 }
