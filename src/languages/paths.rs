@@ -25,6 +25,8 @@ pub enum PathKind {
     BuildSettings,
     /// Code that is given nothing but what its maintainer types.
     BuildScript,
+    /// Types alone, which never run.
+    Declarations,
     /// A list of packages, one to a line.
     Requirements,
     Vendored,

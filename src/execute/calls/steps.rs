@@ -9,7 +9,7 @@ use crate::domain::text::quote;
 use crate::domain::{FileContent, Patch};
 use crate::execute::request::RunRequest;
 use crate::execute::runner::{Built, Runner};
-use crate::languages::{FileRole, Language, javascript};
+use crate::languages::{FileRole, PathKind, Stack};
 use crate::project::Project;
 use crate::sandbox::Step;
 
@@ -18,15 +18,15 @@ const BATCH_SECONDS: u64 = 120;
 
 /// Whether the file is the project's own source, in a language that has a driver.
 pub fn is_recordable(path: &str, source: &str) -> bool {
-    let has_driver = Language::of(path).is_some_and(|it| !matches!(it, Language::Rust | Language::Go));
-    let only_declares = [".pyi", ".d.ts", ".d.mts", ".d.cts"].iter().any(|ending| path.ends_with(ending));
-    has_driver && !only_declares && FileRole::of(path, source) == FileRole::Product
+    let has_driver = Stack::of(path).is_some_and(|stack| stack.toolchain().records_calls());
+
+    has_driver && !PathKind::Declarations.matches(path) && FileRole::of(path, source) == FileRole::Product
 }
 
 /// Copies of the files whose driver needs hooks in their source.
 pub fn hooks<'a>(sources: impl Iterator<Item = (&'a str, &'a str)>) -> Patch {
-    let hooked =
-        sources.filter_map(|(path, source)| Some((path, javascript::calls::instrument(path, source)?)));
+    let hooked = sources
+        .filter_map(|(path, source)| Some((path, Stack::of(path)?.toolchain().instrument(path, source)?)));
     hooked.map(|(path, source)| (path.to_owned(), Some(FileContent::plain(source)))).collect()
 }
 

@@ -30,6 +30,7 @@ const TOOLS: Tools = Tools {
         (PathKind::TestConfig, "node_modules/**"),
         (PathKind::SetupInput, "{package,package-lock,npm-shrinkwrap}.json"),
         (PathKind::SetupInput, "{pnpm-lock.yaml,pnpm-workspace.yaml,yarn.lock,.npmrc,.nvmrc,.node-version}"),
+        (PathKind::Declarations, "*.d.{ts,mts,cts}"),
         (PathKind::BuildSettings, "tsconfig*"),
         (PathKind::Vendored, "{node_modules,bower_components,.yarn}/**"),
         (PathKind::Generated, "*{.min.js,.min.mjs,-min.js,.bundle.js,.js.map}"),
@@ -218,6 +219,14 @@ impl Toolchain for JavaScript {
 
     fn read_tests(&self, finished: &Finished, run: &mut TestRun) {
         jest::read(finished, run);
+    }
+
+    fn records_calls(&self) -> bool {
+        true
+    }
+
+    fn instrument(&self, path: &str, source: &str) -> Option<String> {
+        super::calls::instrument(path, source)
     }
 
     fn spare_setup(&self, folder: Folder<'_>, commands: &str) -> Option<String> {

@@ -28,6 +28,7 @@ const TOOLS: Tools = Tools {
         (PathKind::SetupInput, "{uv.lock,uv.toml,poetry.lock,poetry.toml,.python-version}"),
         (PathKind::Requirements, "{*requirements*,constraints*}.{txt,in}"),
         (PathKind::Requirements, "requirements/**/*.{txt,in}"),
+        (PathKind::Declarations, "*.pyi"),
         (PathKind::BuildScript, "{setup,noxfile}.py"),
         (PathKind::Vendored, "{site-packages,.venv}/**"),
         // Their makers tell users to copy them in, and to update them whole.
@@ -197,6 +198,10 @@ impl Toolchain for Python {
             Some(Benchmark::new(stem(path).trim_start_matches("test_"), run))
         };
         candidates.filter_map(benchmark).collect()
+    }
+
+    fn records_calls(&self) -> bool {
+        true
     }
 
     fn read_harness(&self, finished: &Finished) -> Vec<(String, f64)> {

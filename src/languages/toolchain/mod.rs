@@ -77,6 +77,16 @@ pub trait Toolchain: Sync {
         Vec::new()
     }
 
+    /// Whether its probes can record the calls of tests, and make them again.
+    fn records_calls(&self) -> bool {
+        false
+    }
+
+    /// A file with hooks for the recorder, where it needs them.
+    fn instrument(&self, _path: &str, _source: &str) -> Option<String> {
+        None
+    }
+
     /// A setup to try when the detected one fails, given the commands that must work after it.
     fn spare_setup(&self, _folder: Folder<'_>, _commands: &str) -> Option<String> {
         None

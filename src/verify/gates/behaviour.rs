@@ -12,7 +12,7 @@ use crate::domain::{
     Behaviour, Difference, Dimension, Finding, GateResult, GateStatus, Objective, TreeId, text,
 };
 use crate::execute::calls::{self, Batch, Driver, RecordRequest, Span};
-use crate::languages::{FileRole, Language};
+use crate::languages::{FileRole, Language, Stack};
 use crate::sandbox::Isolation;
 use crate::verify::baseline::trusted_tests::TimeLimit;
 use crate::verify::behaviour::{ChangedCode, SourcePair, TreeSide, compare_trees};
@@ -78,24 +78,23 @@ impl ProductCode {
         let (mut sources, mut without_driver) = (Vec::new(), Vec::new());
         for file in change.changes.iter().filter(|file| is_open(&file.path)) {
             let (path, [before, after]) = (file.path.clone(), code::texts(file)?);
-            let is_native = matches!(Language::of(&path), Some(Language::Rust | Language::Go));
+            let has_driver = Stack::of(&path).is_some_and(|stack| stack.toolchain().records_calls());
             let bare = |source| code::squeezed(code::bare(&path, source).lines(), &path);
             // Judged by the base's text, so that no comment can take a file out of the comparison.
             if calls::is_recordable(&path, &before) {
                 sources.push(SourcePair { path, before, after });
-            } else if is_native
+            } else if !has_driver
                 && FileRole::of(&path, &before) == FileRole::Product
                 && bare(&before) != bare(&after)
             {
                 without_driver.push(path);
             }
         }
-        let is_python = |path: &str| Language::of(path) == Some(Language::Python);
-        let languages: BTreeSet<bool> = sources.iter().map(|file| is_python(&file.path)).collect();
+
+        let stacks: BTreeSet<_> = sources.iter().map(|file| Stack::of(&file.path)).collect();
         let edited: BTreeSet<&str> = change.changes.iter().map(|file| file.path.as_str()).collect();
         let others = change.files.paths().filter(|path| is_open(path) && !edited.contains(path));
-        for path in
-            others.filter(|path| languages.contains(&is_python(path)) && calls::is_recordable(path, ""))
+        for path in others.filter(|path| stacks.contains(&Stack::of(path)) && calls::is_recordable(path, ""))
         {
             let Some(text) = change.files.text(path).filter(|text| calls::is_recordable(path, text)) else {
                 continue;
