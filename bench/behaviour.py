@@ -1,6 +1,6 @@
 """Measures the `behaviour` gate: on changes that pass the tests and are wrong, and on commits that claim to keep behaviour.
 
-Each proof is left in the work folder. ALMA_WRONG_CHANGES may name a folder of more wrong changes, as `PACKAGE-*.diff`.
+It needs uv. Each proof is left in the work folder. ALMA_WRONG_CHANGES may name a folder of more wrong changes, as `PACKAGE-*.diff`.
 """
 
 import json
@@ -23,6 +23,11 @@ RELEASED = [
     ("pip:markupsafe@2.1.3", "pip:markupsafe@2.1.4", "src/markupsafe/__init__.py"),
 ]
 TAGGED = [("npm/node-semver", "v7.5.1", "v7.5.2"), ("npm/node-semver", "v7.5.2", "v7.5.3")]
+# Old commits pin linters and runners that no longer install. This measures the gate, not detection.
+FOR_PYTHON = [
+    "--setup=uv venv --python python3 && uv pip install --editable '.[test,tests]' pytest pytest-cov numpy",
+    "--test=.venv/bin/python -m pytest",
+]
 
 
 @dataclass
@@ -76,6 +81,7 @@ def kept_behaviour(work: Path) -> Iterator[Case]:
 def verify(alma: Path, work: Path, case: Case, *flags: str) -> Proof:
     env = os.environ | {"ALMA_HOME": str(work / "home")}
     command = [str(alma), "verify", f"{case.head}~", case.head, "--format=json", *flags]
+    command += [] if (case.folder / "package.json").exists() else FOR_PYTHON
     done = subprocess.run(command, cwd=case.folder, env=env, capture_output=True, text=True, check=False)
     (work / "proofs" / f"{case.name}.json").write_text(done.stdout)
     (work / "proofs" / f"{case.name}.log").write_text(done.stderr)
