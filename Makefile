@@ -95,3 +95,11 @@ bench-verify:
 bench-llama bench-tuner: bench-%:
 	cargo build --locked --release
 	python3 bench/$*.py
+
+.PHONY: bench-behaviour
+
+# Needs uv.
+bench-behaviour:
+	cargo build --locked --release
+	python3 bench/behaviour.py wrong
+	python3 bench/behaviour.py kept
