@@ -1,7 +1,7 @@
 //! The first process inside the sandbox: runs one command, times it, and ends everything after it.
 
-use std::io::{BufRead, BufReader, Read, Seek, Write};
-use std::net::TcpListener;
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -19,7 +19,7 @@ use super::transfer::{self, FileStamps};
 use super::{Limit, Termination, linux};
 use crate::config::{Limits, Service};
 use crate::domain::text;
-use crate::sandbox::network::proxy;
+
 
 /// The argument that makes `alma` a supervisor.
 pub const ARGUMENT: &str = "__supervise";
@@ -192,11 +192,24 @@ fn forward_to(socket: PathBuf) -> Result<String> {
     thread::spawn(move || {
         for client in listener.incoming().flatten() {
             if let Ok(outside) = UnixStream::connect(&socket) {
-                thread::spawn(move || proxy::join(&outside, &client));
+                thread::spawn(move || join(&outside, &client));
             }
         }
     });
     Ok(address)
+}
+
+/// Copies both ways until both sides are done.
+fn join(local: &UnixStream, remote: &TcpStream) {
+    let _ = remote.set_nodelay(true);
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            let _ = io::copy(&mut &*local, &mut &*remote);
+            let _ = remote.shutdown(Shutdown::Write);
+        });
+        let _ = io::copy(&mut &*remote, &mut &*local);
+        let _ = local.shutdown(Shutdown::Write);
+    });
 }
 
 /// Limits that the kernel enforces between two looks of the watchdog.

@@ -1,6 +1,6 @@
 //! A certificate authority that lives for one step, so that the proxy can read requests to a private source.
 
-use std::io::{Read, Write};
+
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -9,7 +9,8 @@ use rcgen::{
     KeyUsagePurpose,
 };
 use rustls::pki_types::PrivatePkcs8KeyDer;
-use rustls::{ServerConfig, ServerConnection, StreamOwned};
+use rustls::ServerConfig;
+use tokio_rustls::TlsAcceptor;
 
 /// Its key never leaves alma's memory, and only the one step trusts it.
 pub struct Authority(CertifiedIssuer<'static, KeyPair>);
@@ -28,11 +29,7 @@ impl Authority {
     }
 
     /// Speaks TLS to a client as `host`.
-    pub fn answer_as<S: Read + Write>(
-        &self,
-        host: &str,
-        client: S,
-    ) -> Result<StreamOwned<ServerConnection, S>> {
+    pub fn acceptor(&self, host: &str) -> Result<TlsAcceptor> {
         let mut leaf = CertificateParams::new([host.trim_matches(['[', ']']).to_owned()])?;
         leaf.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         leaf.use_authority_key_identifier_extension = true;
@@ -43,6 +40,6 @@ impl Authority {
                 .with_safe_default_protocol_versions()?
                 .with_no_client_auth()
                 .with_single_cert(chain, PrivatePkcs8KeyDer::from(key.serialize_der()).into())?;
-        Ok(StreamOwned::new(ServerConnection::new(Arc::new(config))?, client))
+        Ok(Arc::new(config).into())
     }
 }

@@ -1,17 +1,24 @@
 //! An address inside the sandbox that leads to one outside, with a credential that the sandbox never holds.
 
-use std::io::{BufRead, BufReader, Read, Write};
+
 use std::sync::mpsc::{Sender, channel};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use reqwest::blocking::{Client, Response};
+use axum::body::{Body, to_bytes};
+use axum::response::{IntoResponse, Response};
+use http::header::CONTENT_LENGTH;
+use http::{HeaderMap, HeaderName, HeaderValue, Request};
+use hyper::body::Incoming;
+use reqwest::Client;
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
-use super::proxy::Blocked;
+use super::egress::Blocked;
 
-const MAX_BODY_BYTES: u64 = 64 << 20;
+const MAX_BODY_BYTES: usize = 64 << 20;
+/// Of a reply that is searched for the credential.
+const MAX_READ_BYTES: usize = 1 << 20;
 const TIMEOUT: Duration = Duration::from_secs(600);
 
 /// Headers that belong to one connection, or that only alma may set.
@@ -78,86 +85,63 @@ impl Route {
         Some(url)
     }
 
-    fn cleared(&self, body: Vec<u8>) -> Option<Vec<u8>> {
+    async fn cleared(&self, body: Vec<u8>) -> Option<Vec<u8>> {
         let Some(observer) = &self.observer else { return Some(body) };
         let (send, cleared) = channel();
         observer.send(RouteEvent::Request { body, send }).ok()?;
-        cleared.recv().ok()
+        tokio::task::spawn_blocking(move || cleared.recv()).await.ok()?.ok()
     }
 
     /// Sends the request on, and its reply back as it arrives.
-    pub(super) fn relay(
-        &self,
-        url: Url,
-        request: &httparse::Request<'_, '_>,
-        client: &mut (impl Read + Write),
-    ) -> Result<()> {
-        let Some(body) = self.cleared(read_body(request, client)?) else {
+    pub(super) async fn relay(&self, url: Url, request: Request<Incoming>) -> Result<Response> {
+        let (head, body) = request.into_parts();
+        let is_odd = ["TRACE", "CONNECT"].iter().any(|odd| odd.eq_ignore_ascii_case(head.method.as_str()));
+        ensure!(!is_odd, "that method is not passed on");
+        let body = to_bytes(Body::new(body), MAX_BODY_BYTES).await.context("cannot read a request of up to 64 MB")?;
+        let Some(body) = self.cleared(body.into()).await else {
             bail!(Blocked("a request past the budget".into()));
         };
-        if url.path().ends_with("/objects/batch") {
+        let is_lfs = url.path().ends_with("/objects/batch");
+        if is_lfs {
             let batch: serde_json::Value = serde_json::from_slice(&body)?;
             ensure!(batch["operation"] == "download", "LFS files can only be downloaded");
         }
         let (path, request_bytes) = (url.path().to_owned(), body.len());
         // A redirect would carry the credential to another host.
-        let http = Client::builder().redirect(reqwest::redirect::Policy::none()).timeout(TIMEOUT);
+        let http = Client::builder().redirect(reqwest::redirect::Policy::none()).read_timeout(TIMEOUT);
         let is_local = matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
         let http = if is_local { http.no_proxy() } else { http }.build()?;
-        let method = request
-            .method
-            .filter(|method| !["TRACE", "CONNECT"].iter().any(|odd| odd.eq_ignore_ascii_case(method)));
-        let mut sent = http.request(method.context("that method is not passed on")?.parse()?, url);
-        let is_ours =
-            |name: &str| self.header.as_ref().is_some_and(|(ours, _)| ours.eq_ignore_ascii_case(name));
-        for header in
-            request.headers.iter().filter(|header| is_passed_on(header.name) && !is_ours(header.name))
-        {
-            sent = sent.header(header.name, header.value);
-        }
+        let mut headers = passed_on(&head.headers, |value| Ok(value.clone()))?;
         if let Some((name, value)) = &self.header {
-            sent = sent.header(name, value.expose_secret());
+            headers.insert(name.parse::<HeaderName>()?, value.expose_secret().parse()?);
         }
-        let response = if body.is_empty() { sent } else { sent.body(body) }
-            .send()
-            .map_err(reqwest::Error::without_url)?;
-        let succeeded = response.status().is_success();
-        let mut body = Vec::new();
-        // An error from here on can only be shown by hanging up.
-        let _ = self.answer(response, client, &mut body);
-        if let (true, Some(observer)) = (succeeded, &self.observer) {
-            let _ = observer.send(RouteEvent::Reply { path, request_bytes, body });
-        }
-        Ok(())
-    }
+        let sent = http.request(head.method, url).headers(headers);
+        let sent = if body.is_empty() { sent } else { sent.body(body) };
+        let mut reply = sent.send().await.map_err(reqwest::Error::without_url)?;
 
-    fn answer(&self, mut response: Response, client: &mut impl Write, kept: &mut Vec<u8>) -> Result<()> {
-        let mut head = format!("HTTP/1.1 {}\r\nConnection: close\r\n", response.status());
-        for (name, value) in response.headers().iter().filter(|(name, _)| is_passed_on(name.as_str())) {
-            head.push_str(&format!("{name}: {}\r\n", self.hidden_in(value.as_bytes())));
-        }
+        let mut headers = passed_on(reply.headers(), |value| Ok(self.hidden_in(value.as_bytes()).parse()?))?;
+        let status = reply.status();
         // Some LFS servers hand the credential back, for the client to use on the files.
-        if !response.status().is_success() || response.url().path().ends_with("/objects/batch") {
-            response.take(1 << 20).read_to_end(kept)?;
-            let body = self.hidden_in(kept);
-            return Ok(write!(client, "{head}Content-Length: {}\r\n\r\n{body}", body.len())?);
-        }
-        let length = response.headers().get("content-length").and_then(|length| length.to_str().ok());
-        // Told no length, a client waits for the hang-up, which comes after the observer has heard the reply.
-        let length = length.filter(|_| self.observer.is_none());
-        write!(
-            client,
-            "{head}{}\r\n",
-            length.map(|length| format!("Content-Length: {length}\r\n")).unwrap_or_default()
-        )?;
-        let mut chunk = [0; 16 * 1024];
-        while let length @ 1.. = response.read(&mut chunk)? {
-            if self.observer.is_some() && (kept.len() as u64) < MAX_BODY_BYTES {
-                kept.extend(&chunk[..length]);
+        if !status.is_success() || is_lfs {
+            let mut body = Vec::new();
+            while body.len() < MAX_READ_BYTES && let Ok(Some(chunk)) = reply.chunk().await {
+                body.extend(chunk);
             }
-            client.write_all(&chunk[..length])?;
+            return Ok((status, headers, Body::from(self.hidden_in(&body))).into_response());
         }
-        Ok(())
+        // Told no length, a client waits for the end, which comes after the observer has heard the reply.
+        if let (Some(length), None) = (reply.headers().get(CONTENT_LENGTH), &self.observer) {
+            headers.insert(CONTENT_LENGTH, length.clone());
+        }
+        let heard = self.observer.clone().map(|observer| ObservedReply { observer, path, request_bytes, body: Vec::new() });
+        let chunks = futures::stream::try_unfold((reply, heard), |(mut reply, mut heard)| async move {
+            let Some(chunk) = reply.chunk().await? else { return Ok::<_, reqwest::Error>(None) };
+            if let Some(heard) = heard.as_mut().filter(|heard| heard.body.len() < MAX_BODY_BYTES) {
+                heard.body.extend(&chunk);
+            }
+            Ok(Some((chunk, (reply, heard))))
+        });
+        Ok((status, headers, Body::from_stream(chunks)).into_response())
     }
 
     /// Servers quote a credential that they refuse.
@@ -170,42 +154,26 @@ impl Route {
     }
 }
 
-fn is_passed_on(header: &str) -> bool {
-    !NOT_PASSED_ON.iter().any(|name| name.eq_ignore_ascii_case(header))
+
+
+/// Tells the observer when the reply ends, or when its client stops reading.
+struct ObservedReply {
+    observer: Sender<RouteEvent>,
+    path: String,
+    request_bytes: usize,
+    body: Vec<u8>,
 }
 
-fn read_body<S: Read + Write>(request: &httparse::Request<'_, '_>, client: &mut S) -> Result<Vec<u8>> {
-    let header = |name: &str| {
-        request
-            .headers
-            .iter()
-            .find(|header| header.name.eq_ignore_ascii_case(name))
-            .map(|header| String::from_utf8_lossy(header.value))
-    };
-    if header("expect").is_some() {
-        client.write_all(b"HTTP/1.1 100 Continue\r\n\r\n")?;
+impl Drop for ObservedReply {
+    fn drop(&mut self) {
+        let (path, body) = (std::mem::take(&mut self.path), std::mem::take(&mut self.body));
+        let _ = self.observer.send(RouteEvent::Reply { path, request_bytes: self.request_bytes, body });
     }
-    let (mut reader, mut body) = (BufReader::new(client), Vec::new());
-    let mut read = |reader: &mut BufReader<&mut S>, length: u64| {
-        ensure!(length <= MAX_BODY_BYTES - body.len() as u64, "the request is larger than 64 MB");
-        ensure!(reader.take(length).read_to_end(&mut body)? as u64 == length, "the request ends early");
-        Ok(())
-    };
-    if header("transfer-encoding").is_none() {
-        read(&mut reader, header("content-length").map_or(Ok(0), |length| length.trim().parse())?)?;
-        return Ok(body);
-    }
-    loop {
-        let mut line = String::new();
-        (&mut reader).take(256).read_line(&mut line)?;
-        let length = u64::from_str_radix(line.split(';').next().unwrap_or_default().trim(), 16)
-            .context("the request's chunks are malformed")?;
-        read(&mut reader, length)?;
-        reader.read_exact(&mut [0; 2])?;
-        if length == 0 {
-            return Ok(body);
-        }
-    }
+}
+
+fn passed_on(headers: &HeaderMap, value_of: impl Fn(&HeaderValue) -> Result<HeaderValue>) -> Result<HeaderMap> {
+    let kept = headers.iter().filter(|(name, _)| !NOT_PASSED_ON.contains(&name.as_str()));
+    kept.map(|(name, value)| Ok((name.clone(), value_of(value)?))).collect()
 }
 
 #[cfg(test)]
