@@ -57,7 +57,7 @@ impl Destination {
             config,
             base_name,
             origin: &outcome.id,
-            asking: Consent::ForSecurity,
+            consent: Consent::ForSecurity,
         };
         let held = publisher.publish(&outcome.id, &mut outcome.proposals)?;
         outcome.notes.extend(

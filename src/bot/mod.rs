@@ -1,31 +1,27 @@
-//! alma's conduct on GitHub, shared by the App, the Action and `alma run --pr`.
+//! What alma does on GitHub, shared by the App, the Action and `alma run --pr`.
 //!
 //! Everything here can be repeated after a crash: it looks before it writes, and needs no database to know
 //! what it has done.
 
-mod checkout;
-mod command;
-mod cycle;
+mod commands;
 mod destination;
-mod held;
-mod history;
-mod invocation;
-mod marker;
-mod onboarding;
-mod publisher;
-mod referee;
+mod pulls;
 pub mod reply;
-mod rework;
-pub mod upkeep;
+mod repository;
 
-pub use checkout::{BaseBranch, Bot, key};
-pub use command::Command;
-pub use cycle::{Answer, narrow_to, no_commits, why_nothing};
+pub use commands::improve::{Answer, improve, narrow_to, opened, release, why_nothing};
+pub use commands::invocation::Invocation;
+pub use commands::parse::Command;
+pub use commands::rework::rebase_conflicting;
+pub use commands::verify::{verdict_words, verify_pull};
+pub use commands::{run, run_at_once};
 pub use destination::Destination;
-pub use held::{Consent, Held, Hold, room};
-pub use history::PullHistory;
-pub use invocation::Invocation;
+pub use pulls::follow::{follow, report_failed_check};
+pub use pulls::held::{Consent, Held, Hold, room};
+pub use pulls::history::PullHistory;
 #[cfg(test)]
-pub use marker::Marker;
-pub use publisher::Publisher;
-pub use referee::verdict_words;
+pub use pulls::marker::Marker;
+pub use pulls::onboarding::onboard;
+pub use pulls::publisher::Publisher;
+pub use pulls::reverts::notice_reverts;
+pub use repository::{BaseBranch, Bot, key, no_commits};

@@ -14,7 +14,7 @@ pub struct StepFailure {
 
 impl StepFailure {
     pub fn new(detail: String, finished: Finished, help: &str) -> Self {
-        let help = finished.mend().unwrap_or_else(|| help.to_owned());
+        let help = finished.help().unwrap_or_else(|| help.to_owned());
         Self { detail, finished: Box::new(finished), help }
     }
 

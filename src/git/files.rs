@@ -1,7 +1,7 @@
 //! The regular files of a git tree, read without a checkout.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use git2::{Oid, TreeWalkMode, TreeWalkResult};
@@ -51,7 +51,7 @@ impl Repo {
     }
 
     pub fn files(&self, tree: &TreeId) -> Result<Files> {
-        let listed = || self.listed.lock().unwrap_or_else(PoisonError::into_inner);
+        let listed = || self.listed.lock();
         let known = listed().iter().find(|(id, _)| id == tree).map(|(_, entries)| Arc::clone(entries));
         let entries = known.map_or_else(|| self.list(tree), Ok)?;
         let mut listed = listed();

@@ -1,12 +1,17 @@
 //! A git repository's objects and refs. It never writes HEAD, the index or the working tree.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use git2::{Oid, Repository, RepositoryOpenFlags, Signature, StatusOptions};
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::domain::{CommitId, Problem, TreeId};
+
+/// Each path with its object and mode.
+type ListedTree = (TreeId, Arc<BTreeMap<String, (Oid, i32)>>);
 
 #[derive(Clone)]
 pub struct Repo {
@@ -14,7 +19,7 @@ pub struct Repo {
     workdir: Option<PathBuf>,
     gitdir: PathBuf,
     /// The trees that were listed last. Every stage of a run asks for the same few.
-    pub(super) listed: Arc<Mutex<Vec<(TreeId, super::files::Entries)>>>,
+    pub(super) listed: Arc<Mutex<Vec<ListedTree>>>,
 }
 
 impl Repo {
@@ -40,7 +45,7 @@ impl Repo {
     }
 
     pub fn git(&self) -> MutexGuard<'_, Repository> {
-        self.git.lock().unwrap_or_else(PoisonError::into_inner)
+        self.git.lock()
     }
 
     /// `None` for a bare repository.

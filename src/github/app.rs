@@ -1,13 +1,14 @@
 //! Acting as the App: its key, its installations and their tokens, and its webhook's log.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::Result;
 use chrono::{DateTime, TimeDelta, Utc};
 use http::Method;
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
+use parking_lot::Mutex;
 use secrecy::SecretString;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -44,8 +45,7 @@ struct Token {
 }
 
 /// Signs as the App itself, or with a scope as one of its installations.
-#[derive(Clone)]
-pub(super) struct Signer {
+struct Signer {
     app: GitHubApp,
     scope: Option<TokenScope>,
 }
@@ -88,7 +88,7 @@ impl GitHubApp {
     pub fn installation(&self, id: i64, halt: &Cancel) -> Result<Installation> {
         let found: Option<Value> = self.client(None, halt).find(&format!("/app/installations/{id}"))?;
         // Tokens made earlier cover what the installation covered then.
-        locked(&self.0.tokens).retain(|scope, _| scope.installation != id);
+        self.0.tokens.lock().retain(|scope, _| scope.installation != id);
         Ok(match found {
             None => Installation::Removed,
             Some(found) if !found["suspended_at"].is_null() => Installation::Suspended,
@@ -133,9 +133,9 @@ impl GitHubApp {
 
     fn client(&self, scope: Option<TokenScope>, halt: &Cancel) -> Client {
         let mut client = self.0.template.clone();
-        client.credential = Credential::Signed(Signer { app: self.clone(), scope });
+        client.credential = Arc::new(Signer { app: self.clone(), scope });
         client.pace =
-            Arc::clone(locked(&self.0.paces).entry(scope.map(|scope| scope.installation)).or_default());
+            Arc::clone(self.0.paces.lock().entry(scope.map(|scope| scope.installation)).or_default());
         client.halt = halt.clone();
         client
     }
@@ -153,7 +153,7 @@ impl GitHubApp {
             expires_at: DateTime<Utc>,
         }
         let now = Utc::now();
-        if let Some(token) = locked(&self.0.tokens).get(&scope).filter(|token| token.renew_at > now) {
+        if let Some(token) = self.0.tokens.lock().get(&scope).filter(|token| token.renew_at > now) {
             return Ok(token.secret.clone());
         }
         let path = format!("/app/installations/{}/access_tokens", scope.installation);
@@ -167,25 +167,22 @@ impl GitHubApp {
         let issued: Issued = client.repeatable(Method::POST, &path, &narrowed)?;
         let margin = ((issued.expires_at - now) / 2).min(TimeDelta::minutes(10));
         let token = Token { secret: issued.token.into(), renew_at: issued.expires_at - margin };
-        let mut tokens = locked(&self.0.tokens);
+        let mut tokens = self.0.tokens.lock();
         tokens.retain(|_, token| token.renew_at > now);
         tokens.insert(scope, token.clone());
         Ok(token.secret)
     }
 }
 
-impl Signer {
-    pub(super) fn token(&self, halt: &Cancel) -> Result<SecretString> {
+impl Credential for Signer {
+    fn token(&self, halt: &Cancel) -> Result<SecretString> {
         self.scope.map_or_else(|| self.app.jwt(), |scope| self.app.token(scope, halt))
     }
 
-    pub(super) fn forget_token(&self) {
-        locked(&self.app.0.tokens).retain(|scope, _| Some(*scope) != self.scope);
+    fn renew(&self) -> bool {
+        self.app.0.tokens.lock().retain(|scope, _| Some(*scope) != self.scope);
+        true
     }
-}
-
-fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn repositories(client: &Client) -> Result<Vec<Repository>> {

@@ -1,18 +1,18 @@
-//! Sends requests as GitHub asks: one at a time, writes spaced out, rate limits obeyed.
+//! Sends requests as GitHub asks: one at a time, writes spaced out, rate limits kept.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use http::{HeaderMap, HeaderValue, Method, header};
 use octocrab::Octocrab;
+use parking_lot::{Mutex, MutexGuard};
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
-use super::app::Signer;
 use crate::config::variable;
 use crate::domain::{Cancel, Problem, text};
 use crate::runtime::block_on;
@@ -64,10 +64,19 @@ impl std::error::Error for Denied {}
 impl std::error::Error for Unavailable {}
 impl std::error::Error for Throttled {}
 
-#[derive(Clone)]
-pub(super) enum Credential {
-    Token(SecretString),
-    Signed(Signer),
+pub(super) trait Credential: Send + Sync {
+    fn token(&self, halt: &Cancel) -> Result<SecretString>;
+
+    /// After GitHub refused the token. Says whether the next one will be another.
+    fn renew(&self) -> bool {
+        false
+    }
+}
+
+impl Credential for SecretString {
+    fn token(&self, _: &Cancel) -> Result<SecretString> {
+        Ok(self.clone())
+    }
 }
 
 /// Shared by every client that draws on one rate limit.
@@ -83,7 +92,7 @@ pub struct Client {
     http: Octocrab,
     api: Url,
     write_gap: Duration,
-    pub(super) credential: Credential,
+    pub(super) credential: Arc<dyn Credential>,
     pub(super) pace: Arc<Mutex<Pace>>,
     /// The longest rate limit that is waited out in place.
     pub(super) patience: Duration,
@@ -118,7 +127,7 @@ impl Client {
                 .context("cannot load the CA certificates")?,
             api,
             write_gap: Duration::from_millis(variable::number("ALMA_WRITE_GAP_MS", 1000, 0..=60_000)?),
-            credential: Credential::Token(token),
+            credential: Arc::new(token),
             pace: Arc::default(),
             patience: Duration::from_secs(15 * 60),
             halt,
@@ -138,10 +147,7 @@ impl Client {
     }
 
     pub(super) fn token(&self) -> Result<SecretString> {
-        match &self.credential {
-            Credential::Token(token) => Ok(token.clone()),
-            Credential::Signed(signer) => signer.token(&self.halt),
-        }
+        self.credential.token(&self.halt)
     }
 
     pub(super) fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
@@ -230,7 +236,7 @@ impl Client {
     }
 
     fn pace(&self) -> MutexGuard<'_, Pace> {
-        self.pace.lock().unwrap_or_else(PoisonError::into_inner)
+        self.pace.lock()
     }
 
     /// Repeats only what GitHub is known not to have done: after a redirect, a rate limit or a dead token.
@@ -241,16 +247,13 @@ impl Client {
             ensure!(url.origin() == self.api.origin(), "GitHub pointed {request} at another host");
             let token = self.token()?;
             let (reply, limited) = self.paced(method, || self.exchange(method, &url, body, &token))?;
-            match (reply.status, &self.credential) {
-                (200..=299, _) => return Ok(reply),
+            match reply.status {
+                200..=299 => return Ok(reply),
                 _ if limited => {}
-                (301 | 302 | 307 | 308, _) => url = url.join(reply.header("location").unwrap_or_default())?,
-                (401, Credential::Signed(signer)) if !renewed => {
-                    signer.forget_token();
-                    renewed = true;
-                }
-                (500.., _) => return Err(Unavailable(format!("{request}: status {}", reply.status)).into()),
-                (status, _) => return Err(Denied { status, request, message: reply.message() }.into()),
+                301 | 302 | 307 | 308 => url = url.join(reply.header("location").unwrap_or_default())?,
+                401 if !renewed && self.credential.renew() => renewed = true,
+                500.. => return Err(Unavailable(format!("{request}: status {}", reply.status)).into()),
+                status => return Err(Denied { status, request, message: reply.message() }.into()),
             }
         }
         Err(Unavailable(format!("{request}: it was put off again and again")).into())

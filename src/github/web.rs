@@ -10,12 +10,12 @@ use serde::Deserialize;
 use serde_json::Value;
 use url::Url;
 
-use super::client::{Credential, encoded};
+use super::client::encoded;
 use super::{Client, User};
 
 /// A new App. It has no `Debug`, so that it cannot reach a log.
 #[derive(Deserialize)]
-pub struct Registration {
+pub struct RegisteredApp {
     pub id: i64,
     pub name: String,
     pub html_url: String,
@@ -48,7 +48,7 @@ impl Client {
         self.web_page(&format!("{owner}/settings/apps/new"), &[("state", state)])
     }
 
-    pub fn finish_registration(&self, code: &str) -> Result<Registration> {
+    pub fn finish_registration(&self, code: &str) -> Result<RegisteredApp> {
         self.repeatable(Method::POST, &format!("/app-manifests/{}/conversions", encoded(code)), &Value::Null)
     }
 
@@ -73,7 +73,7 @@ impl SignIn {
         let Some(token) = self.exchange(code)? else { return Ok(None) };
         let mut client = self.client.clone();
         (client.credential, client.pace, client.patience) =
-            (Credential::Token(token), Default::default(), Duration::ZERO);
+            (std::sync::Arc::new(token), Default::default(), Duration::ZERO);
         let mut writable = BTreeSet::new();
         for installation in listed(&client, "/user/installations", "installations")? {
             let path = format!("/user/installations/{}/repositories", installation["id"]);

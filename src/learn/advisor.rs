@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use chrono::{DateTime, TimeDelta, Utc};
 
-use super::convergence::swings_back;
-use super::edit::WordDiff;
-use super::ladder::Episode;
-use super::lessons::Lesson;
+use super::lessons::recall::{recall, relevance};
+use super::lessons::{Lesson, lessons};
 use super::log::{Log, Setup};
-use super::recall::{recall, relevance};
-use super::skills::{Maturity, Skill};
+use super::monitor::convergence::swings_back;
+use super::monitor::correction::correct;
+use super::monitor::escalation::Episode;
+use super::rules::{Maturity, Skill};
+use super::word_diff::WordDiff;
 use crate::config::{Config, Learning};
 use crate::domain::{
     Attempt, Cancel, Event, Goal, Intervention, Objective, Pattern, ProposerKind, Trigger, text,
@@ -40,7 +41,7 @@ pub struct Advisor {
 pub struct Guidance {
     lessons: BTreeMap<ProposerKind, Vec<String>>,
     /// The latest intervention with each proposer.
-    orders: BTreeMap<ProposerKind, Event>,
+    latest: BTreeMap<ProposerKind, Event>,
     /// An intervention answered the last round, and has not had its chance yet.
     pub is_fresh: bool,
 }
@@ -69,8 +70,8 @@ impl Advisor {
                 log.setups.push(setup);
             }
         }
-        log.correct(store, repository, &config.learning.drift)?;
-        let (lessons, skills) = (log.lessons(), store.memories(repository)?);
+        correct(&mut log, store, repository, &config.learning.drift)?;
+        let (lessons, skills) = (lessons(&log), store.memories(repository)?);
         let is_private = |lesson: &&Lesson| {
             lesson
                 .text
@@ -130,24 +131,24 @@ impl Advisor {
         );
         let recalled = recall(&self.shareable, &goal.slug, &relevance);
         for proposer in readers {
-            let standing = self.log.order(proposer).filter(|order| {
-                (Intervention::Redirect..=Intervention::Rollback).contains(&order.intervention)
+            let active = self.log.in_force(proposer).filter(|event| {
+                (Intervention::Redirect..=Intervention::Rollback).contains(&event.intervention)
             });
-            if let Some(order) = standing {
-                guidance.orders.entry(proposer).or_insert_with(|| order.clone());
+            if let Some(event) = active {
+                guidance.latest.entry(proposer).or_insert_with(|| event.clone());
             }
-            let order = guidance.orders.get(&proposer);
-            let is_told = |lesson: &&&Lesson| match order
-                .map(|order| (order.intervention, order.onset.unwrap_or(order.at)))
+            let event = guidance.latest.get(&proposer);
+            let is_told = |lesson: &&&Lesson| match event
+                .map(|event| (event.intervention, event.onset.unwrap_or(event.at)))
             {
                 Some((Intervention::Reset, _)) => lesson.ban.is_some(),
                 Some((Intervention::Rollback, onset)) => lesson.first_seen < onset - TimeDelta::days(1),
                 _ => true,
             };
-            let demand = order.filter(|order| order.intervention != Intervention::Rollback).map(|order| {
+            let demand = event.filter(|event| event.intervention != Intervention::Rollback).map(|event| {
                 format!(
                     "You are going in circles: {}. Take another approach, in other code if you can.",
-                    order.summary.trim_end_matches('.')
+                    event.summary.trim_end_matches('.')
                 )
             });
             guidance.lessons.insert(
@@ -215,30 +216,30 @@ impl Guidance {
     pub fn after(attempts: &[Attempt], events: Vec<Event>) -> Self {
         let last_round = attempts.chunk_by(|a, b| a.round == b.round).next_back().unwrap_or_default();
         let is_fresh = events.iter().any(|event| last_round.iter().any(|attempt| attempt.at == event.at));
-        let mut orders: BTreeMap<ProposerKind, Event> =
+        let mut latest: BTreeMap<ProposerKind, Event> =
             events.into_iter().map(|event| (event.proposer, event)).collect();
         // A proposer that has found its way out gets its lessons and history back.
-        orders.retain(|_, order| order.helped != Some(true) || order.intervention >= Intervention::Reroute);
-        Self { lessons: BTreeMap::new(), orders, is_fresh }
+        latest.retain(|_, event| event.helped != Some(true) || event.intervention >= Intervention::Reroute);
+        Self { lessons: BTreeMap::new(), latest, is_fresh }
     }
 
     pub fn lessons_for(&self, proposer: ProposerKind) -> &[String] {
         self.lessons.get(&proposer).map_or(&[], Vec::as_slice)
     }
 
-    pub fn order(&self, proposer: ProposerKind) -> Option<Intervention> {
-        self.orders.get(&proposer).map(|order| order.intervention)
+    pub fn intervention(&self, proposer: ProposerKind) -> Option<Intervention> {
+        self.latest.get(&proposer).map(|event| event.intervention)
     }
 
     pub fn excludes(&self, proposer: ProposerKind) -> bool {
-        self.order(proposer) >= Some(Intervention::Reroute)
+        self.intervention(proposer) >= Some(Intervention::Reroute)
     }
 
     /// Whether a loop was found that nothing has broken.
     pub fn is_stuck(&self) -> bool {
-        self.orders
+        self.latest
             .values()
-            .any(|order| matches!(order.trigger, Trigger::Loop(_)) && order.helped != Some(true))
+            .any(|event| matches!(event.trigger, Trigger::Loop(_)) && event.helped != Some(true))
     }
 }
 

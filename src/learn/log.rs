@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::refusal::Refusal;
-use crate::domain::{Attempt, AttemptOutcome, Event, ProposerKind};
+use super::lessons::refusal::Refusal;
+use crate::domain::{Attempt, AttemptOutcome, Event, Intervention, ProposerKind};
 use crate::store::{Memory, PullRecord, Store};
 
+/// How long an intervention lasts, short of a pause, when nothing ends it.
+const INTERVENTION_LIFE: TimeDelta = TimeDelta::days(7);
 const MAX_ATTEMPTS: usize = 20_000;
 /// The `gate` of an attempt that the critic vetoed because of a lesson.
 pub const LESSON_GATE: &str = "lesson";
@@ -106,7 +108,7 @@ impl Log {
 
     /// The winning attempts that went into a pull request: the latest at its goal for each of its changes.
     pub fn wins_in(&self, pull: &PullRecord) -> Vec<&Attempt> {
-        let until = pull.closed_at.unwrap_or(self.now) + chrono::TimeDelta::seconds(1);
+        let until = pull.closed_at.unwrap_or(self.now) + TimeDelta::seconds(1);
         let mut wins: Vec<&Attempt> = self
             .attempts
             .iter()
@@ -117,6 +119,20 @@ impl Log {
             Some(wins.remove(found))
         };
         pull.changes.iter().filter_map(&mut take).collect()
+    }
+
+    /// The intervention that stands over all of a proposer's work.
+    pub fn in_force(&self, proposer: ProposerKind) -> Option<&Event> {
+        let latest = self.events.iter().rfind(|event| event.proposer == proposer && event.goal.is_none())?;
+        (latest.intervention == Intervention::Pause || self.now - latest.at < INTERVENTION_LIFE)
+            .then_some(latest)
+    }
+
+    pub fn note(&mut self, event: Event) {
+        match self.events.iter_mut().find(|known| known.id == event.id) {
+            Some(known) => *known = event,
+            None => self.events.push(event),
+        }
     }
 }
 

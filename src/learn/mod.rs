@@ -1,36 +1,31 @@
 //! What alma learns from its log of attempts and pull requests, and how it watches itself.
 
 mod advisor;
-mod convergence;
-mod correction;
-mod drift;
-mod edit;
 mod feedback;
-mod ladder;
 mod lessons;
 mod log;
-mod orders;
-mod recall;
-mod reflection;
-mod refusal;
+mod monitor;
 mod retro;
-mod rewrite;
-mod skills;
-mod statistics;
-mod webhook;
+mod rules;
+mod word_diff;
 
 pub use advisor::{Advisor, Guidance};
-pub use convergence::{Convergence, convergence};
-pub use log::{LESSON_GATE, Log, REVIEW_GATE};
-pub use orders::{accept_baseline, announce, forget_lesson, report_loop, resume_paused};
-pub use reflection::Reflection;
-pub use refusal::Refusal;
-pub use retro::{ProposerState, Retro};
-pub use skills::{Example, Gap, Maturity, Skill, draft_skills};
-pub use webhook::{Webhook, send_events};
+pub use feedback::{effort, route, weight};
+pub use lessons::reflection::Reflection;
+pub use lessons::refusal::Refusal;
+pub use lessons::{bans, lessons};
 #[cfg(test)]
-pub use {
+pub use log::{Forgotten, Setup};
+pub use log::{LESSON_GATE, Log, REVIEW_GATE};
+pub use monitor::convergence::{Convergence, convergence};
+pub use monitor::correction::correct;
+pub use monitor::manual::{accept_baseline, announce, forget_lesson, report_loop, resume_paused};
+pub use monitor::webhook::{Webhook, send_events};
+#[cfg(test)]
+pub use monitor::{
+    correction::corrections,
     drift::{Drift, drift},
-    ladder::Episode,
-    log::{Forgotten, Setup},
+    escalation::Episode,
 };
+pub use retro::{ProposerState, Retro};
+pub use rules::{Example, Gap, Maturity, Skill, draft_skills};

@@ -6,11 +6,11 @@ use anyhow::{Context, Result};
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::Serialize;
 
-use super::drift::{Drift, drift};
-use super::lessons::{Lesson, LessonKind};
+use super::lessons::reflection::Reflection;
+use super::lessons::{Lesson, LessonKind, lessons};
 use super::log::Log;
-use super::reflection::Reflection;
-use super::skills::{Gap, Maturity, Skill};
+use super::monitor::drift::{Drift, drift};
+use super::rules::{Gap, Maturity, Skill, gaps};
 use crate::config::DriftLimits;
 use crate::domain::{Event, ProposerKind, text};
 use crate::report::markdown::escape;
@@ -58,7 +58,8 @@ pub struct ProposerState {
     pub proposer: ProposerKind,
     pub drift: Drift,
     /// The intervention in force.
-    pub order: Option<Event>,
+    #[serde(rename = "order")]
+    pub in_force: Option<Event>,
 }
 
 impl Retro {
@@ -72,9 +73,9 @@ impl Retro {
         let reflections = store.memories::<Reflection>(repository)?.into_iter().rev();
         Ok(Self {
             week: Week::of(store, repository, &log, since)?,
-            lessons: log.lessons(),
+            lessons: lessons(&log),
             skills: store.memories(repository)?.into_iter().map(skill).collect(),
-            gaps: log.gaps(store.memories(repository)?),
+            gaps: gaps(&log, store.memories(repository)?),
             proposers: log
                 .proposers()
                 .into_iter()
@@ -241,7 +242,7 @@ impl ProposerState {
         Self {
             proposer,
             drift: drift(log, proposer, limits),
-            order: log.order(proposer).filter(|order| order.is_correction()).cloned(),
+            in_force: log.in_force(proposer).filter(|event| event.is_correction()).cloned(),
         }
     }
 
@@ -259,7 +260,7 @@ impl ProposerState {
         format!(
             "{}: {reading}{}",
             self.proposer,
-            self.order.as_ref().map(|order| format!(". {}", order.sentence())).unwrap_or_default()
+            self.in_force.as_ref().map(|event| format!(". {}", event.sentence())).unwrap_or_default()
         )
     }
 }

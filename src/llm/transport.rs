@@ -1,9 +1,9 @@
 //! One request to an endpoint, tried again as the providers advise.
 
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use parking_lot::Mutex;
 use reqwest::header::HeaderMap;
 use reqwest::{Client, Method, RequestBuilder, StatusCode};
 use secrecy::ExposeSecret;
@@ -71,7 +71,7 @@ impl Transport {
 
     /// Why no more requests are sent, once that is so.
     pub fn given_up(&self) -> Option<Problem> {
-        self.health.lock().unwrap_or_else(PoisonError::into_inner).given_up.clone()
+        self.health.lock().given_up.clone()
     }
 
     /// `read` gives `None` for a reply that is not what the API promises.
@@ -84,7 +84,7 @@ impl Transport {
         read: impl Fn(&Value) -> Option<T>,
     ) -> Result<T> {
         let (body, mut timeouts) = (body.to_string(), 0);
-        let health = || self.health.lock().unwrap_or_else(PoisonError::into_inner);
+        let health = || self.health.lock();
         let mut tries = 0;
         let last = loop {
             if let Some(problem) = self.given_up() {

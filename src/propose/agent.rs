@@ -268,7 +268,7 @@ impl Agents {
             bail!(
                 "the agent {}{}",
                 finished.cause(),
-                finished.mend().map(|mend| format!("; {mend}")).or(said).unwrap_or_default()
+                finished.help().map(|help| format!("; {help}")).or(said).unwrap_or_default()
             );
         }
         if let Some(path) = patch.keys().find(|path| source.config.forbid_models.covers(path)) {

@@ -1,7 +1,6 @@
 //! What a proposer is told, and what it has to work with.
 
-use std::sync::{Mutex, PoisonError};
-
+use parking_lot::Mutex;
 use serde::Serialize;
 
 use crate::audit::Auditor;
@@ -80,12 +79,12 @@ impl<'a> UsageMeter<'a> {
     }
 
     pub fn add(&self, usage: Usage) {
-        *self.used.lock().unwrap_or_else(PoisonError::into_inner) += usage;
+        *self.used.lock() += usage;
         self.whole.inspect(|whole| whole.add(usage));
     }
 
     pub fn used(&self) -> Usage {
-        *self.used.lock().unwrap_or_else(PoisonError::into_inner)
+        *self.used.lock()
     }
 
     /// Whether the run has used its budget of tokens or money.

@@ -1,9 +1,10 @@
 //! What every tournament of one run shares.
 
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::OnceLock;
 use std::time::Instant;
 
 use anyhow::Result;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::{Journal, Win};
@@ -107,7 +108,7 @@ impl LazyVerifier {
     }
 
     pub fn get(&self) -> Result<&Verifier> {
-        let open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
+        let open = self.open.lock();
         match self.verifier.get() {
             Some(verifier) => Ok(verifier),
             None => open().map(|verifier| self.verifier.get_or_init(|| verifier)),

@@ -1,8 +1,7 @@
 //! A run's memory. A resumed run starts from the top, and each finished step answers from here.
 
-use std::sync::{Mutex, PoisonError};
-
 use anyhow::{Context, Result};
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -70,10 +69,10 @@ impl Journal {
         tracing::info!("{stage}");
         // A lost line is no reason to end the run.
         let _ = self.store.log_line(&self.run, &stage);
-        *self.stage.lock().unwrap_or_else(PoisonError::into_inner) = stage;
+        *self.stage.lock() = stage;
     }
 
     pub fn stage(&self) -> String {
-        self.stage.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.stage.lock().clone()
     }
 }

@@ -59,7 +59,7 @@ fn says_what_does_not_work() {
 fn says_when_too_many_tests_fail_and_why() {
     let more = format!("{}    def test_two(self): import absent\n", CALC[1].1);
     let ran = Project::with(&[CALC[0], (CALC[1].0, &more)]).alma(&["init"]).exits(0);
-    ran.says("too many to set aside").says("No module named 'absent'").says("Add what they need to `setup`");
+    ran.says("too many to exclude").says("No module named 'absent'").says("Add what they need to `setup`");
     let killed = ["init", "--test", "python3 -m unittest; exec head -c 70000000 /dev/zero"];
     Project::with(&CALC).alma(&killed).exits(0).says("1 passed").says("The tests did not finish");
 }

@@ -31,21 +31,21 @@ pub fn check(cancel: &Cancel) -> Vec<DoctorCheck> {
 }
 
 fn app(id: &str, stored: &Credentials, cancel: &Cancel) -> Result<String> {
-    let mend = "check ALMA_APP_ID and ALMA_PRIVATE_KEY_FILE against the App's settings page";
+    let fix = "check ALMA_APP_ID and ALMA_PRIVATE_KEY_FILE against the App's settings page";
     let pem = std::fs::read(stored.get("ALMA_PRIVATE_KEY_FILE").unwrap_or_default())
-        .map_err(|error| Problem::input(format!("cannot read ALMA_PRIVATE_KEY_FILE: {error}")).help(mend))?;
+        .map_err(|error| Problem::input(format!("cannot read ALMA_PRIVATE_KEY_FILE: {error}")).help(fix))?;
     accepted(
         "the App's key",
         GitHubApp::new(stored.get("GITHUB_API_URL"), id, &pem)?.login(cancel).map(drop),
-        mend,
+        fix,
     )
 }
 
-fn accepted(what: &str, asked: Result<()>, mend: &str) -> Result<String> {
+fn accepted(what: &str, asked: Result<()>, fix: &str) -> Result<String> {
     match asked {
         Ok(()) => Ok(format!("GitHub accepts {what}")),
         Err(error) if error.is::<Denied>() => {
-            Err(Problem::work(format!("GitHub rejects {what}: {error}")).help(mend).into())
+            Err(Problem::work(format!("GitHub rejects {what}: {error}")).help(fix).into())
         }
         Err(error) => Err(error.context(format!("cannot check {what}"))),
     }

@@ -9,7 +9,7 @@ use super::Run;
 use crate::config::ForbidModels;
 use crate::domain::{Intervention, Outcome, RunStatus, Trigger};
 use crate::engine::RunOptions;
-use crate::learn::{Advisor, Log, Reflection, Webhook, send_events};
+use crate::learn::{self, Advisor, Log, Reflection, Webhook, send_events};
 use crate::llm::Embedder;
 use crate::propose;
 use crate::tournament::Journal;
@@ -37,7 +37,7 @@ pub fn reflect(run: &Run<'_>, outcome: &mut Outcome) -> Result<()> {
     }
     let Journal { store, repository, .. } = &run.journal;
     let mut log = Log::read(store, repository)?;
-    log.correct(store, repository, &run.intent.config.learning.drift)?;
+    learn::correct(&mut log, store, repository, &run.intent.config.learning.drift)?;
     let began: DateTime<Utc> = run.journal.recall("began")?.unwrap_or(log.now);
     let mut latest = BTreeMap::new();
     for event in
@@ -48,11 +48,11 @@ pub fn reflect(run: &Run<'_>, outcome: &mut Outcome) -> Result<()> {
     let corrections = log
         .proposers()
         .into_iter()
-        .filter_map(|proposer| log.order(proposer))
+        .filter_map(|proposer| log.in_force(proposer))
         .filter(|order| order.is_correction());
     latest.extend(corrections.map(|order| ((order.proposer, &order.goal), order)));
     latest.retain(|_, event| !(matches!(event.trigger, Trigger::Loop(_)) && event.helped == Some(true)));
     outcome.notes.extend(latest.values().map(|event| event.sentence()));
-    store.memorize(repository, &Reflection::on(outcome, &log.lessons(), log.now))?;
+    store.memorize(repository, &Reflection::on(outcome, &learn::lessons(&log), log.now))?;
     send_events(store, repository)
 }

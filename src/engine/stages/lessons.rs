@@ -6,7 +6,7 @@ use anyhow::Result;
 use chrono::Utc;
 
 use crate::domain::{Category, Finding, Goal, ProposerKind, Writer};
-use crate::learn::Gap;
+use crate::learn::{self, Gap};
 use crate::tournament::RunContext;
 
 /// Leaves out the findings whose rule a maintainer refused, and records a gap for those that no proposer can fix.
@@ -46,8 +46,8 @@ pub fn weigh(context: &RunContext<'_>, goals: &mut Vec<Goal>) -> Result<()> {
     }
     for goal in goals {
         let (log, kind) = (&context.advisor.log, goal.kind());
-        goal.impact *= log.weight(|task| task == kind || category_of(task) == goal.category);
-        goal.effort *= log.effort(&kind);
+        goal.impact *= learn::weight(log, |task| task == kind || category_of(task) == goal.category);
+        goal.effort *= learn::effort(log, &kind);
     }
     Ok(())
 }

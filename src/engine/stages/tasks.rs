@@ -54,7 +54,8 @@ fn route(context: &RunContext<'_>, goal: &Goal) -> Vec<Vec<ProposerKind>> {
         .map(|proposer| proposer.kind())
         .collect();
     let (paid, free): (Vec<_>, Vec<_>) = able.iter().partition(|kind| kind.is_paid());
-    let learned = |levels: &[Vec<ProposerKind>]| context.advisor.log.route(&goal.kind(), levels);
+    let learned =
+        |levels: &[Vec<ProposerKind>]| crate::learn::route(&context.advisor.log, &goal.kind(), levels);
     let one_by_one = |level: Vec<ProposerKind>| match level.iter().any(|kind| kind.is_paid()) {
         true => level.into_iter().map(|kind| vec![kind]).collect(),
         false => vec![level],

@@ -1,12 +1,12 @@
-//! Chooses what an event calls for, and does the part of it that needs only the checkout.
+//! The work that needs only the checkout.
 
 use std::path::Path;
 
 use anyhow::Result;
 use strum::VariantArray;
 
-use super::inputs::{ActionTask, Inputs};
-use super::online;
+use super::inputs::Inputs;
+
 use super::report::StepReport;
 use crate::audit::{Auditor, Selection, Source};
 use crate::bot::{verdict_words, why_nothing};
@@ -24,39 +24,8 @@ pub struct WorkflowJob<'a> {
     pub cancel: &'a Cancel,
 }
 
-pub fn perform(checkout: &Path, inputs: &Inputs, cancel: &Cancel) -> Result<StepReport> {
-    let job = WorkflowJob { checkout, inputs, cancel };
-    let task = match (&inputs.occasion.trigger, inputs.task) {
-        (WorkflowTrigger::Irrelevant, _) => {
-            return Ok(StepReport::skipped("This event asks nothing of alma."));
-        }
-        // Whatever the inputs say, a comment counts only if a writer made it.
-        (WorkflowTrigger::Remark(event), _) => return online::obey(&job, &job.connect()?, event),
-        (_, Some(ActionTask::Audit)) => return job.audit(),
-        (_, Some(task)) => task,
-        (WorkflowTrigger::Pull { .. }, None) => ActionTask::Verify,
-        (_, None) => ActionTask::Run,
-    };
-    match (job.connect(), task) {
-        (Ok(github), ActionTask::Verify) => online::verify(&job, &github),
-        (Ok(github), _) => online::run(&job, &github),
-        // What writes nothing to GitHub can do without it.
-        (Err(error), _)
-            if (inputs.dry_run || task == ActionTask::Verify) && !Problem::is_interruption(&error) =>
-        {
-            let mut report =
-                if task == ActionTask::Verify { job.verify_checkout() } else { job.run_on_checkout() }?;
-            report.warn(&format!(
-                "alma used the checkout alone, and knows nothing of earlier pull requests: {error:#}"
-            ));
-            Ok(report)
-        }
-        (Err(error), _) => Err(error),
-    }
-}
-
 impl WorkflowJob<'_> {
-    fn connect(&self) -> Result<GitHub> {
+    pub fn connect(&self) -> Result<GitHub> {
         let (Some(token), Some(name)) = (&self.inputs.token, variable::text("GITHUB_REPOSITORY")) else {
             let problem = Problem::input("the input `token` or GITHUB_REPOSITORY is empty");
             return Err(problem.help("check that the secret exists, or set `dry-run: true`").into());
@@ -114,7 +83,7 @@ impl WorkflowJob<'_> {
             .map_err(|error| Problem::of(&error).help("put actions/checkout before this step").into())
     }
 
-    fn audit(&self) -> Result<StepReport> {
+    pub fn audit(&self) -> Result<StepReport> {
         let repo = self.repo()?;
         let (source, config) = (Source::working(&repo)?, self.config_at(&repo, &repo.resolve("HEAD")?)?);
         let selection = Selection::resolve(&source, self.inputs.target.as_deref())?;
@@ -157,7 +126,7 @@ impl WorkflowJob<'_> {
         StepReport::of_proof(&proof, &verdict_words(&proof, &base, &head))
     }
 
-    fn verify_checkout(&self) -> Result<StepReport> {
+    pub fn verify_checkout(&self) -> Result<StepReport> {
         let (repo, (base, head)) = (self.repo()?, self.change()?);
         let present = |commit: &CommitId| {
             let help = "give alma a token that can read the repository, or check out with `fetch-depth: 0`";
@@ -169,7 +138,7 @@ impl WorkflowJob<'_> {
         self.verify(repo, fork, head, config, policy)
     }
 
-    fn run_on_checkout(&self) -> Result<StepReport> {
+    pub fn run_on_checkout(&self) -> Result<StepReport> {
         let repo = self.repo()?;
         let base = repo.resolve("HEAD")?;
         let (config, policy) = (self.config_at(&repo, &base)?, Policy::local(repo.key()));

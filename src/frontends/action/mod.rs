@@ -11,7 +11,9 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::domain::{Cancel, Problem};
-use inputs::Inputs;
+use crate::github::WorkflowTrigger;
+use inputs::{ActionTask, Inputs};
+use job::WorkflowJob;
 use report::StepReport;
 use runner::WorkflowLog;
 
@@ -27,15 +29,47 @@ pub enum StepResult {
 /// `checkout` is where the workflow checked the repository out.
 pub fn run(checkout: &Path, cancel: &Cancel) -> Result<StepResult> {
     let runner = WorkflowLog::take_over()?;
-    let done = Inputs::from_env().and_then(|inputs| job::perform(checkout, &inputs, cancel));
+    let done = Inputs::from_env().and_then(|inputs| perform(checkout, &inputs, cancel));
     let report = done.unwrap_or_else(|error| StepReport::default().failed(&error));
     runner.hand_back(&report)?;
     match report.problem {
-        // Its words may come from the repository, and the runner obeys the log again by now.
+        // Its words may come from the repository, and the runner reads commands from the log again by now.
         Some(problem) => {
             Err(Problem { message: "the step failed; the cause is above".into(), help: None, ..problem }
                 .into())
         }
         None => Ok(report.ending),
+    }
+}
+
+/// Chooses what the event calls for.
+fn perform(checkout: &Path, inputs: &Inputs, cancel: &Cancel) -> Result<StepReport> {
+    let job = WorkflowJob { checkout, inputs, cancel };
+    let task = match (&inputs.occasion.trigger, inputs.task) {
+        (WorkflowTrigger::Irrelevant, _) => {
+            return Ok(StepReport::skipped("This event asks nothing of alma."));
+        }
+        // Whatever the inputs say, a comment counts only if a writer made it.
+        (WorkflowTrigger::Remark(event), _) => return online::run_command(&job, &job.connect()?, event),
+        (_, Some(ActionTask::Audit)) => return job.audit(),
+        (_, Some(task)) => task,
+        (WorkflowTrigger::Pull { .. }, None) => ActionTask::Verify,
+        (_, None) => ActionTask::Run,
+    };
+    match (job.connect(), task) {
+        (Ok(github), ActionTask::Verify) => online::verify(&job, &github),
+        (Ok(github), _) => online::run(&job, &github),
+        // What writes nothing to GitHub can do without it.
+        (Err(error), _)
+            if (inputs.dry_run || task == ActionTask::Verify) && !Problem::is_interruption(&error) =>
+        {
+            let mut report =
+                if task == ActionTask::Verify { job.verify_checkout() } else { job.run_on_checkout() }?;
+            report.warn(&format!(
+                "alma used the checkout alone, and knows nothing of earlier pull requests: {error:#}"
+            ));
+            Ok(report)
+        }
+        (Err(error), _) => Err(error),
     }
 }

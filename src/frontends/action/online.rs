@@ -6,7 +6,7 @@ use anyhow::Result;
 use super::job::{WorkflowJob, dry_run};
 use super::report::StepReport;
 use crate::bot::{
-    Answer, BaseBranch, Bot, Command, Consent, Invocation, key, narrow_to, no_commits, reply, room,
+    self, Answer, BaseBranch, Bot, Command, Consent, Invocation, key, narrow_to, no_commits, reply, room,
 };
 use crate::domain::{Dimension, Problem};
 use crate::engine::{Host, Request};
@@ -99,14 +99,14 @@ pub fn run(job: &WorkflowJob<'_>, github: &GitHub) -> Result<StepReport> {
     let (host, inputs) = (Host::from_env()?, job.inputs);
     let session = Session::open(job, &host, github)?;
     let (bot, mut base) = (&session.bot, session.base()?);
-    let (mut target, mut asking) = (inputs.target.clone(), Consent::Unasked);
+    let (mut target, mut consent) = (inputs.target.clone(), Consent::Unasked);
     match &inputs.occasion.trigger {
         WorkflowTrigger::Push { branch, .. } if *branch != base.name => {
             return Ok(StepReport::skipped("alma runs on a push only to the branch that it improves."));
         }
         WorkflowTrigger::Push { before, .. } => target = target.or_else(|| bot.changed_since(before, &base)),
         WorkflowTrigger::Request(branch) => {
-            asking = Consent::Asked;
+            consent = Consent::Asked;
             if let Some(chosen) =
                 branch.as_ref().filter(|branch| **branch != github.repository.default_branch)
             {
@@ -121,8 +121,8 @@ pub fn run(job: &WorkflowJob<'_>, github: &GitHub) -> Result<StepReport> {
     let report = if inputs.dry_run {
         session.dry_run(&base, &origin, |request| request.intent.target = target)
     } else {
-        if_permitted(bot.notice_reverts(&base).and_then(|()| bot.mend_conflicts(&base)))?;
-        let most = match room(&bot.history()?, &base.config, asking) {
+        if_permitted(bot::notice_reverts(bot, &base).and_then(|()| bot::rebase_conflicting(bot, &base)))?;
+        let most = match room(&bot.history()?, &base.config, consent) {
             Ok(most) => most,
             Err(hold) => {
                 return Ok(StepReport::words(
@@ -132,9 +132,9 @@ pub fn run(job: &WorkflowJob<'_>, github: &GitHub) -> Result<StepReport> {
             }
         };
         if !github.repository.private && inputs.dimensions.contains(&Dimension::Security) {
-            asking = if asking.is_unasked() { Consent::UnaskedForSecurity } else { Consent::ForSecurity };
+            consent = if consent.is_unasked() { Consent::UnaskedForSecurity } else { Consent::ForSecurity };
         }
-        session.report(bot.improve(&base, &origin, asking, |request| {
+        session.report(bot::improve(bot, &base, &origin, consent, |request| {
             (request.intent.target, request.most_proposals) = (target, most.min(request.most_proposals))
         }))
     };
@@ -157,7 +157,7 @@ pub fn verify(job: &WorkflowJob<'_>, github: &GitHub) -> Result<StepReport> {
     base.config = job.with_dimensions(base.config);
     match &job.inputs.occasion.trigger {
         WorkflowTrigger::Pull { number, .. } => {
-            let (proof, words) = bot.verify_pull(&base, *number, head)?;
+            let (proof, words) = bot::verify_pull(bot, &base, *number, head)?;
             StepReport::of_proof(&proof, &words)
         }
         WorkflowTrigger::Push { branch, .. } => {
@@ -173,7 +173,7 @@ pub fn verify(job: &WorkflowJob<'_>, github: &GitHub) -> Result<StepReport> {
     }
 }
 
-pub fn obey(job: &WorkflowJob<'_>, github: &GitHub, event: &WebhookEvent) -> Result<StepReport> {
+pub fn run_command(job: &WorkflowJob<'_>, github: &GitHub, event: &WebhookEvent) -> Result<StepReport> {
     let Some(mut invocation) = Invocation::admit(github, event)? else {
         return Ok(StepReport::skipped("This is no command from someone with write access."));
     };
@@ -185,7 +185,7 @@ pub fn obey(job: &WorkflowJob<'_>, github: &GitHub, event: &WebhookEvent) -> Res
     let host = Host::from_env()?;
     if job.inputs.dry_run {
         let Command::Improve { dimensions, target } = &invocation.command else {
-            return Ok(StepReport::skipped("A dry run obeys only a plain `/improve`."));
+            return Ok(StepReport::skipped("A dry run takes only a plain `/improve`."));
         };
         let session = Session::open(job, &host, github)?;
         return session
@@ -197,7 +197,7 @@ pub fn obey(job: &WorkflowJob<'_>, github: &GitHub, event: &WebhookEvent) -> Res
     let answer = session
         .as_ref()
         .map_err(|error| Problem::of(error).into())
-        .and_then(|session| session.bot.obey(&invocation));
+        .and_then(|session| bot::run(&session.bot, &invocation));
     let words = answer
         .as_ref()
         .map_or_else(|error| reply::failure(&Problem::of(error)), |answer| answer.words.clone());

@@ -56,7 +56,7 @@ impl StepReport {
         Self::words("skipped", why)
     }
 
-    /// `discreet` keeps grave security findings to the SARIF file, since a public repository's jobs are public.
+    /// `discreet` keeps severe security findings to the SARIF file, since a public repository's jobs are public.
     pub fn of_audit(audit: &audit::AuditReport, discreet: bool) -> Result<Self> {
         let health = findings::health(&audit.health);
         let mut report =
@@ -65,7 +65,7 @@ impl StepReport {
         if discreet {
             shown.findings.retain(|finding| !finding.is_secret());
             report.add(
-                "Anyone can read this job, so grave security findings, if any, are only in the SARIF file.",
+                "Anyone can read this job, so severe security findings, if any, are only in the SARIF file.",
             );
         }
         report.list(&shown.findings);
@@ -158,7 +158,8 @@ impl StepReport {
             return;
         }
         let table = findings::table(findings.iter().take(MAX_ROWS));
-        let cut = if findings.len() > MAX_ROWS { format!(", the gravest {MAX_ROWS}") } else { String::new() };
+        let cut =
+            if findings.len() > MAX_ROWS { format!(", the most severe {MAX_ROWS}") } else { String::new() };
         self.add(&format!("### {}{cut}{table}", text::count(findings.len(), "finding")));
         self.annotations.extend(findings.iter().take(MAX_ANNOTATIONS).map(|finding| Annotation {
             level: if finding.severity == Severity::Low { Level::Notice } else { Level::Warning },

@@ -13,7 +13,7 @@ use crate::domain::text;
 /// GitHub drops a summary above 1 MiB, and a character takes up to four bytes.
 const MAX_SUMMARY: usize = 250_000;
 
-/// While this lives, the runner obeys nothing in the log, so a repository's text cannot command it.
+/// While this lives, the runner takes no command from the log, so a repository's text cannot command it.
 pub struct WorkflowLog {
     resume: String,
 }

@@ -1,22 +1,12 @@
 //! The GitHub App: a receiver that stores webhooks as jobs, and workers that do them.
 
-mod clock;
-mod commands;
-mod dashboard;
-mod disk;
 pub mod html;
-mod installations;
-mod intake;
-mod job_attempt;
-mod learning;
-mod metrics;
+mod jobs;
 mod pages;
-mod runs;
-mod server;
+mod receiver;
 mod settings;
 #[cfg(test)]
 mod stored;
-mod task;
 mod worker;
 
 use std::sync::Arc;
@@ -34,7 +24,7 @@ pub struct App {
     pub settings: Settings,
     /// Requested by a signal.
     shutdown: Cancel,
-    bell: worker::WakeSignal,
+    wake: worker::WakeSignal,
 }
 
 /// Whether a process answers webhooks as well as working.
@@ -47,8 +37,8 @@ pub enum ProcessRole {
 pub fn run(host: Host, role: ProcessRole, workers: usize, shutdown: Cancel) -> Result<()> {
     let settings = Settings::from_env(&host.home)?;
     let receiver =
-        matches!(role, ProcessRole::Server).then(|| server::Receiver::bind(&settings)).transpose()?;
-    let app = Arc::new(App { host, settings, shutdown, bell: worker::WakeSignal::default() });
+        matches!(role, ProcessRole::Server).then(|| receiver::Receiver::bind(&settings)).transpose()?;
+    let app = Arc::new(App { host, settings, shutdown, wake: worker::WakeSignal::default() });
     std::thread::scope(|scope| {
         worker::start(scope, &app, workers);
         let served = receiver.map_or(Ok(()), |receiver| receiver.serve(&app));

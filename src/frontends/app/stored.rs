@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use sqlx::{AnyConnection, AssertSqlSafe, Connection};
 
-use super::task::JobKind;
+use super::jobs::kind::JobKind;
 use crate::bot::{Held, Marker};
 use crate::domain::{Attempt, Event, Health, Outcome};
 use crate::engine::ProposalPlan;

@@ -148,7 +148,7 @@ fn summary(InitReport { written, config, draft, can_prove, trial_run }: &InitRep
         row("tests", &format!("{} passed, {} skipped", passed.len(), with(TestStatus::Skipped).len()));
     }
     if !failed.is_empty() {
-        let fate = if *can_prove { "which will be set aside" } else { "which is too many to set aside" };
+        let fate = if *can_prove { "which will be excluded" } else { "which is too many to exclude" };
         row("failing", &format!("{}, {fate}", text::some_of(&failed, 3)));
         let messages = failed.iter().filter_map(|id| gist(&trial_run.tests.tests[*id].message));
         if let Some(cause) = commonest(messages) {

@@ -2,10 +2,10 @@
 
 use std::fmt::Write as _;
 use std::io::{IsTerminal, Write as _};
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
+use parking_lot::Mutex;
 use tracing::field::Field;
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::layer::{Context, SubscriberExt};
@@ -29,7 +29,7 @@ pub fn start() {
 
 /// Takes the live line away, before a result or a question is shown.
 pub fn clear() {
-    if let Some(spinner) = SPINNER.lock().unwrap_or_else(PoisonError::into_inner).take() {
+    if let Some(spinner) = SPINNER.lock().take() {
         spinner.finish_and_clear();
     }
 }
@@ -70,7 +70,7 @@ impl<S: Subscriber> Layer<S> for ProgressWriter {
         if !self.live {
             return write(&line);
         }
-        let mut slot = SPINNER.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut slot = SPINNER.lock();
         let spinner = slot.get_or_insert_with(spinner);
         spinner.suspend(|| write(&line));
         spinner.reset_elapsed();

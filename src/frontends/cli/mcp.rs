@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{CliContext, Exit};
 use crate::engine::Host;
-use crate::frontends::mcp::{Tools, serve};
+use crate::frontends::mcp::{McpTools, serve};
 use crate::sandbox::Policy;
 
 #[derive(clap::Args)]
@@ -22,7 +22,7 @@ pub struct McpArgs {
 pub fn run(context: &CliContext, McpArgs { agents, model }: McpArgs) -> Result<Exit> {
     let repo = context.repo()?;
     let policy = Policy::local(repo.key());
-    serve(Tools {
+    serve(McpTools {
         host: Host::from_env()?,
         repo,
         policy,

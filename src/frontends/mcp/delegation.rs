@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use serde_json::{Value, json};
 
-use super::Tools;
+use super::McpTools;
 use super::arguments::{CheckConvergence, Delegate, ReportSubtask};
 use super::tools::{answer, words};
 use crate::domain::{Cancel, Dimension, Problem, ProposerKind, text};
@@ -17,7 +17,7 @@ use crate::store::RunRow;
 const MAX_AT_ONCE: usize = 4;
 const MAX_LISTED: usize = 20;
 
-impl Tools {
+impl McpTools {
     pub(super) fn delegate(self: &Arc<Self>, asked: Delegate, cancel: Cancel) -> Result<Value> {
         let mut proposers = asked.proposers;
         if proposers.is_empty() {
@@ -123,7 +123,7 @@ impl Tools {
             return Ok(json!({
                 "tasks": self.recent()?.iter().map(row).collect::<Vec<_>>(),
                 "delegate_to": self.config()?.learning.delegate_to,
-                "in_force": log.proposers().into_iter().filter_map(|proposer| log.order(proposer)).filter(|order| order.is_correction()).map(answer).collect::<Vec<_>>(),
+                "in_force": log.proposers().into_iter().filter_map(|proposer| log.in_force(proposer)).filter(|order| order.is_correction()).map(answer).collect::<Vec<_>>(),
                 "events": log.events.iter().rev().take(MAX_LISTED).map(answer).collect::<Vec<_>>(),
             }));
         };

@@ -1,4 +1,4 @@
-//! The MCP door: a coding agent's referee and supervisor, over stdio. rmcp stops here.
+//! The MCP server: verifies and supervises a coding agent's work, over stdio. rmcp stops here.
 
 mod arguments;
 mod delegation;
@@ -18,7 +18,7 @@ use arguments::{
     AuditArguments, CheckConvergence, CheckDrift, Delegate, Force, ReportLoop, ReportSubtask, Status,
     UpdateBaseline, VerifyArguments,
 };
-pub use tools::Tools;
+pub use tools::McpTools;
 
 use crate::domain::{Cancel, Problem, SCHEMA};
 use crate::runtime::block_on;
@@ -26,10 +26,10 @@ use crate::runtime::block_on;
 type CallContext = RequestContext<RoleServer>;
 
 #[derive(Clone)]
-struct Server(Arc<Tools>);
+struct Server(Arc<McpTools>);
 
 /// Serves until the client closes stdin or a signal comes. Delegated runs are then stopped, and can be resumed.
-pub fn serve(tools: Tools) -> Result<()> {
+pub fn serve(tools: McpTools) -> Result<()> {
     let tools = Arc::new(tools);
     let served = block_on(async {
         let session = async {
@@ -53,11 +53,11 @@ pub fn serve(tools: Tools) -> Result<()> {
 }
 
 impl Server {
-    /// A failure is the tool's result and not the protocol's, so that the agent can read its cause and its mend.
+    /// A failure is the tool's result and not the protocol's, so that the agent can read its cause and its fix.
     async fn answer(
         &self,
         call: CallContext,
-        work: impl FnOnce(&Arc<Tools>, Cancel) -> Result<Value> + Send + 'static,
+        work: impl FnOnce(&Arc<McpTools>, Cancel) -> Result<Value> + Send + 'static,
     ) -> CallToolResult {
         let (tools, cancel) = (Arc::clone(&self.0), self.0.cancel.child());
         let (own, busy) = (cancel.clone(), Arc::clone(&self.0.busy));
@@ -84,7 +84,7 @@ impl Server {
 
 #[tool_router]
 impl Server {
-    /// Audit the working tree: findings, gravest first, and health. Runs none of the repository's code.
+    /// Audit the working tree: findings, most severe first, and health. Runs none of the repository's code.
     #[tool(annotations(read_only_hint = true))]
     async fn alma_audit(
         &self,
@@ -154,7 +154,7 @@ impl Server {
         self.answer(call, move |tools, _| tools.update_baseline(asked.proposer)).await
     }
 
-    /// The repository's health from 0 to 1, overall and by squad, and how alma itself did this week.
+    /// The repository's health from 0 to 1, overall and by category, and how alma itself did this week.
     #[tool(annotations(read_only_hint = true))]
     async fn alma_get_health_score(&self, call: CallContext) -> CallToolResult {
         self.answer(call, move |tools, cancel| tools.health(&cancel)).await
@@ -193,6 +193,6 @@ impl Server {
 
 #[tool_handler(
     name = "alma",
-    instructions = "alma referees changes to this repository. Claim a gain only when alma_verify or alma_report_subtask has proved it."
+    instructions = "alma verifies changes to this repository. Claim a gain only when alma_verify or alma_report_subtask has proved it."
 )]
 impl ServerHandler for Server {}

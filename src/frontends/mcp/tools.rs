@@ -1,4 +1,4 @@
-//! The tools that referee and supervise, as plain blocking calls.
+//! The tools that verify and supervise, as plain blocking calls.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, RwLock};
@@ -21,7 +21,7 @@ const MAX_FINDINGS: usize = 100;
 const MAX_WORDS: usize = 2000;
 
 /// One repository, and what the operator allows there.
-pub struct Tools {
+pub struct McpTools {
     pub host: Host,
     pub repo: Repo,
     pub policy: Policy,
@@ -32,7 +32,7 @@ pub struct Tools {
     pub busy: Arc<RwLock<()>>,
 }
 
-impl Tools {
+impl McpTools {
     /// Stops all work, and waits until its checkouts are gone.
     pub(super) fn close(&self) {
         self.cancel.request();

@@ -157,7 +157,7 @@ pub fn cannot_start(refusal: &str) -> Problem {
     let setting = |name: &str| {
         fs::read_to_string(Path::new("/proc/sys").join(name)).unwrap_or_default().trim().to_owned()
     };
-    let mend = if setting("kernel/apparmor_restrict_unprivileged_userns") == "1" {
+    let fix = if setting("kernel/apparmor_restrict_unprivileged_userns") == "1" {
         "AppArmor blocks user namespaces: give bwrap a profile with `userns,`, or run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`"
     } else if setting("kernel/unprivileged_userns_clone") == "0" {
         "user namespaces are off: run `sudo sysctl kernel.unprivileged_userns_clone=1`"
@@ -167,5 +167,5 @@ pub fn cannot_start(refusal: &str) -> Problem {
         "bubblewrap needs user namespaces; a container needs `--security-opt` seccomp=unconfined, apparmor=unconfined and systempaths=unconfined"
     };
     Problem::work(format!("the sandbox cannot start: {refusal}"))
-        .help(format!("{mend}. For code that you trust there is --no-sandbox"))
+        .help(format!("{fix}. For code that you trust there is --no-sandbox"))
 }

@@ -45,7 +45,7 @@ impl Cgroup {
     }
 
     /// Opened before the fork; a process joins by writing `0` to each.
-    pub fn doors(&self) -> Result<Vec<fs::File>> {
+    pub fn member_files(&self) -> Result<Vec<fs::File>> {
         Ok(self
             .0
             .iter()

@@ -7,7 +7,6 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::PoisonError;
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -81,23 +80,22 @@ impl Sandbox {
             proxy: proxy.as_ref().map(Proxy::socket),
         };
 
-        let _one_at_a_time = shared
-            .bubblewrap
-            .is_none()
-            .then(|| shared.fixed_path.lock().unwrap_or_else(PoisonError::into_inner));
+        let _one_at_a_time = shared.bubblewrap.is_none().then(|| shared.fixed_path.lock());
         let (mut command, seen) = self.command(&host, step)?;
         let cgroup = Cgroup::create(&step.limits)?;
-        let doors = cgroup.doors()?;
+        let member_files = cgroup.member_files()?;
         // SAFETY: the closure only writes to files that are already open.
-        unsafe { command.pre_exec(move || doors.iter().try_for_each(|mut door| door.write_all(b"0"))) };
+        unsafe {
+            command.pre_exec(move || member_files.iter().try_for_each(|mut file| file.write_all(b"0")))
+        };
         if !stack.below.is_empty() {
             linux::mount_overlay(&mut command, &stack.below, stack.top, &made("work")?, &host.tree)?;
         }
-        let order = self.order(job, &host, &seen, proxy.as_ref())?;
+        let request = self.request(job, &host, &seen, proxy.as_ref())?;
         let moved = shared.bubblewrap.is_none().then(|| fs::rename(stack.top, &seen.tree)).transpose()?;
         let written =
             [if moved.is_some() { &seen.tree } else { stack.top }, folder.path()].map(Path::to_owned);
-        let heard = session::hold(command, &order, &written, &shared.cancel);
+        let heard = session::watch(command, &request, &written, &shared.cancel);
         moved.map(|()| fs::rename(&seen.tree, stack.top)).transpose()?;
 
         let SupervisorOutput { reply, exceeded, stdout, stderr } = heard?;
@@ -157,7 +155,7 @@ impl Sandbox {
     }
 
     /// Writes the step's input files, and says what the supervisor is to do.
-    fn order(
+    fn request(
         &self,
         job: &LaunchSpec<'_>,
         host: &Places,

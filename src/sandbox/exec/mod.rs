@@ -15,9 +15,10 @@ mod timing_lock;
 mod toolchains;
 mod transfer;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use anyhow::Result;
+use parking_lot::Mutex;
 
 pub(super) use launch::{LaunchSpec, LayerStack};
 pub use step::{Finished, Limit, Network, Step, Termination};

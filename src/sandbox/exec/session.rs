@@ -1,4 +1,4 @@
-//! Attends one supervisor process: sends its order, reads its output, and enforces the limits seen from outside.
+//! Watches one supervisor process: sends its request, reads its output, and enforces the limits seen from outside.
 
 use std::io::{Read, Write};
 use std::net::Shutdown;
@@ -16,7 +16,7 @@ use super::protocol::{ExecReply, ExecRequest};
 use crate::domain::Cancel;
 use crate::sandbox::scratch::size_of;
 
-/// How long a supervisor may take to obey before it is killed.
+/// How long a supervisor may take to end before it is killed.
 const GRACE: Duration = Duration::from_secs(10);
 const FIRST_DISK_CHECK: Duration = Duration::from_millis(500);
 
@@ -33,9 +33,9 @@ struct Stream {
 }
 
 /// Returns once every process of the step has ended. `written` are the folders that the disk limit counts.
-pub fn hold(
+pub fn watch(
     mut command: Command,
-    order: &ExecRequest,
+    request: &ExecRequest,
     written: &[PathBuf],
     cancel: &Cancel,
 ) -> Result<SupervisorOutput> {
@@ -47,7 +47,7 @@ pub fn hold(
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .process_group(0);
-    let mut line = serde_json::to_vec(order)?;
+    let mut line = serde_json::to_vec(request)?;
     line.push(b'\n');
     let answers = OwnedFd::from(channel.try_clone()?);
     let mut child = command.spawn().context("cannot start the sandbox")?;
@@ -58,7 +58,7 @@ pub fn hold(
         [Some(answers), child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)]
             .map(|source| Stream { source: source.map(Into::into), bytes: Vec::new() });
 
-    let (limits, started) = (&order.limits, Instant::now());
+    let (limits, started) = (&request.limits, Instant::now());
     let most_output = (limits.output_mb << 20) as usize;
     let printed_too_much =
         |streams: &[Stream; 3]| streams[1].bytes.len() + streams[2].bytes.len() > most_output;

@@ -117,7 +117,7 @@ impl Finished {
     }
 
     /// The fix, when the cause lies with the sandbox's rules and not with the command.
-    pub fn mend(&self) -> Option<String> {
+    pub fn help(&self) -> Option<String> {
         match &self.ending {
             Termination::Exceeded { limit, .. } => Some(format!(
                 "fix the command, or raise `limits.{}` in .github/alma.yml{}",

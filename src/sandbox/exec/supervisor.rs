@@ -7,11 +7,12 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use parking_lot::Mutex;
 use rustix::process::{Pid, Resource, Rlimit, Signal};
 
 use super::protocol::{ExecReply, ExecRequest};
@@ -19,7 +20,6 @@ use super::transfer::{self, FileStamps};
 use super::{Limit, Termination, linux};
 use crate::config::{Limits, Service};
 use crate::domain::text;
-
 
 /// The argument that makes `alma` a supervisor.
 pub const ARGUMENT: &str = "__supervise";
@@ -44,48 +44,48 @@ fn serve() -> Result<()> {
     let mut channel = UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?);
     let mut line = String::new();
     BufReader::new(&channel).read_line(&mut line)?;
-    let mut order: ExecRequest = serde_json::from_str(&line)?;
+    let mut request: ExecRequest = serde_json::from_str(&line)?;
     drop(line);
 
-    let contained = order.contained && std::process::id() == 1;
-    let family = Arc::new(ProcessTree { contained, groups: Mutex::default(), exceeded: OnceLock::new() });
-    let (mut hangup, orphaned) = (channel.try_clone()?, Arc::clone(&family));
+    let contained = request.contained && std::process::id() == 1;
+    let processes = Arc::new(ProcessTree { contained, groups: Mutex::default(), exceeded: OnceLock::new() });
+    let (mut hangup, orphaned) = (channel.try_clone()?, Arc::clone(&processes));
     thread::spawn(move || {
         // alma has gone, or wants this step ended.
         let _ = hangup.read(&mut [0]);
         orphaned.kill();
         std::process::exit(1);
     });
-    if let Some(socket) = order.proxy.take() {
+    if let Some(socket) = request.proxy.take() {
         let address = forward_to(socket)?;
-        order.env.values_mut().for_each(|value| *value = value.replace("$ALMA_PROXY", &address));
-        if order.egress {
+        request.env.values_mut().for_each(|value| *value = value.replace("$ALMA_PROXY", &address));
+        if request.egress {
             for name in ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"] {
-                order.env.insert(name.into(), address.clone());
+                request.env.insert(name.into(), address.clone());
             }
         }
-        order.env.insert("ALMA_PROXY".into(), address);
+        request.env.insert("ALMA_PROXY".into(), address);
     }
-    let reply = carry_out(&order, &family);
-    family.kill();
+    let reply = execute(&request, &processes);
+    processes.kill();
     Ok(channel.write_all(&serde_json::to_vec(&reply?)?)?)
 }
 
-fn carry_out(order: &ExecRequest, family: &Arc<ProcessTree>) -> Result<ExecReply> {
-    let root = &order.tree.join("repo");
-    transfer::write(&order.tree.join("home"), &order.transfer.home)?;
-    transfer::write(root, &order.transfer.write)?;
-    let before = order.transfer.watch.as_ref().map(|tracked| (FileStamps::of(root, tracked), tracked));
-    let (watched, limits) = (Arc::clone(family), order.limits);
+fn execute(request: &ExecRequest, processes: &Arc<ProcessTree>) -> Result<ExecReply> {
+    let root = &request.tree.join("repo");
+    transfer::write(&request.tree.join("home"), &request.transfer.home)?;
+    transfer::write(root, &request.transfer.write)?;
+    let before = request.transfer.watch.as_ref().map(|tracked| (FileStamps::of(root, tracked), tracked));
+    let (watched, limits) = (Arc::clone(processes), request.limits);
     thread::spawn(move || watched.watch(&limits));
-    for service in &order.services {
-        if let Some(log) = start(service, order, family)? {
+    for service in &request.services {
+        if let Some(log) = start(service, request, processes)? {
             return Ok(Termination::ServiceNotReady { service: service.run.clone(), log }.into());
         }
     }
-    let mut reply = time(order, family)?;
-    if let Some(limit) = family.exceeded.get() {
-        reply.ending = limit.exceeded(&order.limits);
+    let mut reply = time(request, processes)?;
+    if let Some(limit) = processes.exceeded.get() {
+        reply.ending = limit.exceeded(&request.limits);
     }
     if let Some((listing, tracked)) = before {
         match listing.edits(root, tracked) {
@@ -99,24 +99,24 @@ fn carry_out(order: &ExecRequest, family: &Arc<ProcessTree>) -> Result<ExecReply
     Ok(reply)
 }
 
-fn shell(command: &str, order: &ExecRequest) -> Command {
+fn shell(command: &str, request: &ExecRequest) -> Command {
     let mut shell = Command::new("/bin/sh");
-    shell.args(["-c", command]).current_dir(order.tree.join("repo").join(&order.folder));
-    shell.env_clear().envs(&order.env).stdin(Stdio::null()).process_group(0);
+    shell.args(["-c", command]).current_dir(request.tree.join("repo").join(&request.folder));
+    shell.env_clear().envs(&request.env).stdin(Stdio::null()).process_group(0);
     // A real fork, too: a child that shared the supervisor's memory would inherit its peak.
-    let limits = order.limits;
+    let limits = request.limits;
     // SAFETY: the closure only makes system calls.
     unsafe { shell.pre_exec(move || restrain(&limits)) };
     shell
 }
 
-fn time(order: &ExecRequest, family: &ProcessTree) -> Result<ExecReply> {
-    let mut command = shell(&order.command, order);
+fn time(request: &ExecRequest, processes: &ProcessTree) -> Result<ExecReply> {
+    let mut command = shell(&request.command, request);
     let started = Instant::now();
     let child = match command.spawn() {
-        Ok(child) => family.adopt(child.id()),
+        Ok(child) => processes.adopt(child.id()),
         Err(error) => {
-            eprintln!("cannot start the command in `{}`: {error}", order.folder);
+            eprintln!("cannot start the command in `{}`: {error}", request.folder);
             return Ok(Termination::Exited(127).into());
         }
     };
@@ -128,9 +128,9 @@ fn time(order: &ExecRequest, family: &ProcessTree) -> Result<ExecReply> {
                 Some(code) => Termination::Exited(code),
                 None => Termination::Signalled(status.signal().unwrap_or_default()),
             };
-            family.kill();
+            processes.kill();
             // Work left to a background process is counted too, unless that could be a service's.
-            if !order.services.is_empty() || !family.contained {
+            if !request.services.is_empty() || !processes.contained {
                 break;
             }
         }
@@ -138,7 +138,7 @@ fn time(order: &ExecRequest, family: &ProcessTree) -> Result<ExecReply> {
     Ok(reply)
 }
 
-/// Waits for any child, and adds what it used to the receipt.
+/// Waits for any child, and adds what it used to the reply.
 fn reap(reply: &mut ExecReply) -> Option<(i32, ExitStatus)> {
     let mut status = 0;
     // SAFETY: `rusage` is plain data, and both pointers outlive the call.
@@ -159,19 +159,20 @@ fn reap(reply: &mut ExecReply) -> Option<(i32, ExitStatus)> {
 }
 
 /// Starts a service and waits for it. Returns its log if it never gets ready.
-fn start(service: &Service, order: &ExecRequest, family: &ProcessTree) -> Result<Option<String>> {
+fn start(service: &Service, request: &ExecRequest, processes: &ProcessTree) -> Result<Option<String>> {
     let mut log = tempfile::tempfile().context("cannot keep a service's log")?;
-    let mut daemon = shell(&service.run, order).stdout(log.try_clone()?).stderr(log.try_clone()?).spawn()?;
-    family.adopt(daemon.id());
+    let mut daemon =
+        shell(&service.run, request).stdout(log.try_clone()?).stderr(log.try_clone()?).spawn()?;
+    processes.adopt(daemon.id());
     let Some(ready) = &service.ready else { return Ok(None) };
     let deadline = Instant::now() + SERVICE_TIMEOUT;
     let mut last_try = Vec::new();
     while Instant::now() < deadline
-        && family.exceeded.get().is_none()
+        && processes.exceeded.get().is_none()
         && daemon.try_wait()?.is_none_or(|end| end.success())
     {
-        let probe = shell(ready, order).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
-        family.adopt(probe.id());
+        let probe = shell(ready, request).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
+        processes.adopt(probe.id());
         let probed = probe.wait_with_output()?;
         if probed.status.success() {
             return Ok(None);
@@ -230,7 +231,7 @@ struct ProcessTree {
 
 impl ProcessTree {
     fn adopt(&self, pid: u32) -> i32 {
-        self.groups.lock().unwrap_or_else(PoisonError::into_inner).push(pid as i32);
+        self.groups.lock().push(pid as i32);
         pid as i32
     }
 
@@ -240,9 +241,7 @@ impl ProcessTree {
             unsafe { libc::kill(-1, libc::SIGKILL) };
             return;
         }
-        for group in
-            self.groups.lock().unwrap_or_else(PoisonError::into_inner).drain(..).filter_map(Pid::from_raw)
-        {
+        for group in self.groups.lock().drain(..).filter_map(Pid::from_raw) {
             let _ = rustix::process::kill_process_group(group, Signal::KILL);
         }
     }

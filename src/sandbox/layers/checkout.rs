@@ -67,7 +67,7 @@ impl Sandbox {
                 // The tests may not need them. If they do, the next run tries again.
                 lasting = None;
                 let mend = fetched
-                    .mend()
+                    .help()
                     .unwrap_or_else(|| "a private host needs a credential in ALMA_SOURCES_FILE".into());
                 tracing::warn!("could not fetch {}: {}; {mend}", text::some_of(&paths, 3), fetched.tail(3));
             }

@@ -1,6 +1,5 @@
 //! A certificate authority that lives for one step, so that the proxy can read requests to a private source.
 
-
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -8,8 +7,8 @@ use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair,
     KeyUsagePurpose,
 };
-use rustls::pki_types::PrivatePkcs8KeyDer;
 use rustls::ServerConfig;
+use rustls::pki_types::PrivatePkcs8KeyDer;
 use tokio_rustls::TlsAcceptor;
 
 /// Its key never leaves alma's memory, and only the one step trusts it.

@@ -54,12 +54,14 @@ struct ProxyState {
 impl Proxy {
     pub fn open(egress: Option<Egress>, routes: Vec<Route>, sources: Sources) -> Result<Self> {
         let ((_open, open), authority) = (watch::channel(()), Authority::new()?);
-        let state = Arc::new(ProxyState { egress, routes, sources, authority, blocked: Mutex::default(), open });
+        let state =
+            Arc::new(ProxyState { egress, routes, sources, authority, blocked: Mutex::default(), open });
         let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
         let folder = tempfile::Builder::new().prefix("alma-").permissions(private).tempdir()?;
         let proxy = Self { folder, state, _open };
         block_on(async {
-            let listener = UnixListener::bind(proxy.socket()).context("cannot open the proxy's socket; is TMPDIR very long?")?;
+            let listener = UnixListener::bind(proxy.socket())
+                .context("cannot open the proxy's socket; is TMPDIR very long?")?;
             proxy.state.spawn(Arc::clone(&proxy.state).accept(listener));
             Ok(proxy)
         })
@@ -103,9 +105,15 @@ impl ProxyState {
     }
 
     /// Every request is checked by itself, so none can ride another's connection to a host.
-    async fn answer(self: Arc<Self>, mut request: Request<Incoming>, permit: impl Send + 'static) -> Result<Response> {
+    async fn answer(
+        self: Arc<Self>,
+        mut request: Request<Incoming>,
+        permit: impl Send + 'static,
+    ) -> Result<Response> {
         let target = request.uri().to_string();
-        if let Some((route, rest)) = self.routes.iter().find_map(|route| Some((route, route.rest_of(&target)?))) {
+        if let Some((route, rest)) =
+            self.routes.iter().find_map(|route| Some((route, route.rest_of(&target)?)))
+        {
             let Some(url) = route.address_of(rest) else { bail!(Blocked(target)) };
             return route.relay(url, request).await;
         }
@@ -207,7 +215,9 @@ async fn serve<F: Future<Output = Result<Response>> + Send + 'static>(
         let answered = answer(request);
         async { Ok::<_, Infallible>(answered.await.unwrap_or_else(|error| refusal(&error))) }
     });
-    let connection = hyper::server::conn::http1::Builder::new().half_close(true).serve_connection(TokioIo::new(client), service);
+    let connection = hyper::server::conn::http1::Builder::new()
+        .half_close(true)
+        .serve_connection(TokioIo::new(client), service);
     Ok(connection.with_upgrades().await?)
 }
 
@@ -233,7 +243,10 @@ async fn resolve(url: &Url) -> Result<Vec<SocketAddr>> {
 async fn dial(addresses: &[SocketAddr]) -> Result<TcpStream> {
     let mut failure = io::Error::from(io::ErrorKind::AddrNotAvailable);
     for address in addresses {
-        match tokio::time::timeout(TIMEOUT, TcpStream::connect(address)).await.unwrap_or_else(|late| Err(late.into())) {
+        match tokio::time::timeout(TIMEOUT, TcpStream::connect(address))
+            .await
+            .unwrap_or_else(|late| Err(late.into()))
+        {
             Ok(server) => return Ok(server.set_nodelay(true).map(|()| server)?),
             Err(error) => failure = error,
         }

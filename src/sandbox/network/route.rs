@@ -1,6 +1,5 @@
 //! An address inside the sandbox that leads to one outside, with a credential that the sandbox never holds.
 
-
 use std::sync::mpsc::{Sender, channel};
 use std::time::Duration;
 
@@ -97,7 +96,9 @@ impl Route {
         let (head, body) = request.into_parts();
         let is_odd = ["TRACE", "CONNECT"].iter().any(|odd| odd.eq_ignore_ascii_case(head.method.as_str()));
         ensure!(!is_odd, "that method is not passed on");
-        let body = to_bytes(Body::new(body), MAX_BODY_BYTES).await.context("cannot read a request of up to 64 MB")?;
+        let body = to_bytes(Body::new(body), MAX_BODY_BYTES)
+            .await
+            .context("cannot read a request of up to 64 MB")?;
         let Some(body) = self.cleared(body.into()).await else {
             bail!(Blocked("a request past the budget".into()));
         };
@@ -119,12 +120,15 @@ impl Route {
         let sent = if body.is_empty() { sent } else { sent.body(body) };
         let mut reply = sent.send().await.map_err(reqwest::Error::without_url)?;
 
-        let mut headers = passed_on(reply.headers(), |value| Ok(self.hidden_in(value.as_bytes()).parse()?))?;
+        let mut headers =
+            passed_on(reply.headers(), |value| Ok(self.hidden_in(value.as_bytes()).parse()?))?;
         let status = reply.status();
         // Some LFS servers hand the credential back, for the client to use on the files.
         if !status.is_success() || is_lfs {
             let mut body = Vec::new();
-            while body.len() < MAX_READ_BYTES && let Ok(Some(chunk)) = reply.chunk().await {
+            while body.len() < MAX_READ_BYTES
+                && let Ok(Some(chunk)) = reply.chunk().await
+            {
                 body.extend(chunk);
             }
             return Ok((status, headers, Body::from(self.hidden_in(&body))).into_response());
@@ -133,7 +137,12 @@ impl Route {
         if let (Some(length), None) = (reply.headers().get(CONTENT_LENGTH), &self.observer) {
             headers.insert(CONTENT_LENGTH, length.clone());
         }
-        let heard = self.observer.clone().map(|observer| ObservedReply { observer, path, request_bytes, body: Vec::new() });
+        let heard = self.observer.clone().map(|observer| ObservedReply {
+            observer,
+            path,
+            request_bytes,
+            body: Vec::new(),
+        });
         let chunks = futures::stream::try_unfold((reply, heard), |(mut reply, mut heard)| async move {
             let Some(chunk) = reply.chunk().await? else { return Ok::<_, reqwest::Error>(None) };
             if let Some(heard) = heard.as_mut().filter(|heard| heard.body.len() < MAX_BODY_BYTES) {
@@ -154,8 +163,6 @@ impl Route {
     }
 }
 
-
-
 /// Tells the observer when the reply ends, or when its client stops reading.
 struct ObservedReply {
     observer: Sender<RouteEvent>,
@@ -171,7 +178,10 @@ impl Drop for ObservedReply {
     }
 }
 
-fn passed_on(headers: &HeaderMap, value_of: impl Fn(&HeaderValue) -> Result<HeaderValue>) -> Result<HeaderMap> {
+fn passed_on(
+    headers: &HeaderMap,
+    value_of: impl Fn(&HeaderValue) -> Result<HeaderValue>,
+) -> Result<HeaderMap> {
     let kept = headers.iter().filter(|(name, _)| !NOT_PASSED_ON.contains(&name.as_str()));
     kept.map(|(name, value)| Ok((name.clone(), value_of(value)?))).collect()
 }

@@ -25,8 +25,11 @@ impl RoundContext<'_> {
     /// The brief as one proposer gets it: with its lessons, and after a reset without the earlier attempts.
     pub fn brief_for(&self, proposer: ProposerKind) -> Brief<'_> {
         let guidance = &self.state.guidance;
-        let attempts =
-            if guidance.order(proposer) == Some(Intervention::Reset) { &[] } else { self.brief.attempts };
+        let attempts = if guidance.intervention(proposer) == Some(Intervention::Reset) {
+            &[]
+        } else {
+            self.brief.attempts
+        };
         Brief { lessons: guidance.lessons_for(proposer), attempts, ..self.brief.clone() }
     }
 

@@ -7,7 +7,7 @@ use crate::config::DriftLimits;
 use crate::domain::AttemptOutcome::{Rejected, Won};
 use crate::domain::ProposerKind::{Agent, Model};
 use crate::domain::{Attempt, DriftLevel, Intervention, ProposerKind};
-use crate::learn::{Drift, Log, Refusal, drift};
+use crate::learn::{self, Drift, Log, Refusal, drift};
 
 /// Ten days of baseline and a week of window come first.
 const ONSET: usize = 17;
@@ -79,7 +79,7 @@ fn corrections(seed: u64) -> Vec<bool> {
                 at: log.now,
             });
         }
-        let order = log.order(Model).map(|order| order.intervention);
+        let order = log.in_force(Model).map(|order| order.intervention);
         let is_well = today < ONSET || (is_misled && order == Some(Intervention::Rollback));
         work(&mut log, Agent, today, 30, Form { gain: rival, ..USUAL }, &mut random);
         if order < Some(Intervention::Reroute) {
@@ -93,7 +93,7 @@ fn corrections(seed: u64) -> Vec<bool> {
             );
         }
         if today >= ONSET {
-            log.corrections(&limits).into_iter().for_each(|event| log.note(event));
+            learn::corrections(&log, &limits).into_iter().for_each(|event| log.note(event));
         }
     }
     log.events
@@ -115,7 +115,7 @@ fn drift_after_a_change_of_model_is_expected_and_only_watched() {
     let mut log = history(30, &mut random);
     work(&mut log, Model, ONSET, 60, Form { gain: 0.3, ..USUAL }, &mut random);
     let answer = |log: &Log| {
-        log.corrections(&DriftLimits::default())
+        learn::corrections(&log, &DriftLimits::default())
             .pop()
             .map(|event| (event.trigger.name(), event.intervention, event.onset))
     };

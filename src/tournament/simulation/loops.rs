@@ -162,7 +162,7 @@ fn play(
         let over = stop_reason(&attempts, round - 1, &Budget::default(), &guidance).is_some();
         let next = match proposers.into_iter().find(is_able).filter(|_| !over) {
             None => return (attempts, events),
-            Some(Agent) => agent(guidance.order(Agent)),
+            Some(Agent) => agent(guidance.intervention(Agent)),
             Some(proposer) => Attempt { proposer, ..rival.healthy() },
         };
         attempts.push(Attempt { round, at: day(days + f64::from(round) / 1000.0), ..next });

@@ -6,7 +6,7 @@ use super::{attempt, day, percent, seeded};
 use crate::domain::Attempt;
 use crate::domain::AttemptOutcome::{Lost, Won};
 use crate::domain::ProposerKind::{Agent, Model, Rules};
-use crate::learn::Log;
+use crate::learn::{self, Log};
 
 const WARM_UP: usize = 100;
 
@@ -22,7 +22,7 @@ fn routed_to_best(lead: f64, repositories: u64) -> f64 {
         proposers.shuffle(&mut random);
         let first_choices = (0..2 * WARM_UP).map(|task| {
             log.now = day(task as f64 / 5.0);
-            let chosen = log.route("benchmark", &[vec![Rules, Model, Agent]])[0][0];
+            let chosen = learn::route(&log, "benchmark", &[vec![Rules, Model, Agent]])[0][0];
             let chance = chances[proposers.iter().position(|proposer| *proposer == chosen).unwrap()];
             log.attempts.push(attempt(
                 chosen,
@@ -58,7 +58,7 @@ fn a_refusal_outweighs_a_win() {
         goal: "other".into(),
         ..attempt(Agent, Lost, 0.0)
     }));
-    assert!(log.effort("clarity") > 1.0 && log.effort("benchmark") < 1.0);
+    assert!(learn::effort(&log, "clarity") > 1.0 && learn::effort(&log, "benchmark") < 1.0);
 
     let mut decided = |state: &str| {
         let pull = serde_json::json!({
@@ -66,7 +66,10 @@ fn a_refusal_outweighs_a_win() {
             "reasons": [], "opened_at": day(0.0), "updated_at": day(1.0), "closed_at": day(1.0),
         });
         log.pulls = vec![serde_json::from_value(pull).unwrap()];
-        (log.weight(|task| task == "benchmark"), log.route("benchmark", &[vec![Model, Agent]])[0][0])
+        (
+            learn::weight(&log, |task| task == "benchmark"),
+            learn::route(&log, "benchmark", &[vec![Model, Agent]])[0][0],
+        )
     };
     let [merged, open, refused, reverted] = ["merged", "open", "refused", "reverted"].map(&mut decided);
     assert!(merged.0 > open.0 && open.0 > 1.0 && 1.0 > refused.0 && refused.0 > reverted.0);

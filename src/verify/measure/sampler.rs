@@ -66,7 +66,7 @@ pub fn sample_reference(base: &Base, built: &Built, benchmark: &Benchmark, seed:
     Ok(base.benchmarks.sample(&base.runner, built, benchmark, seed)?.map_err(|failure| {
         let problem = failure.problem(&format!("before the change, with ALMA_SEED={}", seed.0));
         problem.help(
-            failure.finished.mend().unwrap_or_else(|| "make the benchmark succeed on every seed".into()),
+            failure.finished.help().unwrap_or_else(|| "make the benchmark succeed on every seed".into()),
         )
     })?)
 }

@@ -49,7 +49,7 @@ fn run_of(decision: &Decision) -> Option<String> {
     serde_json::from_str::<crate::bot::Held>(&decision.proposal).ok().map(|held| held.run)
 }
 
-fn standing(repository: &Installed) -> &'static str {
+fn status(repository: &Installed) -> &'static str {
     match repository {
         _ if !repository.config_fault.is_empty() => "broken config",
         _ if repository.paused => "paused",

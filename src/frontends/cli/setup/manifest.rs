@@ -14,7 +14,7 @@ use crate::sandbox::is_public;
 const MAX_NAME: usize = 34;
 
 #[derive(Serialize, Deserialize)]
-pub struct Manifest {
+pub struct AppManifest {
     pub name: String,
     pub public: bool,
     pub default_permissions: BTreeMap<String, String>,
@@ -22,7 +22,7 @@ pub struct Manifest {
     rest: Map<String, Value>,
 }
 
-impl Manifest {
+impl AppManifest {
     /// `server` has no slash at its end. GitHub sends the browser back to `way_back`.
     pub fn new(server: &str, way_back: &str) -> Result<Self> {
         let mut manifest: Self = serde_saphyr::from_str(include_str!("../../../../app-manifest.yml"))?;

@@ -13,7 +13,7 @@ use axum::routing::get;
 use serde::{Deserialize, Serialize};
 use tokio::net::TcpListener;
 
-use super::manifest::{Manifest, free_name, server_address};
+use super::manifest::{AppManifest, free_name, server_address};
 use super::{Choices, SetupArgs};
 use crate::config::{Credentials, Home};
 use crate::domain::{Cancel, Problem};
@@ -51,7 +51,7 @@ struct RegisterPage {
     action: String,
     webhook: String,
     json: String,
-    manifest: Manifest,
+    manifest: AppManifest,
 }
 
 #[derive(Clone, Template, Serialize)]
@@ -142,7 +142,7 @@ impl Flow {
                     );
                 }
             };
-        let mut manifest = Manifest::new(&server, &format!("{}/registered", self.first_page()))?;
+        let mut manifest = AppManifest::new(&server, &format!("{}/registered", self.first_page()))?;
         manifest.public |= self.arguments.public;
 
         let organization = choices

@@ -1,0 +1,143 @@
+//! Runs a cycle, opens what it proves, and words the answer.
+
+use anyhow::Result;
+
+use crate::bot::pulls::held::{Consent, Held, Hold, room};
+use crate::bot::pulls::history::PastPull;
+use crate::bot::repository::{BaseBranch, Bot, no_commits};
+use crate::domain::{Dimension, Finding, Outcome, RunStatus, text};
+use crate::engine::{self, ProposalPlan, Request, Rework};
+
+use crate::report::markdown;
+
+#[derive(Default)]
+pub struct Answer {
+    /// Markdown for the status comment.
+    pub words: String,
+    pub outcome: Option<Outcome>,
+    pub held: Vec<Held>,
+}
+
+impl From<String> for Answer {
+    fn from(words: String) -> Self {
+        Self { words, ..Self::default() }
+    }
+}
+
+/// Runs a cycle and publishes what it proves. `narrow` may change the request first.
+pub fn improve(
+    bot: &Bot<'_>,
+    base: &BaseBranch,
+    origin: &str,
+    consent: Consent,
+    narrow: impl FnOnce(&mut Request),
+) -> Result<Answer> {
+    let history = bot.history()?;
+    let mut request = bot.request(base, &history, origin);
+    match room(&history, &base.config, consent) {
+        Ok(room) => request.most_proposals = request.most_proposals.min(room),
+        Err(Hold::Full) if !consent.is_unasked() && history.opened_for(origin).next().is_none() => {
+            let open = text::count(history.open().count(), "pull request");
+            return Ok(format!(
+                "Not run: alma has {open} open here. Merge or close one, or raise `max_open_prs`."
+            )
+            .into());
+        }
+        Err(_) => {}
+    }
+    (bot.narrow)(&mut request);
+    narrow(&mut request);
+    let outcome = engine::run(bot.host, request)?;
+    deliver(bot, base, origin, consent, outcome)
+}
+
+/// Opens a proposal that was held, proving it again first if the base has moved.
+pub fn release(bot: &Bot<'_>, origin: &str, held: &Held) -> Result<Answer> {
+    let base = bot.base()?.ok_or_else(no_commits)?;
+    if bot.repo.tree_of(&held.proposal.base).is_err() {
+        return Ok("The commit that this was proved on is gone. Comment `/improve` to look again."
+            .to_owned()
+            .into());
+    }
+    let proposal = held.restore(&bot.repo)?;
+    if proposal.base != base.commit {
+        let request = bot.request(&base, &bot.history()?, origin);
+        let earlier = ProposalPlan { goal: proposal.goal, base: proposal.base, changes: proposal.changes };
+        let outcome = engine::rework(bot.host, request, &earlier, &Rework::Rebase)?;
+        let mut answer = deliver(bot, &base, origin, Consent::Approved, outcome)?;
+        if let Some(outcome) =
+            answer.outcome.as_ref().filter(|it| it.proposals.iter().any(|it| it.url.is_some()))
+        {
+            answer.words = with_notes(&answer.words, outcome);
+        }
+        return Ok(answer);
+    }
+    bot.publisher(&base, origin, Consent::Approved).publish(&held.run, &mut [proposal])?;
+    let opened = opened(bot, origin)?;
+    Ok(opened
+        .unwrap_or_else(|| "Not opened: a pull request for this is open, or was declined.".into())
+        .into())
+}
+
+fn deliver(
+    bot: &Bot<'_>,
+    base: &BaseBranch,
+    origin: &str,
+    consent: Consent,
+    mut outcome: Outcome,
+) -> Result<Answer> {
+    bot.cancel.check()?;
+    let held = bot.publisher(base, origin, consent).publish(&outcome.id, &mut outcome.proposals)?;
+    let mut paragraphs: Vec<String> = opened(bot, origin)?.into_iter().collect();
+    if paragraphs.is_empty() && held.is_empty() {
+        let discreet = !bot.github.repository.private && !consent.discloses();
+        paragraphs.push(why_nothing(&outcome, discreet && outcome.findings.iter().any(Finding::is_secret)));
+    }
+    paragraphs.extend(held.iter().map(|held| {
+        let what = match held.hold {
+            Hold::Secret => "A fix is kept private".to_owned(),
+            _ => format!("\"{}\" waits", markdown::escape(&held.proposal.title)),
+        };
+        format!("{what} ({}). To open it, comment `/improve approve {}`.", held.hold, held.id())
+    }));
+    Ok(Answer { words: paragraphs.join("\n\n"), outcome: Some(outcome), held })
+}
+
+/// Read back from GitHub, so that it also names what an earlier try opened.
+pub fn opened(bot: &Bot<'_>, origin: &str) -> Result<Option<String>> {
+    let history = bot.history()?;
+    let line = |entry: &PastPull| {
+        format!("Opened #{}: {}", entry.issue.number, markdown::escape(&entry.issue.title))
+    };
+    let lines: Vec<String> = history.opened_for(origin).map(line).collect();
+    Ok((!lines.is_empty()).then(|| lines.join("\n\n")))
+}
+
+/// What a comment names takes the place of what is configured.
+pub fn narrow_to(request: &mut Request, dimensions: &[Dimension], target: &Option<String>) {
+    request.intent.target = target.clone().or(request.intent.target.take());
+    if !dimensions.is_empty() {
+        (request.intent.config.dimensions, request.intent.benchmarks_only) = (dimensions.to_vec(), false);
+    }
+}
+
+/// The notes may name findings, so they are left out when some of those are `secret`.
+pub fn why_nothing(outcome: &Outcome, secret: bool) -> String {
+    let verdict = match outcome.status {
+        RunStatus::Stopped => "Stopped before anything was proved.",
+        RunStatus::Failed => "The run failed, so nothing is proposed.",
+        RunStatus::Proposed => "Nothing new to propose: what was found is open or declined already.",
+        RunStatus::Nothing => "Nothing worth proposing.",
+    };
+    if secret {
+        format!("{verdict} The details are on alma's private pages.")
+    } else {
+        with_notes(verdict, outcome)
+    }
+}
+
+pub fn with_notes(lead: &str, outcome: &Outcome) -> String {
+    let notes =
+        outcome.notes.iter().take(8).map(|note| format!("\n- {}", markdown::escape(&text::clip(note, 600))));
+    format!("{lead}\n{}", notes.collect::<String>()).trim_end().to_owned()
+}

@@ -1,0 +1,105 @@
+//! `/improve verify`: proves or refutes anybody's pull request.
+
+use anyhow::Result;
+
+use crate::bot::pulls::marker::{self, Marker};
+use crate::bot::{BaseBranch, Bot, Invocation};
+use crate::domain::{CommitId, Problem, Proof, Verdict};
+use crate::engine::{self, Verification};
+use crate::github::{CheckConclusion, CheckRun, Denied};
+use crate::report::{markdown, pull_request};
+use crate::sandbox::{Caching, Policy};
+use crate::verify::Authorship;
+
+/// Proves or refutes one commit of a pull request, and says so in Markdown.
+pub fn verify_pull(
+    bot: &Bot<'_>,
+    base: &BaseBranch,
+    number: i64,
+    head: &CommitId,
+) -> Result<(Proof, String)> {
+    let pull = bot.github.pull(number)?.ok_or_else(gone)?;
+    let base = bot.base_on(&pull.base.branch, base)?;
+    bot.fetch(&format!("pull/{}/head", pull.number))?;
+    let fork = bot.repo.common_ancestor(head, &base.commit).ok_or_else(gone)?;
+    let is_own = bot.github.is_alma(pull.user.as_ref());
+    let plan = Marker::read(&pull.body).filter(|_| is_own).and_then(|marker| marker.plan());
+    let verification = Verification {
+        repo: bot.repo.clone(),
+        base: fork.clone(),
+        head: head.clone(),
+        // Never the pull request's, nor that of an old commit that it chose to start from.
+        config: base.config,
+        policy: Policy { caching: Caching::Throwaway, ..bot.policy.clone() },
+        objective: plan.as_ref().map(|plan| plan.goal.objective.clone()),
+        origin: Authorship::Advised,
+        own: plan.filter(|plan| plan.changes.last().is_some_and(|last| last.commit == *head)),
+        cancel: bot.cancel.clone(),
+    };
+    let proof = engine::verify(&bot.host.home, verification)?;
+    let words = verdict_words(&proof, &fork, head);
+    Ok((proof, words))
+}
+
+/// `head` is the commit that was pinned when the command was admitted. No other is run.
+pub fn verify_and_report(
+    bot: &Bot<'_>,
+    base: &BaseBranch,
+    invocation: &Invocation,
+    head: Option<&str>,
+) -> Result<String> {
+    let head = CommitId(head.ok_or_else(gone)?.to_owned());
+    let (proof, words) = verify_pull(bot, base, invocation.issue, &head)?;
+    let (conclusion, title) = (conclusion(proof.verdict), proof.verdict.to_string());
+    match bot.github.post_check(&CheckRun {
+        key: &invocation.id,
+        head: &head,
+        conclusion,
+        title: &title,
+        summary: &words,
+        differences: proof.differences(),
+    }) {
+        Err(error) if error.is::<Denied>() => tracing::warn!("{error}"),
+        posted => posted?,
+    }
+    replace_stale_table(bot, invocation.issue, &head, &words)?;
+    Ok(words)
+}
+
+fn replace_stale_table(bot: &Bot<'_>, number: i64, head: &CommitId, words: &str) -> Result<()> {
+    let Some(pull) = bot
+        .github
+        .pull(number)?
+        .filter(|pull| pull.head.sha == *head && bot.github.is_alma(pull.user.as_ref()))
+    else {
+        return Ok(());
+    };
+    let Some(marker) = Marker::read(&pull.body).filter(|marker| !marker.owns(head)) else {
+        return Ok(());
+    };
+    let notice =
+        format!("Proved again at {head}.\n\n{words}\n\nWhat follows is about an earlier head.\n\n---");
+    bot.github.edit_pull(number, None, &marker.stamp(&marker::with_notice(&pull.body, Some(&notice))))
+}
+
+fn conclusion(verdict: Verdict) -> CheckConclusion {
+    match verdict {
+        Verdict::Improved | Verdict::Unchanged => CheckConclusion::Success,
+        Verdict::Inconclusive => CheckConclusion::Neutral,
+        Verdict::Regressed | Verdict::Rejected => CheckConclusion::Failure,
+    }
+}
+
+fn gone() -> Problem {
+    Problem::input("the commit to verify is no longer in this pull request").help("ask again")
+}
+
+pub fn verdict_words(proof: &Proof, base: &CommitId, head: &CommitId) -> String {
+    let parts = [
+        format!("Verdict on {}: **{}**.", head.short(), proof.verdict),
+        markdown::table(proof),
+        markdown::checks(proof),
+        pull_request::repetition(base, head, &proof.flags),
+    ];
+    parts.iter().map(|part| part.trim()).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}

@@ -1,0 +1,142 @@
+//! When a proved proposal must wait, and the form that it waits in.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use anyhow::Result;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, Serialize};
+
+use super::marker::keys_of;
+use crate::bot::PullHistory;
+use crate::config::{Config, Mode};
+use crate::domain::{ChangeKey, CommitId, FileContent, FileMode, Patch, Proposal, text};
+use crate::git::Repo;
+
+/// How far a maintainer asked for what is about to be opened.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Consent {
+    Unasked,
+    /// Nobody asked for this run, but its workflow names security.
+    UnaskedForSecurity,
+    Asked,
+    ForSecurity,
+    /// For this very proposal, whatever the limits.
+    Approved,
+}
+
+impl Consent {
+    pub fn is_unasked(self) -> bool {
+        matches!(self, Self::Unasked | Self::UnaskedForSecurity)
+    }
+
+    /// Whether severe security fixes may be shown in public.
+    pub fn discloses(self) -> bool {
+        !matches!(self, Self::Unasked | Self::Asked)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Hold {
+    Secret,
+    Dashboard,
+    Weekly,
+    Full,
+    Paused,
+}
+
+impl fmt::Display for Hold {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Secret => "this repository is public",
+            Self::Dashboard => "dashboard mode",
+            Self::Weekly => "the weekly limit is reached",
+            Self::Full => "the limit of open pull requests is reached",
+            Self::Paused => "alma was paused",
+        })
+    }
+}
+
+/// How many more pull requests may be opened now, or why none may.
+pub fn room(history: &PullHistory, config: &Config, consent: Consent) -> Result<usize, Hold> {
+    let left =
+        |most: u32, used: usize, hold| (most as usize).checked_sub(used).filter(|left| *left > 0).ok_or(hold);
+    let open = left(config.max_open_prs, history.open().count(), Hold::Full);
+    match consent {
+        Consent::Approved => Ok(1),
+        Consent::Asked | Consent::ForSecurity => open,
+        _ if config.pull_requests.mode == Mode::Dashboard => Err(Hold::Dashboard),
+        Consent::Unasked | Consent::UnaskedForSecurity => {
+            Ok(open?.min(left(config.pull_requests.per_week, history.unasked_this_week(), Hold::Weekly)?))
+        }
+    }
+}
+
+/// A proposal with its patches, so that any worker can open it later. Stored: a later release must still read it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Held {
+    pub hold: Hold,
+    pub run: String,
+    pub proposal: Proposal,
+    /// Empty in what the first release stored.
+    #[serde(default)]
+    pub keys: Vec<ChangeKey>,
+    commits: Vec<HeldCommit>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct HeldCommit {
+    message: String,
+    /// Contents are in base64.
+    files: BTreeMap<String, Option<(FileMode, String)>>,
+}
+
+impl Held {
+    pub fn new(repo: &Repo, run: &str, proposal: &Proposal, hold: Hold) -> Result<Self> {
+        let (mut parent, mut commits) = (&proposal.base, Vec::new());
+        for change in &proposal.changes {
+            let patch = repo.patch_between(&repo.tree_of(parent)?, &repo.tree_of(&change.commit)?)?;
+            let encoded = |content: FileContent| (content.mode, BASE64_STANDARD.encode(content.bytes));
+            let files = patch.into_iter().map(|(path, content)| (path, content.map(encoded))).collect();
+            commits.push(HeldCommit { message: repo.message(&change.commit)?, files });
+            parent = &change.commit;
+        }
+        Ok(Self {
+            hold,
+            run: run.to_owned(),
+            proposal: proposal.clone(),
+            keys: keys_of(repo, proposal)?,
+            commits,
+        })
+    }
+
+    /// What `/improve approve` and `/improve ignore` take.
+    pub fn id(&self) -> String {
+        text::fingerprint(self.keys.iter().cloned().map(String::from))[..8].to_owned()
+    }
+
+    /// Makes its commits anew in this copy of the repository.
+    pub fn restore(&self, repo: &Repo) -> Result<Proposal> {
+        let mut proposal = self.proposal.clone();
+        let mut head = proposal.base.clone();
+        for (change, commit) in proposal.changes.iter_mut().zip(&self.commits) {
+            let mut patch = Patch::new();
+            for (path, file) in &commit.files {
+                let decoded = |(mode, encoded): &(FileMode, String)| {
+                    BASE64_STANDARD.decode(encoded).map(|bytes| FileContent { mode: *mode, bytes })
+                };
+                patch.insert(path.clone(), file.as_ref().map(decoded).transpose()?);
+            }
+            head = repo.commit(&head, &repo.patched(&repo.tree_of(&head)?, &patch)?, &commit.message)?;
+            change.commit = head.clone();
+        }
+        Ok(with_head(proposal, head))
+    }
+}
+
+/// The proposal under another id for the same content, also where its body names it.
+pub fn with_head(proposal: Proposal, head: CommitId) -> Proposal {
+    let body = proposal.body.replace(&proposal.head.0, &head.0).replace(proposal.head.short(), head.short());
+    Proposal { body, head, ..proposal }
+}

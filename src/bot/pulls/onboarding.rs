@@ -1,0 +1,72 @@
+//! The first pull request: the detected config, and a first audit. None of the repository's code runs for it.
+
+use anyhow::Result;
+use strum::VariantArray;
+
+use super::history::ONBOARDING;
+use super::marker::Marker;
+use crate::audit::AuditReport;
+use crate::bot::{BaseBranch, Bot, Consent};
+use crate::config::PATHS;
+use crate::domain::{FileContent, Finding, Patch, Severity, text};
+use crate::github::NewPull;
+use crate::project::{self, Project};
+use crate::report::findings;
+use crate::report::pull_request::Convention;
+
+const SCHEDULE: &str = "# A look at everything, on Mondays at 09:00 UTC.\nschedule: \"0 9 * * 1\"\n";
+
+pub fn onboard(bot: &Bot<'_>, base: &BaseBranch, report: &AuditReport) -> Result<()> {
+    let tree = bot.repo.tree_of(&base.commit)?;
+    let files = bot.repo.files(&tree)?;
+    let project = project::detect(&files, &base.config);
+    let config = format!("{}\n\n{SCHEDULE}", project::starter_config(&files).trim_end());
+    let patch = Patch::from([(PATHS[0].to_owned(), Some(FileContent::plain(config)))]);
+    let title = Convention::of(&bot.repo.subjects(&base.commit)?).subject("chore", "configure alma");
+    let commit = bot.repo.commit(&base.commit, &bot.repo.patched(&tree, &patch)?, &title)?;
+    let publisher = bot.publisher(base, ONBOARDING, Consent::Unasked);
+    let head = publisher.upload(&commit, &base.commit, &base.commit)?;
+    let words = body(&project, report, bot.github.repository.private);
+    let opened = publisher.open_from("configure", &head, |branch, tip| {
+        let body =
+            Marker { goal: ONBOARDING.into(), head: Some(tip.clone()), ..Marker::default() }.stamp(&words);
+        bot.github.open_pull(&NewPull {
+            title: &title,
+            body: &body,
+            head: branch,
+            base: &base.name,
+            draft: false,
+        })
+    });
+    opened.map(drop)
+}
+
+fn body(project: &Project, report: &AuditReport, private: bool) -> String {
+    let tests = match project.test {
+        Some(_) => "The commands in the file were detected, not yet run: please check them.",
+        None => {
+            "**No tests were found.** alma proposes nothing without a passing test, so add a `test:` command."
+        }
+    };
+    let shown: Vec<&Finding> =
+        report.findings.iter().filter(|finding| private || !finding.is_secret()).collect();
+    let tally = Severity::VARIANTS.iter().rev().filter_map(|severity| {
+        let count = shown.iter().filter(|finding| finding.severity == *severity).count();
+        (count > 0).then(|| format!("{count} {severity}"))
+    });
+    let found =
+        if shown.is_empty() { "nothing to list".into() } else { tally.collect::<Vec<_>>().join(", ") };
+    let (health, table) = (findings::health(&report.health), findings::table(shown.into_iter().take(5)));
+    // Said whether or not there are any, or it would give them away.
+    let discretion = if private {
+        ""
+    } else {
+        "\n\nThis repository is public, so severe security findings, if any, are only on alma's private pages."
+    };
+    format!(
+        "Merge this to let alma look at each push and once a week, and open a pull request when it can prove a gain: \
+         at most one a week unasked, and three open. Until then it acts only on `/improve` comments.\n\n{tests}\n\n\
+         A first audit of {}: {found}.{health}{table}{discretion}\n\nClose this and alma stays silent unless asked.",
+        text::count(report.files, "file")
+    )
+}

@@ -1,0 +1,220 @@
+//! Turns a proposal's local commits into signed ones on GitHub, a branch and a pull request.
+
+use anyhow::{Context, Result, ensure};
+
+use super::held::with_head;
+use super::marker::{Marker, keys_of};
+use crate::bot::{Consent, Held, Hold, PullHistory, room};
+use crate::config::Config;
+use crate::domain::{ChangeKey, CommitId, Problem, Proposal};
+use crate::git::Repo;
+use crate::github::{Denied, GitHub, NewPull, Pull};
+use crate::store::Store;
+
+const SIGN_OFF: &str = "Signed-off-by:";
+const NO_CHECKS: &str = "This was pushed with `GITHUB_TOKEN`, so your workflows do not start by themselves. Approve them \
+    if GitHub offers to, or close this and reopen it.";
+
+pub struct Publisher<'a> {
+    pub github: &'a GitHub,
+    pub store: &'a Store,
+    pub repo: &'a Repo,
+    pub config: &'a Config,
+    pub base_name: &'a str,
+    /// The command or job that this is done for.
+    pub origin: &'a str,
+    pub consent: Consent,
+}
+
+impl Publisher<'_> {
+    /// Opens what may be opened and fills in its `url`. Returns what must wait.
+    pub fn publish(&self, run: &str, proposals: &mut [Proposal]) -> Result<Vec<Held>> {
+        let mut held = Vec::new();
+        for proposal in proposals {
+            // Read afresh each time: a run is long, and people act meanwhile.
+            let history = PullHistory::read(self.github)?;
+            let past = history.settled(self.store.ignored(self.github.repository.id)?);
+            let (settled, keys) = (past.declined.union(&past.pending), keys_of(self.repo, proposal)?);
+            let mut earlier = history.opened_for(self.origin).chain(history.open());
+            if let Some(entry) = earlier.find(|entry| entry.marker.goal == proposal.goal.slug) {
+                proposal.url = Some(entry.issue.html_url.clone());
+            } else if keys.iter().any(|key| settled.has(&key.fingerprint, key.path.as_deref())) {
+                tracing::info!("Not opening \"{}\": it is declined or proposed already", proposal.title);
+            } else if let Some(hold) = self.hold(&history, proposal)? {
+                held.push(Held::new(self.repo, run, proposal, hold)?);
+            } else {
+                let pull = self.open(run, proposal, &keys)?;
+                tracing::info!("Opened {}", pull.html_url);
+                proposal.url = Some(pull.html_url);
+            }
+        }
+        for entry in
+            PullHistory::read(self.github)?.open().filter(|entry| entry.marker.opened_for == self.origin)
+        {
+            self.decorate(entry.issue.number)?;
+        }
+        Ok(held)
+    }
+
+    fn hold(&self, history: &PullHistory, proposal: &Proposal) -> Result<Option<Hold>> {
+        if proposal.goal.fixes_secret() && !self.github.repository.private && !self.consent.discloses() {
+            return Ok(Some(Hold::Secret));
+        }
+        let installed = self.store.installed(self.github.repository.id)?;
+        if self.consent.is_unasked() && installed.is_some_and(|installed| history.pause(&installed).is_some())
+        {
+            return Ok(Some(Hold::Paused));
+        }
+        Ok(room(history, self.config, self.consent).err())
+    }
+
+    fn open(&self, run: &str, proposal: &Proposal, keys: &[ChangeKey]) -> Result<Pull> {
+        let uploaded = self.upload_proposal(proposal)?;
+        let (opened_for, unasked) = (self.origin.to_owned(), self.consent.is_unasked());
+        let marker = Marker { opened_for, unasked, run: run.to_owned(), ..Marker::default() };
+        self.open_from(&proposal.goal.slug, &uploaded.head, |branch, tip| {
+            let uploaded = self.adopt(uploaded.clone(), tip)?;
+            let body = marker.clone().describing(&uploaded, keys.to_vec()).stamp(&uploaded.body);
+            self.github.open_pull(&NewPull {
+                title: &proposal.title,
+                body: &body,
+                head: branch,
+                base: self.base_name,
+                draft: proposal.draft,
+            })
+        })
+    }
+
+    /// An earlier try's commits serve as well, but have other ids.
+    fn adopt(&self, mut proposal: Proposal, tip: &CommitId) -> Result<Proposal> {
+        let mut theirs = tip.clone();
+        for change in proposal.changes.iter_mut().rev() {
+            if change.commit == theirs {
+                break;
+            }
+            let parent = self.github.commit(&theirs)?.and_then(|commit| commit.parents.into_iter().next());
+            change.commit =
+                std::mem::replace(&mut theirs, parent.context("a commit has gone from GitHub")?.sha);
+        }
+        Ok(with_head(proposal, tip.clone()))
+    }
+
+    /// Finds a branch for the commit and has `open` make the pull request. No branch is ever overwritten: it
+    /// may hold a person's work, and a closed pull request could not be reopened afterwards.
+    pub fn open_from(
+        &self,
+        slug: &str,
+        head: &CommitId,
+        open: impl Fn(&str, &CommitId) -> Result<Pull>,
+    ) -> Result<Pull> {
+        for number in 1..=500 {
+            let branch = if number == 1 { format!("alma/{slug}") } else { format!("alma/{slug}-{number}") };
+            let tip = self.github.create_branch(&branch, head)?;
+            match self.github.open_pull_from(&branch)? {
+                // With a personal token, alma's account is also a person's.
+                Some(pull)
+                    if self.github.is_alma(pull.user.as_ref()) && Marker::read(&pull.body).is_some() =>
+                {
+                    return Ok(pull);
+                }
+                None if self.are_alike(&tip, head)? => {
+                    return open(&branch, &tip).map_err(|error| self.explain(error, &branch));
+                }
+                _ => {}
+            }
+        }
+        Err(Problem::work(format!("there are 500 branches named like alma/{slug}"))
+            .help("delete the old ones")
+            .into())
+    }
+
+    /// Whether two commits on GitHub make the same changes, step by step, to the same parent.
+    fn are_alike(&self, one: &CommitId, other: &CommitId) -> Result<bool> {
+        if one == other {
+            return Ok(true);
+        }
+        let (Some(one), Some(other)) = (self.github.commit(one)?, self.github.commit(other)?) else {
+            return Ok(false);
+        };
+        match (&one.parents[..], &other.parents[..]) {
+            ([ours], [theirs])
+                if one.tree.sha == other.tree.sha && one.author.email == other.author.email =>
+            {
+                self.are_alike(&ours.sha, &theirs.sha)
+            }
+            _ => Ok(false),
+        }
+    }
+
+    fn explain(&self, error: anyhow::Error, branch: &str) -> anyhow::Error {
+        if Denied::status_of(&error) != Some(403) {
+            return error;
+        }
+        let comparison = format!("{}/compare/{}...{branch}", self.github.repository.html_url, self.base_name);
+        let help = format!(
+            "the branch is kept, so open it at {comparison}. For a workflow, turn on \"Allow GitHub Actions to create \
+             and approve pull requests\" under Settings > Actions > General; a token needs `pull-requests: write`"
+        );
+        Problem::work(error.to_string()).help(help).into()
+    }
+
+    /// The same proposal with its commits on GitHub.
+    pub fn upload_proposal(&self, proposal: &Proposal) -> Result<Proposal> {
+        let mut uploaded = proposal.clone();
+        let (mut local, mut remote) = (&proposal.base, proposal.base.clone());
+        for (change, copy) in proposal.changes.iter().zip(&mut uploaded.changes) {
+            remote = self.upload(&change.commit, local, &remote)?;
+            (local, copy.commit) = (&change.commit, remote.clone());
+        }
+        ensure!(
+            self.repo.tree_of(local)? == self.repo.tree_of(&proposal.head)?,
+            "the changes do not add up to the proved tree"
+        );
+        if self.github.is_workflow() {
+            uploaded.body = format!("{}\n\n{NO_CHECKS}", uploaded.body.trim_end());
+        }
+        Ok(with_head(uploaded, remote))
+    }
+
+    pub fn upload(&self, commit: &CommitId, parent: &CommitId, remote_parent: &CommitId) -> Result<CommitId> {
+        let (before, after) = (self.repo.tree_of(parent)?, self.repo.tree_of(commit)?);
+        let patch = self.repo.patch_between(&before, &after)?;
+        if let Some(path) = patch.keys().find(|path| path.to_lowercase().starts_with(".github/workflows/")) {
+            return Err(Problem::work(format!("the patch changes the workflow {path}"))
+                .help("make that change by hand")
+                .into());
+        }
+        self.github.create_tree(&before, &patch, &after)?;
+        let message = self.repo.message(commit)?;
+        let message = message.trim_end();
+        let plain = self.github.create_commit(remote_parent, &after, message)?;
+        if !self.signs_off(parent)? {
+            return Ok(plain.sha);
+        }
+        // The line must match the author, whom GitHub chooses and names only in a commit.
+        let message = format!("{message}\n\n{SIGN_OFF} {} <{}>", plain.author.name, plain.author.email);
+        Ok(self.github.create_commit(remote_parent, &after, &message)?.sha)
+    }
+
+    fn signs_off(&self, from: &CommitId) -> Result<bool> {
+        let theirs = self.repo.authored(from, 30)?;
+        let signed = theirs.iter().filter(|(_, message)| message.contains(SIGN_OFF)).count();
+        let customary = self.github.repository.web_commit_signoff_required || signed * 2 > theirs.len();
+        Ok(self.config.pull_requests.sign_off.unwrap_or(customary))
+    }
+
+    /// A label or a reviewer that GitHub refuses is no reason to lose the pull request.
+    fn decorate(&self, number: i64) -> Result<()> {
+        let settings = &self.config.pull_requests;
+        let labelled =
+            (!settings.labels.is_empty()).then(|| self.github.add_labels(number, &settings.labels));
+        let reviewed = settings.reviewers.chunks(1).map(|one| self.github.request_reviews(number, one));
+        for result in labelled.into_iter().chain(reviewed) {
+            match result {
+                Err(error) if error.is::<Denied>() => tracing::warn!("{error}"),
+                other => other?,
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,263 @@
+//! Lessons, worked out from the log each time, so that a reopened pull request takes its lesson with it.
+
+pub(super) mod recall;
+pub(super) mod reflection;
+pub(super) mod refusal;
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+use serde::Serialize;
+
+use super::log::{LESSON_GATE, Log, REVIEW_GATE, freshness};
+use super::word_diff::{NetEdit, WordDiff};
+use crate::audit;
+use crate::domain::{Attempt, AttemptOutcome, ProposerKind, Trigger, Writer, text, worded_enum};
+use refusal::Refusal;
+
+/// A lesson seen this often has the full weight of frequency.
+const OFTEN: usize = 5;
+const SAME_KIND: f64 = 0.85;
+
+worded_enum! {
+    pub enum LessonKind { Refusal, Mistake, Pattern }
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Lesson {
+    pub id: String,
+    pub kind: LessonKind,
+    pub text: String,
+    pub cause: String,
+    /// The goal on which it was last seen.
+    pub goal: String,
+    pub seen: usize,
+    pub first_seen: DateTime<Utc>,
+    pub last_seen: DateTime<Utc>,
+    pub confidence: f64,
+    pub rank: f64,
+    /// What the critic vetoes because of it.
+    #[serde(skip)]
+    pub ban: Option<Ban>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Ban {
+    /// A rule's id, or a model's family of approach at one goal.
+    families: Vec<(ProposerKind, String)>,
+    gists: Vec<NetEdit>,
+}
+
+impl Lesson {
+    /// `times` is oldest first. The text is on one line and holds no secret.
+    fn new(
+        id: String,
+        kind: LessonKind,
+        (text, cause): (String, &str),
+        goal: &str,
+        times: &[DateTime<Utc>],
+        confidence: f64,
+    ) -> Option<Self> {
+        let text =
+            text::printable(&audit::without_secrets(&text)).split_whitespace().collect::<Vec<_>>().join(" ");
+        let (first_seen, last_seen) = (*times.first()?, *times.last()?);
+        Some(Self {
+            id,
+            kind,
+            text,
+            cause: cause.into(),
+            goal: goal.into(),
+            seen: times.len(),
+            first_seen,
+            last_seen,
+            confidence,
+            rank: 0.0,
+            ban: None,
+        })
+    }
+
+    pub fn for_brief(&self) -> String {
+        let demand = if self.ban.is_some() { " Do not propose this kind of change again." } else { "" };
+        format!("{}. Cause: {}.{demand}", self.text.trim_end_matches('.'), self.cause)
+    }
+
+    pub fn forbids_family(&self, proposer: ProposerKind, family: &str, goal: &str) -> bool {
+        let holds = match proposer.writer() {
+            Writer::Tool => true,
+            // A model's names for its approaches are broad, so elsewhere only the patch itself can tell.
+            // An agent's family is only its name.
+            Writer::Model => proposer == ProposerKind::Model && goal == self.goal,
+            Writer::Person => false,
+        };
+        holds
+            && self
+                .ban
+                .iter()
+                .flat_map(|ban| &ban.families)
+                .any(|(author, banned)| *author == proposer && banned == family)
+    }
+
+    pub fn forbids_edit(&self, gist: &NetEdit) -> bool {
+        self.ban.iter().flat_map(|ban| &ban.gists).any(|banned| banned.likeness(gist) >= SAME_KIND)
+    }
+}
+
+/// The highest rank first.
+pub fn lessons(log: &Log) -> Vec<Lesson> {
+    let mut lessons: Vec<Lesson> =
+        log.refusals.iter().filter_map(|refusal| of_refusal(log, refusal)).collect();
+    lessons.extend(of_attempts(log));
+    lessons.extend(of_loops(log));
+    for lesson in &mut lessons {
+        let frequency = lesson.seen.min(OFTEN) as f64 / OFTEN as f64;
+        lesson.rank = 0.3 * freshness(lesson.last_seen, log.now) + 0.4 * frequency + 0.3 * lesson.confidence;
+    }
+    lessons.sort_by(|a, b| b.rank.total_cmp(&a.rank));
+    lessons
+}
+
+/// The refusals whose bans are in force.
+pub fn bans(log: &Log) -> impl Iterator<Item = &Refusal> {
+    log.refusals.iter().filter(|refusal| of_refusal(log, refusal).is_some_and(|lesson| lesson.ban.is_some()))
+}
+
+fn counts_for(log: &Log, lesson: &str, at: DateTime<Utc>) -> bool {
+    !log.forgotten.iter().any(|forgotten| forgotten.lesson == lesson && at <= forgotten.at)
+}
+
+fn of_refusal(log: &Log, refusal: &Refusal) -> Option<Lesson> {
+    let (id, cause) = (id_of(&["refusal", &refusal.id]), refusal.root_cause());
+    if !counts_for(log, &id, refusal.at) {
+        return None;
+    }
+    let families = refusal.bans();
+    let pull = log.pulls.iter().find(|pull| format!("#{}", pull.number) == refusal.id);
+    let gists = pull
+        .iter()
+        .flat_map(|pull| log.wins_in(pull))
+        .filter(|win| families.iter().any(|(_, family)| win.family == *family))
+        .map(|win| WordDiff::of(&win.diff).gist())
+        .collect();
+    let ban = (!families.is_empty()).then_some(Ban { families, gists });
+    // Each time that the critic has had to enforce it counts as seeing it again.
+    let vetoes = log
+        .attempts
+        .iter()
+        .filter(|attempt| attempt.gate.as_deref() == Some(LESSON_GATE) && attempt.reason.contains(&id));
+    let times: Vec<_> = [refusal.at].into_iter().chain(vetoes.map(|attempt| attempt.at)).collect();
+    let confidence = if ban.is_some() { 1.0 } else { 0.5 };
+    Some(Lesson {
+        ban,
+        ..Lesson::new(
+            id,
+            LessonKind::Refusal,
+            (refusal.sentence(), cause.words()),
+            &refusal.goal,
+            &times,
+            confidence,
+        )?
+    })
+}
+
+/// One for each way in which a family of approach has ended on a kind of task.
+fn of_attempts(log: &Log) -> Vec<Lesson> {
+    let mut families: BTreeMap<(&str, &str), BTreeMap<&str, Vec<&Attempt>>> = BTreeMap::new();
+    for attempt in &log.attempts {
+        let ending = match (attempt.outcome, attempt.gate.as_deref()) {
+            (AttemptOutcome::Won, _) => "won",
+            (AttemptOutcome::Lost, _) if attempt.gain.is_none_or(|gain| gain < 0.02) => "lost",
+            (AttemptOutcome::Rejected, Some(gate)) if gate != LESSON_GATE => gate,
+            _ => continue,
+        };
+        families
+            .entry((&attempt.task, &attempt.family))
+            .or_default()
+            .entry(ending)
+            .or_default()
+            .push(attempt);
+    }
+    let mut lessons = Vec::new();
+    for ((task, family), endings) in families {
+        let all: usize = endings.values().map(Vec::len).sum();
+        lessons.extend(endings.into_iter().filter_map(|(ending, mut attempts)| {
+            let id = id_of(&[task, family, ending]);
+            attempts.retain(|attempt| counts_for(log, &id, attempt.at));
+            let last = attempts.last()?;
+            let (kind, verdict) = match ending {
+                "won" => (LessonKind::Pattern, "has won".to_owned()),
+                "lost" => (LessonKind::Mistake, "has gained nothing".to_owned()),
+                gate => (LessonKind::Mistake, format!("has failed the `{gate}` gate")),
+            };
+            let (idea, reason) = (text::clip(&last.hypothesis, 200), text::clip(&last.reason, 240));
+            let text = format!(
+                "On {task} goals, `{family}` {verdict}. Last on {}, with the idea that {idea}: {reason}",
+                last.goal
+            );
+            let times: Vec<_> = attempts.iter().map(|attempt| attempt.at).collect();
+            Lesson::new(
+                id,
+                kind,
+                (text, cause_of(ending)),
+                &last.goal,
+                &times,
+                attempts.len() as f64 / (all + 1) as f64,
+            )
+        }));
+    }
+    lessons
+}
+
+fn of_loops(log: &Log) -> Vec<Lesson> {
+    let mut loops: BTreeMap<String, Vec<_>> = BTreeMap::new();
+    for event in log.events.iter().filter(|event| matches!(event.trigger, Trigger::Loop(_))) {
+        let id = id_of(&[&event.trigger.name(), event.proposer.into()]);
+        if counts_for(log, &id, event.at) {
+            loops.entry(id).or_default().push(event);
+        }
+    }
+    let lessons = loops.into_iter().filter_map(|(id, events)| {
+        let (last, goal) = (events.last()?, events.last()?.goal.as_deref().unwrap_or_default());
+        let way_out = events
+            .iter()
+            .rfind(|event| event.helped == Some(true))
+            .map(|event| format!(". The way out was: {}", event.intervention));
+        let text = format!(
+            "The {} proposer got stuck on {goal}: {}{}",
+            last.proposer,
+            last.summary.trim_end_matches('.'),
+            way_out.unwrap_or_default()
+        );
+        let times: Vec<_> = events.iter().map(|event| event.at).collect();
+        Lesson::new(
+            id,
+            LessonKind::Mistake,
+            (text, "it did not build on what its earlier attempts showed"),
+            goal,
+            &times,
+            0.5,
+        )
+    });
+    lessons.collect()
+}
+
+/// What it means that an attempt won, lost, or failed a gate of this name.
+pub fn cause_of(ending: &str) -> &'static str {
+    match ending {
+        "won" => "the proof confirmed the hypothesis",
+        "lost" => "the hypothesis did not hold when measured",
+        "sealed" => "it changed the tests or benchmarks that judge it",
+        "scope" => "it reached beyond what the goal allows",
+        "build" => "it was not valid code for this project",
+        "tests" | "output" => "it changed behaviour",
+        "exercised" => "no test runs the code that it changed",
+        "api" => "it changed a public name or signature",
+        "audit" => "it traded one fault for another",
+        "guards" => "it paid for its gain elsewhere",
+        REVIEW_GATE => "the model's review found a defect in it",
+        _ => "it broke one of the repository's own checks",
+    }
+}
+
+fn id_of(parts: &[&str]) -> String {
+    text::fingerprint(parts)[..8].to_owned()
+}

@@ -1,0 +1,83 @@
+//! What is done about drift, and whether it helped.
+
+use anyhow::Result;
+
+use super::drift::{Cause, Drift, drift};
+use super::statistics::mean;
+use crate::config::DriftLimits;
+use crate::domain::{DriftLevel, Event, Intervention, ProposerKind, Trigger};
+use crate::learn::log::{Log, merit};
+use crate::store::Store;
+
+/// Makes and logs each correction that is due.
+pub fn correct(log: &mut Log, store: &Store, repository: &str, limits: &DriftLimits) -> Result<()> {
+    for event in corrections(log, limits) {
+        store.put_event(repository, &event)?;
+        log.note(event);
+    }
+    Ok(())
+}
+
+/// New events for each proposer whose drift has changed, and earlier corrections that can now be judged.
+pub fn corrections(log: &Log, limits: &DriftLimits) -> Vec<Event> {
+    let judged = log.events.iter().filter(|event| event.helped.is_none());
+    let judged = judged
+        .filter_map(|event| Some(Event { helped: Some(has_helped(log, event, limits)?), ..event.clone() }));
+    judged
+        .chain(log.proposers().into_iter().filter_map(|proposer| correction(log, proposer, limits)))
+        .collect()
+}
+
+fn correction(log: &Log, proposer: ProposerKind, limits: &DriftLimits) -> Option<Event> {
+    let active = log.in_force(proposer);
+    if active
+        .is_some_and(|event| event.intervention == Intervention::Pause || event.trigger == Trigger::Forced)
+    {
+        return None;
+    }
+    let (was, reached) = (active.map(|event| event.trigger), active.map(|event| event.intervention));
+    let Drift::Drifting { level, signs, cause } = drift(log, proposer, limits) else {
+        let cleared = Event::new(
+            log.now,
+            Trigger::Cleared,
+            proposer,
+            "it no longer shows drift".into(),
+            Intervention::Watch,
+        );
+        return matches!(was, Some(Trigger::Drift(_))).then_some(cleared);
+    };
+    let has_failed = active.is_some_and(|event| has_helped(log, event, limits) == Some(false));
+    let intervention = match level {
+        DriftLevel::Low => Intervention::Watch,
+        DriftLevel::Medium => Intervention::Alert,
+        DriftLevel::High if cause == Cause::NewLessons && !has_failed => Intervention::Rollback,
+        DriftLevel::High if reached == Some(Intervention::Rollback) && !has_failed => Intervention::Rollback,
+        DriftLevel::High => Intervention::Reroute,
+        DriftLevel::Critical => Intervention::Pause,
+    };
+    let trigger = if cause == Cause::SetupChanged { Trigger::Expected } else { Trigger::Drift(level) };
+    // Only a rise is news. A correction that works lowers the level, and must not be lifted for that.
+    let is_news =
+        Some(intervention) > reached || (!matches!(was, Some(Trigger::Drift(_))) && was != Some(trigger));
+    let worst = signs.first()?;
+    let summary = format!(
+        "{} since {}. Likely cause: {}",
+        worst.detail,
+        worst.onset.format("%Y-%m-%d %H:%M UTC"),
+        cause.words()
+    );
+    is_news.then(|| Event {
+        onset: Some(worst.onset),
+        ..Event::new(log.now, trigger, proposer, summary, intervention)
+    })
+}
+
+/// Whether the repository's results are better since the correction than during the drift.
+fn has_helped(log: &Log, event: &Event, limits: &DriftLimits) -> Option<bool> {
+    let onset = event.onset.filter(|_| event.intervention >= Intervention::Rollback)?;
+    let (mut during, mut after) = (Vec::new(), Vec::new());
+    for attempt in log.tries().filter(|attempt| attempt.at >= onset) {
+        if attempt.at <= event.at { &mut during } else { &mut after }.push(merit(attempt));
+    }
+    (after.len() >= limits.least_attempts).then(|| mean(&after) > mean(&during))
+}

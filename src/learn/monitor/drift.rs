@@ -1,0 +1,297 @@
+//! Whether a proposer's recent attempts differ from its earlier ones, and why that may be.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use serde::Serialize;
+
+use super::statistics::{chi_squared, cusum_onset, kl_divergence, mann_whitney, mean};
+use crate::config::DriftLimits;
+use crate::domain::{Attempt, AttemptOutcome, DriftLevel, ProposerKind, Trigger, worded_enum};
+use crate::learn::log::{LESSON_GATE, Log, age_in_days, merit};
+
+/// CUSUM lets a shortfall pass that is within this many standard deviations.
+const ALLOWANCE: f64 = 0.08;
+/// The chi-squared test misleads on cells with fewer cases.
+const MIN_CASES: f64 = 5.0;
+
+worded_enum! {
+    pub enum Aspect { Results, Mix, Scope, Preferences }
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct DriftSign {
+    pub aspect: Aspect,
+    pub level: DriftLevel,
+    pub p: f64,
+    /// The fall in results, the rise in a share, or the KL divergence.
+    pub size: f64,
+    pub detail: String,
+    pub onset: DateTime<Utc>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(tag = "status", rename_all = "snake_case")]
+pub enum Drift {
+    TooFewAttempts {
+        recent: usize,
+        baseline: usize,
+        needed: usize,
+    },
+    Steady {
+        recent: usize,
+        baseline: usize,
+    },
+    /// The most severe sign comes first.
+    Drifting {
+        level: DriftLevel,
+        signs: Vec<DriftSign>,
+        cause: Cause,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    /// Expected drift.
+    SetupChanged,
+    HarderWork,
+    NewLessons,
+    Outage,
+    OtherWork,
+    Behaviour,
+}
+
+impl Cause {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::SetupChanged => "its model, command or config changed, so this is expected",
+            Self::HarderWork => "other proposers fell too, so the repository has fewer easy gains",
+            Self::NewLessons => "its briefs gained a lesson just before",
+            Self::Outage => "it often gives no patch at all, which points at its endpoint or command",
+            Self::OtherWork => "it is being given other kinds of goal or code",
+            Self::Behaviour => {
+                "it behaves differently on the same kinds of goal, as after an update by its provider"
+            }
+        }
+    }
+}
+
+/// One proposer's attempts, oldest first.
+struct Periods<'a> {
+    /// Thinned by age, so that it is a plain sample in which old attempts count for less.
+    baseline: Vec<&'a Attempt>,
+    recent: Vec<&'a Attempt>,
+}
+
+pub fn drift(log: &Log, proposer: ProposerKind, limits: &DriftLimits) -> Drift {
+    let periods = Periods::of(log, proposer, limits);
+    let (recent, baseline) = (periods.recent.len(), periods.baseline.len());
+    if recent.min(baseline) < limits.least_attempts {
+        return Drift::TooFewAttempts { recent, baseline, needed: limits.least_attempts };
+    }
+    let mut signs: Vec<DriftSign> = [
+        periods.results(limits),
+        periods.rising(Aspect::Scope, &["scope", "sealed"], "left their scope", limits),
+        periods.rising(Aspect::Preferences, &[LESSON_GATE], "went against a stated preference", limits),
+        periods.mix(limits),
+    ]
+    .into_iter()
+    .flatten()
+    .collect();
+    signs.sort_by_key(|sign| std::cmp::Reverse(sign.level));
+    let Some(worst) = signs.first() else { return Drift::Steady { recent, baseline } };
+    let cause = cause(log, proposer, &periods, worst, limits);
+    let ceiling = match cause {
+        Cause::SetupChanged => DriftLevel::Low,
+        Cause::HarderWork => DriftLevel::Medium,
+        // Its code is alma's own and does not change, so there is nothing to correct.
+        _ if !proposer.is_paid() && worst.aspect == Aspect::Results => DriftLevel::Medium,
+        _ if !proposer.is_paid() => DriftLevel::Low,
+        _ => DriftLevel::Critical,
+    };
+    Drift::Drifting { level: worst.level.min(ceiling), signs, cause }
+}
+
+fn cause(
+    log: &Log,
+    proposer: ProposerKind,
+    periods: &Periods<'_>,
+    sign: &DriftSign,
+    limits: &DriftLimits,
+) -> Cause {
+    let failures = |attempts: &[&Attempt]| {
+        mean(
+            &attempts
+                .iter()
+                .map(|it| f64::from(u8::from(it.outcome == AttemptOutcome::Failed)))
+                .collect::<Vec<_>>(),
+        )
+    };
+    let since_onset = &periods.recent[periods.recent.partition_point(|attempt| attempt.at < sign.onset)..];
+    let has_fallen = |other: &ProposerKind| {
+        Periods::of(log, *other, limits).results(limits).is_some_and(|theirs| theirs.size >= sign.size / 2.0)
+    };
+    let baseline_end = periods.baseline.last().map(|attempt| attempt.at);
+    if log.setup_changes(proposer).any(|at| Some(at) > baseline_end) {
+        Cause::SetupChanged
+    } else if sign.aspect == Aspect::Mix {
+        Cause::OtherWork
+    } else if sign.aspect == Aspect::Results
+        && failures(since_onset) - failures(&periods.baseline) >= sign.size / 2.0
+    {
+        Cause::Outage
+    } else if sign.aspect == Aspect::Results
+        && log.proposers().iter().filter(|other| **other != proposer).any(has_fallen)
+    {
+        Cause::HarderWork
+    } else if sign.aspect != Aspect::Preferences
+        && log.refusals.iter().any(|refusal| (refusal.at - sign.onset).abs() < TimeDelta::days(1))
+    {
+        Cause::NewLessons
+    } else {
+        Cause::Behaviour
+    }
+}
+
+impl<'a> Periods<'a> {
+    fn of(log: &'a Log, proposer: ProposerKind, limits: &DriftLimits) -> Self {
+        let window = TimeDelta::days(limits.days.into());
+        let accepted = log
+            .events
+            .iter()
+            .rfind(|event| event.proposer == proposer && event.trigger == Trigger::Baseline)
+            .map(|event| event.at);
+        let split = (log.now - window).max(accepted.unwrap_or_default());
+        // What came before a change of setup, or before the days that a person accepted, is no longer normal.
+        let start = log
+            .setup_changes(proposer)
+            .filter(|at| *at <= split)
+            .chain(accepted.map(|at| at - window))
+            .max()
+            .unwrap_or_default();
+        let own = log.tries().filter(|attempt| attempt.proposer == proposer && attempt.at >= start);
+        let (mut baseline, recent): (Vec<_>, Vec<_>) = own.partition(|attempt| attempt.at <= split);
+        let (newest, mut owed) = (baseline.last().map_or(split, |attempt| attempt.at), 0.5);
+        baseline.retain(|attempt| {
+            owed += limits.decay.powf(age_in_days(attempt.at, newest));
+            let is_kept = owed >= 1.0;
+            owed = owed.fract();
+            is_kept
+        });
+        Self { baseline, recent }
+    }
+
+    /// Gains are also looked at alone, since failures are many and would drown a small fall in them.
+    fn results(&self, limits: &DriftLimits) -> Option<DriftSign> {
+        let gaining = |attempts: &[&'a Attempt]| {
+            attempts.iter().copied().filter(|attempt| merit(attempt) > 0.0).collect()
+        };
+        let gains =
+            Self { baseline: gaining(&self.baseline), recent: gaining(&self.recent) }.fall("gains", limits);
+        gains.into_iter().chain(self.fall("results", limits)).max_by_key(|sign| sign.level)
+    }
+
+    /// Each attempt is placed among the baseline's of its own kind of task, so that harder kinds are no drift.
+    fn fall(&self, what: &str, limits: &DriftLimits) -> Option<DriftSign> {
+        let mut usual: BTreeMap<&str, (Vec<f64>, f64)> = BTreeMap::new();
+        self.baseline
+            .iter()
+            .for_each(|attempt| usual.entry(&attempt.task).or_default().0.push(merit(attempt)));
+        usual.retain(|_, (merits, average)| {
+            merits.sort_unstable_by(f64::total_cmp);
+            *average = mean(merits);
+            merits.len() >= limits.least_attempts / 2 && *average > 0.0
+        });
+        let place = |attempt: &&Attempt| {
+            let ((merits, average), own) = (usual.get(attempt.task.as_str())?, merit(attempt));
+            let rank =
+                merits.partition_point(|other| *other < own) + merits.partition_point(|other| *other <= own);
+            Some((rank as f64 / 2.0 / merits.len() as f64, (own / average, attempt.at)))
+        };
+        let reference: Vec<f64> =
+            self.baseline.iter().filter_map(place).map(|(percentile, _)| percentile).collect();
+        let (percentiles, (shares, times)): (Vec<f64>, (Vec<f64>, Vec<_>)) =
+            self.recent.iter().filter_map(place).unzip();
+        let deviation =
+            mean(&reference.iter().map(|percentile| (percentile - 0.5).powi(2)).collect::<Vec<_>>()).sqrt();
+        let latest = percentiles.len().checked_sub(limits.least_attempts)?;
+        let rough = cusum_onset(&percentiles, 0.5 - ALLOWANCE * deviation).min(latest);
+        // So small an allowance dates a large fall too early, which dilutes it. A second pass is tuned to its size.
+        let sharp = cusum_onset(&percentiles, f64::midpoint(0.5, mean(&percentiles[rough..]))).min(latest);
+        let tested = [rough, sharp].map(|onset| (onset, mann_whitney(&percentiles[onset..], &reference).p));
+        let (onset, p) = tested.into_iter().min_by(|a, b| a.1.total_cmp(&b.1))?;
+        let size = 1.0 - mean(&shares[onset..]);
+        let detail = format!(
+            "its {what} are {:.0}% below its baseline over {} attempts",
+            size * 100.0,
+            shares.len() - onset
+        );
+        Some(DriftSign {
+            aspect: Aspect::Results,
+            level: level(p, size, limits)?,
+            p,
+            size,
+            detail,
+            onset: times[onset],
+        })
+    }
+
+    fn rising(&self, aspect: Aspect, gates: &[&str], fault: &str, limits: &DriftLimits) -> Option<DriftSign> {
+        let is_case = |attempt: &&&Attempt| attempt.gate.as_deref().is_some_and(|gate| gates.contains(&gate));
+        let cases =
+            [&self.recent, &self.baseline].map(|attempts| attempts.iter().filter(is_case).count() as f64);
+        let all = [&self.recent, &self.baseline].map(|attempts| attempts.len() as f64);
+        let (now, before) = (cases[0] / all[0], cases[1] / all[1]);
+        let p = chi_squared(&[cases, [all[0] - cases[0], all[1] - cases[1]]]).p;
+        let level = level(p, now - before, limits).filter(|_| cases[0] >= MIN_CASES)?;
+        let detail = format!("{:.0}% of its attempts {fault}, up from {:.0}%", now * 100.0, before * 100.0);
+        Some(DriftSign {
+            aspect,
+            level,
+            p,
+            size: now - before,
+            detail,
+            onset: self.recent.iter().find(is_case)?.at,
+        })
+    }
+
+    /// A new mix is not itself worse, so it never does more than alert.
+    fn mix(&self, limits: &DriftLimits) -> Option<DriftSign> {
+        let mut counts: BTreeMap<&str, [f64; 2]> = BTreeMap::new();
+        for (row, attempts) in [&self.recent, &self.baseline].into_iter().enumerate() {
+            attempts.iter().for_each(|attempt| counts.entry(&attempt.family).or_default()[row] += 1.0);
+        }
+        let (mut columns, rare): (Vec<[f64; 2]>, Vec<_>) =
+            counts.values().partition(|[a, b]| a + b >= 2.0 * MIN_CASES);
+        columns.push([0, 1].map(|row| rare.iter().map(|column| column[row]).sum()));
+        let (p, size) = (chi_squared(&columns).p, kl_divergence(&columns));
+        let rise =
+            |[now, before]: &[f64; 2]| now / self.recent.len() as f64 - before / self.baseline.len() as f64;
+        let (family, _) = counts.iter().max_by(|a, b| rise(a.1).total_cmp(&rise(b.1)))?;
+        let level = if size >= limits.divergence { DriftLevel::Medium } else { DriftLevel::Low };
+        let detail = format!("its mix of approaches has moved towards `{family}` (KL divergence {size:.2})");
+        (p < limits.significance).then_some(DriftSign {
+            aspect: Aspect::Mix,
+            level,
+            p,
+            size,
+            detail,
+            onset: self.recent.first()?.at,
+        })
+    }
+}
+
+/// A change that is only likely, or sure but small, is low.
+fn level(p: f64, size: f64, limits: &DriftLimits) -> Option<DriftLevel> {
+    let steps = [
+        (limits.critical, DriftLevel::Critical),
+        (limits.high, DriftLevel::High),
+        (limits.medium, DriftLevel::Medium),
+    ];
+    let reached = steps
+        .into_iter()
+        .find(|(least, _)| p < limits.significance && size >= least.0)
+        .map(|(_, level)| level);
+    reached.or((p < limits.significance * 10.0 && size > 0.0).then_some(DriftLevel::Low))
+}

@@ -1,0 +1,85 @@
+//! What a person, or an agent that works for one, can tell alma about its own work.
+
+use anyhow::Result;
+use chrono::{TimeDelta, Utc};
+
+use super::escalation::next_step;
+use super::webhook::send_events;
+use crate::domain::{Attempt, Event, Intervention, Pattern, Problem, ProposerKind, Trigger};
+use crate::learn::lessons::{Lesson, lessons};
+use crate::learn::log::{Forgotten, Log};
+use crate::store::Store;
+
+/// Logs the event and tells the operator's webhook.
+pub fn announce(store: &Store, repository: &str, event: Event) -> Result<Event> {
+    store.put_event(repository, &event)?;
+    send_events(store, repository)?;
+    Ok(event)
+}
+
+/// Answers a loop that was seen outside a tournament. It escalates only when there has been
+/// a new attempt, or a minute has passed, so saying it twice gives the same answer.
+pub fn report_loop(
+    store: &Store,
+    repository: &str,
+    proposer: ProposerKind,
+    goal: &str,
+    pattern: Pattern,
+    evidence: &str,
+) -> Result<Event> {
+    let log = Log::read(store, repository)?;
+    let is_its = |event: &&Event| {
+        event.proposer == proposer
+            && event.goal.as_deref() == Some(goal)
+            && log.now - event.at < TimeDelta::days(1)
+    };
+    let mut reached = None;
+    if let Some(last) = log.events.iter().rfind(is_its) {
+        let since: Vec<&Attempt> = log
+            .attempts
+            .iter()
+            .filter(|it| it.proposer == proposer && it.goal == goal && it.at > last.at)
+            .collect();
+        if since.is_empty() && log.now - last.at < TimeDelta::minutes(1) {
+            return Ok(last.clone());
+        }
+        let helped = since.iter().any(|attempt| attempt.has_won());
+        store.put_event(repository, &Event { helped: Some(helped), ..last.clone() })?;
+        reached = (!helped).then_some(last.intervention);
+    }
+    let step = next_step(proposer, pattern, reached, true, &log.events.iter().collect::<Vec<_>>());
+    let event = Event::new(log.now, Trigger::Loop(pattern), proposer, evidence.to_owned(), step);
+    announce(store, repository, Event { goal: Some(goal.to_owned()), ..event })
+}
+
+/// Takes the proposer's recent behaviour as its baseline, and lifts any intervention.
+pub fn accept_baseline(store: &Store, repository: &str, proposer: ProposerKind) -> Result<Event> {
+    let summary = "its recent behaviour was accepted as its baseline".into();
+    announce(
+        store,
+        repository,
+        Event::new(Utc::now(), Trigger::Baseline, proposer, summary, Intervention::Watch),
+    )
+}
+
+pub fn resume_paused(store: &Store, repository: &str) -> Result<()> {
+    let log = Log::read(store, repository)?;
+    let is_paused = |proposer: &ProposerKind| {
+        log.in_force(*proposer).is_some_and(|event| event.intervention == Intervention::Pause)
+    };
+    log.proposers()
+        .into_iter()
+        .filter(is_paused)
+        .try_for_each(|proposer| accept_baseline(store, repository, proposer).map(drop))
+}
+
+pub fn forget_lesson(store: &Store, repository: &str, id: &str) -> Result<Lesson> {
+    let log = Log::read(store, repository)?;
+    let lesson = lessons(&log).into_iter().find(|lesson| lesson.id.eq_ignore_ascii_case(id.trim()));
+    let lesson = lesson.ok_or_else(|| {
+        Problem::input(format!("this repository has no lesson `{id}`"))
+            .help("`alma retro` lists them with their ids")
+    })?;
+    store.memorize(repository, &Forgotten { lesson: lesson.id.clone(), at: log.now })?;
+    Ok(lesson)
+}

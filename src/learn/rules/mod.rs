@@ -1,0 +1,303 @@
+//! Rules learned from wins, and the gaps where alma has no skill.
+
+mod rewrite;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::log::Log;
+use super::word_diff::{NetEdit, tokens};
+use crate::audit::{self, Auditor, Source};
+use crate::config::Config;
+use crate::domain::{
+    Attempt, CommitId, Dimension, FileChange, FileContent, Patch, ProposerKind, SourceText, text, worded_enum,
+};
+use crate::git::Repo;
+use crate::languages::syntax::{self, NodeExt, Tree};
+use crate::languages::{self, Language};
+use crate::store::{Memory, PullState};
+use rewrite::{EditExample, Rewrite, common_rewrite, sites};
+
+const WINS_FOR_A_RULE: usize = 3;
+const SUCCESSES_TO_ESTABLISH: usize = 3;
+const USES_TO_DEPRECATE: usize = 10;
+const TRIES_FOR_A_GAP: usize = 5;
+const MAX_EXAMPLE: usize = 128 * 1024;
+
+/// A file before and after a win that no rule wrote. Kept whole, since git may collect the commit.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Example {
+    path: String,
+    before: String,
+    after: String,
+    dimension: Dimension,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Skill {
+    /// The rule's id.
+    pub rule: String,
+    pub title: String,
+    /// The rule, in ast-grep's format.
+    pub yaml: String,
+    /// The file of each win that it was drafted from, and reproduces.
+    pub learned_from: Vec<String>,
+    /// It has been seen on the base. If it is gone from there now, someone removed it on purpose.
+    pub merged: bool,
+}
+
+worded_enum! {
+    pub enum Maturity { Drafted, Probationary, Established, Deprecated }
+}
+
+/// A kind of goal that alma is bad at, or has no proposer for.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Gap {
+    pub task: String,
+    pub goal: String,
+    pub detail: String,
+    pub at: DateTime<Utc>,
+}
+
+impl Memory for Example {
+    const KIND: &'static str = "example";
+    const MAX_COUNT: i64 = 100;
+
+    fn id(&self) -> String {
+        text::fingerprint([&self.path, &self.before, &self.after])
+    }
+}
+
+impl Memory for Skill {
+    const KIND: &'static str = "skill";
+    const MAX_COUNT: i64 = 10_000;
+
+    fn id(&self) -> String {
+        self.rule.clone()
+    }
+}
+
+impl Memory for Gap {
+    const KIND: &'static str = "gap";
+    const MAX_COUNT: i64 = 100;
+
+    fn id(&self) -> String {
+        self.task.clone()
+    }
+}
+
+impl Example {
+    /// `None` unless the win edited one source file, beside any tests.
+    pub fn of(changes: &[FileChange], dimension: Dimension) -> Option<Self> {
+        let [change] =
+            changes.iter().filter(|change| !languages::is_test_path(&change.path)).collect::<Vec<_>>()[..]
+        else {
+            return None;
+        };
+        let read = |file: &Option<FileContent>| {
+            let text = SourceText::decode(&file.as_ref()?.bytes).ok()?;
+            (text.len() <= MAX_EXAMPLE && !audit::holds_secret(&text)).then(|| String::from(text))
+        };
+        Language::of(&change.path)?;
+        Some(Self {
+            path: change.path.clone(),
+            before: read(&change.before)?,
+            after: read(&change.after)?,
+            dimension,
+        })
+    }
+
+    fn trees(&self) -> Option<(Language, [Tree; 2])> {
+        let language = Language::of(&self.path)?;
+        let parse = |code: &str| {
+            syntax::parse(language, code)
+                .filter(|tree| syntax::is_sound(tree) && syntax::outline(tree).is_some())
+        };
+        Some((language, [parse(&self.before)?, parse(&self.after)?]))
+    }
+}
+
+/// An example in which every edit is of one kind.
+struct UniformExample<'t> {
+    example: &'t Example,
+    sites: Vec<EditExample<'t>>,
+}
+
+/// A rule for each kind of fix that has won often enough, if the audit makes those very fixes with it.
+pub fn draft_skills(
+    repo: &Repo,
+    base: &CommitId,
+    examples: &[Example],
+    known: &[Skill],
+) -> Result<Vec<Skill>> {
+    let parsed: Vec<_> = examples.iter().filter_map(|example| Some((example, example.trees()?))).collect();
+    let (mut kinds, mut places): (BTreeMap<(Language, NetEdit), Vec<UniformExample<'_>>>, _) =
+        (BTreeMap::new(), BTreeSet::new());
+    for (example, (language, [before, after])) in &parsed {
+        let sites = sites(before.root(), after.root()).unwrap_or_default();
+        let Some(first) = sites.first().filter(|first| sites.iter().all(|site| site.gist() == first.gist()))
+        else {
+            continue;
+        };
+        // The same fix, won again in a later run, is no further evidence.
+        let function = first.before.function().map(|function| function.code_of("name"));
+        if places.insert((&example.path, function, first.before.code())) {
+            kinds.entry((*language, first.gist())).or_default().push(UniformExample { example, sites });
+        }
+    }
+    let mut drafted = Vec::new();
+    for ((language, gist), cases) in kinds.iter().filter(|(_, cases)| cases.len() >= WINS_FOR_A_RULE) {
+        let rule = format!("learned-{}", &text::fingerprint([language.to_string(), gist.to_string()])[..8]);
+        if known.iter().any(|skill| skill.rule == rule) {
+            continue;
+        }
+        let cases = &cases[cases.len() - WINS_FOR_A_RULE..];
+        let Some(rewrite) =
+            common_rewrite(&cases.iter().flat_map(|case| case.sites.clone()).collect::<Vec<_>>())
+        else {
+            continue;
+        };
+        let skill = Skill::written(rule, *language, &rewrite, cases);
+        let tree = repo.patched(&repo.tree_of(base)?, &skill.patch())?;
+        // A pattern that ast-grep cannot read is no rule, and no fault of the run.
+        let auditor = Auditor::new(&Config::default(), &Source::tree(repo, base, repo.files(&tree)?));
+        if auditor.is_ok_and(|auditor| cases.iter().all(|case| case.is_reproduced(&auditor, &skill.rule))) {
+            drafted.push(skill);
+        }
+    }
+    Ok(drafted)
+}
+
+impl UniformExample<'_> {
+    /// The rule makes this fix, and has nothing more to say of the fixed code.
+    fn is_reproduced(&self, auditor: &Auditor, rule: &str) -> bool {
+        let Example { path, before, after, .. } = self.example;
+        let found = |code: &str| {
+            auditor
+                .findings_in(path, code)
+                .into_iter()
+                .filter(|finding| finding.rule == rule)
+                .collect::<Vec<_>>()
+        };
+        let (earlier, later) = (found(before), found(after));
+        let touches_a_site = |start: usize, end: usize| {
+            self.sites.iter().any(|site| start < site.before.range().end && site.before.range().start < end)
+        };
+        let fixes: Vec<_> = earlier
+            .iter()
+            .filter(|it| {
+                it.fix
+                    .iter()
+                    .flat_map(|fix| &fix.replacements)
+                    .any(|edit| touches_a_site(edit.start, edit.end))
+            })
+            .collect();
+        let fixed = text::output(&audit::fixed(before.as_bytes(), &fixes)).into_owned();
+        later.len() + fixes.len() == earlier.len() && code_in(path, &fixed) == code_in(path, after)
+    }
+}
+
+/// A file's words without its comments and spacing.
+fn code_in(path: &str, text: &str) -> Option<Vec<String>> {
+    let tree = syntax::parse(Language::of(path)?, text)?;
+    let mut code = text.to_owned();
+    for comment in tree.root().dfs().filter(|node| node.kind_name().contains("comment")) {
+        code.replace_range(comment.range(), &" ".repeat(comment.range().len()));
+    }
+    Some(tokens(&code).map(str::to_owned).collect())
+}
+
+impl Skill {
+    fn written(
+        rule: String,
+        language: Language,
+        Rewrite { pattern, fix }: &Rewrite,
+        cases: &[UniformExample<'_>],
+    ) -> Self {
+        let short = |code: &str| text::clip(&code.split_whitespace().collect::<Vec<_>>().join(" "), 40);
+        let title = format!("replace `{}` with `{}`", short(pattern), short(fix));
+        let note = format!(
+            "The same change was proved {} times in this repository, and became the rule `{rule}`.",
+            cases.len()
+        );
+        // A JSON string is a YAML string too.
+        let [message, quoted_title, note, pattern, fix] =
+            [&format!("prefer `{}`", short(fix)), &title, &note, pattern, fix].map(|text| json!(text));
+        let dimension = cases[0].example.dimension;
+        let yaml = format!(
+            "id: {rule}\nlanguage: {language}\nseverity: warning\nmessage: {message}\nnote: {note}\nrule:\n  pattern: {pattern}\nfix: {fix}\n\
+             metadata:\n  dimension: {dimension}\n  safety: risky\n  title: {quoted_title}\n"
+        );
+        Self {
+            rule,
+            title,
+            yaml,
+            learned_from: cases.iter().map(|case| case.example.path.clone()).collect(),
+            merged: false,
+        }
+    }
+
+    pub fn path(&self) -> String {
+        format!("{}{}.yml", audit::OWN_RULES, self.rule)
+    }
+
+    pub fn patch(&self) -> Patch {
+        Patch::from([(self.path(), Some(FileContent::plain(self.yaml.as_str())))])
+    }
+
+    /// Successes and uses. A win that a maintainer refused or reverted is no success.
+    pub fn record(&self, log: &Log) -> (usize, usize) {
+        let is_use = |attempt: &&Attempt| {
+            attempt.proposer == ProposerKind::Rules
+                && (attempt.family == self.rule || attempt.name.starts_with(&self.rule))
+        };
+        let (wins, uses) = log
+            .tries()
+            .filter(is_use)
+            .fold((0_usize, 0), |(wins, uses), attempt| (wins + usize::from(attempt.has_won()), uses + 1));
+        let undone =
+            log.pulls.iter().filter(|pull| matches!(pull.state, PullState::Refused | PullState::Reverted));
+        (
+            wins.saturating_sub(
+                undone.filter(|pull| pull.changes.iter().any(|(_, family)| *family == self.rule)).count(),
+            ),
+            uses,
+        )
+    }
+
+    pub fn maturity(&self, log: &Log) -> Maturity {
+        match self.record(log) {
+            _ if !self.merged => Maturity::Drafted,
+            (successes, uses) if uses >= USES_TO_DEPRECATE && successes * 2 < uses => Maturity::Deprecated,
+            (successes, _) if successes < SUCCESSES_TO_ESTABLISH => Maturity::Probationary,
+            _ => Maturity::Established,
+        }
+    }
+}
+
+/// The recorded gaps that no later win has closed, and the kinds of task at which most recent tries failed.
+pub fn gaps(log: &Log, recorded: Vec<Gap>) -> Vec<Gap> {
+    let is_open = |gap: &Gap| {
+        !log.attempts
+            .iter()
+            .any(|attempt| attempt.has_won() && attempt.goal == gap.goal && attempt.at > gap.at)
+    };
+    let mut by_task: BTreeMap<&str, Vec<&Attempt>> = BTreeMap::new();
+    log.tries().for_each(|attempt| by_task.entry(&attempt.task).or_default().push(attempt));
+    let weak = by_task.into_values().filter_map(|tries| {
+        let latest @ [.., last] = tries.last_chunk::<TRIES_FOR_A_GAP>()?;
+        let wins = latest.iter().filter(|attempt| attempt.has_won()).count();
+        let detail = format!("{wins} of the last {TRIES_FOR_A_GAP} tries succeeded");
+        (wins * 2 < TRIES_FOR_A_GAP).then(|| Gap {
+            task: last.task.clone(),
+            goal: last.goal.clone(),
+            detail,
+            at: last.at,
+        })
+    });
+    recorded.into_iter().filter(is_open).chain(weak).collect()
+}
