@@ -76,6 +76,12 @@ pub struct Proof {
     pub metrics: Vec<Measurement>,
     /// Tests that fail or flake on the base, and so say nothing of the change.
     pub set_aside: Vec<String>,
+    /// Tests that fail on the base's code and pass on the change.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fixed_tests: Vec<String>,
+    /// The findings that went, when fewer are left: "python/unclosed-file at io.py:4".
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fixed_findings: Vec<String>,
     /// What else was not checked, as clauses: "2 tests fail on the base too", "`format` is noisy".
     pub notes: Vec<String>,
     /// Where it was measured: "Python 3.11.9".

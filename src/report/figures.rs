@@ -1,6 +1,6 @@
 //! Numbers as people read them.
 
-use crate::domain::{Measurement, Proof, Usage, Verdict};
+use crate::domain::{Measurement, Proof, Usage, Verdict, text};
 
 /// "1.92 s", "48 MB", "3".
 pub fn amount(value: f64, unit: &str) -> String {
@@ -71,6 +71,17 @@ pub fn change(metric: &Measurement) -> (String, String) {
         Verdict::Inconclusive if low <= 0.0 && high >= 0.0 => ("no clear change".into(), interval),
         _ => (format!("{}%", signed(metric.change)), interval),
     }
+}
+
+/// "unchanged" would be taken to speak of behaviour.
+pub fn verdict(verdict: Verdict) -> String {
+    if verdict == Verdict::Unchanged { "no measurable gain".into() } else { verdict.to_string() }
+}
+
+/// "It fixes python/unclosed-file at io.py:4."
+pub fn fixed_findings(proof: &Proof) -> Option<String> {
+    (proof.verdict == Verdict::Improved && !proof.fixed_findings.is_empty())
+        .then(|| format!("It fixes {}.", text::some_of(&proof.fixed_findings, 5)))
 }
 
 /// The goal's result in one clause: "format, time 1.92 s → 1.31 s, −32% (−34 to −29)".

@@ -34,6 +34,11 @@ impl CheckedTree {
         self.outcome.failed_gate()
     }
 
+    /// See [`Proof::fixed_tests`](crate::domain::Proof::fixed_tests).
+    pub fn fixed_tests(&self) -> &[String] {
+        &self.outcome.fixed_tests
+    }
+
     /// Built and warm. `None` when a gate failed.
     pub fn checkout(&self) -> Option<&Checkout> {
         self.snapshot.as_deref().map(|snapshot| &snapshot.checkout)

@@ -2,6 +2,7 @@
 
 mod baseline;
 mod behaviour;
+mod bug_fix;
 mod change;
 mod check;
 mod code;

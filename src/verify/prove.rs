@@ -27,7 +27,16 @@ pub fn prove(
         let sides = [&Change::new(base, &against.tree)?, &Change::new(base, &checked.tree)?];
         (verdict, metrics) = measure(sides, options, &mut outcome)?;
     }
-    let GateOutcome { results: mut gates, log, notes, flags: of_gates, set_aside, behaviour } = outcome;
+    let GateOutcome {
+        results: mut gates,
+        log,
+        notes,
+        flags: of_gates,
+        set_aside,
+        behaviour,
+        fixed_tests,
+        fixed_findings,
+    } = outcome;
     gates::complete(&mut gates);
     let mut flags = goal_flag(&base.config, options);
     flags.extend(if options.origin == Authorship::Advised { vec!["--advisory".into()] } else { of_gates });
@@ -38,6 +47,8 @@ pub fn prove(
         metrics,
         notes,
         set_aside,
+        fixed_tests,
+        fixed_findings,
         toolchain: base.toolchain.clone(),
         cpu: cpu(),
         flags,
@@ -82,8 +93,10 @@ fn measure(
     }
     outcome.notes.extend(counted.notes.clone());
     outcome.notes.extend(samples.goal.iter().flat_map(|pairs| quality::notes_on(pairs, question)));
+    outcome.fixed_findings.clone_from(&counted.fixed_findings);
     let deleted = &change.snapshot()?.deleted;
     if !deleted.is_empty() {
+        outcome.fixed_findings.clone_from(&counted.fixed_findings);
         let deleted = text::some_of(deleted, 2);
         outcome.notes.push(format!("it was measured without the cache that it leaves behind: {deleted}"));
     }

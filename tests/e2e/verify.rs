@@ -354,3 +354,54 @@ fn a_backslash_in_a_name_keeps_no_fix_out() {
     let branch = outcome["proposals"][0]["branch"].as_str().unwrap_or_else(|| panic!("{outcome:#}"));
     assert!(project.git(&["show", &format!("{branch}:calc.py")]).contains("with open"));
 }
+
+fn cases(rows: &str) -> String {
+    format!(
+        "import calc\nimport pytest\n\n\n@pytest.mark.parametrize('given, total', [{rows}])\n\
+        def test_total(given, total):\n    assert calc.total(given) == total\n"
+    )
+}
+
+const BUGGY: &str = "def total(items):\n    return sum(items[:2])\n";
+const FIXED: &str =
+    "def total(items):\n    if len(items) > 2:\n        return sum(items)\n    return sum(items[:2])\n";
+
+#[test]
+fn a_case_that_fails_on_the_base_shows_a_bug_fix_unless_the_goal_is_another() {
+    let project = python(&[("calc.py", BUGGY), ("test_calc.py", &cases("([1], 1), ([1, 2], 3)"))]);
+    // The new case takes the id of an old one, and renumbers the next.
+    let files = [("calc.py", FIXED), ("test_calc.py", &cases("([0, 0, 1], 1), ([1], 1), ([1, 2], 3)"))];
+    let proof = verify(&project, &files, 0, &[]);
+    assert_eq!(proof["verdict"], "improved", "{proof:#}");
+    assert_eq!(proof["fixed_tests"], json!(["test_calc.py::test_total[given0-1]"]));
+    assert_eq!(
+        [&proof["metrics"][0]["name"], &proof["metrics"][0]["before"]],
+        [&json!("new tests that fail"), &json!(1.0)]
+    );
+    assert_gate(&proof, "tests", "passed", "the same 2 tests pass, with 1 new one; 1 test that failed");
+    assert_gate(&proof, "exercised", "passed", "all 2 changed lines");
+    assert_gate(&proof, "behaviour", "warned", "the fix changes behaviour");
+    let proof = verify(&project, &files, 1, &["--goal", "clarity:calc.py"]);
+    assert!(proof["fixed_tests"].is_null(), "{proof:#}");
+}
+
+#[test]
+fn a_test_that_is_edited_to_agree_shows_no_bug_fix() {
+    let test =
+        |total| format!("import calc\n\n\ndef test_total():\n    assert calc.total([1, 1, 1]) == {total}\n");
+    let project = python(&[("calc.py", BUGGY), ("test_calc.py", &test(2))]);
+    project.commit("Change", &[("calc.py", FIXED), ("test_calc.py", &test(3))]);
+    project.alma(&["verify", "HEAD~", "HEAD", "--advisory"]).exits(0).says("verdict: no measurable gain");
+}
+
+#[test]
+fn a_gain_in_findings_names_them() {
+    let calc = |body| format!("def total(n):\n    {body}\n    return n\n");
+    let project = python(&[("calc.py", &calc("open(__file__).read()"))]);
+    project.commit("Change", &[("calc.py", &calc("n += 0"))]);
+    project
+        .alma(&["verify", "HEAD~", "HEAD"])
+        .exits(0)
+        .says("verdict: improved\nIt fixes python/")
+        .says(" at calc.py:2.");
+}

@@ -242,6 +242,8 @@ fn proof(gate: GateResult, metric: Option<Measurement>) -> Proof {
         gates: vec![gate],
         metrics: Vec::from_iter(metric),
         set_aside: Vec::new(),
+        fixed_tests: Vec::new(),
+        fixed_findings: Vec::new(),
         notes: vec!["no test was run, since no code changes".into()],
         toolchain: Vec::new(),
         cpu: String::new(),

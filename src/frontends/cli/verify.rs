@@ -74,10 +74,12 @@ fn describe(proof: &Proof) -> String {
         let _ = writeln!(shown, "note: {note}");
     }
     if !proof.set_aside.is_empty() {
-        let _ = writeln!(shown, "set aside: {}", text::some_of(&proof.set_aside, 10));
+        let _ = writeln!(shown, "excluded: {}", text::some_of(&proof.set_aside, 10));
     }
     let machine: Vec<&str> = proof.toolchain.iter().chain([&proof.cpu]).map(String::as_str).collect();
     let cause = proof.failed_gate().map(|gate| format!(" by `{}`", gate.name)).unwrap_or_default();
-    let _ = writeln!(shown, "on {}\n\nverdict: {}{cause}", machine.join(", "), proof.verdict);
+    let _ =
+        writeln!(shown, "on {}\n\nverdict: {}{cause}", machine.join(", "), figures::verdict(proof.verdict));
+    shown.extend(figures::fixed_findings(proof).map(|sentence| sentence + "\n"));
     shown
 }

@@ -1,5 +1,6 @@
 //! Go.
 
+mod cases;
 mod gotest;
 mod names;
 mod probe;

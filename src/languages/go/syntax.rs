@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::{Go, names, surface};
+use super::{Go, cases, names, surface};
 use crate::domain::path;
+use crate::languages::syntax::cases::CaseWords;
 use crate::languages::syntax::names::Names;
 use crate::languages::syntax::surface::Surface;
 use crate::languages::syntax::{
@@ -109,6 +110,10 @@ impl Syntax for Go {
 
     fn is_import(&self, node: &Node<'_>) -> bool {
         node.kind_name() == "import_declaration"
+    }
+
+    fn cases(&self) -> &'static CaseWords {
+        &cases::WORDS
     }
 
     fn addition<'t>(&self, node: &Node<'t>, _: &[Node<'t>]) -> Option<TestAddition<'t>> {

@@ -1,6 +1,7 @@
 //! JavaScript and TypeScript, on Node.
 
 pub mod calls;
+mod cases;
 mod commands;
 mod imports;
 mod jest;

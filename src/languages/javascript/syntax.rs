@@ -1,7 +1,8 @@
 //! The source of JavaScript and TypeScript.
 
-use super::{JavaScript, imports, names, surface};
+use super::{JavaScript, cases, imports, names, surface};
 use crate::languages::Stack;
+use crate::languages::syntax::cases::CaseWords;
 use crate::languages::syntax::names::Names;
 use crate::languages::syntax::surface::Surface;
 use crate::languages::syntax::{
@@ -126,6 +127,10 @@ impl Syntax for JavaScript {
         }
     }
 
+    fn cases(&self) -> &'static CaseWords {
+        &cases::WORDS
+    }
+
     fn addition<'t>(&self, node: &Node<'t>, _: &[Node<'t>]) -> Option<TestAddition<'t>> {
         let parts = node.parts();
         match node.kind_name() {
@@ -141,11 +146,9 @@ impl Syntax for JavaScript {
             "function_declaration" => Some(TestAddition::Definition(node.code_of("name"), false)),
             "expression_statement" => {
                 let call = parts.first().filter(|it| it.kind_name() == "call_expression")?;
-                let callee = call.code_of("function").split('(').next()?.trim_end_matches(".each");
                 // `test.only` turns every other test off.
-                (["test", "it", "describe", "suite"].contains(&callee)
-                    && !syntax::tokens(call).contains(&"only"))
-                .then_some(TestAddition::Case)
+                (cases::declares(call) && !syntax::tokens(call).contains(&"only"))
+                    .then_some(TestAddition::Case)
             }
             _ => None,
         }

@@ -1,5 +1,6 @@
 //! Python.
 
+mod cases;
 mod commands;
 mod imports;
 mod linters;

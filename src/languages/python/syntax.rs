@@ -1,9 +1,10 @@
 //! Python's source.
 
-use super::{Python, imports, names, surface};
+use super::{Python, cases, imports, names, surface};
 use crate::domain::path;
 use crate::git::Files;
 use crate::languages::Language;
+use crate::languages::syntax::cases::CaseWords;
 use crate::languages::syntax::names::Names;
 use crate::languages::syntax::surface::Surface;
 use crate::languages::syntax::{
@@ -180,6 +181,10 @@ impl Syntax for Python {
 
     fn is_import(&self, node: &Node<'_>) -> bool {
         matches!(node.kind_name(), "import_statement" | "import_from_statement")
+    }
+
+    fn cases(&self) -> &'static CaseWords {
+        &cases::WORDS
     }
 
     fn addition<'t>(&self, node: &Node<'t>, _: &[Node<'t>]) -> Option<TestAddition<'t>> {

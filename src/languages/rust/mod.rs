@@ -1,5 +1,6 @@
 //! Rust.
 
+mod cases;
 mod commands;
 mod libtest;
 mod linters;

@@ -1,7 +1,8 @@
 //! Rust's source.
 
-use super::{Rust, names, surface};
+use super::{Rust, cases, names, surface};
 use crate::domain::path;
+use crate::languages::syntax::cases::CaseWords;
 use crate::languages::syntax::names::Names;
 use crate::languages::syntax::surface::Surface;
 use crate::languages::syntax::{
@@ -137,6 +138,10 @@ impl Syntax for Rust {
 
     fn is_import(&self, node: &Node<'_>) -> bool {
         node.kind_name() == "use_declaration"
+    }
+
+    fn cases(&self) -> &'static CaseWords {
+        &cases::WORDS
     }
 
     fn addition<'t>(&self, node: &Node<'t>, attributes: &[Node<'t>]) -> Option<TestAddition<'t>> {

@@ -1,5 +1,6 @@
 //! The seam for a language's source: what its trees and names mean.
 
+pub mod cases;
 pub mod names;
 mod signs;
 pub mod surface;
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Language, Stack};
 use crate::git::Files;
+use cases::CaseWords;
 use names::Names;
 pub use signs::{Sign, Silences};
 use surface::Surface;
@@ -116,6 +118,10 @@ pub trait Syntax: Sync {
     }
 
     fn is_import(&self, node: &Node<'_>) -> bool;
+
+    fn cases(&self) -> &'static CaseWords {
+        &CaseWords::NONE
+    }
 
     /// What a node that is new to a test file adds. `None` for anything that could change the old tests.
     fn addition<'t>(&self, node: &Node<'t>, attributes: &[Node<'t>]) -> Option<TestAddition<'t>>;

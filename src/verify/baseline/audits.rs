@@ -1,12 +1,13 @@
 //! The audit of each tree, under the base's rules.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::Result;
 
 use crate::audit::{AuditReport, Auditor, Selection, Source};
 use crate::config::Config;
-use crate::domain::{Cancel, CommitId, Dimension, TreeId};
+use crate::domain::{Cancel, CommitId, Dimension, Finding, TreeId};
 use crate::execute::Memo;
 use crate::git::Repo;
 use crate::sandbox::Sandbox;
@@ -45,5 +46,36 @@ impl Audits {
             self.cancel.check()?;
             Ok(Arc::new(report))
         })
+    }
+}
+
+/// A finding can move to another file, or get a new fingerprint from an edit of its line, so each that
+/// went makes up for one of its rule that came.
+pub fn added<'a>(before: &[Finding], after: &'a [Finding]) -> Vec<&'a Finding> {
+    let place = |finding: &Finding| (finding.fingerprint.clone(), finding.path.clone());
+    let [had, has] = [before, after].map(|findings| findings.iter().map(place).collect::<BTreeSet<_>>());
+    let mut gone = BTreeMap::<&str, usize>::new();
+    for finding in before.iter().filter(|finding| !has.contains(&place(finding))) {
+        *gone.entry(&finding.rule).or_default() += 1;
+    }
+    let is_new = |finding: &&Finding| match gone.get_mut(finding.rule.as_str()).filter(|left| **left > 0) {
+        Some(left) => {
+            *left -= 1;
+            false
+        }
+        None => true,
+    };
+    after.iter().filter(|finding| !had.contains(&place(finding))).filter(is_new).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_copy_of_a_finding_is_new_and_a_move_is_not() {
+        let found = |path| Auditor::default().findings_in(path, "def f():\n    return open('a').read()\n");
+        assert_eq!(added(&found("a.py"), &found("b.py")).len(), 0);
+        assert_eq!(added(&found("a.py"), &[found("a.py"), found("b.py")].concat())[0].path, "b.py");
     }
 }

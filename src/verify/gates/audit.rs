@@ -1,13 +1,12 @@
 //! `audit`: the change adds no finding, and hides none.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use anyhow::Result;
 
 use super::gate::{Gate, GateInput, GateOutcome, Stage};
 use crate::audit;
 use crate::domain::{FileChange, Finding, path};
 use crate::languages::{FileRole, Language, syntax};
+use crate::verify::baseline::audits::added;
 use crate::verify::change::Change;
 use crate::verify::code;
 
@@ -47,25 +46,6 @@ impl Gate for Audit {
     }
 }
 
-/// A finding can move to another file, or get a new fingerprint from an edit of its line, so each that
-/// went makes up for one of its rule that came.
-fn added<'a>(before: &[Finding], after: &'a [Finding]) -> Vec<&'a Finding> {
-    let place = |finding: &Finding| (finding.fingerprint.clone(), finding.path.clone());
-    let [had, has] = [before, after].map(|findings| findings.iter().map(place).collect::<BTreeSet<_>>());
-    let mut gone = BTreeMap::<&str, usize>::new();
-    for finding in before.iter().filter(|finding| !has.contains(&place(finding))) {
-        *gone.entry(&finding.rule).or_default() += 1;
-    }
-    let is_new = |finding: &&Finding| match gone.get_mut(finding.rule.as_str()).filter(|left| **left > 0) {
-        Some(left) => {
-            *left -= 1;
-            false
-        }
-        None => true,
-    };
-    after.iter().filter(|finding| !had.contains(&place(finding))).filter(is_new).collect()
-}
-
 fn silences(change: &Change<'_>, file: &FileChange, [before, after]: &[String; 2]) -> Option<String> {
     let count = |source: &str| source.lines().filter(|line| audit::is_suppression(line)).count();
     let in_all = |side: usize| {
@@ -98,17 +78,4 @@ fn hides(change: &Change<'_>, file: &FileChange, before: &str) -> Option<String>
     };
     let hidden = was_product && if file.after.is_some() { is_unread(file) } else { moved_out() };
     hidden.then(|| format!("it hides the findings of {} from the audit", file.path))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_copy_of_a_finding_is_new_and_a_move_is_not() {
-        let found =
-            |path| audit::Auditor::default().findings_in(path, "def f():\n    return open('a').read()\n");
-        assert_eq!(added(&found("a.py"), &found("b.py")).len(), 0);
-        assert_eq!(added(&found("a.py"), &[found("a.py"), found("b.py")].concat())[0].path, "b.py");
-    }
 }

@@ -8,14 +8,13 @@ use tracing::info;
 
 use super::gate::{Gate, GateInput, GateOutcome, Stage};
 use crate::audit::without_secrets;
-use crate::domain::{
-    Behaviour, Difference, Dimension, Finding, GateResult, GateStatus, Objective, TreeId, text,
-};
+use crate::domain::{Behaviour, Difference, Dimension, Finding, GateResult, GateStatus, TreeId, text};
 use crate::execute::calls::{self, Batch, Driver, RecordRequest, Span};
 use crate::languages::{FileRole, Language, Stack};
 use crate::sandbox::Isolation;
 use crate::verify::baseline::trusted_tests::TimeLimit;
 use crate::verify::behaviour::{ChangedCode, SourcePair, TreeSide, compare_trees};
+use crate::verify::bug_fix::BugFix;
 use crate::verify::change::Change;
 use crate::verify::code;
 use crate::verify::options::{Authorship, VerifyOptions};
@@ -107,19 +106,24 @@ impl ProductCode {
 
 /// The watched spans in which the change means to differ. A goal of speed or clarity has none.
 fn intended(change: &Change<'_>, options: &VerifyOptions, changed: &ChangedCode) -> Result<BTreeSet<usize>> {
-    let is_about_faults = match &options.objective {
-        Some(Objective::Findings { dimension, .. }) => FAULTS.contains(dimension),
-        Some(_) => false,
-        None => true,
-    };
     // What a model makes of a finding is anybody's guess, so it has to show its intent with a test.
     let fixing =
         if options.origin == Authorship::Model { options.exempt.as_ref() } else { Some(&change.tree) };
-    let fixed = fixing.filter(|_| is_about_faults).map(|tree| fixed_faults(change, tree)).transpose()?;
+    let fixed =
+        fixing.filter(|_| options.allows_bug_fix()).map(|tree| fixed_faults(change, tree)).transpose()?;
     let holds =
         |span: &Span, it: &Finding| span.file == it.path && (span.first..=span.last).contains(&it.line);
     let is_fixed = |at: &usize| fixed.iter().flatten().any(|finding| holds(&changed.before[*at], finding));
-    Ok((0..changed.before.len()).filter(is_fixed).collect())
+    let reached =
+        BugFix::of(change, options)?.reached(change, changed.after.iter().map(|span| span.file.clone()))?;
+    let is_reached = |span: &Span| {
+        reached
+            .get(&span.file)
+            .is_some_and(|file| file.ran.iter().any(|line| (span.first..=span.last).contains(line)))
+    };
+    Ok((0..changed.before.len())
+        .filter(|at| is_fixed(at) || changed.after.get(*at).is_some_and(is_reached))
+        .collect())
 }
 
 fn fixed_faults(change: &Change<'_>, tree: &TreeId) -> Result<Vec<Finding>> {

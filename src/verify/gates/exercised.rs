@@ -8,14 +8,14 @@ use tracing::info;
 
 use super::gate::{Gate, GateInput, GateOutcome, Stage};
 use crate::audit::{self, Auditor};
-use crate::domain::{FileChange, Finding, GateResult, GateStatus, Hunk, Patch, Safety, text};
-use crate::execute::{Coverage, TestStatus};
+use crate::domain::{FileChange, Finding, GateResult, GateStatus, Hunk, Safety, text};
+use crate::execute::Coverage;
 use crate::languages::{self, Language};
 use crate::verify::baseline::trace::Trace;
-use crate::verify::baseline::trusted_tests::TimeLimit;
+use crate::verify::bug_fix::BugFix;
 use crate::verify::change::Change;
 use crate::verify::code;
-use crate::verify::options::{Authorship, Purpose};
+use crate::verify::options::{Authorship, Purpose, VerifyOptions};
 
 const ID: &str = "exercised";
 
@@ -43,7 +43,9 @@ impl Gate for Exercised {
             let idle = GateResult::idle(ID, "a safe fix or a build setting needs no test to run it");
             (idle.into(), !hunks(change)?.is_empty())
         } else {
-            let traced = change.once(|| trace(change))?;
+            let traced = change
+                .base
+                .once(format!("{} {}", change.tree, options.allows_bug_fix()), || trace(change, options))?;
             let exempt =
                 options.exempt.as_ref().map(|tree| hunks(&Change::new(change.base, tree)?)).transpose()?;
             let outcome = traced.outcome(&exempt.unwrap_or_default());
@@ -146,7 +148,7 @@ struct TracedHunks {
     runners: &'static str,
 }
 
-fn trace(change: &Change<'_>) -> Result<TracedHunks> {
+fn trace(change: &Change<'_>, options: &VerifyOptions) -> Result<TracedHunks> {
     let (base, mut hunks, mut runners) = (change.base, hunks(change)?, "the tests");
     if hunks.is_empty() {
         return Ok(TracedHunks { hunks, runners });
@@ -155,9 +157,17 @@ fn trace(change: &Change<'_>) -> Result<TracedHunks> {
     let baseline = change.baseline()?;
     let files =
         |removes| hunks.iter().filter(|it| it.only_removes() == removes).map(|it| it.path.clone()).collect();
+    // A new test counts only if the old code passes it too, or if it shows a bug that may be fixed.
+    let fix = BugFix::of(change, options)?;
     let mut traces = [
         Trace::of_tests(base, &baseline, base.built(), files(true), BTreeSet::new())?,
-        Trace::of_tests(base, &baseline, change.built()?, files(false), failing_on_base(change)?)?,
+        Trace::of_tests(
+            base,
+            &baseline,
+            change.built()?,
+            files(false),
+            &fix.not_passing_on_base - &fix.tests,
+        )?,
     ];
     let mut count = |traces: &[Trace<'_>; 2]| {
         hunks.iter_mut().for_each(|hunk| hunk.read(traces.each_ref().map(|trace| &trace.coverage)));
@@ -172,18 +182,6 @@ fn trace(change: &Change<'_>) -> Result<TracedHunks> {
         }
     }
     Ok(TracedHunks { hunks, runners })
-}
-
-/// A new test counts only if the old code passes it too.
-fn failing_on_base(change: &Change<'_>) -> Result<BTreeSet<String>> {
-    let (runner, mut new) = (&change.base.runner, change.new_tests()?);
-    let patch: Patch = change.test_files().map(|file| (file.path.clone(), file.after.clone())).collect();
-    if !new.is_empty() && !patch.is_empty() {
-        let ran = runner
-            .run(&runner.patched(&runner.root, &patch)?, &change.baseline()?.request(TimeLimit::Candidate))?;
-        new.retain(|id| ran.tests.status(id) != Some(TestStatus::Passed));
-    }
-    Ok(new)
 }
 
 impl TracedHunks {

@@ -53,6 +53,8 @@ pub struct GateOutcome {
     pub flags: Vec<String>,
     pub set_aside: Vec<String>,
     pub behaviour: Option<Behaviour>,
+    pub fixed_tests: Vec<String>,
+    pub fixed_findings: Vec<String>,
 }
 
 impl From<GateResult> for GateOutcome {
@@ -96,6 +98,7 @@ impl GateOutcome {
         self.flags.extend(later.flags);
         self.set_aside.extend(later.set_aside);
         self.behaviour = later.behaviour.or(self.behaviour.take());
+        self.fixed_tests.extend(later.fixed_tests);
         if !later.log.is_empty() {
             self.log = later.log;
         }

@@ -10,7 +10,7 @@ pub mod gate;
 mod guards;
 pub mod output;
 pub mod scope;
-mod sealed;
+pub mod sealed;
 mod tests;
 
 use anyhow::Result;

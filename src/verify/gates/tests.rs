@@ -1,14 +1,17 @@
 //! `tests`: every test that passes on the base passes on the change, one by one.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 
 use super::gate::{Gate, GateInput, GateOutcome, Stage};
-use super::sealed::Sealed;
+use super::sealed;
 use crate::domain::{GateStatus, Patch, text};
 use crate::execute::RunResult;
 use crate::execute::TestStatus;
 use crate::sandbox::Termination;
-use crate::verify::baseline::trusted_tests::{MAX_FLAKES, TimeLimit, fail_or_flake};
+use crate::verify::baseline::trusted_tests::{MAX_FLAKES, TestHistory, TimeLimit, fail_or_flake};
+use crate::verify::bug_fix::BugFix;
 use crate::verify::change::Change;
 use crate::verify::options::Purpose;
 
@@ -47,26 +50,32 @@ impl Gate for Tests {
         }
         let limit = if proposing { TimeLimit::Candidate } else { TimeLimit::Full };
         let ran = change.tests(limit)?;
-        let mut fault = compare(change, &ran)?;
-
-        // A new test can fix or mask an old one, if only by being imported first.
         let undo: Patch = change.test_files().map(|file| (file.path.clone(), file.before.clone())).collect();
-        let only_adds = || Sealed.check(change, input).is_ok_and(|it| it.failed_gate().is_none());
-        if fault.is_none() && !undo.is_empty() && only_adds() {
+        let is_grown = !undo.is_empty() && sealed::only_adds_tests(change);
+        let mut fault = compare(change, &ran, is_grown)?;
+        // A new test can fix or mask an old one, if only by being imported first.
+        if fault.is_none() && is_grown {
             let alone =
                 base.runner.run(&base.runner.patched(change.built()?, &undo)?, &baseline.request(limit))?;
-            fault =
-                lost(change, &alone)?.map(|(detail, log)| (format!("without the new tests, {detail}"), log));
+            fault = lost(change, &alone, false)?
+                .map(|(detail, log)| (format!("without the new tests, {detail}"), log));
         }
+        let fixed = if fault.is_none() { BugFix::of(change, input.options)? } else { Arc::default() };
 
         let history = baseline.history();
         let mut detail = match history.trusted().len() {
             1 => "the same 1 test passes".to_owned(),
             passing => format!("the same {passing} tests pass"),
         };
-        let added = ran.tests.with(TestStatus::Passed).filter(|id| !history.knows(id)).count();
-        if added > 0 {
-            detail += &format!(", with {}", text::count(added, "new one"));
+        let (new, gone) = new_and_gone(&history, &ran);
+        if new > gone {
+            detail += &format!(", with {}", text::count(new - gone, "new one"));
+        }
+        if !fixed.tests.is_empty() {
+            detail += &format!(
+                "; {}",
+                clause(&Vec::from_iter(&fixed.tests), "that failed on the base", "passes", "pass")
+            );
         }
         let mut outcome = match (fault, history.unfit(&base.config)) {
             (Some((detail, log)), _) => GateOutcome::failed(ID, detail, log),
@@ -79,7 +88,8 @@ impl Gate for Tests {
             }
             (None, None) => GateOutcome::new(ID, GateStatus::Passed, detail),
         };
-        outcome.set_aside = history.excluded();
+        outcome.fixed_tests = fixed.tests.iter().cloned().collect();
+        outcome.set_aside = history.excluded().into_iter().filter(|id| !fixed.tests.contains(id)).collect();
         if !outcome.set_aside.is_empty() {
             outcome.notes.push(format!("{} on the base too", fail_or_flake(outcome.set_aside.len())));
         }
@@ -87,12 +97,21 @@ impl Gate for Tests {
     }
 }
 
-fn compare(change: &Change<'_>, ran: &RunResult) -> Result<Option<Fault>> {
+/// How many passing tests have an id that the base lacks, and how many trusted ids are missing.
+fn new_and_gone(history: &TestHistory, ran: &RunResult) -> (usize, usize) {
+    let new = ran.tests.with(TestStatus::Passed).filter(|id| !history.knows(id)).count();
+    (new, history.trusted().iter().filter(|id| ran.tests.status(id).is_none()).count())
+}
+
+/// With `is_grown`, tests were added, and the old ones will also be run alone.
+fn compare(change: &Change<'_>, ran: &RunResult, is_grown: bool) -> Result<Option<Fault>> {
     let RunResult { tests, finished, .. } = ran;
     if !matches!(finished.ending, Termination::Exited(_)) {
         return Ok(Some((format!("the tests {}", finished.cause()), finished.tail(60))));
     }
-    if let Some(fault) = lost(change, ran)? {
+    // A case that is added to a list renumbers those after it.
+    let (new, gone) = new_and_gone(&change.baseline()?.history(), ran);
+    if let Some(fault) = lost(change, ran, is_grown && new >= gone)? {
         return Ok(Some(fault));
     }
     let history = change.baseline()?.history();
@@ -109,7 +128,7 @@ fn compare(change: &Change<'_>, ran: &RunResult) -> Result<Option<Fault>> {
 }
 
 /// The trusted tests that no longer pass.
-fn lost(change: &Change<'_>, ran: &RunResult) -> Result<Option<Fault>> {
+fn lost(change: &Change<'_>, ran: &RunResult, may_be_renamed: bool) -> Result<Option<Fault>> {
     let baseline = change.baseline()?;
     let with = |status| -> Vec<String> {
         baseline.history().trusted().into_iter().filter(|id| ran.tests.status(id) == status).collect()
@@ -122,7 +141,7 @@ fn lost(change: &Change<'_>, ran: &RunResult) -> Result<Option<Fault>> {
     let kinds = [
         (&failed, "fails", "fail"),
         (&with(Some(TestStatus::Skipped)), "is skipped", "are skipped"),
-        (&with(None), "did not run", "did not run"),
+        (&if may_be_renamed { Vec::new() } else { with(None) }, "did not run", "did not run"),
     ];
     let clauses: Vec<String> = (kinds.iter().filter(|(ids, ..)| !ids.is_empty()))
         .map(|(ids, one, many)| clause(ids, "that passed on the base", one, many))

@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::lints;
 use super::mutation::{self, CoverageGain};
-use super::{lints, reproduction};
 use crate::audit::{self, Source};
 use crate::config::Better;
 use crate::domain::{Dimension, Finding, Measurement, Objective, Severity, Verdict, text};
+use crate::verify::baseline::audits::added;
+use crate::verify::bug_fix::BugFix;
 use crate::verify::change::Change;
 use crate::verify::options::{VerifyOptions, spell_objective};
 use crate::verify::stats::change;
@@ -22,6 +24,7 @@ pub struct Count {
     /// "findings: 3 to 1".
     pub summary: String,
     pub notes: Vec<String>,
+    pub fixed_findings: Vec<String>,
 }
 
 impl Count {
@@ -35,7 +38,7 @@ impl Count {
             gain: better.gain(row.change),
             summary,
             rows: vec![row],
-            notes: Vec::new(),
+            ..Self::nothing()
         }
     }
 
@@ -55,7 +58,7 @@ impl Count {
     }
 
     /// New tests that fail without the change decide when no rule sees a difference.
-    fn with_reproductions(mut self, count: usize) -> Self {
+    fn with_fixed_tests(mut self, count: usize) -> Self {
         let row = counted("new tests that fail", "tests", [count as f64, 0.0], Better::Lower);
         match (count, self.verdict) {
             (0, Verdict::Unchanged) => self.summary += ", and no new test fails without the change",
@@ -73,6 +76,7 @@ impl Count {
             gain: 0.0,
             summary: String::new(),
             notes: Vec::new(),
+            fixed_findings: Vec::new(),
         }
     }
 }
@@ -112,20 +116,23 @@ fn coverage(path: &str, CoverageGain { lines, executable, idle }: &CoverageGain)
 pub fn count(sides: [&Change<'_>; 2], options: &VerifyOptions) -> Result<Arc<Count>> {
     let key =
         format!("{} {} {:?}", sides[0].tree, sides[1].tree, options.objective.as_ref().map(spell_objective));
+    let fixed_tests = || -> Result<usize> {
+        Ok(BugFix::of(sides[1], options)?.added.difference(&BugFix::of(sides[0], options)?.added).count())
+    };
     sides[0].base.once(key, || match &options.objective {
         Some(Objective::Benchmark { .. }) => Ok(Count::nothing()),
         Some(Objective::Findings { dimension, findings: goal }) => {
             let count = findings(sides, &[*dimension], goal)?;
             // `alma verify` is told no findings.
             let may_be_unseen = goal.is_empty() || goal.iter().any(Finding::is_by_model);
-            Ok(if may_be_unseen { count.with_reproductions(reproduction::count(sides)?) } else { count })
+            Ok(if may_be_unseen { count.with_fixed_tests(fixed_tests()?) } else { count })
         }
         None => {
             let mut count = findings(sides, &sides[0].base.config.dimensions, &[])?;
             if count.rows.iter().all(|row| row.verdict == Verdict::Unchanged) {
                 count.rows.clear();
             }
-            Ok(count)
+            Ok(count.with_fixed_tests(fixed_tests()?))
         }
         Some(Objective::Coverage { path }) => Ok(mutation::coverage_gain(sides, path, options)?
             .map_or_else(Count::impossible, |it| coverage(path, &it))),
@@ -195,6 +202,10 @@ fn findings(sides: [&Change<'_>; 2], dimensions: &[Dimension], goal: &[Finding])
     for severity in [Severity::Critical, Severity::High, Severity::Medium, Severity::Low] {
         let counts = found.each_ref().map(|side| side.iter().filter(|it| it.severity == severity).count());
         count.rows.extend((counts != [0; 2]).then(|| row(&format!("{name}, {severity}"), counts)));
+    }
+    if count.verdict == Verdict::Improved {
+        let name = |finding: &Finding| format!("{} at {}:{}", finding.rule, finding.path, finding.line);
+        count.fixed_findings = added(&found[1], &found[0]).into_iter().map(name).collect();
     }
     // With one severity, its row is the total.
     if count.rows.len() == 2 {

@@ -6,6 +6,5 @@ mod mutation;
 pub mod output;
 pub mod pairs;
 pub mod quality;
-mod reproduction;
 pub mod runtime_metrics;
 pub mod sampler;

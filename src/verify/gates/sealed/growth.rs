@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::languages::syntax::{self, AttributedNode, Node, NodeExt, TestAddition, items};
+use crate::languages::syntax::{self, AttributedNode, Node, NodeExt, TestAddition, cases, items};
 use crate::verify::code;
 
 pub fn only_adds_tests(path: &str, [before, after]: &[String; 2]) -> bool {
@@ -21,7 +21,10 @@ pub fn extends(old: &[AttributedNode<'_>], new: &[AttributedNode<'_>], known: &B
     let siblings: BTreeSet<&str> = old.iter().filter_map(|item| item.last()).map(name).collect();
     let mut unmatched = old.iter().peekable();
     let fits = |item: &AttributedNode<'_>| {
-        unmatched.next_if(|old| grows_into(old, item, known)).is_some() || is_welcome(item, &siblings, known)
+        unmatched.next_if(|old| grows_into(old, item, known)).is_some()
+            || is_welcome(item, &siblings, known)
+            || (unmatched.peek().is_none_or(|old| tokens(old) == ["}"])
+                && item.iter().all(cases::is_assertion_in_function))
     };
     new.iter().all(fits) && unmatched.next().is_none()
 }
@@ -39,6 +42,12 @@ fn grows_into(old: &AttributedNode<'_>, new: &AttributedNode<'_>, known: &BTreeS
     } else if syntax::of(old).is_import(old) {
         let (had, has) = (code::words(old.code()), code::words(new.code()));
         had.is_subset(&has) && has.difference(&had).all(|word| !known.contains(word))
+    } else if let Some((had, has)) =
+        cases::table_rows(new).and_then(|has| Some((cases::table_rows(old)?, has)))
+    {
+        let mut has = has.iter();
+        old.code_of("type") == new.code_of("type")
+            && had.iter().all(|old| has.any(|row| syntax::tokens(row) == syntax::tokens(old)))
     } else {
         old.children().len() > 0
             && !old.kind_name().contains("string")
@@ -105,6 +114,72 @@ mod tests {
         ] {
             assert!(!adds(from, to), "{to}");
         }
+    }
+
+    #[test]
+    fn a_table_of_cases_may_grow_and_no_other_list() {
+        let old = "ROWS = [1]\nSKIP = [2]\nBOTH = [3]\n@mark.parametrize(('a', 'b'), [(4, [5]), (6, [])])\ndef test_a(a, b):\n    \
+            assert f(a) in [7]\n    for n in ROWS:\n        assert f(n) or n in SKIP\n    for n in BOTH:\n        assert f(n) in BOTH\n    \
+            for name in ['x']:\n        delattr(m, name)\n";
+        let adds = |from, to| adds("test_m.py", old, from, to);
+        assert!(adds("[1]", "[0, 1,\n 9,]") && adds("(6, [])", "(8, [9]), (6, []), (9, [])"));
+        for (from, to) in [
+            ("[2]", "[2, 1]"),
+            ("[3]", "[3, 9]"),
+            ("[5]", "[5, 9]"),
+            ("[7]", "[7, 9]"),
+            ("'b')", "'b', 'c')"),
+            ("['x']", "['x', 'y']"),
+            ("(4, [5]), ", ""),
+            ("(6, [])", "param((6, []), marks=skip)"),
+        ] {
+            assert!(!adds(from, to), "{to}");
+        }
+    }
+
+    #[test]
+    fn tables_grow_in_each_language() {
+        let go = "package m\nfunc TestF(t *testing.T) {\n\trows := []row{{1, 2}}\n\tfor _, r := range rows {\n\t\tt.Run(r.name, check)\n\t}\n}\n";
+        assert!(
+            adds("m_test.go", go, "{1, 2}", "{1, 2}, {3, 4}")
+                && !adds("m_test.go", go, "{1, 2}", "{1, 2, 3}")
+        );
+        assert!(adds("tests/a.rs", "#[test]\nfn a() { for n in [1] { assert!(f(n)); } }", "[1]", "[1, 2]"));
+        assert!(adds("m.test.js", "test.each([[1, 2]])('a', check);", "[1, 2]", "[1, 2], [3, 4]"));
+        assert!(adds("m.test.js", "[1].forEach((n) => it('a', () => f(n)));", "[1]", "[1, 2]"));
+        assert!(!adds("m.test.js", "['a'].forEach((name) => jest.mock(name));", "'a'", "'a', 'b'"));
+    }
+
+    #[test]
+    fn a_helper_may_declare_tests_and_do_nothing_else() {
+        let old = "function gives(n) { it(n, () => f(n)); }\nfunction fake() { m.f = g; }\ngives(1);\n";
+        let adds = |to| adds("m.test.js", old, "gives(1);", to);
+        assert!(adds("gives(2); gives(1);") && adds("gives(1); imported('x', () => { it('b', f); });"));
+        for to in [
+            "fake(); gives(1);",
+            "imported(); gives(1);",
+            "before(() => { it('b', f); }); gives(1);",
+            "gives(2);",
+        ] {
+            assert!(!adds(to), "{to}");
+        }
+    }
+
+    #[test]
+    fn an_assertion_may_be_added_only_after_the_old_ones() {
+        let python = |to| adds("test_m.py", "def test_a():\n    assert f(1)\n", "assert f(1)", to);
+        assert!(
+            python("assert f(1)\n    assert f(2)\n    assert f(3)")
+                && !python("assert skip()\n    assert f(1)")
+        );
+        let script = |to| adds("m.test.js", "it('a', () => { expect(f(1)).toBe(1); });", "toBe(1);", to);
+        assert!(script("toBe(1); expect(f(2)).toBe(2);") && !script("toBe(1); reset();"));
+        assert!(!adds(
+            "tests/a.rs",
+            "#[test]\n#[should_panic]\nfn a() { f(); }",
+            "f();",
+            "f(); assert!(false);"
+        ));
     }
 
     #[test]

@@ -86,6 +86,14 @@ impl Gate for SealedAtRunTime {
     }
 }
 
+/// Whether every sealed file is as it was, but for more tests.
+pub fn only_adds_tests(change: &Change<'_>) -> bool {
+    change
+        .changes
+        .iter()
+        .all(|file| change.base.seals.covers(&file.path).and_then(|seal| touched(file, seal)).is_none())
+}
+
 fn touched(file: &FileChange, seal: Seal) -> Option<String> {
     let verb = match (&file.before, &file.after) {
         (None, _) if matches!(seal, Seal::Test | Seal::Benchmark) => return None,
