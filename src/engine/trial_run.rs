@@ -89,6 +89,7 @@ fn cover(runner: &Runner, tests: &TestRun) -> Result<Coverage> {
     let lines = LineSelection {
         files: runner.files.paths().filter(is_source).take(MAX_COVERED_FILES).map(str::to_owned).collect(),
         without: tests.with(TestStatus::Failed).map(str::to_owned).collect(),
+        ..LineSelection::default()
     };
     Ok(runner
         .run(&runner.root, &RunRequest::tests(&runner.project).probe(Probe::Lines(lines)))?

@@ -41,6 +41,7 @@ impl BugFix {
         let lines = LineSelection {
             files: files.collect(),
             without: all.tests.tests.keys().filter(|id| !self.tests.contains(*id)).cloned().collect(),
+            ..LineSelection::default()
         };
         let baseline = change.baseline()?;
         let request = baseline.request(TimeLimit::Full).probe(Probe::Lines(lines));

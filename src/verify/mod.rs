@@ -6,6 +6,7 @@ mod bug_fix;
 mod change;
 mod check;
 mod code;
+mod expressions;
 mod gates;
 mod measure;
 mod options;

@@ -405,3 +405,48 @@ fn a_gain_in_findings_names_them() {
         .says("verdict: improved\nIt fixes python/")
         .says(" at calc.py:2.");
 }
+
+/// Changes each number in turn from 1N to 2N, and expects `exercised` to pass only for those in `run`.
+fn assert_run(project: &Project, path: &str, run: &[u8], not_run: &[u8]) {
+    let source = project.read(path);
+    let change = |numbers: &[u8]| {
+        let changed =
+            numbers.iter().fold(source.clone(), |it, n| it.replace(&format!("1{n}"), &format!("2{n}")));
+        verify(project, &[(path, &changed)], 0, &["--advisory"])
+    };
+    assert_gate(&change(run), "exercised", "passed", &format!("all {} changed lines", run.len()));
+    // Each is a hunk of its own, on the line after twice its number.
+    let proof = change(not_run);
+    for number in not_run {
+        assert_gate(&proof, "exercised", "warned", &format!("the change at {path}:{}", 2 * number + 1));
+    }
+}
+
+#[test]
+fn a_python_line_is_not_run_past_a_short_circuit_or_into_a_mock() {
+    let lines = ["a = n or 11", "os.getenv('A', 12)", "os.umask(13)", "b = n and 14", "os.path.exists('15')"];
+    let calc = format!(
+        "import os\ndef total(n):\n{}    return n\n",
+        lines.map(|it| format!("    {it}\n    pass\n")).concat()
+    );
+    let test = "import calc, os\nfrom unittest import mock\n\n\ndef test_total(monkeypatch):\n    \
+        monkeypatch.setattr(os, 'umask', lambda mask: 0)\n    with mock.patch('os.getenv'):\n        assert calc.total(3) == 3\n";
+    assert_run(&python(&[("calc.py", &calc), ("test_calc.py", test)]), "calc.py", &[4, 5], &[1, 2, 3]);
+}
+
+#[test]
+fn a_javascript_line_is_not_run_past_a_short_circuit_or_into_a_mock() {
+    let lines = ["n || 11", "os.getPriority(12)", "btoa(13)", "n && 14", "Math.abs(15)"];
+    let calc = format!(
+        "const os = require('os');\nexports.total = (n) => {{\n{}  return n;\n}};\n",
+        lines.map(|it| format!("  {it};\n  n++;\n")).concat()
+    );
+    let test = "require('node:test')('total', (t) => {\n  t.mock.method(require('os'), 'getPriority', () => 0);\n  \
+        globalThis.btoa = () => '';\n  require('./calc.js').total(3);\n});\n";
+    let project = Project::with(&[
+        (".github/alma.yml", "test: node --test\n"),
+        ("calc.js", &calc),
+        ("calc.test.js", test),
+    ]);
+    assert_run(&project, "calc.js", &[4, 5], &[1, 2, 3]);
+}

@@ -22,6 +22,9 @@ pub type Coverage = BTreeMap<String, FileCoverage>;
 pub struct FileCoverage {
     pub executable: BTreeSet<u32>,
     pub ran: BTreeSet<u32>,
+    /// Whether each watched expression ran, by its index. Missing where the probe could not tell.
+    #[serde(skip)]
+    pub expressions: BTreeMap<usize, bool>,
 }
 
 /// One line from a probe.
@@ -31,6 +34,10 @@ enum CoverageEvent {
     Ran {
         path: String,
         ran: Vec<u32>,
+    },
+    Expression {
+        expression: usize,
+        ran: bool,
     },
     /// The probe would have seen any file of this language that ran.
     Watching {
@@ -47,9 +54,13 @@ enum CoverageEvent {
 pub fn read_coverage(finished: &Finished, files: &Files, lines: &LineSelection) -> Coverage {
     let mut traced = BTreeMap::<String, BTreeSet<u32>>::new();
     let (mut watched, mut scripts) = (BTreeSet::new(), BTreeMap::new());
+    let mut expressions = BTreeMap::<usize, bool>::new();
     for event in records(finished, "lines/") {
         match event {
             CoverageEvent::Ran { path, ran } => traced.entry(path).or_default().extend(ran),
+            CoverageEvent::Expression { expression, ran } => {
+                *expressions.entry(expression).or_default() |= ran
+            }
             CoverageEvent::Watching { language } => drop(watched.insert(language)),
             CoverageEvent::Unmapped { unmapped, readable } => drop(scripts.insert(unmapped, readable)),
         }
@@ -82,7 +93,14 @@ pub fn read_coverage(finished: &Finished, files: &Files, lines: &LineSelection) 
             if in_sight { by_probe(path, &never) } else { reported.get(path).cloned() }
         }
     };
-    lines.files.iter().filter_map(|path| Some((path.clone(), cover(path)?))).collect()
+    let mut coverage: Coverage =
+        lines.files.iter().filter_map(|path| Some((path.clone(), cover(path)?))).collect();
+    for (index, ran) in expressions {
+        if let Some(file) = lines.expressions.get(index).and_then(|it| coverage.get_mut(&it.path)) {
+            file.expressions.insert(index, ran);
+        }
+    }
+    coverage
 }
 
 fn read_lcov(report: &str, files: &Files, coverage: &mut Coverage) {

@@ -2,7 +2,7 @@
 
 use super::{JavaScript, cases, imports, names, surface};
 use crate::languages::Stack;
-use crate::languages::syntax::cases::CaseWords;
+use crate::languages::syntax::cases::{CaseWords, holder};
 use crate::languages::syntax::names::Names;
 use crate::languages::syntax::surface::Surface;
 use crate::languages::syntax::{
@@ -117,6 +117,23 @@ impl Syntax for JavaScript {
     /// A file that imports nothing may be a script, whose functions are global.
     fn is_private<'t>(&self, function: &Node<'t>, names: &Names<'t>) -> bool {
         function.kind_name() == "function_declaration" && !names.imports.is_empty()
+    }
+
+    fn may_be_skipped(&self, node: &Node<'_>) -> bool {
+        let is_in = |kind, field| holder(node, kind, field).is_some();
+        let is_lazy = |kind| {
+            let operator = holder(node, kind, "right").map_or("", |it| it.code_of("operator"));
+            ["&&", "||", "??"].contains(&operator.trim_end_matches('='))
+        };
+        is_lazy("binary_expression")
+            || is_lazy("augmented_assignment_expression")
+            || is_in("ternary_expression", "consequence")
+            || is_in("ternary_expression", "alternative")
+            || (is_in("arrow_function", "body") && node.kind_name() != "statement_block")
+            || holder(node, "call_expression", "arguments").is_some_and(|call| {
+                call.field("optional_chain").is_some() || call.code_of("function").contains("?.")
+            })
+            || node.kind_name().ends_with("_statement")
     }
 
     fn is_import(&self, node: &Node<'_>) -> bool {

@@ -4,7 +4,7 @@ use super::{Python, cases, imports, names, surface};
 use crate::domain::path;
 use crate::git::Files;
 use crate::languages::Language;
-use crate::languages::syntax::cases::CaseWords;
+use crate::languages::syntax::cases::{CaseWords, holder};
 use crate::languages::syntax::names::Names;
 use crate::languages::syntax::surface::Surface;
 use crate::languages::syntax::{
@@ -177,6 +177,21 @@ impl Syntax for Python {
             }
         }
         examples
+    }
+
+    fn may_be_skipped(&self, node: &Node<'_>) -> bool {
+        let Some(parent) = node.parent() else { return false };
+        let place = || parent.parts().iter().position(|part| part.range() == node.range());
+        match parent.kind_name() {
+            "boolean_operator" | "assert_statement" => place() == Some(1),
+            "comparison_operator" => place() > Some(1),
+            // The condition stands in the middle, and so does what a comprehension goes through first.
+            kind if kind == "conditional_expression" || self.vocabulary().comprehensions.contains(&kind) => {
+                place().is_some_and(|place| place != 1)
+            }
+            "lambda" => holder(node, "lambda", "body").is_some(),
+            _ => node.kind_name().ends_with("_statement"),
+        }
     }
 
     fn is_import(&self, node: &Node<'_>) -> bool {

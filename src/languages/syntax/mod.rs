@@ -6,6 +6,7 @@ mod signs;
 pub mod surface;
 mod text;
 mod tree;
+mod watched;
 
 use std::sync::LazyLock;
 
@@ -23,6 +24,7 @@ pub use tree::{
     AttributedNode, Branch, Node, NodeExt, Tree, arguments, callee, first_line, is_sound, items, last_line,
     leaves, member, of, outline, parse, test_ranges, tokens,
 };
+pub use watched::WatchedExpression;
 
 pub struct Grammar {
     pub parser: SupportLang,
@@ -115,6 +117,11 @@ pub trait Syntax: Sync {
     /// The examples in documentation that run as tests, without their indentation.
     fn doctests(&self, _source: &str) -> Vec<String> {
         Vec::new()
+    }
+
+    /// Whether the code around a node can run without it. Only for a language whose probe watches expressions.
+    fn may_be_skipped(&self, _node: &Node<'_>) -> bool {
+        false
     }
 
     fn is_import(&self, node: &Node<'_>) -> bool;

@@ -3,17 +3,23 @@
 
 use std::collections::BTreeSet;
 
+use serde::Serialize;
+
 use crate::domain::text::quote;
 use crate::languages::Stack;
+use crate::languages::syntax::WatchedExpression;
 use crate::sandbox::Step;
 
 /// What to cover.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize)]
 pub struct LineSelection {
     /// Paths from the root of the checkout. Only these are traced, which keeps the run fast.
     pub files: BTreeSet<String>,
     /// Ids of tests whose lines must not count. A runner may skip them to that end.
     pub without: BTreeSet<String>,
+    pub expressions: Vec<WatchedExpression>,
+    /// A function from one of these is a mock when it stands in for a global.
+    pub test_files: BTreeSet<String>,
 }
 
 const FILES: [(&str, &str); 2] =
@@ -43,7 +49,7 @@ pub fn attach(mut step: Step, watch: Watch<'_>) -> Step {
         Watch::Native => ("native", None),
     };
     if let Some(lines) = lines {
-        add("lines.json", &serde_json::json!({ "files": lines.files, "without": lines.without }).to_string());
+        add("lines.json", &serde_json::json!(lines).to_string());
     }
     step.env.insert("ALMA_WATCH".into(), mode.into());
     step.command = format!("exec \"$ALMA_IN/probe/watch.sh\" {}", quote(&step.command));

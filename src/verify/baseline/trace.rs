@@ -26,11 +26,24 @@ impl<'a> Trace<'a> {
         baseline: &Baseline,
         built: &'a Built,
         files: BTreeSet<String>,
-        mut without: BTreeSet<String>,
+        without: BTreeSet<String>,
     ) -> Result<Self> {
-        without.extend(baseline.history().excluded());
-        let mut trace =
-            Self { base, built, lines: LineSelection { files, without }, coverage: Coverage::new() };
+        Self::of_selection(
+            base,
+            baseline,
+            built,
+            LineSelection { files, without, ..LineSelection::default() },
+        )
+    }
+
+    pub fn of_selection(
+        base: &'a Base,
+        baseline: &Baseline,
+        built: &'a Built,
+        mut lines: LineSelection,
+    ) -> Result<Self> {
+        lines.without.extend(baseline.history().excluded());
+        let mut trace = Self { base, built, lines, coverage: Coverage::new() };
         trace.add(baseline.request(TimeLimit::Full))?;
         Ok(trace)
     }
@@ -51,6 +64,10 @@ impl<'a> Trace<'a> {
             let file = self.coverage.entry(path.clone()).or_default();
             file.executable.extend(&traced.executable);
             file.ran.extend(&traced.ran);
+            traced
+                .expressions
+                .iter()
+                .for_each(|(index, ran)| *file.expressions.entry(*index).or_default() |= ran);
         }
         Ok(())
     }

@@ -10,11 +10,14 @@ use super::gate::{Gate, GateInput, GateOutcome, Stage};
 use crate::audit::{self, Auditor};
 use crate::domain::{FileChange, Finding, GateResult, GateStatus, Hunk, Safety, text};
 use crate::execute::Coverage;
+use crate::languages::syntax::WatchedExpression;
 use crate::languages::{self, Language};
+use crate::project::LineSelection;
 use crate::verify::baseline::trace::Trace;
 use crate::verify::bug_fix::BugFix;
 use crate::verify::change::Change;
 use crate::verify::code;
+use crate::verify::expressions::{ChangedToken, changed_tokens};
 use crate::verify::options::{Authorship, Purpose, VerifyOptions};
 
 const ID: &str = "exercised";
@@ -67,6 +70,8 @@ struct CodeHunk {
     hunk: Hunk,
     /// The code that goes and the code that comes, squeezed.
     code: [String; 2],
+    /// On the side that is traced.
+    tokens: Vec<ChangedToken>,
     /// Its lines that can run, and those of them that did. `None` when they could not be traced.
     lines: Option<(Vec<u32>, Vec<u32>)>,
 }
@@ -77,11 +82,35 @@ impl CodeHunk {
         self.code[1].is_empty()
     }
 
-    fn read(&mut self, [before, after]: [&Coverage; 2]) {
-        let (coverage, range) =
-            if self.only_removes() { (before, &self.hunk.removed) } else { (after, &self.hunk.added) };
-        let within = |lines: &BTreeSet<u32>| lines.range(range.clone()).copied().collect();
-        self.lines = coverage.get(&self.path).map(|file| (within(&file.executable), within(&file.ran)));
+    fn side(&self) -> usize {
+        usize::from(!self.only_removes())
+    }
+
+    fn range(&self, side: usize) -> Range<u32> {
+        [&self.hunk.removed, &self.hunk.added][side].clone()
+    }
+
+    /// `watched` is what each side's trace was asked about, in order.
+    fn read(&mut self, coverage: [&Coverage; 2], watched: &[Vec<WatchedExpression>; 2]) {
+        let side = self.side();
+        self.lines = coverage[side].get(&self.path).and_then(|file| {
+            let within = |lines: &BTreeSet<u32>| Vec::from_iter(lines.range(self.range(side)).copied());
+            let (mut ran, mut missed, mut unknown) = (within(&file.ran), BTreeSet::new(), BTreeSet::new());
+            for (token, need) in self.tokens.iter().flat_map(|it| it.needs.iter().map(move |need| (it, need)))
+            {
+                match watched[side].binary_search(need).ok().and_then(|it| file.expressions.get(&it)) {
+                    Some(false) => missed.extend(token.lines.iter().copied()),
+                    None if need.callee.is_empty() => unknown.extend(token.lines.iter().copied()),
+                    _ => {}
+                }
+            }
+            // A line that was only laid out anew must not stand in for the one that changed.
+            let is_changed = |line: &u32| self.tokens.iter().any(|token| token.lines.contains(line));
+            ran.retain(|line| missed.is_empty() || (is_changed(line) && !missed.contains(line)));
+            let may_have_run = !ran.is_empty();
+            ran.retain(|line| !unknown.contains(line));
+            (!may_have_run || !ran.is_empty()).then(|| (within(&file.executable), ran))
+        });
     }
 }
 
@@ -100,7 +129,13 @@ fn hunks(change: &Change<'_>) -> Result<Vec<CodeHunk>> {
 
 fn hunks_in(auditor: &Auditor, file: &FileChange) -> Result<Vec<CodeHunk>> {
     let path = &file.path;
-    let new = |hunk: &Hunk, code| CodeHunk { path: path.clone(), hunk: hunk.clone(), code, lines: None };
+    let new = |hunk: &Hunk, code| CodeHunk {
+        path: path.clone(),
+        hunk: hunk.clone(),
+        code,
+        tokens: Vec::new(),
+        lines: None,
+    };
     let texts = match code::texts(file) {
         Err(_) if code::is_binary_data(file) => {
             return Ok(file.hunks.iter().map(|hunk| new(hunk, [String::new(), "data".into()])).collect());
@@ -108,11 +143,19 @@ fn hunks_in(auditor: &Auditor, file: &FileChange) -> Result<Vec<CodeHunk>> {
         texts => texts?,
     };
     let safe = safe_fixes(auditor, path, &texts[0]);
-    let [before, after] = texts.map(|source| code::bare(path, &source));
+    let [before, after] = texts.each_ref().map(|source| code::bare(path, source));
     let squeeze = |source: &str, range: &Range<u32>| code::squeezed(code::lines(source, range), path);
     let all =
         file.hunks.iter().map(|it| new(it, [squeeze(&before, &it.removed), squeeze(&after, &it.added)]));
-    Ok(all.filter(|hunk| hunk.code[0] != hunk.code[1] && !safe.contains(&hunk.code)).collect())
+    let mut hunks: Vec<_> =
+        all.filter(|hunk| hunk.code[0] != hunk.code[1] && !safe.contains(&hunk.code)).collect();
+    for (other, own) in [(0, 1), (1, 0)] {
+        let traced: Vec<&mut CodeHunk> = hunks.iter_mut().filter(|hunk| hunk.side() == own).collect();
+        let ranges: Vec<_> = traced.iter().map(|it| [it.range(other), it.range(own)]).collect();
+        let tokens = changed_tokens(path, [&texts[other], &texts[own]], &ranges);
+        traced.into_iter().zip(tokens).for_each(|(hunk, tokens)| hunk.tokens = tokens);
+    }
+    Ok(hunks)
 }
 
 /// The hunks that alma's safe rules would make in this file, whoever made them this time.
@@ -155,22 +198,33 @@ fn trace(change: &Change<'_>, options: &VerifyOptions) -> Result<TracedHunks> {
     }
     info!("Tracing which changed lines are run");
     let baseline = change.baseline()?;
-    let files =
-        |removes| hunks.iter().filter(|it| it.only_removes() == removes).map(|it| it.path.clone()).collect();
     // A new test counts only if the old code passes it too, or if it shows a bug that may be fixed.
     let fix = BugFix::of(change, options)?;
+    let on_side = |side| hunks.iter().filter(move |hunk| hunk.side() == side);
+    let watched = [0, 1].map(|side| {
+        let needs = on_side(side).flat_map(|hunk| &hunk.tokens).flat_map(|token| token.needs.clone());
+        Vec::from_iter(needs.collect::<BTreeSet<_>>())
+    });
+    let is_test = |path: &&str| {
+        Language::of(path).is_some() && (languages::is_test_path(path) || languages::is_test_config(path))
+    };
+    let selection = |side: usize, without| LineSelection {
+        files: on_side(side).map(|hunk| hunk.path.clone()).collect(),
+        without,
+        expressions: watched[side].clone(),
+        test_files: change.files.paths().filter(is_test).map(str::to_owned).collect(),
+    };
     let mut traces = [
-        Trace::of_tests(base, &baseline, base.built(), files(true), BTreeSet::new())?,
-        Trace::of_tests(
+        Trace::of_selection(base, &baseline, base.built(), selection(0, BTreeSet::new()))?,
+        Trace::of_selection(
             base,
             &baseline,
             change.built()?,
-            files(false),
-            &fix.not_passing_on_base - &fix.tests,
+            selection(1, &fix.not_passing_on_base - &fix.tests),
         )?,
     ];
     let mut count = |traces: &[Trace<'_>; 2]| {
-        hunks.iter_mut().for_each(|hunk| hunk.read(traces.each_ref().map(|trace| &trace.coverage)));
+        hunks.iter_mut().for_each(|hunk| hunk.read(traces.each_ref().map(|trace| &trace.coverage), &watched));
         let lines = hunks.iter().filter_map(|hunk| hunk.lines.as_ref());
         lines.fold((0, 0), |(all, run), (can_run, ran)| (all + can_run.len(), run + ran.len()))
     };
@@ -243,11 +297,14 @@ mod tests {
     }
 
     fn result(body: &str, ran: [&[u32]; 2], exempt: &[CodeHunk]) -> (GateStatus, String) {
-        let file =
-            |ran: &[u32]| FileCoverage { executable: (2..5).collect(), ran: ran.iter().copied().collect() };
+        let file = |ran: &[u32]| FileCoverage {
+            executable: (2..5).collect(),
+            ran: ran.iter().copied().collect(),
+            ..FileCoverage::default()
+        };
         let coverage = ran.map(|ran| Coverage::from([("m.py".to_owned(), file(ran))]));
         let mut hunks = edit("m.py", body).unwrap();
-        hunks.iter_mut().for_each(|hunk| hunk.read(coverage.each_ref()));
+        hunks.iter_mut().for_each(|hunk| hunk.read(coverage.each_ref(), &Default::default()));
         let result = TracedHunks { hunks, runners: "the tests" }.outcome(exempt).results.remove(0);
         (result.status, result.detail)
     }

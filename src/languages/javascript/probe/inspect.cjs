@@ -56,7 +56,7 @@ function sourceMap(source, file) {
 
 const scripts = new Map();
 
-/** A script as V8 ran it. `origin` gives the path and line that a position in it was written at.
+/** A script as V8 ran it. `origin` gives the path and line that a position in it was written at, and `place` the column too.
  * @param {string} scriptId @param {string} url */
 function script(scriptId, url) {
   const path = ownPath(url);
@@ -68,23 +68,31 @@ function script(scriptId, url) {
   // A wrapper, or the stripping of types, leaves every line where it was.
   const extraLines = source.trim().split("\n").length - written.split("\n").length;
   const inPlace = extraLines >= 0 && extraLines <= 3 && (source.includes(written) || /\.[cm]?ts$/.test(path));
-  const origin = (line, column) => {
-    if (!map) return inPlace ? [path, line + 1] : undefined;
+  const place = (line, column) => {
+    if (!map) return inPlace ? [path, line + 1, column] : undefined;
     const entry = /** @type {Partial<import("module").SourceMapping>} */ (map.findEntry(line, column));
-    return entry.generatedLine === line && entry.originalSource ? [entry.originalSource, entry.originalLine + 1] : undefined;
+    const isMapped = entry.generatedLine === line && entry.originalSource;
+    return isMapped ? [entry.originalSource, entry.originalLine + 1, entry.originalColumn] : undefined;
   };
+  const origin = (line, column) => place(line, column)?.slice(0, 2);
   const paths = map ? map.payload.sources : inPlace ? [path] : [];
-  scripts.set(scriptId, { path, paths, source, origin, mapped: Boolean(map) });
+  scripts.set(scriptId, { path, paths, source, origin, place, mapped: Boolean(map) });
   return scripts.get(scriptId);
 }
 
-/** The lines whose first word ran, by path.
- * @returns {Map<string, number[]>} */
-function linesRun({ source, origin }, functions) {
+/** For each character of a script, whether it ran.
+ * @returns {Uint8Array} */
+function charactersRun({ source }, functions) {
   const ran = new Uint8Array(source.length);
   const ranges = functions.flatMap(({ ranges }) => ranges);
   ranges.sort((a, b) => b.endOffset - b.startOffset - (a.endOffset - a.startOffset));
   for (const { count, startOffset, endOffset } of ranges) ran.fill(count ? 1 : 0, startOffset, endOffset);
+  return ran;
+}
+
+/** The lines whose first word ran, by path.
+ * @returns {Map<string, number[]>} */
+function linesRun({ source, origin }, ran) {
   const [seen, found] = [new Set(), new Map()];
   let offset = 0;
   source.split("\n").forEach((text, line) => {
@@ -103,7 +111,10 @@ function linesRun({ source, origin }, functions) {
 function cover(wanted) {
   ask("Profiler.enable");
   ask("Profiler.startPreciseCoverage", { callCount: true, detailed: true });
+  const { addOperands, watchCalls } = require("./expressions.cjs");
+  const takeCalls = watchCalls(session, ask, script);
   const take = (keep) => {
+    takeCalls?.(keep);
     const own = (ask("Profiler.takePreciseCoverage")?.result ?? []).filter(({ url }) => ownPath(url));
     if (!keep || !own.length) return;
     ask("Debugger.enable");
@@ -112,9 +123,11 @@ function cover(wanted) {
       const ran = script(scriptId, url);
       if (!ran.mapped) add("lines", { unmapped: ran.path, readable: ran.paths.length > 0 });
       if (!ran.paths.some((path) => wanted.includes(path))) continue;
-      for (const [path, lines] of linesRun(ran, functions)) add("lines", { path, ran: lines });
+      const characters = charactersRun(ran, functions);
+      for (const [path, lines] of linesRun(ran, characters)) add("lines", { path, ran: lines });
+      addOperands(ran, characters);
     }
-    ask("Debugger.disable");
+    if (!takeCalls) ask("Debugger.disable");
   };
   atEnd(() => take(true));
   return { take };

@@ -29,7 +29,8 @@ function addTest(file, titles, status, error) {
   add("tests", { id, status, message: String(error ?? "").slice(0, 2000) });
 }
 
-/** @type {{files: string[], without: string[]} | undefined} */
+/** @typedef {{path: string, start: [number, number], end: [number, number], callee: string, is_global: boolean}} Expression */
+/** @type {{files: string[], without: string[], expressions: Expression[], test_files: string[]} | undefined} */
 const lines = existsSync(request) ? JSON.parse(readFileSync(request, "utf8")) : undefined;
 
 module.exports = { OUT, add, addTest, lines, ownPath };

@@ -8,6 +8,7 @@ import sys
 import threading
 from dis import findlinestarts
 
+import alma_expressions
 import alma_names
 import alma_probe
 
@@ -23,26 +24,37 @@ WITHOUT = {ascii(test)[1:-1][:2000] for test in wanted["without"]}
 
 report = alma_probe.Report("lines/python.ndjson")
 paths: dict[str, str | None] = {}
-unseen: dict[int, tuple[CodeType, set[int]]] = {}
+unseen: dict[int, tuple[CodeType, set[int], alma_expressions.Watch]] = {}
 
 
 def on_call(frame: FrameType, event: str, argument: object) -> Any:
     code = frame.f_code
     if code.co_filename not in paths:
         paths[code.co_filename] = alma_names.locate(code.co_filename, FILES)
-    if paths[code.co_filename] is None:
+    path = paths[code.co_filename]
+    if path is None:
         return None
     if id(code) not in unseen:
         lines = {line for _, line in findlinestarts(code) if line}
+        watch = alma_expressions.Watch(code, path, lines, wanted)
         # A function's header runs where it is defined, not in its own frame.
         if len(lines) > 1 and code.co_name[0] != "<":
             lines.discard(code.co_firstlineno)
-        unseen[id(code)] = (code, lines)
-    return on_line if unseen[id(code)][1] else None
+        unseen[id(code)] = (code, lines, watch)
+    _, lines, watch = unseen[id(code)]
+    if watch.operands:
+        frame.f_trace = on_line
+        frame.f_trace_opcodes = True
+    return on_line if lines or watch.operands or watch.calls else None
 
 
 def on_line(frame: FrameType, event: str, argument: object) -> Any:
-    lines = unseen[id(frame.f_code)][1]
+    _, lines, watch = unseen[id(frame.f_code)]
+    # An instruction that starts a line is not always reported as an opcode too.
+    if event in ("line", "opcode") and watch.operands and counting:
+        watch.on_opcode(frame)
+    if event == "line" and watch.calls and counting:
+        watch.on_line(frame)
     if event == "line" and frame.f_lineno in lines and counting:
         lines.discard(frame.f_lineno)
         report.add({"path": paths[frame.f_code.co_filename], "ran": [frame.f_lineno]})
@@ -54,6 +66,8 @@ def follow(test: str | None) -> None:
     global counting
     counting = test is None or os.environ.get("ALMA_TEST") not in WITHOUT
     if FILES:
+        # Python 3.12 reports opcodes only if some frame asked before the tracer was set.
+        sys._getframe().f_trace_opcodes = any(not each["callee"] for each in wanted["expressions"])
         threading.settrace(on_call)
         sys.settrace(on_call)
 
