@@ -112,6 +112,11 @@ impl Auditor {
         })
     }
 
+    /// The oldest version of a file's language that the repository supports.
+    pub fn oldest_version(&self, language: Language, path: &str) -> super::versions::Version {
+        self.versions.oldest(language, path)
+    }
+
     /// Every performance rewrite that applies, also those too speculative to be findings. Each has a fix.
     pub fn rewrites_in(&self, path: &str, text: &str) -> Vec<Finding> {
         let mut found = self.scan(path, text, |rule| rule.spec.dimension == Dimension::Performance);

@@ -34,11 +34,16 @@ mod cases;
 
 use crate::domain::secrets;
 pub use auditor::{Auditor, clarity, fan_out};
+#[cfg(test)]
+pub use checks::equivalence;
+pub use checks::memo::Memo;
+pub use checks::{context, is_like, usage};
 pub use cycles::{AuditComparison, RuntimeMetrics};
 pub use fix::fixed;
 pub use moved::{Moved, mended, moved_references};
 pub use own_rules::FOLDER as OWN_RULES;
 pub use rule::{behaviour_change, explain};
+pub use rule_match::RuleMatch;
 pub use secrets::{holds_secret, without_secrets};
 pub use selection::Selection;
 pub use source::Source;

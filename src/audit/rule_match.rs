@@ -202,6 +202,11 @@ impl<'a, 't> RuleMatch<'a, 't> {
             let text = String::from_utf8(fixer.generate_replacement(&self.found)).ok()?;
             self.replace(fixer.get_replaced_range(&self.found, &compiled.matcher), text);
         }
+        self.finish()
+    }
+
+    /// The edits so far, in the file's line endings and without the imports that they leave unused.
+    pub fn finish(mut self) -> Option<Vec<Replacement>> {
         self.edits.extend(imports::orphaned(self.text, self.names, self.memo, &self.edits)?);
         let written: String = self.edits.iter().map(|edit| edit.text.as_str()).collect();
         let loses_comment =

@@ -10,6 +10,7 @@ mod finding;
 #[cfg(test)]
 pub mod fuzz;
 mod goal;
+mod growth;
 mod health;
 mod outcome;
 mod patch;
@@ -29,6 +30,7 @@ pub use change_key::{ChangeKey, ChangeSet};
 pub use event::{DriftLevel, Event, Intervention, Pattern, Trigger};
 pub use finding::{Dimension, Finding, Fix, Replacement, Safety, Severity, Warning};
 pub use goal::{Goal, Objective, Slugs};
+pub use growth::{Growth, HotLine, Reproducer, SlowCode, UsedPattern};
 pub use health::{Category, Health};
 pub use outcome::{Outcome, Proposal, ProvedCommit, RunStatus, StopReason};
 pub use patch::{CommitId, FileChange, FileContent, FileMode, Hunk, Patch, TreeId};

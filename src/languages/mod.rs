@@ -6,6 +6,7 @@ pub mod go;
 pub mod javascript;
 mod paths;
 pub mod python;
+pub mod regex;
 pub mod rust;
 pub mod syntax;
 pub mod toolchain;

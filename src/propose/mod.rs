@@ -8,6 +8,7 @@ mod formatting;
 pub mod model;
 mod patch;
 mod proposer;
+pub mod repair;
 mod rules;
 mod supplied;
 mod tuner;

@@ -1,8 +1,8 @@
 //! Conditions and fixes that a pattern cannot express. A rule names them under `checks`.
 
-mod context;
+pub mod context;
 #[cfg(test)]
-mod equivalence;
+pub mod equivalence;
 mod flow;
 mod hoisting;
 pub mod imports;
@@ -13,7 +13,7 @@ mod python_loops;
 mod python_strings;
 mod reasons;
 pub mod reliance;
-mod usage;
+pub mod usage;
 mod values;
 
 pub use flow::{is_constant, is_like};

@@ -1,0 +1,13 @@
+//! Regular expressions as Python and JavaScript write and run them: by backtracking.
+
+mod chars;
+mod matcher;
+mod parse;
+mod samples;
+mod slow;
+mod term;
+
+pub use chars::CharSet;
+pub use matcher::{Captures, Scan};
+pub use slow::{SlowString, examples, slow_strings};
+pub use term::{Greed, GroupKind, ParsedRegex, Repeat, Term, TermKind};

@@ -1,0 +1,205 @@
+//! Strings on which a pattern's steps outgrow their length. Its repeats suggest them, and counting decides.
+
+use std::collections::BTreeSet;
+
+use super::matcher::Scan;
+use super::term::{GroupKind, ParsedRegex, Term, TermKind};
+use crate::domain::UsedPattern;
+use crate::languages::Language;
+
+/// Steps are counted with this many repetitions, with twice and with three times as many.
+const REPETITIONS: usize = 8;
+/// A string that takes more steps than this is slow whatever its curve.
+const MAX_STEPS: usize = 20_000;
+const MAX_REPEATED: usize = 12;
+const MAX_SUGGESTED: usize = 8;
+const FUEL_TO_SUGGEST: usize = 200_000;
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SlowString {
+    pub prefix: String,
+    pub repeated: String,
+    pub ending: String,
+}
+
+impl SlowString {
+    pub fn text(&self, repetitions: usize) -> String {
+        [self.prefix.as_str(), &self.repeated.repeat(repetitions), &self.ending].concat()
+    }
+}
+
+fn parsed(language: Language, pattern: &UsedPattern) -> Option<ParsedRegex> {
+    ParsedRegex::parse(&pattern.source, &pattern.flags, language == Language::Python)
+}
+
+/// The slowest first. A real engine may have a shortcut for any of them.
+pub fn slow_strings(language: Language, pattern: &UsedPattern) -> Vec<SlowString> {
+    let Some(regex) = parsed(language, pattern) else { return Vec::new() };
+    let mut found = regex.slow_strings(Scan::of(&pattern.method, &regex), &mut { FUEL_TO_SUGGEST });
+    found.truncate(MAX_SUGGESTED);
+    found
+}
+
+/// A few strings that it matches, and a character of each class that it tests for.
+pub fn examples(language: Language, pattern: &UsedPattern) -> Vec<String> {
+    let Some(regex) = parsed(language, pattern) else { return Vec::new() };
+    let alphabet = regex.alphabet(None);
+    let matched = (0..3).map(|way| regex.root.example(&alphabet, way));
+    let mut seen = BTreeSet::from([String::new()]);
+    matched.chain(alphabet.iter().map(char::to_string)).filter(|it| seen.insert(it.clone())).collect()
+}
+
+impl ParsedRegex {
+    /// How far the steps on a string bend upward from a line. `None` if they do not.
+    pub fn slowness(&self, string: &SlowString, scan: Scan, fuel: &mut usize) -> Option<usize> {
+        let mut steps = |times: usize| {
+            let (text, mut left) = (Vec::from_iter(string.text(times * REPETITIONS).chars()), MAX_STEPS);
+            self.run(&text, 0, scan, &mut left);
+            *fuel = fuel.saturating_sub(MAX_STEPS - left + text.len());
+            MAX_STEPS - left
+        };
+        let square = REPETITIONS * REPETITIONS;
+        match steps(3) {
+            MAX_STEPS => Some(MAX_STEPS),
+            few if few < 4 * square => None,
+            most => (most + steps(1)).checked_sub(2 * steps(2)).filter(|bend| *bend >= square / 2),
+        }
+    }
+
+    /// The slowest first, of those that it finds before `fuel` runs out.
+    pub fn slow_strings(&self, scan: Scan, fuel: &mut usize) -> Vec<SlowString> {
+        let alphabet = self.alphabet(None);
+        let mut open = repeated_parts(&self.root, &alphabet);
+        let mut found = Vec::new();
+        // A character that spoils a match may have to come before the run, after it, or inside it.
+        let mut spoilers = alphabet.clone();
+        let sets: Vec<_> = self.root.all().into_iter().filter_map(Term::char_set).collect();
+        spoilers.sort_by_cached_key(|it| sets.iter().filter(|set| set.contains(*it)).count());
+        let spoilers = spoilers.iter().take(8).map(char::to_string);
+        let places = [(false, false), (true, false), (false, true)];
+        let ways = places.iter().flat_map(|place| spoilers.clone().map(move |spoiler| (spoiler, *place)));
+        for (spoiler, (is_before, is_inside)) in [(String::new(), places[0])].into_iter().chain(ways) {
+            open.retain(|(prefix, repeated)| {
+                let string = SlowString {
+                    prefix: [if is_before { &spoiler } else { "" }, prefix].concat(),
+                    repeated: repeated.clone(),
+                    ending: [spoiler.as_str(), if is_inside { repeated.as_str() } else { "" }].concat(),
+                };
+                let slowness = (*fuel > 0).then(|| self.slowness(&string, scan, fuel)).flatten();
+                found.extend(slowness.map(|it| (it / repeated.len().pow(2), string)));
+                slowness.is_none()
+            });
+        }
+        found.sort_by_key(|(slowness, _)| std::cmp::Reverse(*slowness));
+        found.into_iter().map(|(_, string)| string).collect()
+    }
+}
+
+/// Pairs of a prefix and a part to repeat: what a repeat consumes, or what leads to it from an earlier place.
+fn repeated_parts(root: &Term, alphabet: &[char]) -> Vec<(String, String)> {
+    let mut repeats = Vec::new();
+    reach(root, alphabet, "", &mut repeats);
+    let (mut own, mut leading) = (Vec::new(), Vec::new());
+    for (index, (prefix, inner)) in repeats.iter().enumerate() {
+        let passes = passes(inner, alphabet);
+        own.extend(passes.iter().map(|pass| (prefix.clone(), pass.clone())));
+        let earlier = repeats[index.saturating_sub(3)..index].iter().map(|(earlier, _)| earlier.as_str());
+        for start in [""].into_iter().chain(earlier) {
+            let Some(way) = prefix.strip_prefix(start) else { continue };
+            for pass in [""].into_iter().chain(passes.iter().take(2).map(String::as_str)) {
+                leading.push((start.to_owned(), [way, pass].concat()));
+            }
+        }
+    }
+    let mut seen = BTreeSet::new();
+    let is_usable = |(_, repeated): &(String, String)| (1..=MAX_REPEATED).contains(&repeated.len());
+    own.into_iter().chain(leading).filter(is_usable).filter(|it| seen.insert(it.clone())).collect()
+}
+
+/// Strings that one pass of a repeat can consume.
+fn passes(inner: &Term, alphabet: &[char]) -> Vec<String> {
+    match &inner.kind {
+        TermKind::Char(set) => {
+            alphabet.iter().filter(|it| set.contains(**it)).take(12).map(char::to_string).collect()
+        }
+        TermKind::Group(_, branches) => {
+            let of = |branch: &[Term], way| branch.iter().map(|term| term.example(alphabet, way)).collect();
+            (0..3).flat_map(|way| branches.iter().take(8).map(move |branch| of(branch, way))).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// Lists what each unbounded repeat repeats, with the shortest text that leads to it.
+fn reach<'r>(term: &'r Term, alphabet: &[char], prefix: &str, repeats: &mut Vec<(String, &'r Term)>) {
+    match &term.kind {
+        TermKind::Group(GroupKind::Behind { .. }, _) => {}
+        TermKind::Group(_, branches) => {
+            for branch in branches {
+                let mut prefix = prefix.to_owned();
+                for term in branch {
+                    reach(term, alphabet, &prefix, repeats);
+                    prefix += &term.example(alphabet, 0);
+                }
+            }
+        }
+        TermKind::Repeat(repeat) => {
+            repeats.extend(repeat.max.is_none().then(|| (prefix.to_owned(), &*repeat.inner)));
+            reach(&repeat.inner, alphabet, prefix, repeats);
+        }
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    fn slow(source: &str, method: &str) -> Vec<SlowString> {
+        let regex = ParsedRegex::parse(source, "", true).unwrap();
+        regex.slow_strings(Scan::of(method, &regex), &mut { FUEL_TO_SUGGEST })
+    }
+
+    #[test]
+    fn finds_each_kind_of_slow_pattern() {
+        for (source, method, repeated) in [
+            (r"\t+$", "search", "\t"),
+            (r"^ +| +$", "sub", " "),
+            (r"\{%.*?%\}", "sub", "{%"),
+            (r"\d+,?\d*$", "match", "1"),
+            (r"id:.*=.*;", "match", "="),
+            (r"(\w+-?)+$", "match", "a"),
+            (r"(?:ab|a|b)*c", "fullmatch", "ab"),
+        ] {
+            assert!(slow(source, method).iter().any(|it| it.repeated == repeated), "{source}");
+        }
+    }
+
+    #[test]
+    fn suggests_nothing_for_a_linear_pattern() {
+        for (source, method) in [
+            (r"\t+$", "match"),
+            (r"(?<!\t)\t+$", "search"),
+            (r"\s+", "split"),
+            (r"\d+(?:,\d*)?$", "match"),
+            (r#""(?:[^"\\]|\\.)*""#, "match"),
+        ] {
+            assert_eq!(slow(source, method), [], "{source}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), ..Config::with_cases(400) })]
+
+        #[test]
+        fn any_text_is_parsed_or_refused(source in r"(\(\?[:=!<P]?|[\[\]()|*+?^$.\\é#{},ab19 -]){0,10}", is_python: bool) {
+            if let Some(regex) = ParsedRegex::parse(&source, if is_python { "x" } else { "" }, is_python) {
+                prop_assert!(regex.root.all().iter().all(|term| source.get(term.span.clone()).is_some()));
+                regex.slow_strings(Scan::All, &mut 2000);
+            }
+        }
+    }
+}
