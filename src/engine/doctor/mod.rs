@@ -34,7 +34,7 @@ worded_enum! {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Repair {
+pub enum DoctorMode {
     Look,
     Fix,
 }
@@ -62,10 +62,10 @@ impl DoctorCheck {
         Self { name, status: Condition::Failed, detail: message, help }
     }
 
-    fn fixable(name: &'static str, repair: Repair, fault: String, fix: &str) -> Self {
+    fn fixable(name: &'static str, repair: DoctorMode, fault: String, fix: &str) -> Self {
         match repair {
-            Repair::Fix => Self::new(name, Condition::Fixed, fault),
-            Repair::Look => Self {
+            DoctorMode::Fix => Self::new(name, Condition::Fixed, fault),
+            DoctorMode::Look => Self {
                 help: Some(format!("`alma doctor --fix` {fix}")),
                 ..Self::new(name, Condition::Failed, fault)
             },
@@ -83,7 +83,7 @@ pub fn examine(
     repo: Option<&Repo>,
     policy: Policy,
     cancel: &Cancel,
-    repair: Repair,
+    repair: DoctorMode,
 ) -> Result<Vec<DoctorCheck>> {
     // While these locks are held, starting the sandbox cannot sweep the folders away unasked.
     let stale = stale_checkouts(home)?;
@@ -96,7 +96,7 @@ pub fn examine(
     }];
     checks
         .extend(database(home, repair).unwrap_or_else(|error| vec![DoctorCheck::failed("database", &error)]));
-    if repair == Repair::Fix {
+    if repair == DoctorMode::Fix {
         stale.iter().for_each(|(folder, _)| remove_tree(folder));
         clear_unused_folders(home)?;
     }
@@ -120,7 +120,7 @@ pub fn examine(
     Ok(checks)
 }
 
-fn database(home: &Home, repair: Repair) -> Result<Vec<DoctorCheck>> {
+fn database(home: &Home, repair: DoctorMode) -> Result<Vec<DoctorCheck>> {
     let database = match Store::pending_migrations(home) {
         0 => DoctorCheck::new("database", Condition::Ok, "up to date"),
         pending => DoctorCheck::fixable(
@@ -135,7 +135,7 @@ fn database(home: &Home, repair: Repair) -> Result<Vec<DoctorCheck>> {
     }
     let host = Host { store: Store::open(home)?, home: home.clone() };
     let dead = dead_runs(&host, None)?;
-    if repair == Repair::Fix {
+    if repair == DoctorMode::Fix {
         repair_records(&host, None)?;
     }
     let ids: Vec<&str> = dead.iter().map(|run| run.id.as_str()).collect();
@@ -152,7 +152,7 @@ fn database(home: &Home, repair: Repair) -> Result<Vec<DoctorCheck>> {
 }
 
 /// One that a worker is using is left to it: it makes the same check when it opens the mirror.
-fn mirrors(home: &Home, repair: Repair) -> DoctorCheck {
+fn mirrors(home: &Home, repair: DoctorMode) -> DoctorCheck {
     let mut damaged = 0;
     for folder in fs::read_dir(home.root().join("repositories"))
         .into_iter()
@@ -163,7 +163,7 @@ fn mirrors(home: &Home, repair: Repair) -> DoctorCheck {
         let idle = File::open(&folder).ok().filter(|lock| lock.try_lock().is_ok());
         if idle.is_some() && Repo::is_damaged_mirror(&folder.join("mirror")) {
             damaged += 1;
-            if repair == Repair::Fix {
+            if repair == DoctorMode::Fix {
                 remove_tree(&folder.join("mirror"));
             }
         }
@@ -192,7 +192,7 @@ pub(super) fn repair_records(host: &Host, repository: Option<&str>) -> Result<()
     unused::forget_gone_repositories(&host.home, &host.store)
 }
 
-fn repository(repo: &Repo, sandbox: Option<&Sandbox>, repair: Repair) -> Result<Vec<DoctorCheck>> {
+fn repository(repo: &Repo, sandbox: Option<&Sandbox>, repair: DoctorMode) -> Result<Vec<DoctorCheck>> {
     let head = repo.resolve("HEAD")?;
     let files = repo.files(&repo.tree_of(&head)?)?;
     // The file on disk comes first: a person runs this to check an edit before committing it.
@@ -249,7 +249,7 @@ fn paths(
     head: &CommitId,
     files: &Files,
     config: &Config,
-    repair: Repair,
+    repair: DoctorMode,
 ) -> Result<DoctorCheck> {
     let moved = moved_references(repo, head, files, &config.ignore)?;
     if moved.is_empty() {
@@ -260,7 +260,7 @@ fn paths(
         ));
     }
     let detail = text::some_of(&moved.iter().map(Moved::to_string).collect::<Vec<_>>(), 5);
-    if repair == Repair::Look {
+    if repair == DoctorMode::Look {
         return Ok(DoctorCheck::fixable("paths", repair, detail, "leaves a branch that follows the renames"));
     }
     let tree = repo.patched(&repo.tree_of(head)?, &mended(files, &moved))?;

@@ -5,13 +5,13 @@ use serde_json::json;
 
 use super::{CliContext, Exit};
 use crate::config::Home;
-use crate::engine::doctor::{DoctorCheck, Repair, examine};
+use crate::engine::doctor::{DoctorCheck, DoctorMode, examine};
 use crate::git::Repo;
 use crate::sandbox::{Caching, Policy};
 
 #[derive(clap::Args)]
 pub struct DoctorArgs {
-    /// Repair alma's own state, and leave a branch with any repair to the repository
+    /// DoctorMode alma's own state, and leave a branch with any repair to the repository
     #[arg(long)]
     fix: bool,
 }
@@ -23,7 +23,7 @@ pub fn run(context: &CliContext, arguments: DoctorArgs) -> Result<Exit> {
     };
     let key = repo.as_ref().map(Repo::key).unwrap_or_default();
     let policy = Policy { caching: Caching::Throwaway, ..Policy::local(key) };
-    let repair = if arguments.fix { Repair::Fix } else { Repair::Look };
+    let repair = if arguments.fix { DoctorMode::Fix } else { DoctorMode::Look };
     let checks = match Home::from_env() {
         Ok(home) => examine(&home, repo.as_ref(), policy, &context.cancel, repair)?,
         Err(error) => vec![DoctorCheck::of("state", Err(error))],

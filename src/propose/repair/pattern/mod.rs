@@ -19,7 +19,7 @@ use crate::languages::syntax::{self, Node, NodeExt};
 use crate::languages::toolchain::manifest::Version;
 use edits::EngineFeatures;
 use literal::WrittenText;
-use search::{EditedPattern, PatternSearch};
+use search::{EditSearch, EditedPattern};
 use site::{PatternCall, PatternCalls, PatternSite};
 use usage::{PatternUse, PatternVersion, Wanted};
 
@@ -140,7 +140,7 @@ impl<'t> PatternRepairer<'_, 't> {
         // Until 3.5, a group that did not match was an error in a template.
         let may_change_template =
             replacing.is_some() && (!self.file.is_python() || self.file.oldest >= Version(3, 5));
-        let search = PatternSearch { old: &old, uses: &uses, scans: &scans, features, may_change_template };
+        let search = EditSearch { old: &old, uses: &uses, scans: &scans, features, may_change_template };
         let confirmed = |new: EditedPattern| {
             let mut edits = self.written.edits(&new.version.regex.source)?;
             if new.version.template != old.template || new.version.kept.is_some() {

@@ -14,7 +14,7 @@ const MAX_COUNT: usize = 32;
 const FUEL: usize = 40_000_000;
 const MAX_COMPARISONS: usize = 24;
 
-pub struct PatternSearch<'a> {
+pub struct EditSearch<'a> {
     pub old: &'a PatternVersion,
     pub uses: &'a [PatternUse],
     /// The calls that must become fast.
@@ -30,7 +30,7 @@ pub struct EditedPattern {
     slow: Vec<(Scan, SlowString)>,
 }
 
-impl PatternSearch<'_> {
+impl EditSearch<'_> {
     /// The most readable first. Empty for a pattern that is linear already.
     pub fn run(&self) -> Vec<EditedPattern> {
         let (mut fuel, mut comparisons) = (FUEL, 0);
