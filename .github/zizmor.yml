@@ -3,4 +3,3 @@ rules:
     config:
       policies:
         actions/*: ref-pin
-        "<owner>/*": ref-pin

@@ -23,6 +23,6 @@ jobs:
           permission-pull-requests: write
           permission-issues: read
       # <owner> is no account: publishing fills in the Action's own.
-      - uses: <owner>/improve-action@v1
+      - uses: <owner>/improve-action@v1 # zizmor: ignore[unpinned-uses]
         with:
           token: ${{ steps.app.outputs.token }}

@@ -17,4 +17,4 @@ jobs:
       - uses: actions/checkout@v6
         with: { persist-credentials: false }
       # <owner> is no account: publishing fills in the Action's own.
-      - uses: <owner>/improve-action@v1
+      - uses: <owner>/improve-action@v1 # zizmor: ignore[unpinned-uses]

@@ -24,7 +24,7 @@ jobs:
           restore-keys: alma-
       - id: alma
         # <owner> is no account: publishing fills in the Action's own.
-        uses: <owner>/improve-action@v1
+        uses: <owner>/improve-action@v1 # zizmor: ignore[unpinned-uses]
       - if: always() && steps.alma.outputs.report-path
         uses: actions/upload-artifact@v7
         with:

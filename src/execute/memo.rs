@@ -5,7 +5,7 @@ use std::hash::Hash;
 use std::sync::{Arc, Weak};
 
 use anyhow::Result;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use parking_lot::Mutex;
 
 pub struct Memo<K, V>(Mutex<HashMap<K, Arc<Mutex<Option<V>>>>>);
 
@@ -18,7 +18,7 @@ impl<K, V> Default for Memo<K, V> {
 impl<K: Hash + Eq, V: Clone> Memo<K, V> {
     pub fn get(&self, key: K, compute: impl FnOnce() -> Result<V>) -> Result<V> {
         let slot = self.slot(key);
-        let mut slot = lock(&slot);
+        let mut slot = slot.lock();
         match &*slot {
             Some(value) => Ok(value.clone()),
             None => Ok(slot.insert(compute()?).clone()),
@@ -26,7 +26,7 @@ impl<K: Hash + Eq, V: Clone> Memo<K, V> {
     }
 
     fn slot(&self, key: K) -> Arc<Mutex<Option<V>>> {
-        Arc::clone(lock(&self.0).entry(key).or_default())
+        Arc::clone(self.0.lock().entry(key).or_default())
     }
 }
 
@@ -38,7 +38,7 @@ impl<K: Hash + Eq, T, E: Clone> Memo<K, Result<Weak<T>, E>> {
         compute: impl FnOnce() -> Result<Result<T, E>>,
     ) -> Result<Result<Arc<T>, E>> {
         let slot = self.slot(key);
-        let mut slot = lock(&slot);
+        let mut slot = slot.lock();
         if let Some(known) = slot.clone().and_then(|known| known.map(|weak| weak.upgrade()).transpose()) {
             return Ok(known);
         }
@@ -46,8 +46,4 @@ impl<K: Hash + Eq, T, E: Clone> Memo<K, Result<Weak<T>, E>> {
         *slot = Some(value.as_ref().map(Arc::downgrade).map_err(E::clone));
         Ok(value)
     }
-}
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

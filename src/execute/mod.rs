@@ -14,7 +14,7 @@ mod tests;
 pub use coverage::{Coverage, FileCoverage};
 pub use failure::StepFailure;
 pub use harness::read_harness;
-pub use memo::{Memo, lock};
+pub use memo::Memo;
 pub use profile::{HotFunction, read_profile};
 pub use request::{Probe, RunRequest, Seed, wrapped};
 pub use runner::{Built, RunResult, Runner, RunnerOptions, SetupMode};

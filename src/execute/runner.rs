@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, Weak};
 
-use super::memo::lock;
 use anyhow::Result;
-use std::sync::Mutex;
+use parking_lot::Mutex;
 use tracing::info;
 
 use super::coverage::{Coverage, read_coverage};
@@ -55,12 +54,12 @@ impl Built {
     }
 
     pub fn checkout(&self) -> Checkout {
-        lock(&self.checkout).clone()
+        self.checkout.lock().clone()
     }
 
     /// What its build and [`Runner::run_keeping`] wrote: from the checkout's root, or absolute in the home folder.
     pub fn written(&self) -> BTreeSet<String> {
-        lock(&self.written).clone()
+        self.written.lock().clone()
     }
 }
 
@@ -180,7 +179,7 @@ impl Runner {
         let compiled = self.compile(&built, &self.project)?;
         // As many layers as any other tree, so that both sides of a pair pay the same to find a file.
         let deeper = built.checkout().derive(&Patch::new())?;
-        *lock(&built.checkout) = deeper;
+        *built.checkout.lock() = deeper;
         Ok(compiled.map(|()| built))
     }
 
@@ -237,12 +236,12 @@ impl Runner {
     }
 
     fn keep(&self, built: &Built, step: Step) -> Result<Finished> {
-        let mut checkout = lock(&built.checkout);
+        let mut checkout = built.checkout.lock();
         let _slot = self.slots.take();
         let finished = checkout.run(&wrapped(step, "note-writes", NOTE_WRITES))?;
         let written = text::output(finished.reports.get("written").map_or(&[], Vec::as_slice));
         let paths = written.lines().map(|path| path.strip_prefix("./").unwrap_or(path).to_owned());
-        lock(&built.written).extend(paths);
+        built.written.lock().extend(paths);
         Ok(finished)
     }
 

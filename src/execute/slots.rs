@@ -2,9 +2,7 @@
 
 use std::num::NonZero;
 
-use std::sync::{Condvar, Mutex, PoisonError};
-
-use super::memo::lock;
+use parking_lot::{Condvar, Mutex};
 
 /// `ALMA_JOBS`, or else the number of cores.
 pub fn jobs() -> usize {
@@ -26,17 +24,16 @@ impl Slots {
 
     /// Waits for a free one. Whoever holds a slot must not ask for another.
     pub fn take(&self) -> Slot<'_> {
-        *self
-            .freed
-            .wait_while(lock(&self.free), |free| *free == 0)
-            .unwrap_or_else(PoisonError::into_inner) -= 1;
+        let mut free = self.free.lock();
+        self.freed.wait_while(&mut free, |free| *free == 0);
+        *free -= 1;
         Slot(self)
     }
 }
 
 impl Drop for Slot<'_> {
     fn drop(&mut self) {
-        *lock(&self.0.free) += 1;
+        *self.0.free.lock() += 1;
         self.0.freed.notify_one();
     }
 }
@@ -59,6 +56,6 @@ mod tests {
             }
         };
         std::thread::scope(|scope| (0..8).for_each(|_| drop(scope.spawn(work))));
-        assert_eq!(*lock(&slots.free), 2);
+        assert_eq!(*slots.free.lock(), 2);
     }
 }

@@ -1,4 +1,4 @@
-//! What a door allows a repository's commands. A repository cannot change any of it.
+//! What an entry point allows a repository's commands. A repository cannot change any of it.
 
 use secrecy::SecretString;
 

@@ -2,6 +2,7 @@
 //! since alma shows the last lines of a step that failed.
 
 use std::fs;
+use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::{Command, Stdio};
@@ -238,4 +239,50 @@ fn without_a_working_bubblewrap_nothing_runs() {
     symlink("/bin/false", tools.join("bwrap")).unwrap();
     run().says("the sandbox cannot start").says("user namespaces");
     assert!(!witness.exists());
+}
+
+/// Answers a request with its own text. After `CONNECT`, it answers the request in the tunnel with both.
+fn mirror(listener: &TcpListener) {
+    let (mut client, mut heard) = (listener.accept().unwrap().0, String::new());
+    let mut reader = BufReader::new(client.try_clone().unwrap());
+    loop {
+        assert!(reader.read_line(&mut heard).unwrap() > 0, "{heard}");
+        if heard.starts_with("CONNECT") && heard.find("\r\n\r\n") == Some(heard.len() - 4) {
+            client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
+        } else if heard.ends_with("\r\n0\r\n\r\n") {
+            return write!(client, "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{heard}", heard.len())
+                .unwrap();
+        }
+    }
+}
+
+#[test]
+fn the_proxy_passes_chunks_and_tunnels_also_through_the_hosts_own_proxy() {
+    let project = python::tiny();
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let server = listener.local_addr().unwrap().to_string();
+    // Only the mirror, as the host's proxy, is ever told of this address.
+    let beyond = server.replace("127.0.0.1", "127.0.0.2");
+    let mirroring = std::thread::spawn(move || (0..4).for_each(|_| mirror(&listener)));
+    let script = format!(
+        r#"python3 - <<'END'
+import http.client, os
+for host in ['{server}', '{beyond}']:
+    for path in ['http://' + host + '/plain', '/tunnelled']:
+        proxy = http.client.HTTPConnection(os.environ['http_proxy'].split('/')[2])
+        if path == '/tunnelled':
+            proxy.set_tunnel(host)
+        proxy.request('POST', path, iter([b'one', b'two']))
+        heard = proxy.getresponse().read().decode()
+        print(*heard.split()[:2], 'one' in heard and 'two' in heard, 'Basic bWU6cHc=' in heard)
+END"#
+    );
+    let mut command = probe(&project, "--setup", &script);
+    let outer = format!("http://me:pw@{server}");
+    command.env("http_proxy", &outer).env("https_proxy", &outer).env("no_proxy", "none");
+    let expected = format!(
+        "POST /plain True False\nPOST /tunnelled True False\nPOST http://{beyond}/plain True True\nCONNECT {beyond} True True"
+    );
+    assert_eq!(printed(&mut command), expected);
+    mirroring.join().unwrap();
 }

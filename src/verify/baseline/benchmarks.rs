@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::execute::lock;
 use anyhow::Result;
-use std::sync::Mutex;
+use parking_lot::Mutex;
 use tracing::info;
 
 use super::reading::{self, COUNT_INSTRUCTIONS, Reading};
@@ -120,11 +119,11 @@ impl Benchmarks {
     }
 
     pub fn is_unstable(&self, benchmark: &Benchmark) -> bool {
-        lock(&self.unstable).contains(&benchmark.name)
+        self.unstable.lock().contains(&benchmark.name)
     }
 
     pub fn mark_unstable(&self, benchmark: &Benchmark) {
-        lock(&self.unstable).insert(benchmark.name.clone());
+        self.unstable.lock().insert(benchmark.name.clone());
     }
 
     /// Whether its output is compared, so that it checks the lines that it runs.

@@ -4,9 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::execute::lock;
 use anyhow::Result;
-use std::sync::Mutex;
+use parking_lot::Mutex;
 use tracing::{info, warn};
 
 use crate::config::Config;
@@ -184,7 +183,7 @@ impl Baseline {
         let Some(command) = &self.project.test else { return Ok(Ok(())) };
         self.repeated.get((), || {
             info!("Testing the base again, to find tests that flake");
-            let mut history = lock(&self.history);
+            let mut history = self.history.lock();
             let known = history.excluded().len();
             let cut_short = history.repeat(|| self.run_again(runner, base))?;
             announce_excluded(&history, known);
@@ -193,7 +192,7 @@ impl Baseline {
     }
 
     pub fn retry(&self, runner: &Runner, base: &Built, suspects: &[String]) -> Result<()> {
-        lock(&self.history).retry(suspects, || self.run_again(runner, base))
+        self.history.lock().retry(suspects, || self.run_again(runner, base))
     }
 
     fn run_again(&self, runner: &Runner, base: &Built) -> Result<Arc<RunResult>> {
@@ -206,7 +205,7 @@ impl Baseline {
     }
 
     pub fn history(&self) -> TestHistory {
-        lock(&self.history).clone()
+        self.history.lock().clone()
     }
 }
 

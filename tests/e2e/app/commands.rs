@@ -1,7 +1,7 @@
 use super::*;
 
 #[test]
-fn only_a_writer_s_own_new_words_are_obeyed() {
+fn only_a_writer_s_own_new_words_count() {
     let scene = Scene::new(CONFIG);
     let (issue, repo) = (&scene.issue, &scene.repo);
     repo.grant("tom", "triage");
@@ -50,7 +50,7 @@ fn status_and_stop_answer_during_a_run() {
 }
 
 #[test]
-fn verify_referees_a_fork_only_at_the_commit_asked_for() {
+fn verify_runs_a_fork_only_at_the_commit_asked_for() {
     let scene = Scene::new(CONFIG);
     let fork = scene.repo.fork("bob");
     // The pull request's own config would pass anything.
@@ -111,7 +111,7 @@ fn a_fork_s_setup_leaves_nothing_behind() {
 }
 
 #[test]
-fn a_grave_finding_in_public_waits_until_it_is_asked_for() {
+fn a_severe_finding_in_public_waits_until_it_is_asked_for() {
     let scene = Scene::new(&format!("{CONFIG}dimensions: [security]\n"));
     scene.repo.make_public();
     let reply = scene.ask("/improve");

@@ -164,7 +164,7 @@ fn a_rebase_says_what_it_left_out_and_what_overtook_it() {
 }
 
 #[test]
-fn a_chore_is_approved_and_rebased_on_a_base_that_has_moved() {
+fn a_maintenance_change_is_approved_and_rebased_on_a_base_that_has_moved() {
     let settings = "dimensions: [maintainability]\npull_requests: { mode: dashboard }\n";
     let scene = Scene::new(&format!("{CONFIG}{settings}schedule: 0 9 29 2 *\n"));
     scene.push(&[("README.md", "See [the guide](guide.md).\n"), ("guide.md", "# How to shop\n")]);
