@@ -55,6 +55,11 @@ impl Goal {
 }
 
 impl Objective {
+    /// Whether it is about what the code does, and not about how fast or how clearly.
+    pub fn fixes_faults(&self) -> bool {
+        matches!(self, Self::Findings { dimension, .. } if dimension.is_about_faults())
+    }
+
     /// What is to be done, as an imperative in lower case.
     pub fn phrase(&self) -> String {
         match self {

@@ -4,7 +4,8 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::Project;
+use crate::support::endpoint::{Api, Endpoint, Job, Say, edit};
+use crate::support::{Project, Ran};
 
 const FILE: &str = "depot/__init__.py";
 
@@ -172,4 +173,37 @@ fn it_never_passes_on_no_calls() {
 
     let proof = verify(&changed(&[("sorted(weights)[-1] if", "max(weights) if")]), 0, &["--no-sandbox"]);
     assert!(gate(&proof)["detail"].as_str().unwrap().contains("only safe in the sandbox"), "{proof:#}");
+}
+
+#[test]
+fn a_model_gets_the_counter_example_for_its_repair() {
+    const SHORTCUT: &str = "    if len(items) < 3:\n        return []\n";
+    let endpoint = Endpoint::start(Api::Anthropic, |asked| match (asked.job, asked.earlier) {
+        (Job::Plan, _) => Say::json(json!({ "plans": [
+            { "name": "a set", "family": "data-structure", "hypothesis": "Lookups get cheap", "paths": ["duplicates.py"] },
+        ] })),
+        (Job::Write, 0) => Say::Text(
+            edit("duplicates.py", "    seen, again = [], []", &format!("{SHORTCUT}    seen, again = set(), []"))
+                + &edit("duplicates.py", "seen.append(item)", "seen.add(item)"),
+        ),
+        (Job::Write, _) => Say::Text(edit("duplicates.py", "len(items) < 3", "len(items) < 2")),
+        _ => Say::json(json!({ "reviews": [], "objections": [] })),
+    });
+    let project = Project::from_fixture("duplicates");
+    let mut command = project.command(&["run", "--proposers", "model", "--format", "json"]);
+    let run = Ran::of(endpoint.serves(&mut command)).exits(0).json();
+    assert_eq!(run["attempts"][0]["gate"], "behaviour", "{run:#}");
+    assert!(endpoint.asked(Job::Write)[1].prompt.contains("`, and now gives `[]`"));
+    assert_eq!(run["proposals"][0]["draft"], false, "{run:#}");
+}
+
+#[test]
+fn a_speed_up_that_was_not_compared_is_a_draft() {
+    let project = Project::from_fixture("duplicates");
+    let edits = [("duplicates.py", "= [], []", "= set(), []"), ("duplicates.py", "seen.append", "seen.add")];
+    let patch = project.patch("set.patch", &edits);
+    let run = project.json(0, &["run", "--proposers", "patch", "--patch", &patch, "--no-sandbox"]);
+    let proposal = &run["proposals"][0];
+    assert_eq!(proposal["draft"], true, "{run:#}");
+    assert!(proposal["body"].as_str().unwrap().contains("could not compare the behaviour"));
 }

@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::prepare::prepare;
 use super::work::GoalResult;
 use crate::audit;
+use crate::config::Config;
 use crate::domain::{GateStatus, Goal, Outcome, Proof, Proposal, ProvedCommit, Safety, Verdict};
 use crate::engine::run::{Run, SHARE_FOR_ROUNDS};
 
@@ -130,6 +131,19 @@ fn behaviour_changes(win: &Win) -> impl Iterator<Item = &'static str> {
     win.family.split(", ").filter_map(audit::behaviour_change)
 }
 
+/// Why a speed-up or a refactoring cannot be taken to keep behaviour.
+fn doubt_of_behaviour(config: &Config, goal: &Goal, proof: &Proof) -> Option<String> {
+    let seen = proof.behaviour.as_ref().filter(|_| !goal.objective.fixes_faults())?;
+    let tuned = || config.benchmarks.iter().flat_map(|benchmark| &benchmark.tune);
+    if !seen.not_compared.is_empty() {
+        Some("alma could not compare the behaviour of all that it changes".into())
+    } else if seen.differences.iter().any(|it| tuned().all(|constant| constant.name != it.function)) {
+        Some("it changes results to improve a score".into())
+    } else {
+        None
+    }
+}
+
 fn proposal(run: &Run<'_>, goal: &Goal, wins: &[Win], proof: Proof) -> Result<Proposal> {
     let (repo, base) = (&run.request.repo, &run.intent.base);
     let convention = Convention::of(&repo.subjects(base)?);
@@ -157,6 +171,7 @@ fn proposal(run: &Run<'_>, goal: &Goal, wins: &[Win], proof: Proof) -> Result<Pr
             .draft_reasons
             .push("it changes behaviour, and no test fails before the change and passes after it".into());
     }
+    caveats.draft_reasons.extend(doubt_of_behaviour(&run.intent.config, goal, &proof));
     let mut proposal = Proposal {
         branch: format!("alma/{}", goal.slug),
         title: String::new(),
