@@ -8,6 +8,13 @@ worded_enum! {
     pub enum Dimension { Performance, Security, Architecture, Reliability, Observability, Maintainability }
 }
 
+impl Dimension {
+    /// Whether its findings are faults in what code does, so that a fix has to change that.
+    pub fn is_about_faults(self) -> bool {
+        matches!(self, Self::Security | Self::Reliability | Self::Observability)
+    }
+}
+
 worded_enum! {
     /// Ordered so that the graver is the greater.
     pub enum Severity { Low, Medium, High, Critical }

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use crate::config::Benchmark;
-use crate::domain::{Dimension, Goal, Objective, Problem, TreeId, text};
+use crate::domain::{Goal, Objective, Problem, TreeId, text};
 
 /// Ordered by how strictly the gates treat it, so a merge of patches takes the greatest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -70,12 +70,7 @@ impl VerifyOptions {
 
     /// Whether the goal leaves room to change behaviour.
     pub(super) fn allows_bug_fix(&self) -> bool {
-        match &self.objective {
-            Some(Objective::Findings { dimension, .. }) => {
-                matches!(dimension, Dimension::Reliability | Dimension::Security | Dimension::Observability)
-            }
-            other => other.is_none(),
-        }
+        self.objective.as_ref().is_none_or(Objective::fixes_faults)
     }
 
     pub(super) fn has_time(&self) -> bool {

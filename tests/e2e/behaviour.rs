@@ -146,7 +146,7 @@ fn a_sound_refactoring_passes_whatever_else_varies() {
             "label + datetime.datetime.now().strftime(\" %Y-%m-%d %H:%M:%S.%f\")",
         ),
         ("random.choice(drivers) if", "drivers[int(random.random() * len(drivers))] if"),
-        ("yield parcels[start : start + size]", "yield parcels[start:][:size] if size > 0 else []"),
+        ("yield parcels[start : start + size]", "yield parcels[start:][:size]"),
         ("return hours + hours", "return hours * 2"),
         ("word[0].upper()", "word[:1].upper()"),
         ("return level + level", "return level * 2"),
@@ -183,8 +183,11 @@ fn a_model_gets_the_counter_example_for_its_repair() {
             { "name": "a set", "family": "data-structure", "hypothesis": "Lookups get cheap", "paths": ["duplicates.py"] },
         ] })),
         (Job::Write, 0) => Say::Text(
-            edit("duplicates.py", "    seen, again = [], []", &format!("{SHORTCUT}    seen, again = set(), []"))
-                + &edit("duplicates.py", "seen.append(item)", "seen.add(item)"),
+            edit(
+                "duplicates.py",
+                "    seen, again = [], []",
+                &format!("{SHORTCUT}    seen, again = set(), []"),
+            ) + &edit("duplicates.py", "seen.append(item)", "seen.add(item)"),
         ),
         (Job::Write, _) => Say::Text(edit("duplicates.py", "len(items) < 3", "len(items) < 2")),
         _ => Say::json(json!({ "reviews": [], "objections": [] })),

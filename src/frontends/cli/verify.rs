@@ -19,7 +19,7 @@ pub struct VerifyArgs {
     base: String,
     /// The revision after it
     head: String,
-    /// Only warn of `sealed`, `scope`, `exercised`, `api` and `audit`, as for a person's pull request
+    /// Only warn of `sealed`, `scope`, `exercised`, `behaviour`, `api` and `audit`, as for a person's pull request
     #[arg(long)]
     advisory: bool,
     /// The change is a safe fix or a build setting, and needs no test to run it

@@ -248,7 +248,7 @@ pub fn cause_of(ending: &str) -> &'static str {
         "sealed" => "it changed the tests or benchmarks that judge it",
         "scope" => "it reached beyond what the goal allows",
         "build" => "it was not valid code for this project",
-        "tests" | "output" => "it changed behaviour",
+        "tests" | "output" | "behaviour" => "it changed behaviour",
         "exercised" => "no test runs the code that it changed",
         "api" => "it changed a public name or signature",
         "audit" => "it traded one fault for another",

@@ -1,5 +1,7 @@
 //! `behaviour`: the tests' calls to the changed code, and variations of them, do what they did on the base.
 
+mod intent;
+
 use std::collections::BTreeSet;
 use std::time::Instant;
 
@@ -8,20 +10,16 @@ use tracing::info;
 
 use super::gate::{Gate, GateInput, GateOutcome, Stage};
 use crate::audit::without_secrets;
-use crate::domain::{Behaviour, Difference, Dimension, Finding, GateResult, GateStatus, TreeId, text};
-use crate::execute::calls::{self, Batch, Driver, RecordRequest, Span};
+use crate::domain::{Behaviour, Difference, GateResult, GateStatus, text};
+use crate::execute::calls::{self, Batch, Driver, RecordRequest};
 use crate::languages::{FileRole, Language, Stack};
 use crate::sandbox::Isolation;
 use crate::verify::baseline::trusted_tests::TimeLimit;
 use crate::verify::behaviour::{ChangedCode, SourcePair, TreeSide, compare_trees};
-use crate::verify::bug_fix::BugFix;
 use crate::verify::change::Change;
 use crate::verify::code;
-use crate::verify::options::{Authorship, VerifyOptions};
 
 const ID: &str = "behaviour";
-/// Their findings are faults in what code does, so that a fix has to differ.
-const FAULTS: [Dimension; 3] = [Dimension::Security, Dimension::Reliability, Dimension::Observability];
 
 pub struct SameBehaviour;
 
@@ -53,7 +51,7 @@ impl Gate for SameBehaviour {
         } else if change.base.runner.sandbox.policy().isolation == Isolation::None {
             (uncompared(), "a varied call is only safe in the sandbox")
         } else {
-            let intended = intended(change, options, &product.changed)?;
+            let intended = intent::spans(change, options, &product.changed)?;
             let key = format!("{} {intended:?}", change.tree);
             let found = change.base.once(key, || compare(change, &product, &intended))?;
             (Behaviour::clone(&found), "no call of the tests that reaches it could be repeated")
@@ -102,42 +100,6 @@ impl ProductCode {
         }
         Ok(Self { changed: ChangedCode::of(&sources), sources, without_driver })
     }
-}
-
-/// The watched spans in which the change means to differ. A goal of speed or clarity has none.
-fn intended(change: &Change<'_>, options: &VerifyOptions, changed: &ChangedCode) -> Result<BTreeSet<usize>> {
-    // What a model makes of a finding is anybody's guess, so it has to show its intent with a test.
-    let fixing =
-        if options.origin == Authorship::Model { options.exempt.as_ref() } else { Some(&change.tree) };
-    let fixed =
-        fixing.filter(|_| options.allows_bug_fix()).map(|tree| fixed_faults(change, tree)).transpose()?;
-    let holds =
-        |span: &Span, it: &Finding| span.file == it.path && (span.first..=span.last).contains(&it.line);
-    let is_fixed = |at: &usize| fixed.iter().flatten().any(|finding| holds(&changed.before[*at], finding));
-    let reached =
-        BugFix::of(change, options)?.reached(change, changed.after.iter().map(|span| span.file.clone()))?;
-    let is_reached = |span: &Span| {
-        reached
-            .get(&span.file)
-            .is_some_and(|file| file.ran.iter().any(|line| (span.first..=span.last).contains(line)))
-    };
-    Ok((0..changed.before.len())
-        .filter(|at| is_fixed(at) || changed.after.get(*at).is_some_and(is_reached))
-        .collect())
-}
-
-fn fixed_faults(change: &Change<'_>, tree: &TreeId) -> Result<Vec<Finding>> {
-    let audits = &change.base.audits;
-    let (old, new) = (audits.of(&change.base.runner.tree)?, audits.of(tree)?);
-    // An edit of its line gives a finding a new fingerprint, so they are counted as well.
-    let count = |all: &[Finding], of: &Finding| {
-        all.iter().filter(|it| it.rule == of.rule && it.path == of.path).count()
-    };
-    let is_fixed = |it: &&Finding| {
-        count(&new.findings, it) < count(&old.findings, it)
-            && new.findings.iter().all(|other| other.fingerprint != it.fingerprint)
-    };
-    Ok(old.findings.iter().filter(|it| FAULTS.contains(&it.dimension)).filter(is_fixed).cloned().collect())
 }
 
 fn compare(change: &Change<'_>, product: &ProductCode, intended: &BTreeSet<usize>) -> Result<Behaviour> {
@@ -204,7 +166,7 @@ fn outcome(found: &Behaviour, why: &str) -> GateOutcome {
         GateOutcome::new(
             ID,
             GateStatus::Warned,
-            format!("the fix changes behaviour: {}", sentences.join("; ")),
+            format!("it changes behaviour, as it sets out to: {}", sentences.join("; ")),
         )
     } else if found.calls + found.variations > 0 {
         GateOutcome::new(ID, GateStatus::Passed, found.extent())
