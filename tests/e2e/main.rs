@@ -6,6 +6,7 @@ mod app;
 mod audit;
 mod audit_waves;
 mod behaviour;
+mod behaviour_javascript;
 mod cheats;
 mod doctor;
 mod init;

@@ -24,7 +24,7 @@ pub fn instrument(path: &str, source: &str) -> Option<String> {
     if declares_only || root.is_error() {
         return None;
     }
-    let mut writer = Writer { source, path: escape(path), edits: Vec::new(), statement_start: None };
+    let mut writer = HookWriter { source, path: escape(path), edits: Vec::new(), statement_start: None };
     writer.module(root)?;
     let hooked = writer.finish(root);
     (errors(parse(language, &hooked)?.root().get_inner_node()) <= errors(root)).then_some(hooked)
@@ -41,7 +41,7 @@ fn escape(path: &str) -> String {
 
 /// Where a node stands among the functions around it.
 #[derive(Clone, Copy, Default)]
-struct Scope {
+struct Surroundings {
     /// How many functions with hooks are around it. The innermost has its frame in `$f<depth>`.
     depth: usize,
     /// From this byte on, that frame belongs to the code at hand.
@@ -49,12 +49,12 @@ struct Scope {
     in_function: bool,
 }
 
-enum Task<'t> {
-    Visit(Node<'t>, Scope),
+enum HookTask<'t> {
+    Visit(Node<'t>, Surroundings),
     Insert(usize, String),
 }
 
-struct Writer<'s> {
+struct HookWriter<'s> {
     source: &'s str,
     path: String,
     /// Insertions at one place keep this order: the outer one opens first and closes last.
@@ -62,18 +62,18 @@ struct Writer<'s> {
     statement_start: Option<usize>,
 }
 
-impl Writer<'_> {
+impl HookWriter<'_> {
     fn module(&mut self, root: Node<'_>) -> Option<()> {
         let start = statements(root).next()?.start_byte();
         let (path, names) = (&self.path, bindings::describe(root, self.source));
         self.edits.push((start, format!(r#";{PRESENT}&&__alma.load("{path}",{names});"#)));
         let (opening, closing) = bindings::name_default(root).map(|[first, last]| (first, last)).unzip();
         self.edits.extend(opening);
-        let mut pending = vec![Task::Visit(root, Scope::default())];
+        let mut pending = vec![HookTask::Visit(root, Surroundings::default())];
         while let Some(task) = pending.pop() {
             match task {
-                Task::Insert(at, text) => self.edits.push((at, text)),
-                Task::Visit(node, scope) => pending.extend(self.visit(node, scope).into_iter().rev()),
+                HookTask::Insert(at, text) => self.edits.push((at, text)),
+                HookTask::Visit(node, around) => pending.extend(self.visit(node, around).into_iter().rev()),
             }
         }
         self.edits.extend(closing);
@@ -105,34 +105,34 @@ impl Writer<'_> {
         format!("{hooked}{}\n;{PRESENT}&&__alma.loaded(\"{}\");\n", &source[copied..], self.path)
     }
 
-    fn visit<'t>(&mut self, node: Node<'t>, scope: Scope) -> Vec<Task<'t>> {
+    fn visit<'t>(&mut self, node: Node<'t>, around: Surroundings) -> Vec<HookTask<'t>> {
         if node.is_error() || matches!(node.kind(), "ambient_declaration" | "enum_declaration") {
             return Vec::new();
         }
         if is_function(node) {
-            return self.function(node, scope);
+            return self.function(node, around);
         }
         if node.kind() == "class_body" {
-            return self.class(node, scope);
+            return self.class(node, around);
         }
-        let has_frame = scope.frame_from.is_some_and(|from| from <= node.start_byte());
+        let has_frame = around.frame_from.is_some_and(|from| from <= node.start_byte());
         if !has_frame {
-            return visit_children(node, scope).collect();
+            return visit_children(node, around).collect();
         }
         if node.kind() == "expression_statement" {
             self.statement_start = Some(node.start_byte());
         }
-        let frame = format!("$f{}", scope.depth);
+        let frame = format!("$f{}", around.depth);
         let mut tasks = Vec::new();
         let closing = self.open(node, &frame, &mut tasks);
         for child in children(node) {
             match self.around(node, child, &frame) {
                 Some((before, after)) => tasks.extend([
-                    Task::Insert(child.start_byte(), before),
-                    Task::Visit(child, scope),
-                    Task::Insert(end(child), after.into()),
+                    HookTask::Insert(child.start_byte(), before),
+                    HookTask::Visit(child, around),
+                    HookTask::Insert(end(child), after.into()),
                 ]),
-                None => tasks.push(Task::Visit(child, scope)),
+                None => tasks.push(HookTask::Visit(child, around)),
             }
         }
         tasks.extend(closing);
@@ -140,32 +140,32 @@ impl Writer<'_> {
     }
 
     /// Adds what goes before a node's children, and returns what goes after them.
-    fn open<'t>(&self, node: Node<'t>, frame: &str, tasks: &mut Vec<Task<'t>>) -> Option<Task<'t>> {
+    fn open<'t>(&self, node: Node<'t>, frame: &str, tasks: &mut Vec<HookTask<'t>>) -> Option<HookTask<'t>> {
         let (start, operand) = (node.start_byte(), children(node).into_iter().next());
         match (node.kind(), operand) {
             ("statement_block", first) if node.parent().is_some_and(|it| it.kind() != "statement_block") => {
                 let caught = node.parent().is_some_and(|parent| parent.kind() == "catch_clause");
                 let resume = if caught { format!("{frame}.resumed=0;") } else { String::new() };
                 let branch = branch(frame, first.unwrap_or(node));
-                tasks.push(Task::Insert(start + 1, format!("{resume}{branch};")));
+                tasks.push(HookTask::Insert(start + 1, format!("{resume}{branch};")));
                 None
             }
             ("return_statement", None) => {
                 let stop = if self.source[..end(node)].ends_with(';') { "" } else { ";" };
-                Some(Task::Insert(start + "return".len(), format!(" {frame}.result=void 0{stop}")))
+                Some(HookTask::Insert(start + "return".len(), format!(" {frame}.result=void 0{stop}")))
             }
             ("await_expression" | "yield_expression", _) => {
                 // A statement that began with a bracket would continue the line before it.
                 let lead = if self.statement_start == Some(start) { "0," } else { "" };
-                tasks.push(Task::Insert(start, format!(" {lead}({frame}.resumed=")));
+                tasks.push(HookTask::Insert(start, format!(" {lead}({frame}.resumed=")));
                 let Some(operand) = operand else {
-                    return Some(Task::Insert(end(node), format!(" {frame}.paused=void 0)")));
+                    return Some(HookTask::Insert(end(node), format!(" {frame}.paused=void 0)")));
                 };
-                tasks.push(Task::Insert(operand.start_byte(), format!("({frame}.paused=")));
+                tasks.push(HookTask::Insert(operand.start_byte(), format!("({frame}.paused=")));
                 let at = end(whole_operand(node));
                 let statement = node.parent().filter(|parent| parent.kind() == "expression_statement");
                 let ends_line = statement.is_some_and(|statement| end(statement) == at);
-                Some(Task::Insert(at, if ends_line { "));" } else { "))" }.into()))
+                Some(HookTask::Insert(at, if ends_line { "));" } else { "))" }.into()))
             }
             _ => None,
         }
@@ -201,18 +201,18 @@ impl Writer<'_> {
         self.source[end(node)..].starts_with(['<', '!'])
     }
 
-    fn class<'t>(&self, body: Node<'t>, scope: Scope) -> Vec<Task<'t>> {
-        let scope = Scope { frame_from: None, in_function: true, ..scope };
+    fn class<'t>(&self, body: Node<'t>, around: Surroundings) -> Vec<HookTask<'t>> {
+        let around = Surroundings { frame_from: None, in_function: true, ..around };
         let siblings = body.parent().map(children).unwrap_or_default();
         let inherits = siblings.iter().any(|it| it.kind() == "class_heritage");
         let mut tasks = Vec::new();
         // Only a constructor's hook tells how an instance was made.
         if !inherits && !body.has_error() && !children(body).iter().any(|it| self.is_constructor(*it)) {
-            let enter = enter(&self.site(body, "c", "constructor"), "this", "[]", scope.depth);
-            let hook = format!("constructor(){{{enter}{}}}", leave(scope.depth, true));
-            tasks.push(Task::Insert(body.start_byte() + 1, hook));
+            let enter = enter(&self.site(body, "c", "constructor"), "this", "[]", around.depth);
+            let hook = format!("constructor(){{{enter}{}}}", leave(around.depth, true));
+            tasks.push(HookTask::Insert(body.start_byte() + 1, hook));
         }
-        tasks.extend(visit_children(body, scope));
+        tasks.extend(visit_children(body, around));
         tasks
     }
 
@@ -221,15 +221,15 @@ impl Writer<'_> {
         name == Some("constructor") && node.parent().is_some_and(|parent| parent.kind() == "class_body")
     }
 
-    fn function<'t>(&self, node: Node<'t>, scope: Scope) -> Vec<Task<'t>> {
-        let bare = Scope { frame_from: None, in_function: true, ..scope };
+    fn function<'t>(&self, node: Node<'t>, around: Surroundings) -> Vec<HookTask<'t>> {
+        let bare = Surroundings { frame_from: None, in_function: true, ..around };
         let Some(body) = field(node, "body") else { return Vec::new() };
         let is_block = body.kind() == "statement_block";
-        if is_block && !scope.in_function && bindings::is_wrapper(node, self.source) {
+        if is_block && !around.in_function && bindings::is_wrapper(node, self.source) {
             let names = bindings::describe(body, self.source);
             let hook = format!(r#";{PRESENT}&&__alma.load("{}",{names},1);"#, self.path);
-            let hook = statements(body).next().map(|first| Task::Insert(first.start_byte(), hook));
-            return hook.into_iter().chain(visit_children(node, scope)).collect();
+            let hook = statements(body).next().map(|first| HookTask::Insert(first.start_byte(), hook));
+            return hook.into_iter().chain(visit_children(node, around)).collect();
         }
         let Some(start) = self.start_of_hook(node, body) else { return visit_children(node, bare).collect() };
         let site = self.site(node, &self.flags(node, body), bindings::label(node, self.source));
@@ -241,21 +241,21 @@ impl Writer<'_> {
             }
             _ => ("this", "arguments".to_owned()),
         };
-        tasks.extend(children(node).into_iter().filter(|it| *it != body).map(|it| Task::Visit(it, bare)));
+        tasks.extend(children(node).into_iter().filter(|it| *it != body).map(|it| HookTask::Visit(it, bare)));
         tasks.extend(omitted_ends(node));
-        let inner = Scope { depth: scope.depth + 1, frame_from: Some(start), in_function: true };
+        let inner = Surroundings { depth: around.depth + 1, frame_from: Some(start), in_function: true };
         let frame = format!("$f{}", inner.depth);
         let first = if is_block { statements(body).next().unwrap_or(body) } else { body };
-        let enter = format!("{}{};", enter(&site, receiver, &arguments, scope.depth), branch(&frame, first));
+        let enter = format!("{}{};", enter(&site, receiver, &arguments, around.depth), branch(&frame, first));
         if is_block {
-            tasks.push(Task::Insert(start, format!(";{enter}")));
+            tasks.push(HookTask::Insert(start, format!(";{enter}")));
             tasks.extend(visit_children(body, inner));
-            tasks.push(Task::Insert(end(body) - 1, leave(scope.depth, true)));
+            tasks.push(HookTask::Insert(end(body) - 1, leave(around.depth, true)));
         } else {
             tasks.extend([
-                Task::Insert(start, format!("{{{enter}return {frame}.result=(")),
-                Task::Visit(body, inner),
-                Task::Insert(end(body), format!("){}}}", leave(scope.depth, false))),
+                HookTask::Insert(start, format!("{{{enter}return {frame}.result=(")),
+                HookTask::Visit(body, inner),
+                HookTask::Insert(end(body), format!("){}}}", leave(around.depth, false))),
             ]);
         }
         tasks
@@ -305,10 +305,10 @@ impl Writer<'_> {
     }
 
     /// An arrow function has no `arguments`, so they are put together again from its parameters.
-    fn arguments(&self, arrow: Node<'_>, site: &str, tasks: &mut Vec<Task<'_>>) -> String {
+    fn arguments(&self, arrow: Node<'_>, site: &str, tasks: &mut Vec<HookTask<'_>>) -> String {
         let parameters = parameters(arrow);
         for (index, value) in parameters.iter().enumerate().filter_map(|(at, it)| Some((at, default(*it)?))) {
-            tasks.push(Task::Insert(value.start_byte(), format!("({PRESENT}&&__alma.omit({site},{index}),")));
+            tasks.push(HookTask::Insert(value.start_byte(), format!("({PRESENT}&&__alma.omit({site},{index}),")));
         }
         format!("[{}]", self.rebuild_all(parameters))
     }
@@ -340,8 +340,8 @@ impl Writer<'_> {
     }
 }
 
-fn visit_children(node: Node<'_>, scope: Scope) -> impl Iterator<Item = Task<'_>> {
-    children(node).into_iter().map(move |child| Task::Visit(child, scope))
+fn visit_children(node: Node<'_>, around: Surroundings) -> impl Iterator<Item = HookTask<'_>> {
+    children(node).into_iter().map(move |child| HookTask::Visit(child, around))
 }
 
 fn parameters(function: Node<'_>) -> Vec<Node<'_>> {
@@ -352,9 +352,9 @@ fn default(parameter: Node<'_>) -> Option<Node<'_>> {
     field(parameter, "right").or_else(|| field(parameter, "value"))
 }
 
-fn omitted_ends(function: Node<'_>) -> impl Iterator<Item = Task<'_>> {
+fn omitted_ends(function: Node<'_>) -> impl Iterator<Item = HookTask<'_>> {
     let defaults = parameters(function).into_iter().filter(move |_| function.kind() == "arrow_function");
-    defaults.filter_map(default).map(|value| Task::Insert(end(value), ")".into()))
+    defaults.filter_map(default).map(|value| HookTask::Insert(end(value), ")".into()))
 }
 
 /// The grammar for TypeScript reads `await f<T>()` as `(await f)<T>()`.

@@ -30,7 +30,6 @@ const { classOf, isPlain, ownValue, sourceOf } = require("./reflect.cjs");
  */
 
 const HOLE = "<empty>";
-const FLOATS = { nan: NaN, inf: Infinity, "-inf": -Infinity, "-0.0": -0 };
 const LONE_SURROGATE = /\p{Surrogate}/u;
 
 /** @param {string} source @param {string} [shown] @returns {Value} */
@@ -48,10 +47,9 @@ function primitive(value) {
   switch (typeof value) {
     case "boolean":
       return { bool: value };
-    case "number": {
-      const special = Object.keys(FLOATS).find((name) => Object.is(FLOATS[name], value));
-      return Number.isSafeInteger(value) && !special ? { int: String(value) } : { float: special ?? String(value) };
-    }
+    case "number":
+      if (Object.is(value, -0)) return { float: "-0" };
+      return Number.isSafeInteger(value) ? { int: String(value) } : { float: String(value) };
     case "bigint":
       return instance("BigInt", { int: String(value) });
     case "string":
@@ -126,7 +124,7 @@ function isOfBuiltInClass(object) {
 
 /** @param {Value} value @returns {number} */
 function toNumber({ int, float }) {
-  return FLOATS[float?.toLowerCase()] ?? Number(int ?? float);
+  return Number(int ?? float.replace("inf", "Infinity"));
 }
 
 /** @param {string} name @param {any[]} args */

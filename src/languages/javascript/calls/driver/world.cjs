@@ -76,18 +76,44 @@ function stopClock() {
   Object.assign(promisedTimers, { setTimeout: sleep });
 }
 
-function seedRandomness() {
-  Math.random = () => {
-    world.random = true;
-    world.seed = (Math.imul(world.seed, 1664525) + 1013904223) >>> 0;
-    return world.seed / 2 ** 32;
+function random() {
+  world.random = true;
+  world.seed = (Math.imul(world.seed, 1664525) + 1013904223) >>> 0;
+  return world.seed / 2 ** 32;
+}
+
+/** @type {<T extends ArrayBufferView>(view: T, ...range: number[]) => T} */
+function fill(view, offset = 0, size = view.byteLength - offset) {
+  const bytes = new Uint8Array(view.buffer, view.byteOffset + offset, size);
+  for (let at = 0; at < size; at++) bytes[at] = random() * 256;
+  return view;
+}
+
+/** Lets a function take a callback as its last argument, as those of `crypto` do.
+ * @param {(...args: any[]) => unknown} draw @returns {(...args: any[]) => unknown} */
+function withCallback(draw) {
+  return (...args) => {
+    const callback = typeof args.at(-1) === "function" && args.pop();
+    return callback ? process.nextTick(callback, null, draw(...args)) : draw(...args);
   };
-  const sources = ["randomBytes", "randomFill", "randomFillSync", "randomInt", "randomUUID", "getRandomValues"];
-  for (const owner of [crypto, Object.getPrototypeOf(crypto.webcrypto)]) {
-    for (const name of sources.filter((name) => Object.getOwnPropertyDescriptor(owner, name)?.writable)) {
-      owner[name] = new Proxy(owner[name], { apply: (...call) => ((world.random = true), Reflect.apply(...call)) });
-    }
-  }
+}
+
+function seedRandomness() {
+  Math.random = random;
+  const digit = (/** @type {string} */ mark) =>
+    Math.floor(mark === "x" ? random() * 16 : 8 + random() * 4).toString(16);
+  const randomUUID = () => "xxxxxxxx-xxxx-4xxx-yxxx-xxxxxxxxxxxx".replace(/[xy]/g, digit);
+  Object.assign(crypto, {
+    randomBytes: withCallback((size) => fill(Buffer.alloc(size))),
+    randomFill: withCallback(fill),
+    randomFillSync: fill,
+    randomInt: withCallback((...limits) => {
+      const [max, min = 0] = limits.reverse();
+      return min + Math.floor(random() * (max - min));
+    }),
+    randomUUID,
+  });
+  Object.assign(Object.getPrototypeOf(crypto.webcrypto), { getRandomValues: (view) => fill(view), randomUUID });
 }
 
 function captureOutput() {

@@ -89,6 +89,14 @@ test("output, callbacks, arguments and random draws are reported", () => {
   );
 });
 
+test("random numbers repeat, whatever their source", () => {
+  const draws =
+    "c.randomBytes(4), c.randomUUID(), c.randomInt(5, 1e9), c.webcrypto.getRandomValues(new Uint32Array(1))";
+  const code = `async () => { const c = await import("crypto"); return [Math.random(), ${draws}]; }`;
+  const [first, second] = callEach({ first: code, second: code });
+  assert.deepEqual([first.random, first.result.list.items.length, first.result], [true, 5, second.result]);
+});
+
 test("only the fields that tests, documents or declarations name are part of an instance", () => {
   const files = {
     "a.mjs":
