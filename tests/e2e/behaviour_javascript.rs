@@ -43,7 +43,9 @@ fn commonjs() -> String {
 }
 
 fn typescript() -> String {
-    let typed = SOURCE.replace("#prices = []", "#prices: Array<number> = []").replace("add(price)", "add(price: Price)");
+    let typed = SOURCE
+        .replace("#prices = []", "#prices: Array<number> = []")
+        .replace("add(price)", "add(price: Price)");
     typed.replace("(prices)", "(prices: Price[]): Price") + "type Price = number;\n"
 }
 
@@ -92,16 +94,27 @@ fn assert_caught_and_repeats(project: &Project) {
 
 #[test]
 fn node_test_on_an_es_module() {
-    let imports = "import it from 'node:test'; import assert from 'assert'; import * as lib from '../src/basket.mjs';";
+    let imports =
+        "import it from 'node:test'; import assert from 'assert'; import * as lib from '../src/basket.mjs';";
     let test = ("test/basket.test.mjs", imports);
-    assert_caught_and_repeats(&changed(json!({ "test": "node --test" }), ("src/basket.mjs", SOURCE), test, &[WRONG]));
+    assert_caught_and_repeats(&changed(
+        json!({ "test": "node --test" }),
+        ("src/basket.mjs", SOURCE),
+        test,
+        &[WRONG],
+    ));
 }
 
 #[test]
 fn jest_on_commonjs() {
     let first = format!("{REQUIRES} const it = (name, run) => test(name, () => run());");
     let test = ("test/basket.test.js", first.as_str());
-    assert_caught_and_repeats(&changed(json!({ "test": "jest" }), ("src/basket.js", &commonjs()), test, &[WRONG]));
+    assert_caught_and_repeats(&changed(
+        json!({ "test": "jest" }),
+        ("src/basket.js", &commonjs()),
+        test,
+        &[WRONG],
+    ));
 }
 
 #[test]
@@ -114,7 +127,12 @@ fn ava_in_its_worker_threads() {
 #[test]
 fn vitest_on_typescript() {
     let test = ("test/basket.test.ts", "import assert from 'assert'; import * as lib from '../src/basket';");
-    caught(&changed(json!({ "test": "vitest run --globals" }), ("src/basket.ts", &typescript()), test, &[WRONG]));
+    caught(&changed(
+        json!({ "test": "vitest run --globals" }),
+        ("src/basket.ts", &typescript()),
+        test,
+        &[WRONG],
+    ));
 }
 
 #[test]
@@ -130,18 +148,33 @@ fn tape_on_what_tsc_built() {
 #[test]
 fn mocha_on_a_refactor_of_private_state_beside_a_clock_and_random_numbers() {
     let edits = [
-        ("function total(prices) {", "function total(start, lines) {\n  const prices = lines.map((line) => line.price);"),
+        (
+            "function total(prices) {",
+            "function total(start, lines) {\n  const prices = lines.map((line) => line.price);",
+        ),
         ("sum + price, 0)", "sum + price, start)"),
         ("total(this.#prices)", "total(0, this.#lines)"),
         ("#prices = []", "#lines = []"),
         ("#prices.push(price)", "#lines.push({ price })"),
         ("...this.#prices", "...this.#lines.map((line) => line.price)"),
         ("Date.now()", "new Date().getTime()"),
-        ("Math.random().toString().slice(2, 5)", "[0, 0, 0].map(() => Math.floor(Math.random() * 10)).join('')"),
+        (
+            "Math.random().toString().slice(2, 5)",
+            "[0, 0, 0].map(() => Math.floor(Math.random() * 10)).join('')",
+        ),
     ];
     let first = format!("{REQUIRES} const it = (name, run) => globalThis.it(name, () => run());");
-    let project = changed(json!({ "test": "mocha --check-leaks" }), ("src/basket.js", &commonjs()), ("test/basket.js", &first), &edits);
+    let project = changed(
+        json!({ "test": "mocha --check-leaks" }),
+        ("src/basket.js", &commonjs()),
+        ("test/basket.js", &first),
+        &edits,
+    );
     let proof = project.json(0, &["verify", "HEAD~", "HEAD"]);
-    assert_eq!([&proof["behaviour"]["differences"], &proof["behaviour"]["not_compared"]], [&json!([]), &json!(["ticket"])], "{proof:#}");
+    assert_eq!(
+        [&proof["behaviour"]["differences"], &proof["behaviour"]["not_compared"]],
+        [&json!([]), &json!(["ticket"])],
+        "{proof:#}"
+    );
     assert!(proof["behaviour"]["variations"].as_u64() > Some(100), "{proof:#}");
 }

@@ -308,7 +308,10 @@ impl HookWriter<'_> {
     fn arguments(&self, arrow: Node<'_>, site: &str, tasks: &mut Vec<HookTask<'_>>) -> String {
         let parameters = parameters(arrow);
         for (index, value) in parameters.iter().enumerate().filter_map(|(at, it)| Some((at, default(*it)?))) {
-            tasks.push(HookTask::Insert(value.start_byte(), format!("({PRESENT}&&__alma.omit({site},{index}),")));
+            tasks.push(HookTask::Insert(
+                value.start_byte(),
+                format!("({PRESENT}&&__alma.omit({site},{index}),"),
+            ));
         }
         format!("[{}]", self.rebuild_all(parameters))
     }
