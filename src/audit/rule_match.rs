@@ -131,7 +131,7 @@ impl<'a, 't> RuleMatch<'a, 't> {
             Language::Python => self.import_python(module)?,
             Language::Go => self.import_go(module)?,
             Language::Rust => return Some(path.replace('.', "::")),
-            _ => return module.starts_with(char::is_uppercase).then(|| path.to_owned()),
+            _ => return None,
         }
         Some(path[module.len() - local.len()..].to_owned())
     }

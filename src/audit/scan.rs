@@ -20,6 +20,8 @@ use crate::languages::{FileRole, Language};
 
 /// In one file.
 const MAX_FINDINGS: usize = 500;
+/// Each costs a search of the text before it.
+const MAX_SUPPRESSED: usize = 2000;
 
 /// A parsed source file.
 pub struct SourceFile<'t> {
@@ -126,7 +128,7 @@ pub fn matches(
     record: &mut FileRecord,
 ) {
     let Some(root) = unit.outline.first() else { return };
-    let memo = Memo::new(root.node.clone());
+    let (memo, mut suppressed) = (Memo::new(root.node.clone()), 0);
     let mut by_callee: HashMap<&str, Vec<&Rule>> = HashMap::new();
     let mut by_kind: Vec<Vec<&Rule>> = Vec::new();
     let holds_word = |rule: &Rule, code: &str| {
@@ -164,11 +166,17 @@ pub fn matches(
             if holds_word(rule, node.code())
                 && (rule.spec.shown == RuleExample::Everywhere || !unit.is_test(node))
             {
-                match catch_unwind(AssertUnwindSafe(|| examine(unit, &memo, rule, node, oldest))) {
+                match catch_unwind(AssertUnwindSafe(|| {
+                    examine(unit, &memo, rule, node, oldest, &mut suppressed)
+                })) {
                     Ok(finding) => record.findings.extend(finding),
                     Err(_) => record.failed.push(rule.spec.dimension),
                 }
             }
+        }
+        if suppressed >= MAX_SUPPRESSED {
+            record.skipped = Some(format!("what follows its first {MAX_SUPPRESSED} suppressed findings"));
+            return;
         }
         if record.findings.len() + record.failed.len() >= MAX_FINDINGS {
             record.skipped = Some(format!("its findings after the first {MAX_FINDINGS}"));
@@ -183,6 +191,7 @@ fn examine<'t>(
     rule: &Rule,
     node: &Node<'t>,
     oldest: Version,
+    suppressed: &mut usize,
 ) -> Option<Finding> {
     let compiled =
         rule.compiled(unit.language).filter(|_| rule.spec.since.is_none_or(|since| since <= oldest))?;
@@ -193,7 +202,10 @@ fn examine<'t>(
     checks::all(&rule.spec.checks, &mut found)?;
     let message =
         own_message.filter(|message| !message.is_empty()).or_else(|| found.expand(&rule.spec.message))?;
-    let mut finding = unit.finding(rule, node, &message)?;
+    let Some(mut finding) = unit.finding(rule, node, &message) else {
+        *suppressed += 1;
+        return None;
+    };
     let spec = rule.spec.fix.as_ref().filter(|fix| fix.since.is_none_or(|since| since <= oldest));
     finding.fix = spec.and_then(|spec| {
         checks::all(&spec.checks, &mut found)?;

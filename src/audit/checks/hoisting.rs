@@ -189,11 +189,12 @@ fn name_for(found: &RuleMatch<'_, '_>, noun: &str) -> String {
             it.kind_name() == found.node.kind_name() && it.code().get(..3) == found.node.code().get(..3);
         (alike || it.kind_name() == "regex") && it.range().start < here
     };
-    let file = found.node.root().root();
-    let namesakes = file
-        .dfs()
-        .filter(|it| syntax::is_function(it.kind_name()) && name_of(it).unwrap_or_default() == owner);
-    let earlier: usize = namesakes.map(|function| function.dfs().filter(is_rival).count()).sum();
+    let same_name =
+        found.memo.functions(0..here + 1).iter().filter(|it| name_of(it).unwrap_or_default() == owner);
+    let before = |function: &Node<'_>| {
+        function.dfs().take_while(|it| it.range().start < here).filter(is_rival).count()
+    };
+    let earlier: usize = same_name.map(before).sum();
     let stem = format!("{owner}_{noun}").trim_start_matches('_').to_owned();
     let numbered = |number: usize| if number == 0 { stem.clone() } else { format!("{stem}_{}", number + 1) };
     let taken = |name: &String| found.names.is_bound(name) || found.names.is_bound(&format!("_{name}"));

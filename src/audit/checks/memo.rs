@@ -4,7 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::ops::Range;
 
-use crate::languages::syntax::{Node, NodeExt};
+use crate::languages::syntax::{self, Node, NodeExt};
 
 pub struct Memo<'t> {
     root: Node<'t>,
@@ -18,6 +18,7 @@ struct TokenIndex<'t> {
     identifiers: HashMap<&'t str, Vec<Node<'t>>>,
     /// With Python's docstrings.
     comments: Vec<Node<'t>>,
+    functions: Vec<Node<'t>>,
 }
 
 impl<'t> Memo<'t> {
@@ -47,6 +48,10 @@ impl<'t> Memo<'t> {
         within(&self.index().comments, range)
     }
 
+    pub fn functions(&self, range: Range<usize>) -> &[Node<'t>] {
+        within(&self.index().functions, range)
+    }
+
     fn index(&self) -> &TokenIndex<'t> {
         self.index.get_or_init(|| {
             let (mut index, mut label) = (TokenIndex::default(), Vec::new());
@@ -59,6 +64,7 @@ impl<'t> Memo<'t> {
                     "expression_statement" => {
                         index.comments.extend(node.child(0).filter(|it| it.kind_name() == "string"));
                     }
+                    kind if syntax::is_function(kind) && node.is_named() => index.functions.push(node),
                     kind if kind.ends_with("comment") => index.comments.push(node),
                     _ if label.pop_if(|id| *id == node.node_id()).is_some() => {}
                     "property_identifier" | "field_identifier" => {}

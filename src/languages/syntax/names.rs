@@ -8,6 +8,8 @@ use crate::languages::{Language, syntax};
 
 /// How many aliases or assignments are followed before giving up.
 const FUEL: u8 = 6;
+/// A variable that is assigned more often is not followed, since each use would go through them all.
+const MAX_BINDINGS: usize = 16;
 
 pub struct Names<'t> {
     syntax: &'static dyn Syntax,
@@ -162,6 +164,7 @@ impl<'t> Names<'t> {
         match node.kind_name() {
             kind if self.syntax.vocabulary().identifiers.contains(&kind) => match self.of_variable(node) {
                 [] => (!self.wildcard).then(|| node.code().to_owned()),
+                bindings if bindings.len() > MAX_BINDINGS => None,
                 bindings => agreed(bindings.iter().map(|binding| match &binding.meaning {
                     Meaning::Import(path) => Some(path.clone()),
                     Meaning::Value(value) => self.resolve(value, fuel),
