@@ -1,7 +1,7 @@
 dimension: maintainability
 severity: low
 message: This code can never run
-why: It follows a statement that always leaves the block. Remove it, or mend the logic that was meant to reach it.
+why: It follows a statement that always leaves the block. Remove it, or fix the logic that was meant to reach it.
 aka: [no-unreachable]
 rule:
   any: [{kind: return_statement}, {kind: throw_statement}]

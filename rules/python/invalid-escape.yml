@@ -6,7 +6,7 @@ aka: [W605, anomalous-backslash-in-string, W1401]
 words: ['\']
 rule: {kind: string, regex: '^[bBuUfF]?["'']'}
 checks: [stray-backslash]
-fix: {safety: safe, title: mend escape sequences that Python warns of, checks: [keep-backslashes]}
+fix: {safety: safe, title: fix escape sequences that Python warns of, checks: [keep-backslashes]}
 bad:
   - ['digits = "\d+\.\d"', 'digits = r"\d+\.\d"']
   - ['digits = b"\d"', 'digits = br"\d"']

@@ -1,7 +1,7 @@
 dimension: maintainability
 severity: low
 message: This code can never run
-why: It follows a statement that always leaves the block. Remove it, or mend the logic that was meant to reach it.
+why: It follows a statement that always leaves the block. Remove it, or fix the logic that was meant to reach it.
 aka: [unreachable, W0101]
 rule:
   any: [{kind: return_statement}, {kind: raise_statement}, {kind: continue_statement}, {kind: break_statement}]

@@ -6,15 +6,17 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex::Regex;
 
-use super::checks::reliance::Reliance;
-use super::facts::Facts;
-use super::graph::Module;
+use super::graph::facts::Facts;
+use super::graph::modules::Module;
+use super::graph::resolver::Resolver;
 use super::record::FileRecord;
-use super::resolver::Resolver;
-use super::rule::{BUILT_IN, Rule, RuleExample};
-use super::scan::{self, SourceFile};
-use super::versions::Versions;
-use super::{Source, imported, own_rules};
+use super::rules::own_rules;
+use super::rules::reliance::Reliance;
+use super::rules::rule::{BUILT_IN, Rule, RuleExample};
+use super::rules::scan;
+use super::rules::source_file::SourceFile;
+use super::rules::versions::{Version, Versions};
+use super::{Source, sarif};
 use crate::config::{Config, Home};
 use crate::domain::{Cancel, Dimension, Finding, Problem, Warning, text};
 use crate::languages::{FileRole, Language, syntax};
@@ -69,7 +71,7 @@ impl Auditor {
     /// Adds the findings of SARIF files to every audit.
     pub fn importing(mut self, files: &[PathBuf], source: &Source) -> Result<Self> {
         for file in files {
-            let (findings, strays) = imported::read(file, source)?;
+            let (findings, strays) = sarif::read(file, source)?;
             self.imported.extend(findings);
             let message = format!(
                 "left out {} of {}: no such file here",
@@ -113,7 +115,7 @@ impl Auditor {
     }
 
     /// The oldest version of a file's language that the repository supports.
-    pub fn oldest_version(&self, language: Language, path: &str) -> super::versions::Version {
+    pub fn oldest_version(&self, language: Language, path: &str) -> Version {
         self.versions.oldest(language, path)
     }
 
@@ -155,15 +157,15 @@ impl Auditor {
                 None if record.role == FileRole::Test && self.own.is_empty() => {}
                 None => record.skipped = Some("it does not parse".into()),
                 Some(None) => record.skipped = Some("it is nested too deeply".into()),
-                Some(Some(unit)) => {
+                Some(Some(parsed)) => {
                     scan::matches(
-                        &unit,
+                        &parsed,
                         &rules,
                         self.versions.oldest(language, path),
                         &self.cancel,
                         &mut record,
                     );
-                    record.facts = (!self.cancel.is_requested()).then(|| Facts::of(&unit, record.role));
+                    record.facts = (!self.cancel.is_requested()).then(|| Facts::of(&parsed, record.role));
                     record.has_health_route = HEALTH_ROUTE.is_match(text);
                 }
             }

@@ -1,10 +1,10 @@
-//! Tests whether a grave finding can do harm, in three tries: the code itself, the function around it,
+//! Tests whether a severe finding can do harm, in three tries: the code itself, the function around it,
 //! and that function's callers.
 
-use super::checks::{is_constant, is_like};
-use super::rule::{self, Rule};
-use super::scan::{self, SourceFile};
-use super::{Auditor, Source};
+use super::Source;
+use super::rules::checks::{is_constant, is_like};
+use super::rules::rule::{self, Rule};
+use super::rules::source_file::{self, SourceFile};
 use crate::domain::{Conclusion, Diagnosis, Finding};
 use crate::languages::syntax::names::Meaning;
 use crate::languages::syntax::{self, Node, NodeExt};
@@ -24,26 +24,24 @@ enum ValueSource {
     Unknown,
 }
 
-impl Auditor {
-    pub fn diagnose(&self, source: &Source, finding: &Finding) -> Diagnosis {
-        let rule = rule::built_in(&finding.rule);
-        let hypothesis = match rule.filter(|rule| rule.spec.needs_input) {
-            Some(_) => format!("Text from outside the program can reach this call: {}", finding.message),
-            None => format!("This code is live, and does as reported: {}", finding.message),
-        };
-        let mut evidence = Vec::new();
-        let conclusion = conclude(source, finding, rule, &mut evidence).unwrap_or(Conclusion::Inconclusive);
-        let introduced =
-            source.commit.as_ref().and_then(|at| source.repo.blame(at, &finding.path, finding.line).ok());
-        Diagnosis {
-            fingerprint: finding.fingerprint.clone(),
-            place: format!("{}:{}", finding.path, finding.line),
-            hypothesis,
-            evidence,
-            introduced: introduced
-                .map(|(commit, subject)| scan::presentable(&format!("{} {subject}", commit.short()))),
-            conclusion,
-        }
+pub fn diagnose(source: &Source, finding: &Finding) -> Diagnosis {
+    let rule = rule::built_in(&finding.rule);
+    let hypothesis = match rule.filter(|rule| rule.spec.needs_input) {
+        Some(_) => format!("Text from outside the program can reach this call: {}", finding.message),
+        None => format!("This code is live, and does as reported: {}", finding.message),
+    };
+    let mut evidence = Vec::new();
+    let conclusion = conclude(source, finding, rule, &mut evidence).unwrap_or(Conclusion::Inconclusive);
+    let introduced =
+        source.commit.as_ref().and_then(|at| source.repo.blame(at, &finding.path, finding.line).ok());
+    Diagnosis {
+        fingerprint: finding.fingerprint.clone(),
+        place: format!("{}:{}", finding.path, finding.line),
+        hypothesis,
+        evidence,
+        introduced: introduced
+            .map(|(commit, subject)| source_file::presentable(&format!("{} {subject}", commit.short()))),
+        conclusion,
     }
 }
 
@@ -53,7 +51,7 @@ fn conclude(
     rule: Option<&Rule>,
     evidence: &mut Vec<String>,
 ) -> Option<Conclusion> {
-    let mut say = |sentence: &str| evidence.push(scan::presentable(sentence));
+    let mut say = |sentence: &str| evidence.push(source_file::presentable(sentence));
     let text = source.text(&finding.path).unwrap_or_default();
     let Some(line) = text.lines().nth(finding.line as usize - 1).map(str::trim) else {
         say("The file has no such line.");
@@ -71,13 +69,13 @@ fn conclude(
         return Some(Conclusion::Confirmed);
     }
     say(&format!("The line reads `{line}`."));
-    let origin = SourceFile::with(&finding.path, &text, |unit| {
-        let argument = unit.match_at(rule, finding.line).and_then(|call| {
+    let origin = SourceFile::with(&finding.path, &text, |parsed| {
+        let argument = parsed.match_at(rule, finding.line).and_then(|call| {
             // Go's command comes after the shell and its `-c`.
             let mut arguments = syntax::arguments(&call).into_iter();
             if rule.id == "go/shell-injection" { arguments.next_back() } else { arguments.next() }
         });
-        argument.map_or(ValueSource::Unknown, |argument| origin(unit, &argument))
+        argument.map_or(ValueSource::Unknown, |argument| origin(parsed, &argument))
     })?;
     match origin {
         _ if !rule.spec.needs_input => {
@@ -117,8 +115,8 @@ fn conclude(
     }
 }
 
-fn origin<'t>(unit: &SourceFile<'t>, value: &Node<'t>) -> ValueSource {
-    if is_constant(&unit.names, value) && !value.code().starts_with(char::is_uppercase) {
+fn origin<'t>(parsed: &SourceFile<'t>, value: &Node<'t>) -> ValueSource {
+    if is_constant(&parsed.names, value) && !value.code().starts_with(char::is_uppercase) {
         return ValueSource::Constant;
     }
     let (mut sources, mut found) = (vec![value.clone()], ValueSource::Unknown);
@@ -131,8 +129,10 @@ fn origin<'t>(unit: &SourceFile<'t>, value: &Node<'t>) -> ValueSource {
             return ValueSource::Outside;
         }
         let names: Vec<_> = sources.drain(..).flat_map(|it| it.dfs().collect::<Vec<_>>()).take(400).collect();
-        for binding in
-            names.iter().filter(|it| it.kind_name() == "identifier").flat_map(|it| unit.names.of_variable(it))
+        for binding in names
+            .iter()
+            .filter(|it| it.kind_name() == "identifier")
+            .flat_map(|it| parsed.names.of_variable(it))
         {
             match &binding.meaning {
                 Meaning::Value(value) => sources.push(value.clone()),
@@ -162,8 +162,8 @@ fn callers(source: &Source, function: &str, index: usize) -> Vec<(String, ValueS
         let Some(text) = source.text(path).filter(|text| syntax::mentions(text, function) > 0) else {
             continue;
         };
-        SourceFile::with(path, &text, |unit| {
-            let root = &unit.outline[0].node;
+        SourceFile::with(path, &text, |parsed| {
+            let root = &parsed.outline[0].node;
             for name in root.dfs().filter(|it| it.is_leaf() && it.code() == function) {
                 let outers: Vec<_> = name.ancestors().take(3).collect();
                 if outers
@@ -177,8 +177,10 @@ fn callers(source: &Source, function: &str, index: usize) -> Vec<(String, ValueS
                 });
                 let argument = call.and_then(|call| syntax::arguments(call).into_iter().nth(index));
                 let place = format!("{path}:{}", name.start_pos().line() + 1);
-                callers
-                    .push((place, argument.map_or(ValueSource::Unknown, |argument| origin(unit, &argument))));
+                callers.push((
+                    place,
+                    argument.map_or(ValueSource::Unknown, |argument| origin(parsed, &argument)),
+                ));
             }
         });
     }

@@ -1,12 +1,12 @@
-//! The third wave: looks for a fixed pattern everywhere else, in four ways.
+//! Looks for a fixed pattern everywhere else, in four ways.
 
 use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
-use super::facts;
-use super::rule::{self, Rule};
-use super::scan::SourceFile;
+use super::graph::facts;
+use super::rules::rule::{self, Rule};
+use super::rules::source_file::SourceFile;
 use super::{Auditor, Source};
 use crate::domain::{Finding, Hit, MatchKind, Severity, Triage};
 use crate::languages::syntax::names::Meaning;
@@ -31,82 +31,79 @@ struct FixedPattern<'a> {
 /// Searches one file: each hit's line, how it was found, and the words for it.
 type PatternSearch<'a> = dyn Fn(&SourceFile<'_>) -> Vec<(u32, MatchKind, String)> + Sync + 'a;
 
-impl Auditor {
-    /// `fixed` and `known` are findings of `source`, which is the tree before any fix: those that were
-    /// fixed, and all that an audit of everything reports.
-    pub fn generalize(&self, source: &Source, fixed: &[Finding], known: &[Finding]) -> Vec<Hit> {
-        let mut rules = BTreeSet::new();
-        let mut hits = Vec::new();
-        for first in fixed.iter().filter(|finding| rules.insert(&finding.rule)) {
-            let seed = FixedPattern::of(source, first);
-            let same: Vec<&Finding> = known.iter().filter(|finding| finding.rule == first.rule).collect();
-            for (index, finding) in same.iter().copied().enumerate() {
-                let is_fixed =
-                    fixed.iter().any(|it| it.fingerprint == finding.fingerprint && it.path == finding.path);
-                let relapse = (index < MAX_GUESSES).then(|| self.relapse(source, finding)).flatten();
-                let is_alias = || {
-                    seed.as_ref()
-                        .zip(FixedPattern::of(source, finding))
-                        .is_some_and(|(a, b)| a.is_alias_of(&b))
-                };
-                let (way, reason) = match relapse {
-                    Some(reason) => (MatchKind::History, reason),
-                    None if is_fixed => continue,
-                    None if index < 200 && is_alias() => {
-                        (MatchKind::Meaning, "the same call under another name".into())
-                    }
-                    None => (MatchKind::Syntax, "the same pattern".into()),
-                };
-                let triage = if finding.fix.is_some() { Triage::Safe } else { Triage::Issue };
-                hits.push(Hit { finding: finding.clone(), way, triage, reason });
-            }
-            hits.extend(seed.map(|seed| self.guesses(source, &seed, &same)).unwrap_or_default());
-        }
-        hits
-    }
-
-    /// Says when the file was rid of this finding's rule and then got it back.
-    fn relapse(&self, source: &Source, finding: &Finding) -> Option<String> {
-        let versions = source.repo.versions(source.commit.as_ref()?, &finding.path, VERSIONS_READ).ok()?;
-        let has = |text: &str| !self.scan(&finding.path, text, |rule| rule.id == finding.rule).is_empty();
-        let mut older = versions.iter().map(|(commit, text)| (commit, has(text))).peekable();
-        let back = std::iter::from_fn(|| older.next_if(|(_, has)| *has)).last()?.0;
-        let mended = std::iter::from_fn(|| older.next_if(|(_, has)| !has)).last()?.0;
-        older.next().map(|_| format!("fixed in {} and back since {}", mended.short(), back.short()))
-    }
-
-    /// Places that no rule reports but that may do the same thing. Each is for a person to judge.
-    fn guesses(&self, source: &Source, seed: &FixedPattern<'_>, known: &[&Finding]) -> Vec<Hit> {
-        let is_kin =
-            |path: &&str| Language::of(path).is_some_and(|language| seed.rule.languages.contains(&language));
-        let paths: Vec<&str> = source.paths().filter(is_kin).collect();
-        let word = seed.callee.rsplit(['.', ':']).next().unwrap_or_default();
-        let each = |words: &[&str], look: &PatternSearch<'_>| {
-            let in_file = |path: &&str| {
-                let text = source.text(path).filter(|text| FileRole::of(path, text) == FileRole::Product)?;
-                words.iter().any(|word| text.contains(word)).then_some(())?;
-                Some(
-                    SourceFile::with(path, &text, look)?
-                        .into_iter()
-                        .map(|guess| ((*path).to_owned(), guess))
-                        .collect::<Vec<_>>(),
-                )
+/// `fixed` and `known` are findings of `source`, which is the tree before any fix: those that were
+/// fixed, and all that an audit of everything reports.
+pub fn generalize(auditor: &Auditor, source: &Source, fixed: &[Finding], known: &[Finding]) -> Vec<Hit> {
+    let mut rules = BTreeSet::new();
+    let mut hits = Vec::new();
+    for first in fixed.iter().filter(|finding| rules.insert(&finding.rule)) {
+        let seed = FixedPattern::of(source, first);
+        let same: Vec<&Finding> = known.iter().filter(|finding| finding.rule == first.rule).collect();
+        for (index, finding) in same.iter().copied().enumerate() {
+            let is_fixed =
+                fixed.iter().any(|it| it.fingerprint == finding.fingerprint && it.path == finding.path);
+            let reintroduction =
+                (index < MAX_GUESSES).then(|| reintroduction(auditor, source, finding)).flatten();
+            let is_alias = || {
+                seed.as_ref().zip(FixedPattern::of(source, finding)).is_some_and(|(a, b)| a.is_alias_of(&b))
             };
-            paths.par_iter().filter_map(in_file).flatten().collect::<Vec<_>>()
-        };
-        let names: Vec<&str> =
-            seed.rule.spec.calls.iter().filter_map(|call| call.rsplit('.').next()).chain([word]).collect();
-        let mut found = each(&names, &|unit| [seed.by_meaning(unit), seed.by_structure(unit, word)].concat());
-        found.retain(|(path, (line, ..))| !known.iter().any(|it| it.path == *path && it.line == *line));
-        found.dedup_by_key(|(path, (line, ..))| (path.clone(), *line));
-        let hit = |(path, (line, way, reason)): (String, (u32, MatchKind, String))| {
-            let message =
-                format!("This may do what was fixed at {}:{}", seed.finding.path, seed.finding.line);
-            let finding = seed.rule.finding(&path, line, &message, &format!("{path}:{line}"));
-            Hit { finding: Finding { severity: Severity::Low, ..finding }, way, triage: Triage::Risk, reason }
-        };
-        found.into_iter().map(hit).filter(|hit| self.is_allowed(&hit.finding)).take(MAX_GUESSES).collect()
+            let (way, reason) = match reintroduction {
+                Some(reason) => (MatchKind::History, reason),
+                None if is_fixed => continue,
+                None if index < 200 && is_alias() => {
+                    (MatchKind::Meaning, "the same call under another name".into())
+                }
+                None => (MatchKind::Syntax, "the same pattern".into()),
+            };
+            let triage = if finding.fix.is_some() { Triage::Safe } else { Triage::Issue };
+            hits.push(Hit { finding: finding.clone(), way, triage, reason });
+        }
+        hits.extend(seed.map(|seed| guesses(auditor, source, &seed, &same)).unwrap_or_default());
     }
+    hits
+}
+
+/// Says when the file was rid of this finding's rule and then got it back.
+fn reintroduction(auditor: &Auditor, source: &Source, finding: &Finding) -> Option<String> {
+    let versions = source.repo.versions(source.commit.as_ref()?, &finding.path, VERSIONS_READ).ok()?;
+    let has = |text: &str| !auditor.scan(&finding.path, text, |rule| rule.id == finding.rule).is_empty();
+    let mut older = versions.iter().map(|(commit, text)| (commit, has(text))).peekable();
+    let back = std::iter::from_fn(|| older.next_if(|(_, has)| *has)).last()?.0;
+    let removed = std::iter::from_fn(|| older.next_if(|(_, has)| !has)).last()?.0;
+    older.next().map(|_| format!("fixed in {} and back since {}", removed.short(), back.short()))
+}
+
+/// Places that no rule reports but that may do the same thing. Each is for a person to judge.
+fn guesses(auditor: &Auditor, source: &Source, seed: &FixedPattern<'_>, known: &[&Finding]) -> Vec<Hit> {
+    let is_same_language =
+        |path: &&str| Language::of(path).is_some_and(|language| seed.rule.languages.contains(&language));
+    let paths: Vec<&str> = source.paths().filter(is_same_language).collect();
+    let word = seed.callee.rsplit(['.', ':']).next().unwrap_or_default();
+    let each = |words: &[&str], look: &PatternSearch<'_>| {
+        let in_file = |path: &&str| {
+            let text = source.text(path).filter(|text| FileRole::of(path, text) == FileRole::Product)?;
+            words.iter().any(|word| text.contains(word)).then_some(())?;
+            Some(
+                SourceFile::with(path, &text, look)?
+                    .into_iter()
+                    .map(|guess| ((*path).to_owned(), guess))
+                    .collect::<Vec<_>>(),
+            )
+        };
+        paths.par_iter().filter_map(in_file).flatten().collect::<Vec<_>>()
+    };
+    let names: Vec<&str> =
+        seed.rule.spec.calls.iter().filter_map(|call| call.rsplit('.').next()).chain([word]).collect();
+    let mut found =
+        each(&names, &|parsed| [seed.by_meaning(parsed), seed.by_structure(parsed, word)].concat());
+    found.retain(|(path, (line, ..))| !known.iter().any(|it| it.path == *path && it.line == *line));
+    found.dedup_by_key(|(path, (line, ..))| (path.clone(), *line));
+    let hit = |(path, (line, way, reason)): (String, (u32, MatchKind, String))| {
+        let message = format!("This may do what was fixed at {}:{}", seed.finding.path, seed.finding.line);
+        let finding = seed.rule.finding(&path, line, &message, &format!("{path}:{line}"));
+        Hit { finding: Finding { severity: Severity::Low, ..finding }, way, triage: Triage::Risk, reason }
+    };
+    found.into_iter().map(hit).filter(|hit| auditor.is_allowed(&hit.finding)).take(MAX_GUESSES).collect()
 }
 
 /// Each run of three kinds of node in a function, whatever its names and values.
@@ -123,8 +120,8 @@ fn line(node: &Node<'_>) -> u32 {
 impl<'a> FixedPattern<'a> {
     fn of(source: &Source, finding: &'a Finding) -> Option<Self> {
         let rule = rule::built_in(&finding.rule)?;
-        SourceFile::with(&finding.path, &source.text(&finding.path)?, |unit| {
-            let node = unit.match_at(rule, finding.line)?;
+        SourceFile::with(&finding.path, &source.text(&finding.path)?, |parsed| {
+            let node = parsed.match_at(rule, finding.line)?;
             let callee = syntax::callee(&node).map_or("", |callee| callee.code()).to_owned();
             Some(Self {
                 finding,
@@ -142,8 +139,8 @@ impl<'a> FixedPattern<'a> {
 
     /// The rule's function handed on as a value, given another name that other files can import, or
     /// wrapped so that its arguments cannot be seen.
-    fn by_meaning<'t>(&self, unit: &SourceFile<'t>) -> Vec<(u32, MatchKind, String)> {
-        let references = unit.outline.iter().filter(|branch| syntax::member(&branch.node).is_some());
+    fn by_meaning<'t>(&self, parsed: &SourceFile<'t>) -> Vec<(u32, MatchKind, String)> {
+        let references = parsed.outline.iter().filter(|branch| syntax::member(&branch.node).is_some());
         let guess = |node: &Node<'t>, path: String| {
             let outer = node.parent()?;
             let how = if syntax::callee(&outer).is_some_and(|callee| callee.range() == node.range()) {
@@ -153,7 +150,7 @@ impl<'a> FixedPattern<'a> {
                 (hidden && !outer.code().contains('='))
                     .then_some("is wrapped, with arguments that alma cannot see")?
             } else if let Some(name) = outer.field("left").or_else(|| outer.field("name")) {
-                let bindings = unit.names.bindings(name.code(), name.range().start);
+                let bindings = parsed.names.bindings(name.code(), name.range().start);
                 let shared =
                     bindings.iter().any(|it| it.is_global && matches!(it.meaning, Meaning::Value(_)));
                 shared.then_some("gets another name, which other files can import")?
@@ -165,14 +162,14 @@ impl<'a> FixedPattern<'a> {
         let each = references.filter_map(|branch| {
             guess(
                 &branch.node,
-                unit.names.qualified(&branch.node).filter(|path| self.rule.spec.calls.contains(path))?,
+                parsed.names.qualified(&branch.node).filter(|path| self.rule.spec.calls.contains(path))?,
             )
         });
         each.collect()
     }
 
     /// A function of nearly the same shape, which calls something of the same name that alma cannot resolve.
-    fn by_structure(&self, unit: &SourceFile<'_>, word: &str) -> Vec<(u32, MatchKind, String)> {
+    fn by_structure(&self, parsed: &SourceFile<'_>, word: &str) -> Vec<(u32, MatchKind, String)> {
         let guess = |call: &Node<'_>| {
             let own = shapes(&call.function()?);
             let likeness =
@@ -181,11 +178,11 @@ impl<'a> FixedPattern<'a> {
                 format!("its function has {:.0}% the same shape, and also calls `{word}`", likeness * 100.0);
             (likeness >= MIN_LIKENESS).then(|| (line(call), MatchKind::Structure, reason))
         };
-        let is_namesake =
+        let has_same_name =
             |callee: &Node<'_>| syntax::member(callee).map_or(callee.code(), |(_, name)| name) == word;
-        let calls = unit.outline.iter().filter(|branch| {
+        let calls = parsed.outline.iter().filter(|branch| {
             syntax::callee(&branch.node)
-                .is_some_and(|it| is_namesake(&it) && unit.names.qualified(&it).is_none())
+                .is_some_and(|it| has_same_name(&it) && parsed.names.qualified(&it).is_none())
         });
         calls.filter(|_| self.shapes.len() >= MIN_SHAPES).filter_map(|branch| guess(&branch.node)).collect()
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::facts::Facts;
+use super::graph::facts::Facts;
 use crate::domain::{CommitId, Dimension, Finding};
 use crate::languages::FileRole;
 

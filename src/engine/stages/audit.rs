@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::model_audit;
-use crate::audit::{AuditComparison, AuditReport, RuntimeMetrics, Selection, Source};
+use crate::audit::{self, AuditComparison, AuditReport, RuntimeMetrics, Selection, Source};
 use crate::config::{Config, Home};
 use crate::domain::{Cancel, CommitId, Diagnosis, Dimension, Finding, Severity, text};
 use crate::engine::run::Run;
@@ -61,7 +61,8 @@ pub fn audit(
                 report.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
             }
         }
-        let review = context.auditor.review(
+        let review = audit::compare_with_history(
+            context.auditor,
             &mut report,
             context.base,
             runtime_metrics,
@@ -99,7 +100,7 @@ pub fn diagnose(
     context.journal.once(place, || {
         let severe = findings.iter().filter(|finding| finding.severity >= Severity::High).take(MAX_DIAGNOSES);
         let mut diagnoses = severe
-            .map(|finding| context.cancel.check().map(|()| context.auditor.diagnose(source, finding)))
+            .map(|finding| context.cancel.check().map(|()| audit::diagnose(source, finding)))
             .collect::<Result<Vec<Diagnosis>, _>>()?;
         model_audit::diagnose(context, findings, &mut diagnoses)?;
         Ok(diagnoses)

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::work::GoalResult;
 use super::{audit, tasks};
-use crate::audit::{Selection, Source};
+use crate::audit::{Selection, Source, generalize};
 use crate::config::Globs;
 use crate::domain::{Finding, Goal, Hit, Objective, Outcome, Triage, text};
 use crate::engine::run::Run;
@@ -31,7 +31,7 @@ pub fn widen(
     let mut hits: Vec<Hit> = context.journal.once(&format!("{}/hits", goal.slug), || {
         let known = context.auditor.audit(source, &Selection::All).findings;
         context.cancel.check()?;
-        let mut hits = context.auditor.generalize(source, &fixed, &known);
+        let mut hits = generalize(context.auditor, source, &fixed, &known);
         hold_back(context, &fixed[0], &mut hits)?;
         Ok(hits)
     })?;

@@ -80,9 +80,14 @@ pub fn run(context: &CliContext, arguments: AuditArgs) -> Result<Exit> {
         }
         let runtime_metrics =
             engine::measure(&Home::from_env()?, &repo, &head, &config, policy, context.cancel.clone())?;
-        trend = auditor
-            .review(&mut report, &head, runtime_metrics, is_clean && selection == Selection::All)?
-            .trend;
+        trend = audit::compare_with_history(
+            &auditor,
+            &mut report,
+            &head,
+            runtime_metrics,
+            is_clean && selection == Selection::All,
+        )?
+        .trend;
     }
     report.warnings.iter().for_each(|warning| tracing::warn!("{} ({})", warning.message, warning.code));
     match context.format {

@@ -1,0 +1,4 @@
+//! The packages that a project depends on.
+
+pub mod manifests;
+pub mod osv;

@@ -1,0 +1,196 @@
+//! What the repository-wide analyses need to know of one file, small enough to cache.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::audit::rules::source_file::SourceFile;
+use crate::audit::rules::{rule, suppression};
+use crate::languages::FileRole;
+use crate::languages::syntax::{self, Branch, Node, NodeExt};
+pub use crate::languages::syntax::{Import, ImportTime};
+
+/// A shorter function is not worth sharing.
+const MIN_COPY: u32 = 15;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Facts {
+    pub lines: u32,
+    pub imports: Vec<Import>,
+    /// Outside tests. A function inside another counts on its own.
+    pub functions: Vec<FunctionFacts>,
+    pub exports: Vec<String>,
+    /// Hashes of the words by which this file may use what another defines.
+    pub words: BTreeSet<u32>,
+    /// Packages that it uses without an import.
+    pub roots: BTreeSet<String>,
+    pub has_tests: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct FunctionFacts {
+    pub name: String,
+    pub line: u32,
+    pub lines: u32,
+    pub cyclomatic: u32,
+    pub nesting: u32,
+    /// The same for bodies with the same words. Only for those long enough to matter.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub body: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lack: Option<MissingFeature>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum MissingFeature {
+    /// It is public, and has none.
+    Docs,
+    /// It is private, and its own file never names it.
+    Callers,
+}
+
+/// FNV-1a, which unlike the standard hasher is the same in every build.
+pub fn hash<'a>(words: impl IntoIterator<Item = &'a str>) -> u64 {
+    let bytes = words.into_iter().flat_map(|word| word.bytes().chain([0]));
+    bytes.fold(0xcbf2_9ce4_8422_2325, |sum, byte| (sum ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
+
+impl FunctionFacts {
+    /// From 0, for a function within all three bounds, to 1.
+    pub fn complexity(&self) -> f64 {
+        let past = |value: u32, fine: f64, worst: f64| (f64::from(value) - fine) / (worst - fine);
+        let worst = past(self.cyclomatic, 10.0, 50.0).max(past(self.lines, 80.0, 400.0)).max(past(
+            self.nesting,
+            4.0,
+            10.0,
+        ));
+        worst.clamp(0.0, 1.0)
+    }
+}
+
+impl Facts {
+    pub fn of(file: &SourceFile<'_>, role: FileRole) -> Self {
+        let syntax = file.language.syntax();
+        let in_test = syntax::words(if role == FileRole::Test { file.text } else { "" });
+        let words = in_test.chain(syntax.shared_words(file.text, &file.outline));
+        let root = file.outline.first().filter(|_| role == FileRole::Product);
+        let surface = root.map(|root| syntax.surface(file.path, &root.node)).unwrap_or_default();
+        let exports: Vec<String> = surface.definitions().cloned().collect();
+        Self {
+            lines: file.text.lines().count() as u32,
+            imports: imports(file),
+            functions: root
+                .map(|_| functions(file, &exports.iter().map(String::as_str).collect()))
+                .unwrap_or_default(),
+            exports,
+            words: words.map(|word| hash([word]) as u32).collect(),
+            roots: syntax.named_packages(file.text).into_iter().map(str::to_owned).collect(),
+            has_tests: file.has_tests() || !syntax.doctests(file.text).is_empty(),
+        }
+    }
+
+    /// The share of the functions' lines that are easy to follow.
+    pub fn clarity(&self) -> f64 {
+        let lines: u32 = self.functions.iter().map(|function| function.lines).sum();
+        let complex: f64 = self.functions.iter().map(|it| it.complexity() * f64::from(it.lines)).sum();
+        1.0 - complex / f64::from(lines.max(1))
+    }
+}
+
+fn imports(file: &SourceFile<'_>) -> Vec<Import> {
+    let times = file.language.syntax().import_times(file.path, &file.outline, &file.names);
+    let is_compiled = file.language.stack().tools().is_compiled;
+    let each = file.names.imports.iter().zip(times).map(|(import, time)| Import {
+        module: import.module.clone(),
+        name: import.name.map(str::to_owned),
+        line: import.statement.start_pos().line() as u32 + 1,
+        // A compiler leaves the tests out of the product.
+        time: if is_compiled && file.is_test(&import.statement) { ImportTime::Never } else { time },
+    });
+    each.collect()
+}
+
+fn functions(file: &SourceFile<'_>, exports: &BTreeSet<&str>) -> Vec<FunctionFacts> {
+    let words = file.language.vocabulary();
+    let is_nesting = |kind: &str| words.loops.contains(&kind) || words.branches.contains(&kind);
+    let is_decision = |branch: &Branch<'_>| match branch.kind {
+        "binary_expression" => branch.node.child(1).is_some_and(|it| matches!(it.code(), "&&" | "||" | "??")),
+        kind => is_nesting(kind) || words.decisions.contains(&kind),
+    };
+    let mut found: Vec<FunctionFacts> = Vec::new();
+    // The functions and blocks around the current node: depth in the tree, function, nesting.
+    let mut open: Vec<(u16, usize, u32)> = Vec::new();
+    for branch in &file.outline {
+        open.truncate(open.partition_point(|(depth, ..)| *depth < branch.depth));
+        if words.functions.contains(&branch.kind) && !file.is_test(&branch.node) {
+            let function = function(file, branch, exports);
+            if let Some((_, outer, _)) = open.last() {
+                found[*outer].lines = found[*outer].lines.saturating_sub(function.lines - 1).max(1);
+            }
+            open.push((branch.depth, found.len(), 0));
+            found.push(function);
+        } else if let Some(&(_, index, nesting)) = open.last().filter(|_| is_decision(branch)) {
+            found[index].cyclomatic += 1;
+            let before = file.text[..branch.node.range().start].trim_end_matches(' ');
+            if is_nesting(branch.kind) && !before.ends_with("else") {
+                found[index].nesting = found[index].nesting.max(nesting + 1);
+                open.push((branch.depth, index, nesting + 1));
+            }
+        }
+    }
+    found
+}
+
+fn function<'t>(file: &SourceFile<'t>, branch: &Branch<'t>, exports: &BTreeSet<&str>) -> FunctionFacts {
+    let (node, name) = (&branch.node, branch.node.code_of("name"));
+    let docstring = node
+        .field("body")
+        .and_then(|body| body.child(0))
+        .filter(|first| first.code().starts_with(['"', '\'']) || first.code().starts_with("r\""));
+    let span = |it: &Node<'_>| (it.end_pos().line() - it.start_pos().line()) as u32 + 1;
+    let lines = span(node).saturating_sub(docstring.as_ref().map_or(0, span)).max(1);
+    let start =
+        docstring.as_ref().map(|it| it.range().end).or_else(|| Some(node.field("body")?.range().start));
+    let body = start.filter(|_| lines >= MIN_COPY).map(|start| &file.text[start..node.range().end]);
+    let lack = (branch.depth <= 2 && !name.is_empty())
+        .then(|| lack(file, branch, exports, docstring.is_some()))
+        .flatten();
+    FunctionFacts {
+        name: name.to_owned(),
+        line: node.start_pos().line() as u32 + 1,
+        lines,
+        cyclomatic: 1,
+        nesting: 0,
+        body: body
+            .filter(|body| body.lines().count() as u32 >= MIN_COPY)
+            .map(|body| hash(body.split_whitespace())),
+        lack,
+    }
+}
+
+fn lack<'t>(
+    file: &SourceFile<'t>,
+    branch: &Branch<'t>,
+    exports: &BTreeSet<&str>,
+    has_docstring: bool,
+) -> Option<MissingFeature> {
+    let (node, name, words) = (&branch.node, branch.node.code_of("name"), file.language.vocabulary());
+    (!words.warns_of_unused).then_some(())?;
+    let top = if branch.depth == 1 {
+        node.clone()
+    } else {
+        node.parent().filter(|it| it.field("declaration").is_some())?
+    };
+    if exports.contains(name) && node.field("receiver").is_none() {
+        let above = file.text[..top.range().start].lines().next_back().unwrap_or_default().trim();
+        let has_comment =
+            words.comment_openers.iter().any(|it| above.starts_with(it)) || above.ends_with("*/");
+        return (!has_docstring && !has_comment).then_some(MissingFeature::Docs);
+    }
+    let is_private = branch.depth == 1 && file.language.syntax().is_private(node, &file.names);
+    let (at, rule) = (node.range().start, rule::built_in("any/dead-code")?);
+    (is_private
+        && syntax::mentions(file.text, name) == 1
+        && !suppression::is_suppressed(file.text, at..at, rule))
+    .then_some(MissingFeature::Callers)
+}

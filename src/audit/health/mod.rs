@@ -1,0 +1,5 @@
+//! A repository's health, now and over time.
+
+pub mod history;
+pub mod scores;
+pub mod survey;

@@ -1,0 +1,131 @@
+//! The survey: what the repository depends on, and where its complexity lies.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::scores::{self, HealthScores};
+use crate::audit::Selection;
+use crate::audit::dependencies::manifests::Dependencies;
+use crate::audit::graph::modules::Graph;
+use crate::domain::{Dimension, Finding, text};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Survey {
+    /// Outside tests.
+    pub lines: u32,
+    pub functions: usize,
+    pub dependencies: Dependencies,
+    /// The ten files where complexity and change meet most.
+    pub hotspots: Vec<Profile>,
+}
+
+/// One source file's measures.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Profile {
+    pub path: String,
+    pub lines: u32,
+    /// Of its worst function by each measure.
+    pub cyclomatic: u32,
+    pub length: u32,
+    pub nesting: u32,
+    pub exports: usize,
+    /// How many of the last 200 commits changed it.
+    pub churn: u32,
+    pub coupling: f64,
+    pub clarity: f64,
+    /// Its lines weighted by complexity, times one more than its churn.
+    pub weight: f64,
+    #[serde(skip)]
+    pub public: Vec<String>,
+    /// Whether another module of the project imports it.
+    #[serde(skip)]
+    pub is_boundary: bool,
+}
+
+pub fn profiles(graph: &Graph<'_>, selection: &Selection, churn: &BTreeMap<String, u32>) -> Vec<Profile> {
+    let imported: BTreeSet<&str> = graph.products().flat_map(|(_, module)| module.targets()).collect();
+    let each = graph.products().filter(|(path, _)| selection.contains(path)).map(|(path, module)| {
+        let (functions, churn) = (&module.facts.functions, churn.get(path).copied().unwrap_or(0));
+        let complex: f64 =
+            functions.iter().map(|function| function.complexity() * f64::from(function.lines)).sum();
+        Profile {
+            path: path.to_owned(),
+            lines: module.facts.lines,
+            cyclomatic: functions.iter().map(|function| function.cyclomatic).max().unwrap_or(0),
+            length: functions.iter().map(|function| function.lines).max().unwrap_or(0),
+            nesting: functions.iter().map(|function| function.nesting).max().unwrap_or(0),
+            exports: module.facts.exports.len(),
+            churn,
+            coupling: module.coupling(),
+            clarity: (module.facts.clarity() * 1000.0).round() / 1000.0,
+            weight: (complex * f64::from(churn + 1)).round(),
+            public: module.facts.exports.clone(),
+            is_boundary: imported.contains(path),
+        }
+    });
+    let mut profiles: Vec<Profile> = each.collect();
+    profiles.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+    profiles
+}
+
+/// The scores that need nothing run.
+pub fn scores(graph: &Graph<'_>, profiles: &[Profile], findings: &[Finding]) -> HealthScores {
+    let of = |rule: &'static str| findings.iter().filter(move |finding| finding.rule == rule);
+    let in_cycles = graph
+        .cycles()
+        .into_iter()
+        .filter(|_| of("any/import-cycle").next().is_some())
+        .flat_map(|it| it.members);
+    let misplaced: BTreeSet<&str> =
+        in_cycles.chain(of("any/layer").map(|finding| finding.path.as_str())).collect();
+    let by_lines =
+        |score: fn(&Profile) -> f64| scores::weighted(profiles.iter().map(|it| (score(it), it.lines.into())));
+    let smells = findings.iter().filter(|finding| finding.dimension != Dimension::Architecture);
+    HealthScores {
+        decoupling: by_lines(|profile| 1.0 - profile.coupling),
+        boundaries: scores::share(profiles.iter().map(|profile| !misplaced.contains(profile.path.as_str()))),
+        clarity: by_lines(|profile| profile.clarity),
+        cleanliness: scores::cleanliness(
+            smells,
+            profiles.iter().map(|profile| f64::from(profile.lines)).sum(),
+        ),
+        ..HealthScores::default()
+    }
+}
+
+impl Survey {
+    pub fn sentences(&self) -> Vec<String> {
+        let Dependencies { declared, unused, undeclared, depth, vulnerabilities, .. } = &self.dependencies;
+        let listed = |what: &str, names: &[String]| {
+            (!names.is_empty()).then(|| format!("{what}: {}.", text::some_of(names, 10)))
+        };
+        let hotspots = self.hotspots.iter().map(|it| {
+            format!(
+                "`{}`: up to {} paths, {} lines and {} levels in a function; {}; changed in {}.",
+                it.path,
+                it.cyclomatic,
+                it.length,
+                it.nesting,
+                text::count(it.exports, "export"),
+                text::count(it.churn as usize, "commit")
+            )
+        });
+        let sentences = [
+            Some(format!(
+                "{} in {} outside tests.",
+                text::count(self.functions, "function"),
+                text::count(self.lines as usize, "line")
+            )),
+            Some(format!("Declared dependencies: {declared}.")),
+            depth.map(|depth| format!("The locked ones lie up to {} away.", text::count(depth, "step"))),
+            listed("Unused", unused),
+            listed("Undeclared", undeclared),
+            Some(format!(
+                "Known vulnerabilities: {}.",
+                vulnerabilities.map_or("not looked up".into(), |count| count.to_string())
+            )),
+        ];
+        sentences.into_iter().flatten().chain(hotspots).collect()
+    }
+}

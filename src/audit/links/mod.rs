@@ -1,0 +1,4 @@
+//! Links to files that have moved.
+
+pub mod moved;
+mod references;

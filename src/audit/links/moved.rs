@@ -1,0 +1,183 @@
+//! Links and config paths that point at renamed files, and the patch that repairs them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::ops::Range;
+
+use anyhow::Result;
+
+use super::references::{Style, is_document, link_to, page, references, resolve};
+use crate::config::{self, Globs};
+use crate::domain::{CommitId, FileContent, Patch, text};
+use crate::git::{Files, Repo};
+use crate::languages::FileRole;
+
+#[derive(Debug, Clone)]
+pub struct Moved {
+    pub path: String,
+    pub line: usize,
+    pub old: String,
+    pub new: String,
+    range: Range<usize>,
+}
+
+/// A reference that leads nowhere.
+struct Dangling {
+    path: String,
+    line: usize,
+    written: String,
+    range: Range<usize>,
+    style: Style,
+    /// A path from the root, or a wiki's page.
+    target: String,
+}
+
+impl fmt::Display for Moved {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}: `{}` is now `{}`", self.path, self.line, self.old, self.new)
+    }
+}
+
+impl Moved {
+    pub fn fingerprint(&self) -> String {
+        text::fingerprint(["moved", &self.old, &self.new])
+    }
+}
+
+/// Only what git's history shows to have been renamed: any other dead link may be to a generated file.
+pub fn moved_references(
+    repo: &Repo,
+    commit: &CommitId,
+    files: &Files,
+    ignored: &Globs,
+) -> Result<Vec<Moved>> {
+    let existing: BTreeSet<&str> = files.paths().flat_map(with_folders).collect();
+    let dangling = dangling(files, ignored, &existing);
+    if dangling.is_empty() {
+        return Ok(Vec::new());
+    }
+    let targets: BTreeSet<&str> = dangling.iter().map(|reference| reference.target.as_str()).collect();
+    let documents: BTreeSet<&str> = dangling.iter().map(|reference| file_name(&reference.path)).collect();
+    let mut renames = repo.renames(commit, |path| {
+        with_folders(path).any(|part| targets.contains(part))
+            || documents.contains(file_name(path))
+            || endings(&page(path)).any(|ending| targets.contains(ending))
+    })?;
+    renames.retain(|old, new| files.has(new) && !files.has(old));
+    let repair = |reference: Dangling| {
+        let new = new_name(&reference, &renames, &existing)?;
+        let Dangling { path, line, written: old, range, .. } = reference;
+        // Any other character would need quoting, in a way that depends on where it stands.
+        let is_plain = |c: char| {
+            c.is_alphanumeric() || "._/-%".contains(c) || (c == ' ' && reference.style == Style::Wikilink)
+        };
+        (new != old && new.chars().all(is_plain)).then_some(Moved { path, line, old, new, range })
+    };
+    Ok(dangling.into_iter().filter_map(repair).collect())
+}
+
+/// `moved` must come from these files, in the order that it came.
+pub fn mended(files: &Files, moved: &[Moved]) -> Patch {
+    let mut patch = Patch::new();
+    for reference in moved.iter().rev() {
+        let file = patch.entry(reference.path.clone()).or_insert_with(|| files.content(&reference.path));
+        if let Some(FileContent { bytes, .. }) = file {
+            bytes.splice(reference.range.clone(), reference.new.bytes());
+        }
+    }
+    patch
+}
+
+fn dangling(files: &Files, ignored: &Globs, existing: &BTreeSet<&str>) -> Vec<Dangling> {
+    let pages: Vec<String> = files.paths().map(page).collect();
+    let pages: BTreeSet<&str> = pages.iter().flat_map(|page| endings(page)).collect();
+    let mut found = Vec::new();
+    for path in files
+        .paths()
+        .filter(|path| config::PATHS.contains(path) || (is_document(path) && !ignored.matches(path)))
+    {
+        let Some(content) = files.content(path) else { continue };
+        let Some(text) = content.text().filter(|text| FileRole::of(path, text).is_audited()) else {
+            continue;
+        };
+        for reference in references(path, text) {
+            let written = &text[reference.range.clone()];
+            let (target, known) = match reference.style {
+                Style::Link => (resolve(path, written), existing),
+                Style::Wikilink => (Some(page(written)), &pages),
+                Style::Config => (Some(written.to_owned()), existing),
+            };
+            if let Some(target) =
+                target.filter(|target| !target.is_empty() && !known.contains(target.as_str()))
+            {
+                let line = text[..reference.range.start].matches('\n').count() + 1;
+                let (range, style) = (reference.range, reference.style);
+                found.push(Dangling {
+                    path: path.to_owned(),
+                    line,
+                    written: written.to_owned(),
+                    range,
+                    style,
+                    target,
+                });
+            }
+        }
+    }
+    found
+}
+
+fn new_name(
+    reference: &Dangling,
+    renames: &BTreeMap<String, String>,
+    existing: &BTreeSet<&str>,
+) -> Option<String> {
+    let Dangling { path, written, target, .. } = reference;
+    match reference.style {
+        Style::Config => destination(target, renames),
+        Style::Link => {
+            // The document itself may be what moved.
+            let from_its_old_place = || {
+                let (old_place, _) = renames.iter().find(|(_, new)| *new == path)?;
+                resolve(old_place, written).filter(|target| existing.contains(target.as_str()))
+            };
+            Some(link_to(path, &destination(target, renames).or_else(from_its_old_place)?, written))
+        }
+        Style::Wikilink => {
+            let new = only(
+                renames.iter().filter(|(old, _)| page(old).ends_with(target)).map(|(_, new)| new.as_str()),
+            )?;
+            let new = if written.contains('/') { new } else { file_name(new) };
+            Some(if written.ends_with(".md") { new } else { new.trim_end_matches(".md") }.to_owned())
+        }
+    }
+}
+
+/// Where a file went, or a folder whose renamed files all went together.
+fn destination(target: &str, renames: &BTreeMap<String, String>) -> Option<String> {
+    let folders = renames.iter().filter_map(|(old, new)| {
+        let within = old.strip_prefix(target).filter(|within| within.starts_with('/'))?;
+        Some(new.strip_suffix(within).unwrap_or_default())
+    });
+    renames
+        .get(target)
+        .map(String::as_str)
+        .or_else(|| only(folders))
+        .filter(|new| !new.is_empty())
+        .map(str::to_owned)
+}
+
+fn only<'a>(mut names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    names.next().filter(|first| names.all(|other| other == *first))
+}
+
+fn with_folders(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices('/').map(|(at, _)| &path[..at]).chain([path])
+}
+
+fn endings(page: &str) -> impl Iterator<Item = &str> {
+    page.match_indices('/').map(|(at, _)| &page[at..])
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}

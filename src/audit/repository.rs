@@ -1,0 +1,249 @@
+//! The audit of a whole repository: the survey, then the six dimensions.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::auditor::is_about_health_route;
+use super::dependencies::{manifests, osv};
+use super::graph::modules::Graph;
+use super::graph::structure;
+use super::health::scores::HealthScores;
+use super::health::survey::{self, Profile, Survey};
+use super::record::{self, Cache, FileRecord, Records};
+use super::rules::rule::{self, RuleExample};
+use super::rules::{scan, suppression};
+use super::{Auditor, Selection, Source, source};
+use crate::domain::{Dimension, Finding, Health, SourceText, Warning, text};
+use crate::languages::{FileRole, Language};
+
+const COMMITS_OF_CHURN: usize = 200;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct AuditReport {
+    /// How many source files were audited.
+    pub files: usize,
+    /// The most severe first.
+    pub findings: Vec<Finding>,
+    pub health: Health,
+    pub scores: HealthScores,
+    pub survey: Survey,
+    pub warnings: Vec<Warning>,
+    /// Every selected module outside tests, the most complex and most changed first. Not stored.
+    #[serde(skip)]
+    pub profiles: Vec<Profile>,
+    /// Of the findings in every dimension, so that cycles can be compared. Not stored.
+    #[serde(skip)]
+    pub(super) all_fingerprints: BTreeSet<String>,
+    /// The dimensions whose analysis across files failed. Not stored.
+    #[serde(skip)]
+    pub(super) failed: BTreeSet<Dimension>,
+}
+
+impl AuditReport {
+    /// Its findings, less those of an analysis that failed in either audit: what was not looked for has not gone.
+    pub fn comparable_with<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a Finding> {
+        self.findings.iter().filter(|finding| {
+            let failed =
+                self.failed.contains(&finding.dimension) || other.failed.contains(&finding.dimension);
+            !(failed && finding.rule.starts_with("any/") && finding.rule != "any/secret")
+        })
+    }
+}
+
+impl Auditor {
+    /// Reads every file, since imports cross the selection's edge, and reports on those selected.
+    pub fn audit(&self, source: &Source, selection: &Selection) -> AuditReport {
+        let started = std::time::Instant::now();
+        let file = self.cache.as_ref().map(|folder| folder.join(format!("{}.json", source.kind())));
+        let (mut cache, _) =
+            rayon::join(|| Cache::read(file.as_ref(), &self.cache_key()), || rule::BUILT_IN.len());
+        let refreshed = self.refresh(source, &mut cache);
+        let store = || {
+            file.filter(|_| refreshed && !self.cancel.is_requested()).map(|file| record::store(&file, &cache))
+        };
+        let (report, stored) = rayon::join(|| self.report(source, selection, &cache), store);
+        if let Some(Err(error)) = stored {
+            tracing::debug!("The audit's cache was not kept: {error:#}");
+        }
+        tracing::debug!("the audit took {} ms", started.elapsed().as_millis());
+        report
+    }
+
+    /// Brings the cache up to date, and says whether that changed it.
+    fn refresh(&self, source: &Source, cache: &mut Cache) -> bool {
+        let is_ours = |path: &&str| !self.config.ignore.matches(path) && FileRole::of(path, "").is_audited();
+        let known: Vec<_> =
+            source.paths().filter(is_ours).map(|path| (path, cache.records.remove(path))).collect();
+        let current = |(path, known): (&str, Option<FileRecord>)| {
+            let stamp = source.stamp(path);
+            match known.filter(|known| stamp.is_some() && known.stamp == stamp) {
+                Some(known) => (false, (path.to_owned(), known)),
+                None => (stamp.is_some(), (path.to_owned(), FileRecord { stamp, ..self.read(source, path) })),
+            }
+        };
+        let (fresh, records): (Vec<bool>, Records) =
+            known.into_par_iter().with_max_len(4).map(current).unzip();
+        cache.records = records;
+        let moved =
+            source.commit.as_ref().filter(|commit| cache.churn.as_ref().is_none_or(|(at, _)| at != *commit));
+        if let Some(commit) = moved {
+            cache.churn =
+                Some((commit.clone(), source.repo.churn(commit, COMMITS_OF_CHURN).unwrap_or_default()));
+        }
+        moved.is_some() || fresh.contains(&true)
+    }
+
+    fn read(&self, source: &Source, path: &str) -> FileRecord {
+        if self.cancel.is_requested() {
+            return FileRecord::default();
+        }
+        let text = source.bytes(path).and_then(|bytes| match SourceText::decode(&bytes) {
+            Ok(text) if !bytes.contains(&0) => Ok(text),
+            _ => Err("it is binary, or not UTF-8".to_owned()),
+        });
+        let record = |text: SourceText| {
+            let scan = || self.record(path, &text, |rule| rule.spec.shown != RuleExample::Never);
+            catch_unwind(AssertUnwindSafe(scan)).map_err(|_| "alma failed on it".to_owned())
+        };
+        text.and_then(record).unwrap_or_else(|cause| {
+            let matters = Language::of(path).is_some() || cause == source::NOT_A_FILE;
+            FileRecord { skipped: matters.then_some(cause), ..FileRecord::default() }
+        })
+    }
+
+    fn report(&self, source: &Source, selection: &Selection, cache: &Cache) -> AuditReport {
+        let graph = Graph::of(source, &cache.records);
+        let selected = || cache.records.iter().filter(|(path, _)| selection.contains(path));
+        let mut warnings = self.warnings.clone();
+        let ((mut dependencies, mut findings), outcomes) = rayon::join(
+            || manifests::survey(source, &graph),
+            || {
+                ANALYSES
+                    .par_iter()
+                    .map(|dimension| self.analyse(*dimension, source, &graph))
+                    .collect::<Vec<_>>()
+            },
+        );
+        let mut failures: BTreeMap<Dimension, String> = BTreeMap::new();
+        for (dimension, outcome) in ANALYSES.into_iter().zip(outcomes) {
+            match outcome {
+                Ok(found) if dimension == Dimension::Security => {
+                    dependencies.vulnerabilities = found.as_ref().map(Vec::len);
+                    findings.extend(found.into_iter().flatten());
+                }
+                Ok(found) => findings.extend(found.into_iter().flatten()),
+                Err(error) => drop(failures.insert(dimension, format!("{error:#}"))),
+            }
+        }
+        let failed = failures.keys().copied().collect();
+        findings.retain(|finding| selection.contains(&finding.path));
+        let mut findings = settled(source, findings);
+        let has_health_route = cache.records.values().any(|record| record.has_health_route);
+        for (path, record) in selected() {
+            let stands = |finding: &&Finding| !(has_health_route && is_about_health_route(&finding.rule));
+            findings
+                .extend(record.findings.iter().filter(stands).map(|it| self.reliance.applied_to(it.clone())));
+            failures.extend(
+                record.failed.iter().map(|dimension| (*dimension, format!("a rule failed on {path}"))),
+            );
+        }
+        findings.extend(self.imported.iter().filter(|finding| selection.contains(&finding.path)).cloned());
+        findings.retain(|finding| self.is_allowed(finding));
+
+        let no_churn = BTreeMap::new();
+        let profiles =
+            survey::profiles(&graph, selection, cache.churn.as_ref().map_or(&no_churn, |(_, churn)| churn));
+        let scores = survey::scores(&graph, &profiles, &findings);
+        let all_fingerprints = findings.iter().map(|finding| finding.fingerprint.clone()).collect();
+        findings.retain(|finding| self.wants(finding.dimension));
+        findings.sort_by(|a, b| {
+            (Reverse(a.severity), &a.path, a.line).cmp(&(Reverse(b.severity), &b.path, b.line))
+        });
+        if dependencies.manifests.is_empty() {
+            warnings.push(Warning::new(
+                "W001",
+                "there is no dependency manifest, so dependencies were not surveyed",
+            ));
+        }
+        for (dimension, cause) in failures {
+            warnings.push(Warning::new(
+                "W002",
+                format!("part of {dimension} failed, and the rest went on: {cause}"),
+            ));
+        }
+        warnings.extend(skipped(selected()));
+        let survey = Survey {
+            lines: profiles.iter().map(|profile| profile.lines).sum(),
+            functions: selected()
+                .filter_map(|(_, record)| record.facts.as_ref())
+                .map(|it| it.functions.len())
+                .sum(),
+            hotspots: profiles.iter().take(10).filter(|profile| profile.weight > 0.0).cloned().collect(),
+            dependencies,
+        };
+        let files = selected().filter(|(_, record)| record.facts.is_some()).count();
+        AuditReport {
+            files,
+            findings,
+            health: scores.health(),
+            scores,
+            survey,
+            warnings,
+            profiles,
+            all_fingerprints,
+            failed,
+        }
+    }
+
+    /// The part of a dimension that looks across files. `None` when it did not run.
+    fn analyse(
+        &self,
+        dimension: Dimension,
+        source: &Source,
+        graph: &Graph<'_>,
+    ) -> anyhow::Result<Option<Vec<Finding>>> {
+        let analysis = || match dimension {
+            Dimension::Architecture => Ok(Some(structure::architecture(graph, &self.config.audit.layers))),
+            Dimension::Maintainability => Ok(Some(structure::maintainability(graph))),
+            _ if self.wants(dimension) && self.config.audit.vulnerabilities => {
+                osv::scan(source, &self.cancel)
+            }
+            _ => Ok(None),
+        };
+        catch_unwind(AssertUnwindSafe(analysis)).unwrap_or_else(|_| Err(anyhow::anyhow!("a fault in alma")))
+    }
+}
+
+const ANALYSES: [Dimension; 3] = [Dimension::Security, Dimension::Architecture, Dimension::Maintainability];
+
+/// Findings from across files, without those that a comment silences, and each with its own fingerprint.
+fn settled(source: &Source, mut findings: Vec<Finding>) -> Vec<Finding> {
+    findings.sort_by(|a, b| a.path.cmp(&b.path));
+    let of_file = |findings: &mut [Finding]| {
+        scan::distinguish(findings);
+        let text = source.text(&findings[0].path).unwrap_or_default();
+        let starts: Vec<usize> =
+            [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+        let is_silenced = |finding: &Finding| {
+            let place = starts.get(finding.line as usize - 1).zip(rule::built_in(&finding.rule));
+            place.is_some_and(|(at, rule)| suppression::is_suppressed(&text, *at..*at, rule))
+        };
+        findings.iter().filter(|finding| !is_silenced(finding)).cloned().collect::<Vec<_>>()
+    };
+    findings.par_chunk_by_mut(|a, b| a.path == b.path).flat_map(of_file).collect()
+}
+
+fn skipped<'a>(records: impl Iterator<Item = (&'a String, &'a FileRecord)>) -> Vec<Warning> {
+    let mut by_cause: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for (path, cause) in records.filter_map(|(path, record)| Some((path, record.skipped.as_ref()?))) {
+        by_cause.entry(cause).or_default().push(path);
+    }
+    let warning = |(cause, paths): (&str, Vec<&str>)| {
+        Warning::new("W003", format!("skipped {}: {cause}", text::some_of(&paths, 5)))
+    };
+    by_cause.into_iter().map(warning).collect()
+}
