@@ -49,7 +49,8 @@ class Progress:
     clock = 0
     last_entered: dict[int, int] = {}  # noqa: RUF012
     new_lines = 0
-    spent = 0
+    # Apart for the calls that tests make, so that a parser's helpers leave room for its entry point.
+    spent = {True: 0, False: 0}  # noqa: RUF012
     search_path: list[str] = []  # noqa: RUF012
 
 
@@ -156,7 +157,7 @@ def enter(function: Function, frame: FrameType) -> Any:
     call = None
     if function.is_recorded and frame.f_lasti == function.start and function.spent < OUTER_BUDGET + function.budget:
         is_direct = is_from_a_test(frame)
-        budget = max(function.budget, OUTER_BUDGET * is_direct) >> Progress.spent // HALVING
+        budget = max(function.budget, OUTER_BUDGET * is_direct) >> Progress.spent[is_direct] // HALVING
         if function.spent <= budget + function.budget // 64:
             copier = Copier(ROOM)
             try:
@@ -164,7 +165,7 @@ def enter(function: Function, frame: FrameType) -> Any:
             except Exception:  # noqa: BLE001
                 call = None
             function.spent += COST_OF_A_TRY + ROOM - copier.room
-            Progress.spent += ROOM - copier.room
+            Progress.spent[is_direct] += ROOM - copier.room
     frame.f_trace_lines = bool(function.unseen) and function.traced < MAX_TRACED_LINES
     if call is None and not frame.f_trace_lines:
         return None
