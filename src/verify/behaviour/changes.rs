@@ -140,7 +140,14 @@ impl ChangedCode {
             let old = namesake(gone.iter().copied(), unit).or_else(|| namesake(before, unit));
             let own_name = || BTreeSet::from([unit.name.clone()]);
             match unit.kind {
-                UnitKind::Function if is_removed => drop(self.watch(&file.path, old, None)),
+                UnitKind::Function if is_removed => {
+                    let spans = BTreeSet::from([self.watch(&file.path, old, None)]);
+                    // Its name may live on, as a class or as an import.
+                    let heir = after.iter().find(|it| it.name == unit.name && it.class == unit.class);
+                    self.subjects.extend(
+                        heir.filter(|it| it.kind != unit.kind).map(|it| subject(Role::Function, it, spans)),
+                    );
+                }
                 UnitKind::Function => {
                     let is_member = unit.class.is_some() && before.iter().any(|it| it.class == unit.class);
                     let role = match old {

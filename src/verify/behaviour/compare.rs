@@ -161,13 +161,15 @@ impl CallComparison {
                 }
             }
             (Object { class, args: a, fields: f }, Object { class: other, args: b, fields: g })
-                if a.len() == b.len() && (same_kind(class, other) || is_private(last_name(class))) =>
+                if a.len() == b.len() && (same_kind(class, other) || is_hidden(old) || is_hidden(new)) =>
             {
                 if !a.iter().zip(b).all(|(old, new)| self.agree(old, new)) {
                     return self.add(aspect, path, old, new);
                 }
                 self.fields(aspect, path, class, f, g);
             }
+            // A generator or a closure may be rewritten as a private class, and the other way round.
+            (hidden, other) | (other, hidden) if is_hidden(hidden) && is_played_by_a_class(other) => {}
             // A helper's callers may use any kind of collection, or only ask whether it is true.
             _ if self.is_lenient && std::mem::discriminant(old) != std::mem::discriminant(new) => {}
             _ => self.add(aspect, path, old, new),
@@ -197,6 +199,14 @@ impl CallComparison {
         }
         self.reshaped.extend(is_reshaped.then(|| last_name(class).to_owned()));
     }
+}
+
+fn is_hidden(value: &Value) -> bool {
+    value.class().map(last_name).is_some_and(is_private)
+}
+
+fn is_played_by_a_class(value: &Value) -> bool {
+    matches!(value, Value::Atom(role) if ["function", "iterator", "context manager"].contains(&role.as_str()))
 }
 
 /// What a driver writes where it has no more room.
@@ -238,6 +248,17 @@ mod tests {
         assert_eq!(differs(list("list", ["1.0", "0.3"]), true), [""]);
         assert_eq!(differs(list("tuple", ["0.3", "1.0"]), true), [""]);
         assert!(differs(list("tuple", ["0.3", "1.0"]), false).is_empty());
+    }
+
+    #[test]
+    fn a_private_class_may_take_the_place_of_a_generator_but_not_of_a_value() {
+        let instance = |class: &str| json!({ "result": { "object": { "class": class } } });
+        let atom = |text: &str| json!({ "result": { "atom": text } });
+        let agree = |before, after| paths(before, after, true).unwrap().is_empty();
+        assert!(
+            agree(atom("iterator"), instance("m:_Group")) && agree(instance("m:_Group"), atom("iterator"))
+        );
+        assert!(!agree(atom("None"), instance("m:_Group")) && !agree(atom("iterator"), instance("m:Group")));
     }
 
     #[test]

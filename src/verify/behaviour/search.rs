@@ -27,7 +27,7 @@ const MAX_REBUILT: usize = 600;
 const MAX_SUSPECTS: usize = 8;
 const MAX_INTENDED: usize = 3;
 
-/// A call that reached the change and agreed, and so is worth varying.
+/// A call that reached the change, and so is worth varying.
 struct Parent {
     call: Call,
     cost: u64,
@@ -196,13 +196,16 @@ impl<'a> Search<'a> {
             let entered: BTreeSet<usize> = before.entered.iter().chain(&after.entered).copied().collect();
             if self.is_stale(call) {
                 continue;
-            } else if mismatches.is_empty() {
+            }
+            // Even a call that varies by itself may have variations that do not.
+            if mismatches.iter().all(|it| it.aspect != Facet::Ending) {
                 self.note_branches(call, before, after, &entered);
+            }
+            if mismatches.is_empty() {
                 self.count(call, &entered);
             } else if before.random {
                 self.tally.unstable += 1;
             } else if self.public.contains(&call.function) || self.may_judge_helper(&entered) {
-                self.note_lines(after);
                 leads.push(Lead { sequence, index, before, entered, mismatches });
             }
         }
@@ -225,12 +228,6 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn note_lines(&mut self, after: &CallReply) {
-        for (span, line, _) in &after.branches {
-            self.tally.lines.extend(self.changes.after.get(*span).map(|span| (span.file.clone(), *line)));
-        }
-    }
-
     fn note_branches(
         &mut self,
         call: &Call,
@@ -238,7 +235,9 @@ impl<'a> Search<'a> {
         after: &CallReply,
         entered: &BTreeSet<usize>,
     ) {
-        self.note_lines(after);
+        for (span, line, _) in &after.branches {
+            self.tally.lines.extend(self.changes.after.get(*span).map(|span| (span.file.clone(), *line)));
+        }
         if entered.is_empty() || !self.public.contains(&call.function) {
             return;
         }
@@ -276,11 +275,14 @@ impl<'a> Search<'a> {
             }
             lead.mismatches
                 .retain(|it| noise.as_ref().is_some_and(|all| !all.iter().any(|noise| noise.overlaps(it))));
-            match lead.mismatches.is_empty() {
-                true => self.tally.unstable += 1,
-                false => steady.push(lead),
-            }
+            steady.push(lead);
         }
+        // A small set often keeps its order by chance.
+        for lead in &mut steady {
+            let is_unordered = self.unordered.contains(&lead.sequence.calls[lead.index].function);
+            lead.mismatches.retain(|it| !(is_unordered && it.is_only_of_order()));
+        }
+        self.tally.unstable += steady.extract_if(.., |lead| lead.mismatches.is_empty()).count();
         Ok(steady)
     }
 

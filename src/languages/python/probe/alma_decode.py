@@ -8,7 +8,7 @@ import pickle
 import types
 
 import alma_names
-from alma_encode import CLASS, FUNCTION, INSTANCE, Stub, builtin_base
+from alma_encode import CLASS, FUNCTION, INSTANCE, Stub, builtin_base, callbacks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -154,6 +154,8 @@ class Decoder:
         for variable, cell in zip(code.co_freevars, cells):
             cell.cell_contents = held[variable]
         vars(function).update(self.decode(fields["_dict"]))
+        if not name and alma_names.is_own_file(code.co_filename):
+            callbacks.add(function)
         return function
 
 

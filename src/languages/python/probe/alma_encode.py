@@ -12,6 +12,7 @@ import pickle
 import re
 import sys
 import types
+import weakref
 from itertools import islice
 
 import alma_names
@@ -34,6 +35,12 @@ MAPPINGS: dict[type, str] = {
     collections.OrderedDict: "collections:OrderedDict",
     collections.Counter: "collections:Counter",
 }
+# A copy gets a new one, which nobody holds.
+LOCKS = {
+    ("_thread", "lock"): "threading:Lock",
+    ("_thread", "RLock"): "threading:RLock",
+    ("threading", "Condition"): "threading:Condition",
+}
 # Held in a list, where a test that replaces `datetime.datetime` in every module does not look.
 TIMES: list[tuple[type, str, list[str]]] = [
     (datetime.datetime, "datetime", ["year", "month", "day", "hour", "minute", "second", "microsecond", "tzinfo"]),
@@ -52,6 +59,9 @@ BUILT_FROM: dict[str, Callable[[Any], list[Any]]] = {
     "decimal:Decimal": lambda it: [str(it)],
     "fractions:Fraction": lambda it: [it.numerator, it.denominator],
 }
+
+# The tests' own closures, once built again. What they gather shows how they were called.
+callbacks: weakref.WeakSet[types.FunctionType] = weakref.WeakSet()
 
 
 class Uncopyable(Exception):
@@ -295,6 +305,8 @@ class Copier(Encoder):
             return self.function(value.__code__, value.__globals__, cells_of(value), defaults, vars(value))
         if issubclass(cls, type) and is_definition and alma_names.is_own(value):
             return self.local_class(value)
+        if (cls.__module__, cls.__name__) in LOCKS:
+            return self.built(LOCKS[cls.__module__, cls.__name__], [])
         if cls is type(iter([])):
             _, (items,), *position = value.__reduce__()
             return self.built("builtins:iter", [list(items)[sum(position) :]])
@@ -386,16 +398,18 @@ class Viewer(Encoder):
 
     def view(self, value: Any) -> Json:
         cls = type(value)
-        if cls is types.FunctionType and not alma_names.product_path(value.__code__.co_filename):
-            # What a test's callback has gathered.
-            return self.built(
-                FUNCTION, [], cells_of(value) if alma_names.is_own_file(value.__code__.co_filename) else {}
-            )
+        if cls is types.FunctionType and value in callbacks:
+            return self.built(FUNCTION, [], cells_of(value))
         if isinstance(value, type):
             return {"name": value.__name__}
         if hasattr(cls, "__next__") and self.may_drain:
             return {"list": {"kind": "iterator", "items": self.each(drain(value))}}
         if not alma_names.is_own(cls):
+            # Which class does such a job is no part of behaviour.
+            if hasattr(cls, "__next__") or hasattr(cls, "__anext__"):
+                return {"atom": "iterator"}
+            if cls.__module__ == "contextlib":
+                return {"atom": "context manager"}
             if callable(value):
                 return {"atom": "function"}
             if cls.__name__.endswith(("_keys", "_values", "_items")):
