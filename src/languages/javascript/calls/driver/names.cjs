@@ -25,8 +25,16 @@ function keyOf(part) {
   return part.startsWith("@@") ? Symbol[part.slice(2)] : decodeURIComponent(part);
 }
 
+/** @type {Map<string, ReturnType<split>>} */
+const parsed = new Map();
+
 /** @param {string} name */
 function parse(name) {
+  return parsed.get(name) ?? parsed.set(name, split(name)).get(name);
+}
+
+/** @param {string} name */
+function split(name) {
   const at = name.lastIndexOf(":");
   const [, file, root] = name.slice(0, at).match(/^(.*?)(?:#(default|local))?$/s);
   const parts = name.slice(at + 1).split(".");

@@ -26,6 +26,7 @@ function chain(object) {
 
 /** @param {object} object */
 function isRoot(object) {
+  if (object === Object.prototype) return true;
   return getPrototypeOf(object) === null && typeof ownValue(object, "hasOwnProperty") === "function";
 }
 
@@ -46,9 +47,17 @@ function sourceOf(value) {
   return toString.call(value);
 }
 
+/** @type {WeakMap<Function, boolean>} */
+const classes = new WeakMap();
+
 /** Whether a function is meant to be called with `new`.
  * @param {Function} value */
 function isClass(value) {
+  return classes.get(value) ?? classes.set(value, looksLikeClass(value)).get(value);
+}
+
+/** @param {Function} value */
+function looksLikeClass(value) {
   if (/^class\b/.test(sourceOf(value))) return true;
   const prototype = ownValue(value, "prototype");
   if (!isObject(prototype) || /^(async\s*)?(function\s*)?\*/.test(sourceOf(value))) return false;

@@ -8,7 +8,7 @@ const { Worker } = require("worker_threads");
 /**
  * @typedef {object} Work
  * @property {Batch} batch
- * @property {string[]} requests Those that are left.
+ * @property {string[]} requests Up to the next that wants fresh modules.
  * @property {number} first How many came before them.
  * @property {string} replies The file for them.
  * @property {string[]} skipped Functions that were lost too often.
@@ -57,6 +57,13 @@ function runWorker(work) {
   });
 }
 
+/** @param {string[]} all @param {number} first @returns {string[]} The requests that may share their modules. */
+function untilFresh(all, first) {
+  let end = first + 1;
+  while (end < all.length && !(all[end].includes('"fresh":true') && JSON.parse(all[end]).fresh)) end++;
+  return all.slice(first, end);
+}
+
 async function serve() {
   const { ALMA_IN: input, ALMA_OUT: output } = process.env;
   /** @type {Batch} */
@@ -69,7 +76,14 @@ async function serve() {
   for (let first = lines(replies).length; first < all.length;) {
     const skipped = [...losses].filter(([, count]) => count >= MAX_LOSSES).map(([name]) => name);
     const progress = new Int32Array(new SharedArrayBuffer(4)).fill(-first - 1);
-    const { lost, at } = await runWorker({ batch, requests: all.slice(first), first, replies, skipped, progress });
+    const { lost, at } = await runWorker({
+      batch,
+      requests: untilFresh(all, first),
+      first,
+      replies,
+      skipped,
+      progress,
+    });
     first = lines(replies).length;
     if (Math.abs(at) !== first + 1) continue;
     const name = JSON.parse(all[first++]).function;

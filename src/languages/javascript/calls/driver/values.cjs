@@ -66,7 +66,8 @@ function primitive(value) {
 
 /** @param {object} object @returns {(string | symbol)[]} */
 function enumerableKeys(object) {
-  return Reflect.ownKeys(object).filter((key) => Object.getOwnPropertyDescriptor(object, key)?.enumerable);
+  const symbols = Object.getOwnPropertySymbols(object);
+  return [...Object.keys(object), ...symbols.filter((key) => Object.getOwnPropertyDescriptor(object, key).enumerable)];
 }
 
 /** @param {number} length */
@@ -116,8 +117,9 @@ function builtIn(object, { value, property, take }) {
 /** Whether an object is of a class of the language or of Node, rather than of a subclass.
  * @param {object} object */
 function isOfBuiltInClass(object) {
+  if (isPlain(object) || Object.getPrototypeOf(object) === Array.prototype) return true;
   const constructor = classOf(object);
-  if (!constructor) return isPlain(object);
+  if (!constructor) return false;
   const isOfNode = ["Buffer", "URL", "URLSearchParams"].includes(ownValue(constructor, "name"));
   return isOfNode || sourceOf(constructor).endsWith("{ [native code] }");
 }

@@ -20,7 +20,7 @@ async function serve({ batch, requests, first, replies, skipped, progress }) {
   for (const [offset, line] of requests.entries()) {
     /** @type {import("./answer.cjs").Request} */
     const request = parse(line);
-    if (offset > 0 && (request.fresh || world.isBusy)) break;
+    if (world.isBusy) break;
     /** @type {object} */
     let reply = { lost: "skipped" };
     if (!skipped.includes(request.function)) {
