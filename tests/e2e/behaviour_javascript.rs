@@ -36,7 +36,7 @@ const CHECKS: &str = "const basket = new lib.Basket().add(2).add(5);
   assert.match(lib.ticket(), /^T/);";
 
 const REQUIRES: &str = "const assert = require('assert'), lib = require('../src/basket.js');";
-const WRONG: (&str, &str) = ("Math.max(...this.#prices)", "this.#prices.at(-1) ?? -Infinity");
+const WRONG: (&str, &str) = ("Math.max(...this.#prices)", "Math.max(this.#prices.at(-1))");
 
 fn commonjs() -> String {
     SOURCE.replace("export ", "") + "module.exports = { Basket, ticket };\n"
