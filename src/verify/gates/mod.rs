@@ -18,7 +18,7 @@ use anyhow::Result;
 use self::gate::{Gate, GateInput, GateOutcome, Stage};
 use super::change::Change;
 use super::code::Unreadable;
-use super::options::Authorship;
+use super::options::{Authorship, Purpose};
 use crate::domain::{GateResult, GateStatus};
 
 /// In the order shown, which is also the order of checking within a stage.
@@ -41,7 +41,11 @@ const GATES: &[&dyn Gate] = &[
 /// Adds what the gates of one stage find.
 pub fn check(stage: Stage, change: &Change<'_>, input: &GateInput<'_>, all: &mut GateOutcome) -> Result<()> {
     for gate in GATES.iter().filter(|gate| gate.stage() == stage) {
-        if stage != Stage::Read && all.failed_gate().is_some() {
+        // A person who is told that no test runs a line still wants to see what it changes.
+        let is_telling =
+            input.options.purpose == Purpose::Verify && gate.id() == behaviour::SameBehaviour.id();
+        let stops = |failed: &GateResult| !is_telling || failed.name != exercised::Exercised.id();
+        if stage != Stage::Read && all.failed_gate().is_some_and(stops) {
             break;
         }
         let mut outcome = gate.check(change, input).or_else(|error| {
