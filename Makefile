@@ -96,6 +96,13 @@ bench-llama bench-tuner: bench-%:
 	cargo build --locked --release
 	python3 bench/$*.py
 
+.PHONY: bench-growth
+
+# ALMA_GROWTH_CASES names a file of more cases.
+bench-growth:
+	cargo build --locked --release
+	python3 bench/growth.py
+
 .PHONY: bench-behaviour
 
 # Needs uv.

@@ -20,6 +20,7 @@ pub use diagnosis::diagnose;
 pub use generalize::generalize;
 pub use health::history::{AuditComparison, RuntimeMetrics, compare_with_history};
 pub use links::moved::{Moved, mended, moved_references};
+pub use record::store;
 pub use repository::AuditReport;
 pub use rules::checks::{context, is_like, usage};
 #[cfg(test)]

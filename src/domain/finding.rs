@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::worded_enum;
+use super::{Growth, worded_enum};
 
 worded_enum! {
     pub enum Dimension { Performance, Security, Architecture, Reliability, Observability, Maintainability }
@@ -51,7 +51,8 @@ impl Finding {
 
     /// Whether a public repository must not hear of it unasked.
     pub fn is_secret(&self) -> bool {
-        self.dimension == Dimension::Security && self.severity >= Severity::High
+        (self.dimension == Dimension::Security || self.rule == Growth::RULE)
+            && self.severity >= Severity::High
     }
 
     /// Whether its line in `base` is still in `now`: all that is known of a finding that no rule can look for.

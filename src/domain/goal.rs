@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Category, Dimension, Finding, text};
+use super::{Category, Dimension, Finding, Growth, text};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Goal {
@@ -29,6 +29,8 @@ pub enum Objective {
     Benchmark { name: String },
     /// Make these findings go away.
     Findings { dimension: Dimension, findings: Vec<Finding> },
+    /// Make the time of a call grow no faster than its input. `findings` is the one that reports it.
+    Growth { growth: Box<Growth>, findings: Vec<Finding> },
     /// Make a module depend on less.
     Coupling { path: String },
     /// Make a module easier to read.
@@ -39,7 +41,7 @@ pub enum Objective {
 
 impl Goal {
     pub fn fixes_secret(&self) -> bool {
-        matches!(&self.objective, Objective::Findings { findings, .. } if findings.iter().any(Finding::is_secret))
+        self.objective.findings().iter().any(Finding::is_secret)
     }
 
     /// As in [`super::Attempt::task`].
@@ -47,6 +49,7 @@ impl Goal {
         match &self.objective {
             Objective::Benchmark { .. } => "benchmark".into(),
             Objective::Findings { dimension, .. } => dimension.to_string(),
+            Objective::Growth { .. } => "growth".into(),
             Objective::Coupling { .. } => "coupling".into(),
             Objective::Clarity { .. } => "clarity".into(),
             Objective::Coverage { .. } => "coverage".into(),
@@ -55,6 +58,13 @@ impl Goal {
 }
 
 impl Objective {
+    pub fn findings(&self) -> &[Finding] {
+        match self {
+            Self::Findings { findings, .. } | Self::Growth { findings, .. } => findings,
+            _ => &[],
+        }
+    }
+
     /// Whether it is about what the code does, and not about how fast or how clearly.
     pub fn fixes_faults(&self) -> bool {
         matches!(self, Self::Findings { dimension, .. } if dimension.is_about_faults())
@@ -65,6 +75,7 @@ impl Objective {
         match self {
             Self::Benchmark { name } => format!("improve {name}"),
             Self::Findings { dimension, .. } => format!("resolve {dimension} findings"),
+            Self::Growth { growth, .. } => format!("speed up `{}` on long input", growth.slow_function()),
             Self::Coupling { path } => format!("loosen the coupling of {path}"),
             Self::Clarity { path } => format!("simplify {path}"),
             Self::Coverage { path } => format!("test more of {path}"),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Analysis, Attempt, CommitId, Finding, Goal, Health, Proof, ProposerKind, Safety, Usage, Warning,
+    Analysis, Attempt, CommitId, Finding, Goal, Growth, Health, Proof, ProposerKind, Safety, Usage, Warning,
     worded_enum,
 };
 
@@ -27,6 +27,9 @@ pub struct Outcome {
     pub proposals: Vec<Proposal>,
     pub attempts: Vec<Attempt>,
     pub findings: Vec<Finding>,
+    /// What was measured for each finding of slow code.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub growths: Vec<Growth>,
     pub health: Health,
     #[serde(default)]
     #[serde(rename = "inquiry")]
@@ -38,6 +41,12 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// The findings of slow code that no proposal of this run repairs.
+    pub fn unrepaired(&self) -> impl Iterator<Item = &Finding> {
+        let repaired: Vec<String> = self.proposals.iter().flat_map(Proposal::fingerprints).collect();
+        self.findings.iter().filter(move |it| it.rule == Growth::RULE && !repaired.contains(&it.fingerprint))
+    }
+
     pub fn begun(id: String, folder: PathBuf, base: CommitId) -> Self {
         Self {
             id,
@@ -48,6 +57,7 @@ impl Outcome {
             proposals: Vec::new(),
             attempts: Vec::new(),
             findings: Vec::new(),
+            growths: Vec::new(),
             health: Health::default(),
             analysis: Analysis::default(),
             notes: Vec::new(),

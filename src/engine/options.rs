@@ -33,6 +33,9 @@ pub struct RunOptions {
     pub sarif: Vec<PathBuf>,
     pub skip_fix: bool,
     pub skip_generalize: bool,
+    /// Anyone can read this run, so it looks for nothing that would have to be held back.
+    #[serde(default)]
+    pub is_public: bool,
 }
 
 impl RunOptions {
@@ -60,6 +63,7 @@ impl RunOptions {
             sarif,
             skip_fix,
             skip_generalize,
+            is_public: false,
         }
     }
 }

@@ -4,6 +4,7 @@
 pub mod formats;
 pub mod go;
 pub mod javascript;
+mod notation;
 mod paths;
 pub mod python;
 pub mod regex;
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumCount, VariantArray};
 
 use crate::domain::path;
+pub use notation::Notation;
 pub use paths::{
     FileRole, PathKind, is_benchmark_path, is_package_file, is_setup_input, is_test_config, is_test_path,
     is_vendored,

@@ -255,6 +255,7 @@ fn query(goal: &Goal) -> String {
             .take(5)
             .map(|it| format!("{} in {}: {}. ", it.rule, it.path, it.message))
             .collect(),
+        Objective::Growth { .. } => goal.objective.phrase(),
         Objective::Coupling { path } => format!("make {path} import less"),
         Objective::Clarity { path } => format!("make {path} easier to read"),
         Objective::Coverage { path } => format!("write tests for {path}"),

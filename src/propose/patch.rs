@@ -25,7 +25,7 @@ impl Patches {
     fn entered<'a>(&'a self, goal: &'a Goal) -> impl Iterator<Item = &'a SuppliedPatch> {
         self.0.iter().filter(|patch| match &goal.objective {
             Objective::Benchmark { .. } => true,
-            Objective::Findings { findings, .. } => {
+            Objective::Findings { findings, .. } | Objective::Growth { findings, .. } => {
                 findings.iter().any(|finding| patch.paths.contains(&finding.path))
             }
             Objective::Coupling { path } | Objective::Clarity { path } => patch.paths.contains(path),

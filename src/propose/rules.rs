@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::proposer::{Registration, this_release};
-use super::{Brief, Draft, Need, Plan, Proposer, ProposerContext};
+use super::{Brief, Draft, Need, Plan, Proposer, ProposerContext, growth};
 use crate::audit::Auditor;
 use crate::domain::{AttemptOutcome, ChangeSet, FileChange, Finding, Goal, Objective, ProposerKind, text};
 use crate::execute::HotFunction;
@@ -32,21 +32,43 @@ impl Proposer for Rules {
 
     fn fits(&self, goal: &Goal) -> bool {
         match &goal.objective {
-            Objective::Benchmark { .. } => true,
+            Objective::Benchmark { .. } | Objective::Growth { .. } => true,
             Objective::Findings { findings, .. } => findings.iter().any(|finding| finding.fix.is_some()),
             _ => false,
         }
     }
 
     fn plan(&self, source: &ProposerContext<'_>, brief: &Brief<'_>, most: usize) -> Result<Vec<Plan>> {
-        let mut plans =
-            if brief.benchmark.is_some() { rewrites(source, brief)? } else { Vec::from_iter(fixes(brief)?) };
+        let mut plans = match &brief.goal.objective {
+            Objective::Growth { growth, .. } => growth::plans(source, brief, growth)?,
+            _ if brief.benchmark.is_some() => rewrites(source, brief)?,
+            _ => Vec::from_iter(fixes(brief)?),
+        };
         plans.truncate(most);
         Ok(plans)
     }
 
-    fn write(&self, _: &ProposerContext<'_>, _: &Brief<'_>, plan: &Plan) -> Result<Draft> {
-        Ok(Draft::Fixes(serde_json::from_value(plan.recipe.clone())?))
+    fn write(&self, source: &ProposerContext<'_>, brief: &Brief<'_>, plan: &Plan) -> Result<Draft> {
+        match (&brief.goal.objective, brief.findings) {
+            (Objective::Growth { .. }, [finding]) => growth::write(source, finding, plan),
+            _ => Ok(Draft::Fixes(serde_json::from_value(plan.recipe.clone())?)),
+        }
+    }
+
+    fn repair(
+        &self,
+        source: &ProposerContext<'_>,
+        brief: &Brief<'_>,
+        _: &Plan,
+        refused: &Draft,
+        failure: &str,
+    ) -> Result<Option<Draft>> {
+        match (&brief.goal.objective, brief.findings, refused) {
+            (Objective::Growth { growth, .. }, [finding], Draft::Edit(edit)) => {
+                growth::extended(source, brief, (finding, growth), edit, failure)
+            }
+            _ => Ok(None),
+        }
     }
 
     fn redo(

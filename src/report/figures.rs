@@ -1,6 +1,6 @@
 //! Numbers as people read them.
 
-use crate::domain::{Measurement, Proof, Usage, Verdict, text};
+use crate::domain::{Growth, Measurement, Proof, Usage, Verdict, text};
 
 /// "1.92 s", "48 MB", "3".
 pub fn amount(value: f64, unit: &str) -> String {
@@ -8,6 +8,7 @@ pub fn amount(value: f64, unit: &str) -> String {
         "s" => &[(1.0, " s"), (1e-3, " ms"), (1e-6, " µs"), (1e-9, " ns")],
         "bytes" => &[(1e9, " GB"), (1e6, " MB"), (1e3, " kB"), (1.0, " B")],
         "instructions" => &[(1e9, " G"), (1e6, " M"), (1.0, "")],
+        Growth::UNIT => return Growth::order(value).into(),
         "score" => return format!("{value:.2}"),
         _ if value.fract() == 0.0 => return format!("{value:.0}"),
         _ => return digits(value, 4),
@@ -62,6 +63,7 @@ pub fn change(metric: &Measurement) -> (String, String) {
         format!(" ({} to {})", signed(low), signed(high))
     };
     match metric.verdict {
+        _ if metric.unit == Growth::UNIT => Default::default(),
         _ if is_exact(metric) && difference == 0.0 => ("no change".into(), interval),
         _ if is_exact(metric) && (counted || metric.before == 0.0) => (
             format!("{}{}", if difference < 0.0 { '−' } else { '+' }, amount(difference.abs(), &metric.unit)),

@@ -9,8 +9,8 @@ use regex::Regex;
 use super::figures;
 use super::markdown::{self, cell, escape, plain};
 use crate::domain::{
-    Attempt, AttemptOutcome, CommitId, Dimension, Goal, Measurement, Objective, Proposal, ProposerKind,
-    ProvedCommit, text,
+    Attempt, AttemptOutcome, CommitId, Dimension, Goal, Growth, Measurement, Objective, Proposal,
+    ProposerKind, ProvedCommit, text,
 };
 
 const MAX_ATTEMPTS_SHOWN: usize = 20;
@@ -63,7 +63,9 @@ impl Convention {
 
 fn kind_of(goal: &Goal) -> &'static str {
     match goal.objective {
-        Objective::Benchmark { .. } | Objective::Findings { dimension: Dimension::Performance, .. } => "perf",
+        Objective::Growth { .. }
+        | Objective::Benchmark { .. }
+        | Objective::Findings { dimension: Dimension::Performance, .. } => "perf",
         Objective::Findings {
             dimension: Dimension::Security | Dimension::Reliability | Dimension::Observability,
             ..
@@ -119,6 +121,10 @@ pub fn title(convention: Convention, proposal: &Proposal) -> String {
         (Objective::Benchmark { name }, Some(metric)) => {
             format!("{subject} ({} {})", plain(&text::clip(name, 60)), result(metric))
         }
+        (Objective::Growth { .. }, _) => {
+            let row = proposal.proof.metrics.iter().find(|metric| metric.unit == Growth::UNIT);
+            row.map_or(subject.clone(), |row| format!("{subject} ({})", result(row)))
+        }
         _ => subject,
     }
 }
@@ -155,6 +161,9 @@ pub fn body(proposal: &Proposal, caveats: &Caveats, attempts: &[Attempt], flags:
         markdown::checks(proof),
     ];
     parts.extend(caveats.draft_reasons.iter().map(|why| format!("This is a draft because {}.", escape(why))));
+    if let Objective::Growth { growth, .. } = &proposal.goal.objective {
+        parts.push(format!("See it for yourself:\n\n{}", markdown::block("", &growth.code)));
+    }
     let place = proof
         .toolchain
         .iter()

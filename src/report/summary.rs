@@ -27,6 +27,9 @@ pub fn of_run(outcome: &Outcome) -> String {
         RunStatus::Nothing => summary.push_str("Nothing worth proposing.\n\n"),
         RunStatus::Proposed | RunStatus::Failed => {}
     }
+    for it in outcome.unrepaired() {
+        let _ = writeln!(summary, "Slow code at {}:{}: {}\n", it.path, it.line, it.message);
+    }
     for attempt in outcome.attempts.iter().take(MAX_ATTEMPTS) {
         let _ = writeln!(
             summary,

@@ -8,6 +8,7 @@ mod check;
 mod code;
 mod expressions;
 mod gates;
+mod growth;
 mod measure;
 mod options;
 mod prove;
@@ -16,6 +17,7 @@ mod stats;
 mod verifier;
 
 pub use check::CheckedTree;
+pub use growth::of_base::GrowthReport;
 pub use options::{Authorship, VerifyOptions, parse_objective};
 pub use rank::RankOutcome;
 pub use verifier::Verifier;

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use crate::config::Benchmark;
-use crate::domain::{Goal, Objective, Problem, TreeId, text};
+use crate::domain::{Goal, Growth, Objective, Problem, TreeId, text};
 
 /// Ordered by how strictly the gates treat it, so a merge of patches takes the greatest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -101,6 +101,7 @@ pub fn spell_objective(objective: &Objective) -> String {
     match objective {
         Objective::Benchmark { name } => name.clone(),
         Objective::Findings { dimension, .. } => format!("findings:{dimension}"),
+        Objective::Growth { growth, .. } => format!("growth:{}", growth.reproducer),
         Objective::Coupling { path } => format!("coupling:{path}"),
         Objective::Clarity { path } => format!("clarity:{path}"),
         Objective::Coverage { path } => format!("coverage:{path}"),
@@ -111,6 +112,10 @@ pub fn parse_objective(written: &str) -> Result<Objective, String> {
     Ok(match written.split_once(':') {
         Some(("findings", dimension)) => {
             Objective::Findings { dimension: dimension.parse()?, findings: Vec::new() }
+        }
+        Some(("growth", reproducer)) => {
+            let growth = Box::new(Growth { reproducer: reproducer.parse()?, ..Growth::default() });
+            Objective::Growth { growth, findings: Vec::new() }
         }
         Some(("coupling", path)) => Objective::Coupling { path: path.to_owned() },
         Some(("clarity", path)) => Objective::Clarity { path: path.to_owned() },

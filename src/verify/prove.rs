@@ -72,7 +72,14 @@ fn measure(
     let mut samples =
         Samples { goal: goal.map(|it| take(it, Scale::of(it), question)).transpose()?, others: Vec::new() };
     let counted = count::count(sides, options)?;
-    let verdict = decide(samples.goal.as_ref().map(|pairs| pairs.series.verdict()), counted.verdict);
+    let (timed, growth_rows) = match &options.objective {
+        Some(Objective::Growth { growth, .. }) => {
+            let (verdict, rows) = gates::growth::measure(sides, growth, outcome)?;
+            (Some(verdict), rows)
+        }
+        _ => (samples.goal.as_ref().map(|pairs| pairs.series.verdict()), Vec::new()),
+    };
+    let verdict = decide(timed, counted.verdict);
     for benchmark in config.benchmarks.iter().filter(|it| goal.is_none_or(|goal| goal.name != it.name)) {
         if (verdict == Verdict::Improved || !proposing) && !samples.has_failed() {
             let scale = Scale { least: config.proof.guard.0, ..Scale::of(benchmark) };
@@ -87,7 +94,7 @@ fn measure(
     let rows = samples.all().flat_map(|pairs| [Some(pairs.row()), pairs.memory_row()]);
     let mut metrics: Vec<Measurement> = rows.flatten().filter(|row| row.samples > 0).collect();
     let place = if goal.is_some() { metrics.len() } else { 0 };
-    metrics.splice(place..place, counted.rows.clone());
+    metrics.splice(place..place, [growth_rows, counted.rows.clone()].concat());
     if proposing && matches!(options.objective, Some(Objective::Findings { .. })) {
         metrics.extend(count::context_rows(sides)?);
     }

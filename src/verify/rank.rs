@@ -7,6 +7,7 @@ use tracing::info;
 use super::baseline::base::Base;
 use super::change::Change;
 use super::check::CheckedTree;
+use super::gates::growth;
 use super::gates::output;
 use super::measure::count;
 use super::measure::quality::percent;
@@ -14,7 +15,7 @@ use super::measure::sampler::BenchmarkSampler;
 use super::options::VerifyOptions;
 use super::stats::{Race, RaceStatus, Scale};
 use crate::config::Benchmark;
-use crate::domain::{GateResult, Verdict, text};
+use crate::domain::{GateResult, Objective, Reproducer, Verdict, text};
 
 #[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Ranking {
@@ -51,7 +52,10 @@ pub fn rank(
     let against = Change::new(base, &against.tree)?;
     let mut ranked = match options.benchmark(&base.config.benchmarks)? {
         Some(benchmark) => by_race(&against, &passed, benchmark, options)?,
-        None => by_count(&against, &passed, options)?,
+        None => match &options.objective {
+            Some(Objective::Growth { growth, .. }) => by_growth(&against, &passed, &growth.reproducer)?,
+            _ => by_count(&against, &passed, options)?,
+        },
     }
     .into_iter();
     let of = |(candidate, checked): (usize, &&CheckedTree)| {
@@ -89,6 +93,23 @@ fn by_race(
             Some(gate) => (None, RankOutcome::Refused(gate)),
             None => ((series.pairs() > 0).then(|| series.gain()), outcome(&race, candidate, benchmark)),
         }
+    });
+    Ok(ranked.collect())
+}
+
+fn by_growth(
+    against: &Change<'_>,
+    candidates: &[Change<'_>],
+    reproducer: &Reproducer,
+) -> Result<Vec<Ranked>> {
+    let gains =
+        candidates.iter().map(|it| growth::gain([against, it], reproducer)).collect::<Result<Vec<_>>>()?;
+    let best = gains.iter().flatten().copied().reduce(f64::max);
+    let leader = gains.iter().position(|gain| *gain == best);
+    let ranked = gains.iter().enumerate().map(|(index, gain)| match gain {
+        None => (None, RankOutcome::Lost("it was not shown to end the growth".into())),
+        Some(_) if leader == Some(index) => (*gain, RankOutcome::Leads),
+        Some(_) => (*gain, RankOutcome::Behind("it ends the growth, but so does another".into())),
     });
     Ok(ranked.collect())
 }

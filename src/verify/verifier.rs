@@ -13,12 +13,13 @@ use super::baseline::{stale_install, trace};
 use super::change::Change;
 use super::check::{self, CheckedTree};
 use super::gates::scope;
+use super::growth::of_base::{self, GrowthReport};
 use super::measure::quality::{self, BenchmarkQuality};
 use super::measure::{lints, runtime_metrics};
 use super::options::{Purpose, VerifyOptions};
 use super::prove;
 use super::rank::{self, Ranking};
-use crate::audit::{AuditReport, RuntimeMetrics};
+use crate::audit::{AuditReport, RuntimeMetrics, Selection};
 use crate::config::{Benchmark, Config};
 use crate::domain::{CommitId, Finding, Problem, Proof, TreeId};
 use crate::execute::{Runner, RunnerOptions, SetupMode};
@@ -103,6 +104,11 @@ impl Verifier {
 
     pub fn audit(&self, tree: &TreeId) -> Result<Arc<AuditReport>> {
         self.base.audits.of(tree)
+    }
+
+    /// Searches the base for code whose cost outgrows its input.
+    pub fn search_growth(&self, selection: &Selection, with_text: bool) -> Result<GrowthReport> {
+        of_base::search(&self.base, selection, with_text)
     }
 
     /// Runs the gates on the change from the base to a tree.

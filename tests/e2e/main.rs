@@ -9,6 +9,7 @@ mod behaviour;
 mod behaviour_javascript;
 mod cheats;
 mod doctor;
+mod growth;
 mod init;
 mod layout;
 mod leaks;

@@ -13,7 +13,7 @@ use strum::EnumCount;
 
 use super::versions::Version;
 use crate::config::Globs;
-use crate::domain::{Dimension, Safety, Severity};
+use crate::domain::{Dimension, Growth, Safety, Severity};
 use crate::languages::Language;
 
 pub static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/rules");
@@ -204,7 +204,8 @@ pub fn built_in(id: &str) -> Option<&'static Rule> {
 
 /// Why a built-in rule matters, and what to do.
 pub fn explain(id: &str) -> Option<&'static str> {
-    built_in(id).map(|rule| rule.spec.why.as_str())
+    let measured = (id == Growth::RULE).then_some(Growth::WHY);
+    built_in(id).map(|rule| rule.spec.why.as_str()).or(measured)
 }
 
 /// What callers will notice of a built-in rule's fix, if it changes behaviour on purpose.

@@ -8,7 +8,7 @@ use crate::bot::repository::{BaseBranch, Bot, no_commits};
 use crate::domain::{Dimension, Finding, Outcome, RunStatus, text};
 use crate::engine::{self, ProposalPlan, Request, Rework};
 
-use crate::report::markdown;
+use crate::report::{findings, markdown};
 
 #[derive(Default)]
 pub struct Answer {
@@ -89,8 +89,8 @@ fn deliver(
     bot.cancel.check()?;
     let held = bot.publisher(base, origin, consent).publish(&outcome.id, &mut outcome.proposals)?;
     let mut paragraphs: Vec<String> = opened(bot, origin)?.into_iter().collect();
+    let discreet = !bot.github.repository.private && !consent.discloses();
     if paragraphs.is_empty() && held.is_empty() {
-        let discreet = !bot.github.repository.private && !consent.discloses();
         paragraphs.push(why_nothing(&outcome, discreet && outcome.findings.iter().any(Finding::is_secret)));
     }
     paragraphs.extend(held.iter().map(|held| {
@@ -100,6 +100,8 @@ fn deliver(
         };
         format!("{what} ({}). To open it, comment `/improve approve {}`.", held.hold, held.id())
     }));
+    let slow = findings::table(outcome.unrepaired().filter(|it| !(discreet && it.is_secret())));
+    paragraphs.extend((!slow.is_empty()).then(|| format!("Slow code that this run did not repair:{slow}")));
     Ok(Answer { words: paragraphs.join("\n\n"), outcome: Some(outcome), held })
 }
 

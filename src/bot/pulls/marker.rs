@@ -95,6 +95,11 @@ impl Marker {
                 .retain(|finding| keys.contains(&ChangeKey::new(&finding.fingerprint, Some(&finding.path))));
             findings.iter_mut().for_each(|finding| finding.fix = None);
         }
+        if let Objective::Growth { growth, .. } = &mut goal.objective {
+            // It is large, and every proof traces the base anew.
+            growth.slow.lines.clear();
+            growth.slow.frames.truncate(1);
+        }
         let plan = serde_json::json!(ProposalPlan {
             goal,
             base: proposal.base.clone(),
@@ -152,10 +157,7 @@ impl Marker {
 
 /// The keys of a proposal whose commits are in `repo`.
 pub fn keys_of(repo: &Repo, proposal: &Proposal) -> Result<Vec<ChangeKey>> {
-    let findings = match &proposal.goal.objective {
-        Objective::Findings { findings, .. } => &findings[..],
-        _ => &[],
-    };
+    let findings = proposal.goal.objective.findings();
     let (mut parent, mut keys) = (&proposal.base, Vec::new());
     for change in &proposal.changes {
         let edited: Vec<String> = match file_of(change) {

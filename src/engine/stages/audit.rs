@@ -14,12 +14,12 @@ use crate::project;
 use crate::propose::Need;
 use crate::sandbox::{Policy, Sandbox};
 use crate::tournament::RunContext;
-use crate::verify::Verifier;
+use crate::verify::{GrowthReport, Verifier};
 
 /// Blaming a line can take seconds in a long history.
 const MAX_DIAGNOSES: usize = 40;
 
-/// Sets a commit up in the sandbox, and runs its tests and benchmarks.
+/// Sets a commit up in the sandbox, runs its tests and benchmarks, and searches it for slow code.
 pub fn measure(
     home: &Home,
     repo: &Repo,
@@ -27,10 +27,14 @@ pub fn measure(
     config: &Config,
     policy: Policy,
     cancel: Cancel,
-) -> Result<RuntimeMetrics> {
+    selection: &Selection,
+) -> Result<(RuntimeMetrics, GrowthReport)> {
     let project = project::detect(&repo.files(&repo.tree_of(commit)?)?, config);
-    Verifier::open(Sandbox::start(home, policy, cancel)?, repo.clone(), commit.clone(), project, config)?
-        .runtime_metrics()
+    let verifier =
+        Verifier::open(Sandbox::start(home, policy, cancel)?, repo.clone(), commit.clone(), project, config)?;
+    let is_wanted = config.dimensions.is_empty() || config.dimensions.contains(&Dimension::Performance);
+    let growth = is_wanted.then(|| verifier.search_growth(selection, true)).transpose()?;
+    Ok((verifier.runtime_metrics()?, growth.unwrap_or_default()))
 }
 
 pub fn audit(

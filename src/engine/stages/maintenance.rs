@@ -169,7 +169,7 @@ fn skills(run: &Run<'_>, outcome: &mut Outcome, files: &Files, is_general: bool)
 
 fn dimension_of(goal: &Goal) -> Dimension {
     match goal.objective {
-        Objective::Benchmark { .. } => Dimension::Performance,
+        Objective::Benchmark { .. } | Objective::Growth { .. } => Dimension::Performance,
         Objective::Findings { dimension, .. } => dimension,
         _ => Dimension::Maintainability,
     }

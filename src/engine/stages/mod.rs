@@ -2,6 +2,7 @@
 
 pub mod audit;
 mod generalize;
+mod growth;
 mod lessons;
 pub mod maintenance;
 mod model_audit;
@@ -44,11 +45,15 @@ pub fn run(run: &Run<'_>, outcome: &mut Outcome) -> Result<()> {
             return Ok(());
         }
 
+        let slow = growth::search(run, context, &selection, outcome)?;
         let run_plan =
             journal.once("plan", || plan::run_plan(run, context, &report, &selection, review.goals))?;
         outcome.notes.extend(run_plan.notes);
         let mut worked = Vec::new();
-        for goal in &run_plan.goals {
+        for goal in slow.iter().chain(&run_plan.goals) {
+            if growth::waits(goal, outcome) {
+                continue;
+            }
             if outcome.proposals.len() >= run.request.most_proposals {
                 outcome.notes.push(format!(
                     "{} waits for a later run: no more pull requests may be opened now.",

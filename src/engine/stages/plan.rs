@@ -133,7 +133,7 @@ fn benchmark_slug(slug: String) -> String {
 }
 
 /// By the settings of the project that the finding lies in.
-fn is_due(context: &RunContext<'_>, finding: &Finding) -> bool {
+pub fn is_due(context: &RunContext<'_>, finding: &Finding) -> bool {
     let folder = &context.project.holding(&finding.path).folder;
     let own = context.config.projects.iter().find(|project| project.path == *folder);
     let dimensions = own.and_then(|project| project.dimensions.as_deref()).unwrap_or_default();

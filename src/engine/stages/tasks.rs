@@ -45,7 +45,7 @@ pub fn split(context: &RunContext<'_>, goal: &Goal) -> Vec<Task> {
     tasks.into_iter().map(|(_, task)| task).filter(|task| !task.route.is_empty()).collect()
 }
 
-/// For a benchmark everyone competes. For anything else one success is enough, so what is free goes first.
+/// For a benchmark or a growth everyone competes. For anything else one success is enough, so what is free goes first.
 fn route(context: &RunContext<'_>, goal: &Goal) -> Vec<Vec<ProposerKind>> {
     let able: Vec<ProposerKind> = context
         .proposers
@@ -61,7 +61,7 @@ fn route(context: &RunContext<'_>, goal: &Goal) -> Vec<Vec<ProposerKind>> {
         false => vec![level],
     };
     match goal.objective {
-        Objective::Benchmark { .. } => learned(&[able]),
+        Objective::Benchmark { .. } | Objective::Growth { .. } => learned(&[able]),
         _ => learned(&[free, paid]).into_iter().flat_map(one_by_one).collect(),
     }
 }

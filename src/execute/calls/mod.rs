@@ -6,9 +6,13 @@
 mod batch;
 mod recording;
 mod steps;
+mod timing;
 mod value;
 
 pub use batch::{Batch, CallOutcome, CallReply, CallRequest, Loss, Shown};
 pub use recording::{Driver, RecordRequest, Recorded, Recording, Span};
-pub use steps::{hooks, is_recordable, record, serve, serve_step};
+pub use steps::{hooks, is_recordable, record, serve};
+pub use timing::{
+    RoughPlace, Sizes, TimedSize, TimedStack, Timing, TimingBatch, TimingReply, time, timer_language,
+};
 pub use value::{Call, Value, is_private, last_name};

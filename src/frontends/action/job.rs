@@ -63,6 +63,7 @@ impl WorkflowJob<'_> {
     pub fn narrow(&self, request: &mut Request, discreet: bool) {
         request.intent.config = self.with_dimensions(request.intent.config.clone());
         request.intent.target.clone_from(&self.inputs.target);
+        request.intent.is_public = discreet;
         let dimensions = &mut request.intent.config.dimensions;
         if discreet {
             let all = if dimensions.is_empty() { Dimension::VARIANTS } else { &dimensions[..] };

@@ -33,7 +33,7 @@ pub struct AuditArgs {
     /// Add the findings of another scanner's SARIF file
     #[arg(long, value_name = "FILE")]
     sarif: Vec<PathBuf>,
-    /// Also run the tests and benchmarks of HEAD, in the sandbox
+    /// Also run the tests and benchmarks of HEAD and search it for slow code, in the sandbox
     #[arg(long)]
     measure: bool,
     /// Exit with 1 if there is a finding of this severity or above
@@ -78,8 +78,15 @@ pub fn run(context: &CliContext, arguments: AuditArgs) -> Result<Exit> {
                 "uncommitted changes are audited but not measured, and this cycle is not remembered"
             );
         }
-        let runtime_metrics =
-            engine::measure(&Home::from_env()?, &repo, &head, &config, policy, context.cancel.clone())?;
+        let (runtime_metrics, growth) = engine::measure(
+            &Home::from_env()?,
+            &repo,
+            &head,
+            &config,
+            policy,
+            context.cancel.clone(),
+            &selection,
+        )?;
         trend = audit::compare_with_history(
             &auditor,
             &mut report,
@@ -88,6 +95,9 @@ pub fn run(context: &CliContext, arguments: AuditArgs) -> Result<Exit> {
             is_clean && selection == Selection::All,
         )?
         .trend;
+        growth.notes.iter().for_each(|note| tracing::info!("{note}"));
+        report.findings.splice(0..0, growth.found.into_iter().map(|(finding, _)| finding));
+        report.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
     }
     report.warnings.iter().for_each(|warning| tracing::warn!("{} ({})", warning.message, warning.code));
     match context.format {

@@ -6,6 +6,7 @@ mod commands;
 mod imports;
 mod jest;
 mod names;
+pub mod notation;
 mod probe;
 mod scripts;
 mod surface;

@@ -5,6 +5,7 @@ mod commands;
 mod imports;
 mod linters;
 mod names;
+pub mod notation;
 mod probe;
 mod requirements;
 mod suite;

@@ -34,7 +34,12 @@ pub fn goal_in_words(brief: &Brief<'_>) -> String {
                 "Fix the {dimension} findings that are listed, and add a new test file with a test that fails without the fix."
             )
         }
-        (Objective::Coupling { path }, _) => format!(
+        (Objective::Growth { .. }, _) => {
+"Make the time of the call in the finding grow only as its input does, on that input and on any other. \
+             Results must stay the same at every size, so no limit on length, and short inputs must get no slower."
+.into()
+}
+(Objective::Coupling { path }, _) => format!(
             "Make {path} import fewer of the repository's other modules. Hiding an import does not count."
         ),
         (Objective::Clarity { path }, _) => format!(

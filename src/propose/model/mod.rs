@@ -106,7 +106,9 @@ impl Proposer for ModelProposer {
                 Err(error) if plans.is_empty() => return Err(error),
                 Err(error) => tracing::warn!("the model has no plans beside yours: {error:#}"),
             },
-            Objective::Findings { .. } => plans.extend(for_findings(source, brief)),
+            Objective::Findings { .. } | Objective::Growth { .. } => {
+                plans.extend(for_findings(source, brief))
+            }
             Objective::Coupling { path } | Objective::Clarity { path } | Objective::Coverage { path }
                 if plans.is_empty() && !source.config.forbid_models.covers(path) =>
             {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::context::RoundContext;
 use crate::audit;
-use crate::domain::{Attempt, AttemptOutcome, Finding, TreeId, Usage, Writer, text};
+use crate::domain::{Attempt, AttemptOutcome, Finding, Growth, TreeId, Usage, Writer, text};
 use crate::propose::{self, Draft, Plan, ProposerContext, hot_function};
 use crate::tournament::Win;
 use crate::verify::CheckedTree;
@@ -95,6 +95,10 @@ pub fn wins_of(round: &RoundContext<'_>, plan: &Plan, draft: &Draft) -> Result<V
 /// Whether an edit may claim to have fixed the finding.
 fn is_gone(round: &RoundContext<'_>, finding: &Finding, plan: &Plan, after: &TreeId) -> Result<bool> {
     let (ProposerContext { repo, tree: start, files, .. }, path) = (round.source, &finding.path);
+    // The `growth` gate decides that.
+    if finding.rule == Growth::RULE {
+        return Ok(true);
+    }
     let is_seen_in = |tree: &TreeId| -> Result<bool> {
         let is_same = |found: &Finding| found.fingerprint == finding.fingerprint && found.path == *path;
         Ok(round.verifier.audit(tree)?.findings.iter().any(is_same))

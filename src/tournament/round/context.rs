@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use crate::audit;
 use crate::config::Benchmark;
-use crate::domain::{Attempt, AttemptOutcome, Finding, GateResult, Intervention, Objective, ProposerKind};
+use crate::domain::{Attempt, AttemptOutcome, Finding, GateResult, Intervention, ProposerKind};
 use crate::execute::{self, HotFunction};
 use crate::git::Files;
 use crate::propose::{Brief, Need, Plan, ProposerContext};
@@ -127,7 +127,7 @@ impl<'s> RoundEvidence<'s> {
 
 /// The task's findings that no win has fixed, audited again so that their fixes fit the present tree.
 pub fn remaining(context: &RunContext<'_>, task: &Task, state: &TournamentState) -> Result<Vec<Finding>> {
-    let Objective::Findings { findings, .. } = &task.goal.objective else { return Ok(Vec::new()) };
+    let findings = task.goal.objective.findings();
     let files = context.repo.files(state.tree())?;
     let placed = |finding: &Finding| {
         if state.wins.is_empty() {

@@ -22,8 +22,8 @@ const MAX_LENGTH: usize = 5000;
 /// What the changed code compares its input with.
 #[derive(Default)]
 pub struct Constants {
-    numbers: Vec<f64>,
-    texts: Vec<String>,
+    pub numbers: Vec<f64>,
+    pub texts: Vec<String>,
 }
 
 impl Constants {

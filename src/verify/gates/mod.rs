@@ -7,6 +7,7 @@ mod build;
 mod custom;
 mod exercised;
 pub mod gate;
+pub mod growth;
 mod guards;
 pub mod output;
 pub mod scope;
@@ -34,6 +35,7 @@ const GATES: &[&dyn Gate] = &[
     &behaviour::SameBehaviour,
     &api::Api,
     &audit::Audit,
+    &growth::NoFasterGrowth,
     &guards::Guards,
     &custom::Custom,
 ];

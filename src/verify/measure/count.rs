@@ -120,7 +120,7 @@ pub fn count(sides: [&Change<'_>; 2], options: &VerifyOptions) -> Result<Arc<Cou
         Ok(BugFix::of(sides[1], options)?.added.difference(&BugFix::of(sides[0], options)?.added).count())
     };
     sides[0].base.once(key, || match &options.objective {
-        Some(Objective::Benchmark { .. }) => Ok(Count::nothing()),
+        Some(Objective::Benchmark { .. } | Objective::Growth { .. }) => Ok(Count::nothing()),
         Some(Objective::Findings { dimension, findings: goal }) => {
             let count = findings(sides, &[*dimension], goal)?;
             // `alma verify` is told no findings.

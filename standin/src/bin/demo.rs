@@ -84,7 +84,7 @@ fn visible(body: &str) -> String {
 
 fn main() -> Result<()> {
     let given = std::env::args_os().nth(1).map(PathBuf::from);
-    let sample = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../fixtures/ledger");
+    let sample = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../fixtures/tags");
     let folder = given.clone().unwrap_or_else(sample).canonicalize().context("there is no such folder")?;
     let name = folder.file_name().context("the folder has no name")?.to_string_lossy();
     let github = GitHub::start_unchecked();

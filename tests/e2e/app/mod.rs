@@ -5,6 +5,7 @@ mod chaos;
 mod cli;
 mod commands;
 mod failures;
+mod growth;
 mod lessons;
 mod lifecycle;
 mod pulls;

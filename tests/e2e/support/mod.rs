@@ -31,7 +31,8 @@ pub fn alma_at(home: &Path) -> Command {
             command.env_remove(name);
         }
     }
-    command.env("ALMA_HOME", home);
+    // The search for slow code would add seconds to every test. Its own tests turn it on.
+    command.env("ALMA_HOME", home).env("ALMA_SEARCH_SECONDS", "0");
     command
 }
 

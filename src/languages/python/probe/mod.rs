@@ -7,6 +7,8 @@ const PYTHON_HOOK: &str = "import os, sys; probe = os.environ.get('ALMA_PROBE');
 pub const FILES: &[(&str, &str)] = &[
     ("python/attach.sh", include_str!("attach.sh")),
     ("python/alma_expressions.py", include_str!("alma_expressions.py")),
+    ("python/alma_grow.py", include_str!("alma_grow.py")),
+    ("python/alma_hot.py", include_str!("alma_hot.py")),
     ("python/alma_lines.py", include_str!("alma_lines.py")),
     ("python/alma_probe.py", include_str!("alma_probe.py")),
     ("python/alma_profile.py", include_str!("alma_profile.py")),

@@ -3,6 +3,7 @@
 mod intent;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -11,7 +12,7 @@ use tracing::info;
 use super::gate::{Gate, GateInput, GateOutcome, Stage};
 use crate::audit::without_secrets;
 use crate::domain::{Behaviour, Difference, GateResult, GateStatus, text};
-use crate::execute::calls::{self, Batch, Driver, RecordRequest};
+use crate::execute::calls::{self, Batch, Driver, RecordRequest, Recording};
 use crate::languages::{FileRole, Language, Stack};
 use crate::sandbox::Isolation;
 use crate::verify::baseline::trusted_tests::TimeLimit;
@@ -19,7 +20,7 @@ use crate::verify::behaviour::{ChangedCode, SourcePair, TreeSide, compare_trees}
 use crate::verify::change::Change;
 use crate::verify::code;
 
-const ID: &str = "behaviour";
+pub const ID: &str = "behaviour";
 
 pub struct SameBehaviour;
 
@@ -102,6 +103,35 @@ impl ProductCode {
     }
 }
 
+/// Of the base's tests, with the changed code watched. None, where nothing can be compared.
+pub fn recordings(change: &Change<'_>) -> Result<Arc<Vec<Recording>>> {
+    let (base, project, runner) = (change.base, &change.project, &change.base.runner);
+    let product = change.once(|| ProductCode::of(change))?;
+    let ProductCode { sources, changed, .. } = &*product;
+    if changed.subjects.is_empty() || runner.sandbox.policy().isolation == Isolation::None {
+        return Ok(Arc::default());
+    }
+    let old_files = || sources.iter().filter(|file| !file.before.is_empty());
+    let request = RecordRequest {
+        files: old_files().map(|it| it.path.clone()).collect(),
+        watch: changed.before.clone(),
+    };
+    // Rivals for one goal often change the same functions.
+    base.once(format!("{:?} {request:?}", project.test), || {
+        info!("Recording the tests' calls");
+        let baseline = change.baseline()?;
+        let hooks = calls::hooks(old_files().map(|file| (&*file.path, &*file.before)));
+        calls::record(
+            runner,
+            base.built(),
+            project,
+            &baseline.request(TimeLimit::Candidate),
+            &hooks,
+            &request,
+        )
+    })
+}
+
 fn compare(change: &Change<'_>, product: &ProductCode, intended: &BTreeSet<usize>) -> Result<Behaviour> {
     let (started, base, project) = (Instant::now(), change.base, &change.project);
     let (runner, ProductCode { sources, changed, .. }) = (&base.runner, product);
@@ -110,23 +140,7 @@ fn compare(change: &Change<'_>, product: &ProductCode, intended: &BTreeSet<usize
     let new_files = sources.iter().filter(|file| !file.after.is_empty());
     let new_hooks = calls::hooks(new_files.map(|file| (&*file.path, &*file.after)));
 
-    let request = RecordRequest {
-        files: old_files().map(|it| it.path.clone()).collect(),
-        watch: changed.before.clone(),
-    };
-    // Rivals for one goal often change the same functions.
-    let recordings = base.once(format!("{:?} {request:?}", project.test), || {
-        info!("Recording the tests' calls");
-        let baseline = change.baseline()?;
-        calls::record(
-            runner,
-            base.built(),
-            project,
-            &baseline.request(TimeLimit::Candidate),
-            &old_hooks,
-            &request,
-        )
-    })?;
+    let recordings = recordings(change)?;
     let recording_seconds = started.elapsed().as_secs_f64();
 
     info!("Comparing calls on both trees");

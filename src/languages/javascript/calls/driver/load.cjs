@@ -122,4 +122,4 @@ function lookUp(name) {
   };
 }
 
-module.exports = { isCommonJs, load, lookUp, missingFiles };
+module.exports = { isCommonJs, load, lookUp, missingFiles, modules };
