@@ -23,9 +23,9 @@ RELEASED = [
     ("pip:markupsafe@2.1.3", "pip:markupsafe@2.1.4", "src/markupsafe/__init__.py"),
 ]
 TAGGED = [("npm/node-semver", "v7.5.1", "v7.5.2"), ("npm/node-semver", "v7.5.2", "v7.5.3")]
-# Old commits pin linters and runners that no longer install. This measures the gate, not detection.
+# Old commits pin tools and build backends that no longer install. This measures the gate, not detection.
 FOR_PYTHON = [
-    "--setup=uv venv --python python3 && uv pip install --editable '.[test,tests]' pytest pytest-cov numpy",
+    "--setup=uv venv --python python3 && uv pip install pytest pytest-cov numpy; uv pip install -e '.[test,tests]'; true",
     "--test=.venv/bin/python -m pytest",
 ]
 
