@@ -51,7 +51,8 @@ pub fn propose(
                 ));
                 return Ok((None, notes));
             }
-            Ok((Some(proposal(run, goal, &wins, proof)?), notes))
+            let is_tested = !proof.fixed_tests.is_empty() && is_asked_for(context, goal, &wins)?;
+            Ok((Some(proposal(run, goal, &wins, proof, is_tested)?), notes))
         })?;
     outcome.notes.extend(notes);
     if let Some(mut proposal) = proposal {
@@ -144,7 +145,18 @@ fn doubt_of_behaviour(config: &Config, goal: &Goal, proof: &Proof) -> Option<Str
     }
 }
 
-fn proposal(run: &Run<'_>, goal: &Goal, wins: &[Win], proof: Proof) -> Result<Proposal> {
+/// Whether each win that changes behaviour makes a test pass that failed before it.
+fn is_asked_for(context: &RunContext<'_>, goal: &Goal, wins: &[Win]) -> Result<bool> {
+    let fixed = |count: usize| context.check(goal, &wins[..count]).map(|tree| tree.fixed_tests().len());
+    for (index, win) in wins.iter().enumerate() {
+        if behaviour_changes(win).next().is_some() && fixed(index + 1)? <= fixed(index)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+fn proposal(run: &Run<'_>, goal: &Goal, wins: &[Win], proof: Proof, is_tested: bool) -> Result<Proposal> {
     let (repo, base) = (&run.request.repo, &run.intent.base);
     let convention = Convention::of(&repo.subjects(base)?);
     let mut changes: Vec<ProvedCommit> = Vec::new();
@@ -166,7 +178,7 @@ fn proposal(run: &Run<'_>, goal: &Goal, wins: &[Win], proof: Proof) -> Result<Pr
     if unseen && wins.iter().any(|win| win.safety == Safety::Risky) {
         caveats.draft_reasons.push("alma could not see whether any test runs the changed lines".into());
     }
-    if !caveats.behaviour_changes.is_empty() {
+    if !caveats.behaviour_changes.is_empty() && !is_tested {
         caveats
             .draft_reasons
             .push("it changes behaviour, and no test fails before the change and passes after it".into());

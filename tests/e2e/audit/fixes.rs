@@ -71,6 +71,14 @@ fn a_change_of_behaviour_says_so_first_and_is_a_draft_unless_a_test_asks_for_it(
     assert!(body.starts_with("**What callers will notice:** A call that leaves the argument out"), "{body}");
     assert!(unasked["draft"] == true && body.contains("This is a draft because it changes behaviour"));
 
+    let asks =
+        "    def test_own_bag(self):\n        bag.pack(1)\n        self.assertEqual(bag.pack(2), [2])\n";
+    let asked = proposal(bag, &[runs, asks].concat());
+    assert!(
+        asked["draft"] == false && asked["body"].as_str().unwrap().starts_with("**What callers"),
+        "{asked:#}"
+    );
+
     let kept = proposal(
         "def read(path):\n    return open(path).read()\n",
         "    def test_nothing(self):\n        pass\n",
