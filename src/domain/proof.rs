@@ -1,4 +1,4 @@
-//! The referee's decision on one change.
+//! The verdict on one change, and what it rests on.
 
 use serde::{Deserialize, Serialize};
 

@@ -19,7 +19,7 @@ pub use proposal_plan::{ProposalPlan, Rework};
 pub use request::{PastDecisions, Request, Resume};
 pub use rework::rework;
 pub use stages::audit::measure;
-pub use trial_run::{TrialRun, rehearse};
+pub use trial_run::{TrialRun, try_commands};
 pub use verify::{Verification, verify};
 
 use anyhow::Result;

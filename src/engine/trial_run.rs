@@ -42,7 +42,7 @@ pub struct TriedBenchmark {
 }
 
 /// The inner error is a setup that failed.
-pub fn rehearse(
+pub fn try_commands(
     sandbox: &Sandbox,
     repo: &Repo,
     base: &CommitId,

@@ -12,7 +12,7 @@ use super::flags::ProjectFlags;
 use super::{CliContext, Exit};
 use crate::config::{self, Config, Home};
 use crate::domain::{Problem, text};
-use crate::engine::{TrialRun, rehearse};
+use crate::engine::{TrialRun, try_commands};
 use crate::execute::{self, TestStatus};
 use crate::project;
 use crate::sandbox::Sandbox;
@@ -91,13 +91,13 @@ pub fn run(context: &CliContext, arguments: InitArgs) -> Result<Exit> {
 
     let policy = arguments.flags.policy(&repo);
     let sandbox = Sandbox::start(&Home::from_env()?, policy, context.cancel.clone())?;
-    let trial_run = match rehearse(&sandbox, &repo, &base, &project, &config.benchmarks)? {
+    let trial_run = match try_commands(&sandbox, &repo, &base, &project, &config.benchmarks)? {
         Ok(trial_run) => trial_run,
         Err(problem) => {
             let spare = project::spare_setup(&files, &project).filter(|_| config.setup.is_none());
             config.setup = Some(spare.ok_or_else(|| problem.clone())?);
             tracing::warn!("{}\nTrying again with only what the tests load.", problem.message);
-            rehearse(&sandbox, &repo, &base, &project::detect(&files, &config), &config.benchmarks)??
+            try_commands(&sandbox, &repo, &base, &project::detect(&files, &config), &config.benchmarks)??
         }
     };
 

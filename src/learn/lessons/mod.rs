@@ -197,7 +197,7 @@ fn of_attempts(log: &Log) -> Vec<Lesson> {
             Lesson::new(
                 id,
                 kind,
-                (text, cause_of(ending)),
+                (text, cause_of(ending).as_str()),
                 &last.goal,
                 &times,
                 attempts.len() as f64 / (all + 1) as f64,
@@ -241,20 +241,12 @@ fn of_loops(log: &Log) -> Vec<Lesson> {
 }
 
 /// What it means that an attempt won, lost, or failed a gate of this name.
-pub fn cause_of(ending: &str) -> &'static str {
+pub fn cause_of(ending: &str) -> String {
     match ending {
-        "won" => "the proof confirmed the hypothesis",
-        "lost" => "the hypothesis did not hold when measured",
-        "sealed" => "it changed the tests or benchmarks that judge it",
-        "scope" => "it reached beyond what the goal allows",
-        "build" => "it was not valid code for this project",
-        "tests" | "output" | "behaviour" => "it changed behaviour",
-        "exercised" => "no test runs the code that it changed",
-        "api" => "it changed a public name or signature",
-        "audit" => "it traded one fault for another",
-        "guards" => "it paid for its gain elsewhere",
-        REVIEW_GATE => "the model's review found a defect in it",
-        _ => "it broke one of the repository's own checks",
+        "won" => "the proof confirmed the hypothesis".into(),
+        "lost" => "the hypothesis did not hold when measured".into(),
+        REVIEW_GATE => "the model's review found a defect in it".into(),
+        gate => format!("it did not meet what the `{gate}` gate checks"),
     }
 }
 

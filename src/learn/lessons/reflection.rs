@@ -57,7 +57,7 @@ impl Reflection {
                 if titles.is_empty() { "nothing".into() } else { text::some_of(&titles, 3) }
             ),
             cause: match (commonest, attempts.last()) {
-                _ if !titles.is_empty() => cause_of("won").into(),
+                _ if !titles.is_empty() => cause_of("won"),
                 (Some(ending), _) => format!("most often, {}", cause_of(ending)),
                 (None, Some(last)) => text::clip(&last.reason, 200),
                 (None, None) => "no proposer had anything to try".into(),

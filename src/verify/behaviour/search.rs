@@ -213,7 +213,7 @@ impl<'a> Search<'a> {
         self.follow(leads)
     }
 
-    /// What a helper returns matters only to its callers. So it is judged by itself only if no public caller
+    /// What a helper returns matters only to its callers. So it is compared by itself only if no public caller
     /// was compared, and none can have changed along with it.
     fn may_judge_helper(&self, entered: &BTreeSet<usize>) -> bool {
         let mut old = self.changes.subjects.iter().filter(|subject| subject.role == Role::Function);

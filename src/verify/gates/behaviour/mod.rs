@@ -78,7 +78,7 @@ impl ProductCode {
             let (path, [before, after]) = (file.path.clone(), code::texts(file)?);
             let has_driver = Stack::of(&path).is_some_and(|stack| stack.toolchain().records_calls());
             let bare = |source| code::squeezed(code::bare(&path, source).lines(), &path);
-            // Judged by the base's text, so that no comment can take a file out of the comparison.
+            // Decided by the base's text, so that no comment can take a file out of the comparison.
             if calls::is_recordable(&path, &before) {
                 sources.push(SourcePair { path, before, after });
             } else if !has_driver
