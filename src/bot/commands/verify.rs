@@ -7,7 +7,7 @@ use crate::bot::{BaseBranch, Bot, Invocation};
 use crate::domain::{CommitId, Problem, Proof, Verdict};
 use crate::engine::{self, Verification};
 use crate::github::{CheckConclusion, CheckRun, Denied};
-use crate::report::{markdown, pull_request};
+use crate::report::{figures, markdown, pull_request};
 use crate::sandbox::{Caching, Policy};
 use crate::verify::Authorship;
 
@@ -50,7 +50,7 @@ pub fn verify_and_report(
 ) -> Result<String> {
     let head = CommitId(head.ok_or_else(gone)?.to_owned());
     let (proof, words) = verify_pull(bot, base, invocation.issue, &head)?;
-    let (conclusion, title) = (conclusion(proof.verdict), proof.verdict.to_string());
+    let (conclusion, title) = (conclusion(proof.verdict), figures::verdict(proof.verdict));
     match bot.github.post_check(&CheckRun {
         key: &invocation.id,
         head: &head,
@@ -96,7 +96,8 @@ fn gone() -> Problem {
 
 pub fn verdict_words(proof: &Proof, base: &CommitId, head: &CommitId) -> String {
     let parts = [
-        format!("Verdict on {}: **{}**.", head.short(), proof.verdict),
+        format!("Verdict on {}: **{}**.", head.short(), figures::verdict(proof.verdict)),
+        markdown::escape(&figures::fixed_findings(proof).unwrap_or_default()),
         markdown::table(proof),
         markdown::checks(proof),
         pull_request::repetition(base, head, &proof.flags),
