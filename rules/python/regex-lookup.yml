@@ -8,7 +8,7 @@ checks: [in-function]
 fix: {safety: risky, title: compile regular expressions once, since: "3.2", checks: [compile-regex]}
 bad:
   - - "import re\n\n\ndef squeeze(text):\n    text = re.sub(r' +', ' ', text)\n    return re.match('a', text, re.I)"
-    - "import re\n\n_SQUEEZE_PATTERN = re.compile(r' +')\n_SQUEEZE_PATTERN_2 = re.compile('a', re.I)\n\n\ndef squeeze(text):\n    text = _SQUEEZE_PATTERN.sub(' ', text)\n    return _SQUEEZE_PATTERN_2.match(text)"
+    - "import re\n\n_SQUEEZE_SPACE_PATTERN = re.compile(r' +')\n_SQUEEZE_A_PATTERN = re.compile('a', re.I)\n\n\ndef squeeze(text):\n    text = _SQUEEZE_SPACE_PATTERN.sub(' ', text)\n    return _SQUEEZE_A_PATTERN.match(text)"
   - - "import re\n\n\ndef first(rules, word):\n    return [re.search(rule, word) for rule in rules]"
     - "import functools\nimport re\n\n_regex = functools.lru_cache(maxsize=512)(re.compile)\n\n\ndef first(rules, word):\n    return [_regex(rule).search(word) for rule in rules]"
   - - "import re\nWORD = re.compile('w')\ndef has(text):\n    return re.search(WORD, text)"

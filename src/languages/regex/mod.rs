@@ -6,6 +6,7 @@ mod parse;
 mod samples;
 mod slow;
 mod term;
+mod words;
 
 pub use chars::CharSet;
 pub use matcher::{Captures, Scan};

@@ -3,6 +3,7 @@
 use super::{context, flow, usage};
 use crate::audit::rules::rule_match::RuleMatch;
 use crate::languages::Language;
+use crate::languages::regex::ParsedRegex;
 use crate::languages::syntax::names::{Binding, Meaning};
 use crate::languages::syntax::{self, Node, NodeExt};
 
@@ -173,7 +174,22 @@ fn capitals(text: &str) -> String {
         .to_uppercase()
 }
 
-/// `FUNCTION_NOUN`, numbered when earlier code in the file may want the same name.
+/// What tells an expression from others of its kind: what its pattern matches, or else a word that it holds.
+fn label(language: Language, node: &Node<'_>) -> String {
+    let literal = node.dfs().find(|it| matches!(it.kind_name(), "regex_pattern" | "string"));
+    let is_pattern = node.kind_name() == "regex" || flow::is_like(node.code(), r"^(re\.|(new )?RegExp)");
+    let described = literal.filter(|_| is_pattern).and_then(|it| {
+        let source = if it.kind_name() == "string" { syntax::unquoted(it.code()) } else { it.code() };
+        Some(ParsedRegex::parse(source, "", language == Language::Python)?.description())
+    });
+    let assigned = node.parent().and_then(|outer| outer.field("name").or_else(|| outer.field("left")));
+    let word = || {
+        syntax::words(assigned.filter(|it| it.range() != node.range()).unwrap_or(node.clone()).code()).last()
+    };
+    capitals(&described.filter(|it| !it.is_empty()).unwrap_or_else(|| word().unwrap_or_default().to_owned()))
+}
+
+/// `FUNCTION_NOUN`, or `FUNCTION_LABEL_NOUN` where other code may want that name. Numbered as a last resort.
 fn name_for(found: &RuleMatch<'_, '_>, noun: &str) -> String {
     let name_of = |it: &Node<'_>| {
         let holder = it.parent().and_then(|outer| {
@@ -187,15 +203,17 @@ fn name_for(found: &RuleMatch<'_, '_>, noun: &str) -> String {
     let is_rival = |it: &Node<'_>| {
         let alike =
             it.kind_name() == found.node.kind_name() && it.code().get(..3) == found.node.code().get(..3);
-        (alike || it.kind_name() == "regex") && it.range().start < here
+        (alike || it.kind_name() == "regex") && it.range() != found.node.range()
     };
-    let same_name =
-        found.memo.functions(0..here + 1).iter().filter(|it| name_of(it).unwrap_or_default() == owner);
-    let before = |function: &Node<'_>| {
-        function.dfs().take_while(|it| it.range().start < here).filter(is_rival).count()
-    };
-    let earlier: usize = same_name.map(before).sum();
-    let stem = format!("{owner}_{noun}").trim_start_matches('_').to_owned();
+    let namesakes =
+        found.memo.functions(0..usize::MAX).iter().filter(|it| name_of(it).unwrap_or_default() == owner);
+    let rivals: Vec<_> =
+        namesakes.flat_map(|function| function.dfs().filter(is_rival).collect::<Vec<_>>()).collect();
+    let own = label(found.language, &found.node);
+    let is_ahead = |it: &&Node<'_>| it.range().start < here && label(found.language, it) == own;
+    let earlier = rivals.iter().filter(is_ahead).count();
+    let parts = [owner.as_str(), if rivals.is_empty() || own == noun { "" } else { &own }, noun];
+    let stem = parts.into_iter().filter(|it| !it.is_empty()).collect::<Vec<_>>().join("_");
     let numbered = |number: usize| if number == 0 { stem.clone() } else { format!("{stem}_{}", number + 1) };
     let taken = |name: &String| found.names.is_bound(name) || found.names.is_bound(&format!("_{name}"));
     (0..).map(numbered).filter(|name| !taken(name)).nth(earlier).unwrap_or(stem.clone())
