@@ -22,7 +22,7 @@ lint:
 	cargo fmt --all --check
 	cargo clippy --locked --all-targets -- -D warnings
 	ruff check --quiet
-	mypy --strict --ignore-missing-imports --cache-dir target/mypy src/languages/python/probe bench
+	mypy --strict --ignore-missing-imports --cache-dir target/mypy src/languages/python/probe src/propose/repair/pattern bench
 	eslint
 	tsc
 	shellcheck .ci/run scripts/* action/*.sh standin/hooks/* $$(find src -name '*.sh')

@@ -1,18 +1,20 @@
 """Fails unless Python's engine gives each call the same with both patterns, on every text."""
 
+from __future__ import annotations
+
 import json
 import re
 import sys
-from typing import Any, Dict
+from typing import Any
 
 with open(sys.argv[1], encoding="utf-8") as file:
     job = json.load(file)
 
-FLAGS = {"a": re.A, "b": re.A, "i": re.I, "m": re.M, "s": re.S, "x": re.X}
+FLAGS = {"a": re.ASCII, "b": re.ASCII, "i": re.IGNORECASE, "m": re.MULTILINE, "s": re.DOTALL, "x": re.VERBOSE}
 METHODS = {"start": "match", "whole": "fullmatch", "first": "search"}
 
 
-def outcome(version: Dict[str, Any], use: Dict[str, Any], text: str, start: int) -> object:
+def outcome(version: dict[str, Any], use: dict[str, Any], text: str, start: int) -> object:
     pattern, template, kept = version["compiled"], version["template"], version["kept"]
     if use["wants"] == "replaced":
         return pattern.sub((lambda match: match.group(kept) or template) if kept else template, text)
