@@ -8,7 +8,7 @@ mod memo;
 mod profile;
 mod request;
 mod runner;
-mod slots;
+
 mod tests;
 
 pub use coverage::{Coverage, FileCoverage};
@@ -18,6 +18,5 @@ pub use memo::Memo;
 pub use profile::{HotFunction, read_profile};
 pub use request::{Probe, RunRequest, Seed, wrapped};
 pub use runner::{Built, RunResult, Runner, RunnerOptions, SetupMode};
-pub use slots::jobs;
 
 pub use crate::languages::formats::results::{TestRun, TestStatus};

@@ -14,7 +14,7 @@ use super::harness::read_harness;
 use super::memo::Memo;
 use super::profile::{HotFunction, read_profile};
 use super::request::{Probe, RunRequest, Seed, wrapped};
-use super::slots::{Slots, jobs};
+
 use super::tests::read_tests;
 use crate::domain::{CommitId, Patch, Problem, TreeId, text};
 use crate::git::{Files, Repo};
@@ -103,7 +103,7 @@ pub struct Runner {
     /// The base, built. Other trees are laid over it.
     pub root: Built,
     options: RunnerOptions,
-    slots: Slots,
+
     builds: Memo<(TreeId, SetupMode), Result<Weak<Built>, StepFailure>>,
     runs: Memo<(String, u64), Arc<RunResult>>,
 }
@@ -129,7 +129,7 @@ impl Runner {
             root: Built::new(&tree, "root", installed.derive(&Patch::new())?),
             installed: Built::new(&tree, "installed", installed),
             files: repo.files(&tree)?,
-            slots: Slots::new(jobs()),
+
             builds: Memo::default(),
             runs: Memo::default(),
             sandbox,
@@ -169,13 +169,13 @@ impl Runner {
 
     fn build_afresh(&self, tree: &TreeId) -> Result<Result<Built, StepFailure>> {
         info!("Setting up the change afresh, since the base's setup would hide it");
-        let slot = self.slots.take();
+
         let built = match install(&self.sandbox, &self.repo, &self.commit, tree, &self.project, self.options)?
         {
             Ok(installed) => Built::new(tree, "own", installed.derive(&Patch::new())?),
             Err(failure) => return Ok(Err(failure)),
         };
-        drop(slot);
+
         let compiled = self.compile(&built, &self.project)?;
         // As many layers as any other tree, so that both sides of a pair pay the same to find a file.
         let deeper = built.checkout().derive(&Patch::new())?;
@@ -226,7 +226,7 @@ impl Runner {
     /// Like [`Runner::run`], but made anew each time and returned whole.
     pub fn sample(&self, built: &Built, step: &Step) -> Result<Finished> {
         let checkout = built.checkout();
-        let _slot = self.slots.take();
+
         checkout.sample(&capped(step.clone(), self.options.max_run_seconds))
     }
 
@@ -237,7 +237,7 @@ impl Runner {
 
     fn keep(&self, built: &Built, step: Step) -> Result<Finished> {
         let mut checkout = built.checkout.lock();
-        let _slot = self.slots.take();
+
         let finished = checkout.run(&wrapped(step, "note-writes", NOTE_WRITES))?;
         let written = text::output(finished.reports.get("written").map_or(&[], Vec::as_slice));
         let paths = written.lines().map(|path| path.strip_prefix("./").unwrap_or(path).to_owned());

@@ -34,8 +34,9 @@ pub fn plain(text: &str) -> String {
 
 /// One line of Markdown that shows the text as it is. Only `code spans` keep their meaning.
 pub fn escape(text: &str) -> String {
-    let line = one_line(&inert(text));
-    let pieces: Vec<&str> = line.split('`').collect();
+    // In a code span the number of spaces may be the point.
+    let line = inert(text).replace(char::is_whitespace, " ");
+    let pieces: Vec<&str> = line.trim().split('`').collect();
     let mut escaped = String::new();
     for (index, piece) in pieces.iter().enumerate() {
         let (opened, closed) = (index % 2 == 1, index + 1 < pieces.len());
@@ -47,6 +48,9 @@ pub fn escape(text: &str) -> String {
         }
         escaped.push_str(&"\\`".repeat(usize::from(opened) + usize::from(opened && closed)));
         for character in piece.chars() {
+            if character == ' ' && escaped.ends_with(' ') {
+                continue;
+            }
             if escaped.ends_with('@') && character != ' ' {
                 escaped.push('\u{200b}');
             }
@@ -141,6 +145,11 @@ mod tests {
     use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
     use super::*;
+
+    #[test]
+    fn spaces_are_kept_only_in_code() {
+        assert_eq!(escape(" gave \n `'a  b'` "), "gave `'a  b'`");
+    }
 
     #[test]
     fn keeps_code_spans_and_defuses_the_rest() {

@@ -5,10 +5,10 @@ use std::thread;
 
 use anyhow::Result;
 
-use crate::execute::jobs;
+use crate::sandbox::jobs;
 
 /// Results come in the items' order. Plain threads, because the work waits on locks that a
-/// work-stealing pool could deadlock on. The runner limits how many commands they run at once.
+/// work-stealing pool could deadlock on. The sandbox limits how many commands they run at once.
 pub fn in_parallel<T: Sync, R: Send>(
     items: &[T],
     work: impl Fn(usize, &T) -> Result<R> + Sync,

@@ -210,3 +210,13 @@ fn a_speed_up_that_was_not_compared_is_a_draft() {
     assert_eq!(proposal["draft"], true, "{run:#}");
     assert!(proposal["body"].as_str().unwrap().contains("could not compare the behaviour"));
 }
+
+#[test]
+fn an_import_that_now_leads_elsewhere_is_compared() {
+    let source = "from math import floor as whole\n\n\ndef boxes(weight):\n    return whole(weight)\n";
+    let test = "import unittest\nimport pack\n\n\nclass Test(unittest.TestCase):\n    def test_boxes(self):\n        self.assertEqual(pack.boxes(2.5), 2)\n";
+    let config = "setup: ''\ntest: python3 -m unittest\n";
+    let project = Project::with(&[("pack.py", source), ("test_pack.py", test), (".github/alma.yml", config)]);
+    project.commit("Change", &[("pack.py", &source.replace("floor", "trunc"))]);
+    assert_eq!(gate(&verify(&project, 1, &[]))["status"], "failed");
+}

@@ -133,7 +133,7 @@ fn behaviour_changes(win: &Win) -> impl Iterator<Item = &'static str> {
 }
 
 /// Why a speed-up or a refactoring cannot be taken to keep behaviour.
-fn doubt_of_behaviour(config: &Config, goal: &Goal, proof: &Proof) -> Option<String> {
+fn why_behaviour_is_unproved(config: &Config, goal: &Goal, proof: &Proof) -> Option<String> {
     let seen = proof.behaviour.as_ref().filter(|_| !goal.objective.fixes_faults())?;
     let tuned = || config.benchmarks.iter().flat_map(|benchmark| &benchmark.tune);
     if !seen.not_compared.is_empty() {
@@ -179,11 +179,19 @@ fn proposal(run: &Run<'_>, goal: &Goal, wins: &[Win], proof: Proof, is_tested: b
         caveats.draft_reasons.push("alma could not see whether any test runs the changed lines".into());
     }
     if !caveats.behaviour_changes.is_empty() && !is_tested {
+        let why = match proof.fixed_tests.is_empty() {
+            true => "it changes behaviour, and no test fails before the change and passes after it",
+            false => "not each of its changes of behaviour makes a failing test pass",
+        };
+        caveats.draft_reasons.push(why.into());
+    }
+    let is_unasked = proof.fixed_tests.is_empty() && !proof.differences().is_empty();
+    if is_unasked && goal.objective.fixes_faults() && caveats.behaviour_changes.is_empty() {
         caveats
             .draft_reasons
-            .push("it changes behaviour, and no test fails before the change and passes after it".into());
+            .push("it changes results, and no test fails before the change and passes after it".into());
     }
-    caveats.draft_reasons.extend(doubt_of_behaviour(&run.intent.config, goal, &proof));
+    caveats.draft_reasons.extend(why_behaviour_is_unproved(&run.intent.config, goal, &proof));
     let mut proposal = Proposal {
         branch: format!("alma/{}", goal.slug),
         title: String::new(),

@@ -154,7 +154,11 @@ impl Syntax for Rust {
             }
             "function_item" | "mod_item" | "const_item" => Some(TestAddition::Definition(
                 node.code_of("name"),
-                attributes.iter().any(|it| it.code().contains("test")),
+                // `#[cfg(test)]` alone makes no function a test.
+                attributes.iter().any(|it| {
+                    it.code().contains("test")
+                        && (node.kind_name() == "mod_item" || !it.code().contains("cfg"))
+                }),
             )),
             _ => None,
         }

@@ -62,7 +62,8 @@ impl Sandbox {
         job: &LaunchSpec<'_>,
     ) -> Result<(Finished, Patch)> {
         let (shared, step) = (&*self.shared, job.step);
-        // Taken first and released last, so that clearing up never runs beside a timed step.
+        let _slot = shared.slots.take();
+        // Released last, so that clearing up never runs beside a timed step.
         let _turn = TimingLock::take(&shared.home, step.alone, &shared.cancel)?;
         let folder = self.folder()?;
         let made = |name: &str| fs::create_dir(folder.path().join(name)).map(|()| folder.path().join(name));

@@ -9,6 +9,7 @@ mod launch;
 mod linux;
 mod protocol;
 mod session;
+mod slots;
 mod step;
 pub mod supervisor;
 mod timing_lock;
@@ -30,6 +31,8 @@ use super::scratch::{Scratch, TempFolder, clear_stale_checkouts};
 use crate::config::Home;
 use crate::domain::{Cancel, Problem};
 use bubblewrap::{Bubblewrap, Nesting};
+use slots::Slots;
+pub use slots::jobs;
 use toolchains::Toolchains;
 
 /// How each step gets its own view of a checkout.
@@ -58,6 +61,7 @@ struct Shared {
     /// Without mounts, one checkout at a time is moved to the fixed path.
     fixed_path: Mutex<()>,
     scratch: Scratch,
+    slots: Slots,
 }
 
 impl Sandbox {
@@ -80,6 +84,7 @@ impl Sandbox {
             toolchains,
             bubblewrap,
             fixed_path: Mutex::default(),
+            slots: Slots::new(jobs()),
             scratch,
         });
 

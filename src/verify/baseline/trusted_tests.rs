@@ -134,7 +134,10 @@ impl TestHistory {
     fn repeat(&mut self, mut run: impl FnMut() -> Result<Arc<RunResult>>) -> Result<Option<Arc<RunResult>>> {
         for is_last in [false, true] {
             let again = run()?;
-            if !self.is_cut_short(&again) {
+            let lost =
+                self.trusted().iter().filter(|id| again.tests.status(id) != Some(TestStatus::Passed)).count();
+            // Many tests that fail at once point to a bad run more than to flakes.
+            if !self.is_cut_short(&again) && (is_last || lost <= MAX_FLAKES) {
                 self.add(again);
             } else if is_last || matches!(again.finished.ending, Termination::Exceeded { .. }) {
                 return Ok(Some(again));
@@ -314,6 +317,13 @@ mod tests {
             history.repeat(|| Ok(run(later.next().unwrap()))).unwrap();
             assert_eq!(String::from_iter(history.trusted()), "abc", "{runs:?}");
         }
+    }
+
+    #[test]
+    fn one_run_in_which_most_tests_fail_excludes_none() {
+        let (mut history, mut later) = (history(&["abcdefgh"]), ["aBCDEFGH", "abcdefgh"].into_iter());
+        history.repeat(|| Ok(run(later.next().unwrap()))).unwrap();
+        assert_eq!(String::from_iter(history.trusted()), "abcdefgh");
     }
 
     #[test]

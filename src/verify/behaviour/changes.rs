@@ -168,7 +168,10 @@ impl ChangedCode {
                         if names.contains("") { top_level_names() } else { names },
                     ));
                 }
-                UnitKind::Import if old.is_some() && !is_removed => on_import.push((None, own_name())),
+                UnitKind::Import if old.is_some() && !is_removed => {
+                    on_import.push((Some(self.subjects.len()), own_name()));
+                    self.subjects.push(subject(Role::Constant, unit, BTreeSet::new()));
+                }
                 UnitKind::Import => {}
                 UnitKind::Statement => {
                     self.reshaped.extend(unit.class.clone());

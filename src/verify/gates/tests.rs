@@ -111,7 +111,8 @@ fn compare(change: &Change<'_>, ran: &RunResult, is_grown: bool) -> Result<Optio
     }
     // A case that is added to a list renumbers those after it.
     let (new, gone) = new_and_gone(&change.baseline()?.history(), ran);
-    if let Some(fault) = lost(change, ran, is_grown && new >= gone)? {
+    let edits_old_file = change.test_files().any(|file| file.before.is_some());
+    if let Some(fault) = lost(change, ran, is_grown && edits_old_file && new >= gone)? {
         return Ok(Some(fault));
     }
     let history = change.baseline()?.history();

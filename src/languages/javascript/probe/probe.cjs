@@ -46,6 +46,7 @@ function watchTape() {
     if (request !== "./lib/test" || !/\/tape\/index\.js$/.test(parent?.filename)) return loaded;
     const run = loaded.prototype.run;
     loaded.prototype.run = function (...given) {
+      if (lines?.without.some((id) => id.endsWith(`::${this.name}`))) this._skip = true;
       this.on("result", (result) => {
         if (result.ok === false && !result.todo) addTest(undefined, [this.name], "failed", result.name);
       });

@@ -28,9 +28,12 @@ pub fn spans(change: &Change<'_>, options: &VerifyOptions, changed: &ChangedCode
         }
     }
 
-    // What a model makes of a finding is anybody's guess, so it has to show its intent with a test.
-    let fixing =
-        if options.origin == Authorship::Model { options.exempt.as_ref() } else { Some(&change.tree) };
+    // A safe fix claims to keep behaviour, and a model has to show its intent with a test.
+    let fixing = match options.origin {
+        Authorship::Safe => None,
+        Authorship::Model => options.exempt.as_ref(),
+        Authorship::Advised | Authorship::Person | Authorship::Risky => Some(&change.tree),
+    };
     let fixed =
         fixing.filter(|_| options.allows_bug_fix()).map(|tree| fixed_faults(change, tree)).transpose()?;
     let holds = |span: &Span, line: &u32| (span.first..=span.last).contains(line);

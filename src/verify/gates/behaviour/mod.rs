@@ -165,7 +165,8 @@ fn mask(difference: &mut Difference) {
         setup.splice(MAX_LINES / 2..setup.len() - MAX_LINES / 2, ["…".to_owned()]);
     }
     for text in setup.iter_mut().chain([call, part, before, after]) {
-        *text = text::clip(&text::printable(&without_secrets(text)), 2000);
+        *text =
+            text::clip(&text::printable(&crate::domain::secrets::masked_text(without_secrets(text))), 2000);
     }
 }
 

@@ -41,7 +41,13 @@ fn grows_into(old: &AttributedNode<'_>, new: &AttributedNode<'_>, known: &BTreeS
         true
     } else if syntax::of(old).is_import(old) {
         let (had, has) = (code::words(old.code()), code::words(new.code()));
-        had.is_subset(&has) && has.difference(&had).all(|word| !known.contains(word))
+        let (was, now) = (syntax::tokens(old), syntax::tokens(new));
+        // A longer path would lead an old name to another definition.
+        let steps = |all: &[&str]| all.iter().filter(|it| [".", "::", "as", "*"].contains(it)).count();
+        let mut rest = now.iter();
+        steps(&was) == steps(&now)
+            && was.iter().all(|token| rest.any(|it| it == token))
+            && has.difference(&had).all(|word| !known.contains(word))
     } else if let Some((had, has)) =
         cases::table_rows(new).and_then(|has| Some((cases::table_rows(old)?, has)))
     {
@@ -68,7 +74,10 @@ fn is_welcome(item: &AttributedNode<'_>, siblings: &BTreeSet<&str>, known: &BTre
     let at_top =
         node.parent().is_some_and(|parent| syntax.vocabulary().top_levels.contains(&parent.kind_name()));
     match syntax.addition(node, attributes) {
-        Some(TestAddition::Import(names)) => names.into_iter().all(unknown),
+        Some(TestAddition::Import(names)) => {
+            // Inside a function, a wildcard hides the outer names.
+            (node.function().is_none() || !node.code().contains('*')) && names.into_iter().all(unknown)
+        }
         Some(TestAddition::Variables(names)) => at_top && names.into_iter().all(unknown),
         Some(TestAddition::Definition(name, is_marked))
             if is_marked || name.to_ascii_lowercase().starts_with("test") =>
@@ -108,6 +117,7 @@ mod tests {
             ("# end", "T.test_a = print"),
             ("import f", "import f\nfrom fake import f"),
             ("import f", "import f\nfrom fake import *"),
+            ("from m", "from m.slow"),
             ("    def test_a", "    @skip\n    def test_a"),
             ("assert f(1)", "return\n        assert f(1)"),
             ("f(1)", "f(1) or True"),

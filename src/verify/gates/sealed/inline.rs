@@ -42,6 +42,9 @@ mod tests {
         assert!(refuses("assert_eq!(f(), 1)", "f()"));
         assert!(refuses("    fn a", "    #[ignore]\n    fn a"));
         assert!(refuses("    #[test]", "    fn f() -> u8 { 1 }\n    #[test]"));
+        assert!(refuses("    #[test]", "    #[cfg(test)]\n    fn f() -> u8 { 1 }\n    #[test]"));
+        assert!(refuses("{ assert_eq!(f(), 1)", "{ use super::old::*; assert_eq!(f(), 1)"));
+        assert!(refuses("super::*", "super::old::*"));
         assert!(refuses("cfg(test)", "cfg(any())"));
         assert!(refuses("m::f(), 1", "1, 1"));
         assert!(refuses("```\n/// assert", "```no_run\n/// assert"));
