@@ -77,10 +77,10 @@ bench-large:
 bench-learning:
 	cargo test --locked --lib simulation -- --ignored --nocapture --test-threads 1
 
-.PHONY: bench-judge bench-verify
+.PHONY: bench-noise bench-verify
 
 # ALMA_NOISE may name recorded traces to replay beside the generated one.
-bench-judge:
+bench-noise:
 	cargo test --locked --lib stats::replay::table -- --ignored --nocapture
 
 # Needs hyperfine.

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex::Regex;
 
-use super::graph::facts::Facts;
+use super::graph::facts::FileFacts;
 use super::graph::modules::Module;
 use super::graph::resolver::Resolver;
 use super::record::FileRecord;
@@ -15,8 +15,8 @@ use super::rules::reliance::Reliance;
 use super::rules::rule::{BUILT_IN, Rule, RuleExample};
 use super::rules::scan;
 use super::rules::source_file::SourceFile;
-use super::rules::versions::{Version, Versions};
-use super::{Source, sarif};
+use super::rules::versions::{OldestVersions, Version};
+use super::{AuditSource, sarif};
 use crate::config::{Config, Home};
 use crate::domain::{Cancel, Dimension, Finding, Problem, Warning, text};
 use crate::languages::{FileRole, Language, syntax};
@@ -24,7 +24,7 @@ use crate::languages::{FileRole, Language, syntax};
 #[derive(Default)]
 pub struct Auditor {
     pub(super) config: Config,
-    versions: Versions,
+    versions: OldestVersions,
     own: Vec<Rule>,
     pub(super) reliance: Reliance,
     pub(super) cache: Option<PathBuf>,
@@ -35,8 +35,8 @@ pub struct Auditor {
 
 impl Auditor {
     /// `source` gives the repository's own rules and the language versions that it supports.
-    pub fn new(config: &Config, source: &Source) -> Result<Self> {
-        let (versions, own) = (Versions::of(source), own_rules::load(source)?);
+    pub fn new(config: &Config, source: &AuditSource) -> Result<Self> {
+        let (versions, own) = (OldestVersions::of(source), own_rules::load(source)?);
         let auditor =
             Self { config: config.clone(), versions, own, reliance: Reliance::of(source), ..Self::default() };
         for disabled in &config.audit.disable {
@@ -55,7 +55,7 @@ impl Auditor {
 
     #[cfg(test)]
     pub(super) fn for_newest_versions() -> Self {
-        Self { versions: Versions::newest(), ..Self::default() }
+        Self { versions: OldestVersions::newest(), ..Self::default() }
     }
 
     /// Keeps what it learns of each file under `ALMA_HOME`, and reads only changed files next time.
@@ -69,7 +69,7 @@ impl Auditor {
     }
 
     /// Adds the findings of SARIF files to every audit.
-    pub fn importing(mut self, files: &[PathBuf], source: &Source) -> Result<Self> {
+    pub fn importing(mut self, files: &[PathBuf], source: &AuditSource) -> Result<Self> {
         for file in files {
             let (findings, strays) = sarif::read(file, source)?;
             self.imported.extend(findings);
@@ -165,7 +165,7 @@ impl Auditor {
                         &self.cancel,
                         &mut record,
                     );
-                    record.facts = (!self.cancel.is_requested()).then(|| Facts::of(&parsed, record.role));
+                    record.facts = (!self.cancel.is_requested()).then(|| FileFacts::of(&parsed, record.role));
                     record.has_health_route = HEALTH_ROUTE.is_match(text);
                 }
             }
@@ -180,7 +180,7 @@ pub(super) fn is_about_health_route(rule: &str) -> bool {
     rule.ends_with("/no-health-check")
 }
 
-fn facts(path: &str, text: &str) -> Option<Facts> {
+fn facts(path: &str, text: &str) -> Option<FileFacts> {
     Auditor::default().record(path, text, |_| false).facts
 }
 
@@ -190,7 +190,7 @@ pub fn clarity(path: &str, text: &str) -> Option<f64> {
 }
 
 /// How many of the project's other modules a file needs in order to run.
-pub fn fan_out(source: &Source, path: &str) -> Option<usize> {
+pub fn fan_out(source: &AuditSource, path: &str) -> Option<usize> {
     let facts = facts(path, &source.text(path)?)?;
     Some(Module::new(&Resolver::new(source), path, FileRole::Product, &facts).targets().len())
 }

@@ -1,7 +1,7 @@
 //! Tests whether a severe finding can do harm, in three tries: the code itself, the function around it,
 //! and that function's callers.
 
-use super::Source;
+use super::AuditSource;
 use super::rules::checks::{is_constant, is_like};
 use super::rules::rule::{self, Rule};
 use super::rules::source_file::{self, SourceFile};
@@ -24,7 +24,7 @@ enum ValueSource {
     Unknown,
 }
 
-pub fn diagnose(source: &Source, finding: &Finding) -> Diagnosis {
+pub fn diagnose(source: &AuditSource, finding: &Finding) -> Diagnosis {
     let rule = rule::built_in(&finding.rule);
     let hypothesis = match rule.filter(|rule| rule.spec.needs_input) {
         Some(_) => format!("Text from outside the program can reach this call: {}", finding.message),
@@ -46,7 +46,7 @@ pub fn diagnose(source: &Source, finding: &Finding) -> Diagnosis {
 }
 
 fn conclude(
-    source: &Source,
+    source: &AuditSource,
     finding: &Finding,
     rule: Option<&Rule>,
     evidence: &mut Vec<String>,
@@ -153,7 +153,7 @@ fn parameter(name: &Node<'_>) -> Option<ValueSource> {
 }
 
 /// Each use of a function's name outside tests, with where the argument at `index` comes from.
-fn callers(source: &Source, function: &str, index: usize) -> Vec<(String, ValueSource)> {
+fn callers(source: &AuditSource, function: &str, index: usize) -> Vec<(String, ValueSource)> {
     let mut callers = Vec::new();
     for path in source
         .paths()

@@ -7,8 +7,8 @@ use rayon::prelude::*;
 use super::graph::facts;
 use super::rules::rule::{self, Rule};
 use super::rules::source_file::SourceFile;
-use super::{Auditor, Source};
-use crate::domain::{Finding, Hit, MatchKind, Severity, Triage};
+use super::{AuditSource, Auditor};
+use crate::domain::{Finding, MatchKind, Severity, SimilarCode, Triage};
 use crate::languages::syntax::names::Meaning;
 use crate::languages::syntax::{self, Node, NodeExt};
 use crate::languages::{FileRole, Language};
@@ -33,7 +33,12 @@ type PatternSearch<'a> = dyn Fn(&SourceFile<'_>) -> Vec<(u32, MatchKind, String)
 
 /// `fixed` and `known` are findings of `source`, which is the tree before any fix: those that were
 /// fixed, and all that an audit of everything reports.
-pub fn generalize(auditor: &Auditor, source: &Source, fixed: &[Finding], known: &[Finding]) -> Vec<Hit> {
+pub fn generalize(
+    auditor: &Auditor,
+    source: &AuditSource,
+    fixed: &[Finding],
+    known: &[Finding],
+) -> Vec<SimilarCode> {
     let mut rules = BTreeSet::new();
     let mut hits = Vec::new();
     for first in fixed.iter().filter(|finding| rules.insert(&finding.rule)) {
@@ -56,7 +61,7 @@ pub fn generalize(auditor: &Auditor, source: &Source, fixed: &[Finding], known: 
                 None => (MatchKind::Syntax, "the same pattern".into()),
             };
             let triage = if finding.fix.is_some() { Triage::Safe } else { Triage::Issue };
-            hits.push(Hit { finding: finding.clone(), way, triage, reason });
+            hits.push(SimilarCode { finding: finding.clone(), way, triage, reason });
         }
         hits.extend(seed.map(|seed| guesses(auditor, source, &seed, &same)).unwrap_or_default());
     }
@@ -64,7 +69,7 @@ pub fn generalize(auditor: &Auditor, source: &Source, fixed: &[Finding], known: 
 }
 
 /// Says when the file was rid of this finding's rule and then got it back.
-fn reintroduction(auditor: &Auditor, source: &Source, finding: &Finding) -> Option<String> {
+fn reintroduction(auditor: &Auditor, source: &AuditSource, finding: &Finding) -> Option<String> {
     let versions = source.repo.versions(source.commit.as_ref()?, &finding.path, VERSIONS_READ).ok()?;
     let has = |text: &str| !auditor.scan(&finding.path, text, |rule| rule.id == finding.rule).is_empty();
     let mut older = versions.iter().map(|(commit, text)| (commit, has(text))).peekable();
@@ -74,7 +79,12 @@ fn reintroduction(auditor: &Auditor, source: &Source, finding: &Finding) -> Opti
 }
 
 /// Places that no rule reports but that may do the same thing. Each is for a person to judge.
-fn guesses(auditor: &Auditor, source: &Source, seed: &FixedPattern<'_>, known: &[&Finding]) -> Vec<Hit> {
+fn guesses(
+    auditor: &Auditor,
+    source: &AuditSource,
+    seed: &FixedPattern<'_>,
+    known: &[&Finding],
+) -> Vec<SimilarCode> {
     let is_same_language =
         |path: &&str| Language::of(path).is_some_and(|language| seed.rule.languages.contains(&language));
     let paths: Vec<&str> = source.paths().filter(is_same_language).collect();
@@ -101,7 +111,12 @@ fn guesses(auditor: &Auditor, source: &Source, seed: &FixedPattern<'_>, known: &
     let hit = |(path, (line, way, reason)): (String, (u32, MatchKind, String))| {
         let message = format!("This may do what was fixed at {}:{}", seed.finding.path, seed.finding.line);
         let finding = seed.rule.finding(&path, line, &message, &format!("{path}:{line}"));
-        Hit { finding: Finding { severity: Severity::Low, ..finding }, way, triage: Triage::Risk, reason }
+        SimilarCode {
+            finding: Finding { severity: Severity::Low, ..finding },
+            way,
+            triage: Triage::Risk,
+            reason,
+        }
     };
     found.into_iter().map(hit).filter(|hit| auditor.is_allowed(&hit.finding)).take(MAX_GUESSES).collect()
 }
@@ -118,7 +133,7 @@ fn line(node: &Node<'_>) -> u32 {
 }
 
 impl<'a> FixedPattern<'a> {
-    fn of(source: &Source, finding: &'a Finding) -> Option<Self> {
+    fn of(source: &AuditSource, finding: &'a Finding) -> Option<Self> {
         let rule = rule::built_in(&finding.rule)?;
         SourceFile::with(&finding.path, &source.text(&finding.path)?, |parsed| {
             let node = parsed.match_at(rule, finding.line)?;

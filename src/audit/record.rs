@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::graph::facts::Facts;
+use super::graph::facts::FileFacts;
 use crate::domain::{CommitId, Dimension, Finding};
 use crate::languages::FileRole;
 
@@ -17,7 +17,7 @@ pub struct FileRecord {
     /// In every dimension.
     pub findings: Vec<Finding>,
     /// Only for source that parsed.
-    pub facts: Option<Facts>,
+    pub facts: Option<FileFacts>,
     /// Why it was left out, wholly or in part.
     pub skipped: Option<String>,
     pub failed: Vec<Dimension>,
@@ -27,14 +27,14 @@ pub struct FileRecord {
 pub type Records = BTreeMap<String, FileRecord>;
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Cache {
+pub struct AuditCache {
     /// Covers alma's build and the repository's rules. A cache under another key is ignored.
     pub key: String,
     pub records: Records,
     pub churn: Option<(CommitId, BTreeMap<String, u32>)>,
 }
 
-impl Cache {
+impl AuditCache {
     pub fn read(file: Option<&PathBuf>, key: &str) -> Self {
         let stored =
             file.and_then(|file| serde_json::from_str::<Self>(&std::fs::read_to_string(file).ok()?).ok());

@@ -13,10 +13,10 @@ use super::graph::modules::Graph;
 use super::graph::structure;
 use super::health::scores::HealthScores;
 use super::health::survey::{self, Profile, Survey};
-use super::record::{self, Cache, FileRecord, Records};
+use super::record::{self, AuditCache, FileRecord, Records};
 use super::rules::rule::{self, RuleExample};
 use super::rules::{scan, suppression};
-use super::{Auditor, Selection, Source, source};
+use super::{AuditSource, Auditor, FileSelection, source};
 use crate::domain::{Dimension, Finding, Health, SourceText, Warning, text};
 use crate::languages::{FileRole, Language};
 
@@ -56,11 +56,11 @@ impl AuditReport {
 
 impl Auditor {
     /// Reads every file, since imports cross the selection's edge, and reports on those selected.
-    pub fn audit(&self, source: &Source, selection: &Selection) -> AuditReport {
+    pub fn audit(&self, source: &AuditSource, selection: &FileSelection) -> AuditReport {
         let started = std::time::Instant::now();
         let file = self.cache.as_ref().map(|folder| folder.join(format!("{}.json", source.kind())));
         let (mut cache, _) =
-            rayon::join(|| Cache::read(file.as_ref(), &self.cache_key()), || rule::BUILT_IN.len());
+            rayon::join(|| AuditCache::read(file.as_ref(), &self.cache_key()), || rule::BUILT_IN.len());
         let refreshed = self.refresh(source, &mut cache);
         let store = || {
             file.filter(|_| refreshed && !self.cancel.is_requested()).map(|file| record::store(&file, &cache))
@@ -74,7 +74,7 @@ impl Auditor {
     }
 
     /// Brings the cache up to date, and says whether that changed it.
-    fn refresh(&self, source: &Source, cache: &mut Cache) -> bool {
+    fn refresh(&self, source: &AuditSource, cache: &mut AuditCache) -> bool {
         let is_ours = |path: &&str| !self.config.ignore.matches(path) && FileRole::of(path, "").is_audited();
         let known: Vec<_> =
             source.paths().filter(is_ours).map(|path| (path, cache.records.remove(path))).collect();
@@ -97,7 +97,7 @@ impl Auditor {
         moved.is_some() || fresh.contains(&true)
     }
 
-    fn read(&self, source: &Source, path: &str) -> FileRecord {
+    fn read(&self, source: &AuditSource, path: &str) -> FileRecord {
         if self.cancel.is_requested() {
             return FileRecord::default();
         }
@@ -115,7 +115,7 @@ impl Auditor {
         })
     }
 
-    fn report(&self, source: &Source, selection: &Selection, cache: &Cache) -> AuditReport {
+    fn report(&self, source: &AuditSource, selection: &FileSelection, cache: &AuditCache) -> AuditReport {
         let graph = Graph::of(source, &cache.records);
         let selected = || cache.records.iter().filter(|(path, _)| selection.contains(path));
         let mut warnings = self.warnings.clone();
@@ -203,7 +203,7 @@ impl Auditor {
     fn analyse(
         &self,
         dimension: Dimension,
-        source: &Source,
+        source: &AuditSource,
         graph: &Graph<'_>,
     ) -> anyhow::Result<Option<Vec<Finding>>> {
         let analysis = || match dimension {
@@ -221,7 +221,7 @@ impl Auditor {
 const ANALYSES: [Dimension; 3] = [Dimension::Security, Dimension::Architecture, Dimension::Maintainability];
 
 /// Findings from across files, without those that a comment silences, and each with its own fingerprint.
-fn settled(source: &Source, mut findings: Vec<Finding>) -> Vec<Finding> {
+fn settled(source: &AuditSource, mut findings: Vec<Finding>) -> Vec<Finding> {
     findings.sort_by(|a, b| a.path.cmp(&b.path));
     let of_file = |findings: &mut [Finding]| {
         scan::distinguish(findings);

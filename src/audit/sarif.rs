@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use super::Source;
+use super::AuditSource;
 use super::dependencies::osv;
 use super::rules::{scan, source_file};
 use crate::domain::secrets;
@@ -16,7 +16,7 @@ use crate::languages::syntax;
 const MAX_BYTES: u64 = 64 * 1024 * 1024;
 
 /// Results about files that the source lacks are left out, and counted.
-pub fn read(file: &Path, source: &Source) -> Result<(Vec<Finding>, usize)> {
+pub fn read(file: &Path, source: &AuditSource) -> Result<(Vec<Finding>, usize)> {
     let mut bytes = Vec::new();
     std::fs::File::open(file).and_then(|opened| opened.take(MAX_BYTES + 1).read_to_end(&mut bytes)).map_err(
         |error| {
@@ -67,7 +67,7 @@ fn each(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
-fn finding(run: &Value, result: &Value, source: &Source) -> Option<Finding> {
+fn finding(run: &Value, result: &Value, source: &AuditSource) -> Option<Finding> {
     let driver = &run["tool"]["driver"];
     let indexed = result["ruleIndex"].as_u64().and_then(|index| driver["rules"].get(index as usize));
     let rule = indexed
@@ -123,7 +123,7 @@ fn dimension(labels: &str) -> Dimension {
 }
 
 /// The scan may have run in another folder, so the longest ending that is a file here counts.
-fn path_of(uri: &str, source: &Source) -> Option<String> {
+fn path_of(uri: &str, source: &AuditSource) -> Option<String> {
     let address = url::Url::parse("file:///").ok()?.join(&uri.replace('\\', "/")).ok()?;
     let path = address.to_file_path().ok()?.to_str()?.to_owned();
     path::tails(&path).find(|tail| source.has(tail)).map(str::to_owned)

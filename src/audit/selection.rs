@@ -5,19 +5,19 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::Source;
+use super::AuditSource;
 use crate::domain::Problem;
 use crate::languages::{FileRole, Language};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Selection {
+pub enum FileSelection {
     All,
     Paths(BTreeSet<String>),
 }
 
-impl Selection {
+impl FileSelection {
     /// A target is a path from the repository's root, `HEAD`, `staged`, `A..B` or a keyword.
-    pub fn resolve(source: &Source, target: Option<&str>) -> Result<Self> {
+    pub fn resolve(source: &AuditSource, target: Option<&str>) -> Result<Self> {
         let Some(target) = target.map(str::trim) else { return Ok(Self::All) };
         let path = target.trim_start_matches("./").trim_end_matches('/');
         if matches!(path, "" | "." | "--all") {
@@ -64,7 +64,7 @@ impl Selection {
 }
 
 /// Source files named for the keyword or, where none is, those that hold it.
-fn about(source: &Source, keyword: &str) -> Vec<String> {
+fn about(source: &AuditSource, keyword: &str) -> Vec<String> {
     let keyword = keyword.to_lowercase();
     let is_code = |path: &&str| Language::of(path).is_some() && FileRole::of(path, "").is_audited();
     let code: Vec<&str> = source.paths().filter(is_code).collect();

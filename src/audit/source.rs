@@ -14,7 +14,7 @@ pub const NOT_A_FILE: &str = "it is a link or a special file";
 const MAX_BYTES: u64 = 2 * 1024 * 1024;
 
 #[derive(Clone)]
-pub struct Source {
+pub struct AuditSource {
     pub(super) repo: Repo,
     /// Where its history starts. `None` before the first commit.
     pub(super) commit: Option<CommitId>,
@@ -27,7 +27,7 @@ enum FileStore {
     Tree(Files),
 }
 
-impl Source {
+impl AuditSource {
     /// What git tracks and what it would add, as it is on disk.
     pub fn working(repo: &Repo) -> Result<Self> {
         let root = repo.workdir().map(PathBuf::from).ok_or_else(|| {

@@ -9,15 +9,15 @@ mod pulls;
 pub mod reply;
 mod repository;
 
-pub use commands::improve::{Answer, improve, narrow_to, opened, release, why_nothing};
+pub use commands::improve::{CommandReply, improve, narrow_to, opened, release, why_nothing};
 pub use commands::invocation::Invocation;
-pub use commands::parse::Command;
+pub use commands::parse::CommentCommand;
 pub use commands::rework::rebase_conflicting;
 pub use commands::verify::{verdict_words, verify_pull};
 pub use commands::{run, run_at_once};
 pub use destination::Destination;
 pub use pulls::follow::{follow, report_failed_check};
-pub use pulls::held::{Consent, Held, Hold, room};
+pub use pulls::held::{Consent, HeldProposal, HoldReason, room};
 pub use pulls::history::PullHistory;
 #[cfg(test)]
 pub use pulls::marker::Marker;

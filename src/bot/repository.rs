@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use anyhow::Result;
 
 use super::{Consent, Publisher, PullHistory};
-use crate::audit::{AuditReport, Auditor, Selection, Source};
+use crate::audit::{AuditReport, AuditSource, Auditor, FileSelection};
 use crate::config::{Ceiling, Config};
 use crate::domain::{Cancel, ChangeKey, CommitId, Problem, text};
 use crate::engine::{Host, Request, Resume, RunOptions};
@@ -126,11 +126,11 @@ impl<'a> Bot<'a> {
 
     /// Runs none of the repository's code.
     pub fn audit(&self, base: &BaseBranch) -> Result<AuditReport> {
-        let source = Source::at(&self.repo, &base.commit)?;
+        let source = AuditSource::at(&self.repo, &base.commit)?;
         let auditor = Auditor::new(&base.config, &source)?
             .cached(&self.host.home, &self.policy.repository)
             .until(&self.cancel);
-        let report = auditor.audit(&source, &Selection::resolve(&source, None)?);
+        let report = auditor.audit(&source, &FileSelection::resolve(&source, None)?);
         self.cancel.check()?;
         Ok(report)
     }

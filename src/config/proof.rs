@@ -1,4 +1,4 @@
-//! How strict the referee is, and the gates that a repository adds.
+//! How strict the proof is, and the gates that a repository adds.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

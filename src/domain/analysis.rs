@@ -9,7 +9,7 @@ pub struct Analysis {
     /// The survey, as sentences.
     pub survey: Vec<String>,
     pub diagnoses: Vec<Diagnosis>,
-    pub hits: Vec<Hit>,
+    pub hits: Vec<SimilarCode>,
     pub trend: Option<Trend>,
     pub health_target: f64,
 }
@@ -48,7 +48,7 @@ worded_enum! {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Hit {
+pub struct SimilarCode {
     pub finding: Finding,
     pub way: MatchKind,
     pub triage: Triage,
@@ -78,7 +78,7 @@ impl Diagnosis {
     }
 }
 
-impl Hit {
+impl SimilarCode {
     /// Keeps it from being fixed, and says why.
     pub fn hold(&mut self, triage: Triage, why: &str) {
         (self.triage, self.reason) = (triage, format!("{}; {why}", self.reason));

@@ -6,7 +6,7 @@ use super::text::{clip, count};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Behaviour {
+pub struct BehaviourReport {
     /// Calls of the tests that ran changed code, and were compared.
     pub calls: usize,
     pub variations: usize,
@@ -28,7 +28,7 @@ pub struct Behaviour {
     pub recording_seconds: f64,
 }
 
-impl Behaviour {
+impl BehaviourReport {
     pub fn uncompared(names: Vec<String>) -> Self {
         Self { functions: names.len(), not_compared: names, ..Self::default() }
     }

@@ -1,4 +1,4 @@
-//! A stop request, shared between a door and the work that it started.
+//! A stop request, shared between an entry point and the work that it started.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};

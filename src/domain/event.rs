@@ -7,7 +7,7 @@ use super::{ProposerKind, text, worded_enum};
 
 worded_enum! {
     /// A way of being stuck.
-    pub enum Pattern { Repeat, NearRepeat, Return, Swing, Decline, Stall, Reported }
+    pub enum LoopPattern { Repeat, NearRepeat, Return, Swing, Decline, Stall, Reported }
 }
 
 worded_enum! {
@@ -15,7 +15,7 @@ worded_enum! {
 }
 
 worded_enum! {
-    /// The one ladder, mildest first.
+    /// Mildest first.
     pub enum Intervention {
         Watch,
         Alert,
@@ -34,8 +34,8 @@ worded_enum! {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Trigger {
-    Loop(Pattern),
+pub enum EventCause {
+    Loop(LoopPattern),
     /// A person or an MCP client ordered it.
     Forced,
     Drift(DriftLevel),
@@ -47,10 +47,10 @@ pub enum Trigger {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Event {
+pub struct MonitorEvent {
     pub id: String,
     pub at: DateTime<Utc>,
-    pub trigger: Trigger,
+    pub trigger: EventCause,
     pub proposer: ProposerKind,
     /// The goal's slug. `None` when it concerns all of the proposer's work.
     pub goal: Option<String>,
@@ -63,7 +63,7 @@ pub struct Event {
     pub helped: Option<bool>,
 }
 
-impl Trigger {
+impl EventCause {
     pub fn name(self) -> String {
         match self {
             Self::Loop(pattern) => format!("convergence.{pattern}"),
@@ -76,11 +76,11 @@ impl Trigger {
     }
 }
 
-impl Event {
+impl MonitorEvent {
     /// The same facts give the same id, so a resumed run records nothing twice.
     pub fn new(
         at: DateTime<Utc>,
-        trigger: Trigger,
+        trigger: EventCause,
         proposer: ProposerKind,
         summary: String,
         intervention: Intervention,

@@ -16,7 +16,7 @@ impl Dimension {
 }
 
 worded_enum! {
-    /// Ordered so that the graver is the greater.
+    /// Ordered so that the more severe is the greater.
     pub enum Severity { Low, Medium, High, Critical }
 }
 

@@ -22,12 +22,12 @@ pub mod secrets;
 pub mod text;
 pub mod word;
 
-pub use analysis::{Analysis, Conclusion, Diagnosis, Hit, MatchKind, Trend, Triage};
+pub use analysis::{Analysis, Conclusion, Diagnosis, MatchKind, SimilarCode, Trend, Triage};
 pub use attempt::{Attempt, AttemptOutcome, Usage};
-pub use behaviour::{Behaviour, Difference, DifferenceKind};
+pub use behaviour::{BehaviourReport, Difference, DifferenceKind};
 pub use cancel::Cancel;
 pub use change_key::{ChangeKey, ChangeSet};
-pub use event::{DriftLevel, Event, Intervention, Pattern, Trigger};
+pub use event::{DriftLevel, EventCause, Intervention, LoopPattern, MonitorEvent};
 pub use finding::{Dimension, Finding, Fix, Replacement, Safety, Severity, Warning};
 pub use goal::{Goal, Objective, Slugs};
 pub use growth::{Growth, HotLine, Reproducer, SlowCode, UsedPattern};
@@ -36,7 +36,7 @@ pub use outcome::{Outcome, Proposal, ProvedCommit, RunStatus, StopReason};
 pub use patch::{CommitId, FileChange, FileContent, FileMode, Hunk, Patch, TreeId};
 pub use problem::{Problem, ProblemKind};
 pub use proof::{GateResult, GateStatus, Measurement, Proof, Verdict};
-pub use proposer::{ProposerKind, Writer};
+pub use proposer::{PatchWriter, ProposerKind};
 pub use text::SourceText;
 pub(crate) use word::worded_enum;
 

@@ -1,4 +1,4 @@
-//! What a run hands back to its door.
+//! What a run hands back to its entry point.
 
 use std::path::PathBuf;
 

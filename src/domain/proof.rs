@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Behaviour, Difference, worded_enum};
+use super::{BehaviourReport, Difference, worded_enum};
 
 worded_enum! {
     pub enum Verdict { Improved, Unchanged, Inconclusive, Regressed, Rejected }
@@ -94,7 +94,7 @@ pub struct Proof {
     pub log: String,
     /// What the `behaviour` gate saw, if it had anything to compare.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub behaviour: Option<Behaviour>,
+    pub behaviour: Option<BehaviourReport>,
 }
 
 impl Proof {

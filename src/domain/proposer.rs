@@ -4,7 +4,7 @@ use super::worded_enum;
 
 /// Who writes a proposer's patches, which sets what they cost and how far they are trusted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Writer {
+pub enum PatchWriter {
     /// Free, and the same input gives the same patch.
     Tool,
     Person,
@@ -19,8 +19,8 @@ macro_rules! proposer_kinds {
         }
 
         impl ProposerKind {
-            pub fn writer(self) -> Writer {
-                match self { $(Self::$kind => Writer::$writer),+ }
+            pub fn writer(self) -> PatchWriter {
+                match self { $(Self::$kind => PatchWriter::$writer),+ }
             }
 
             /// Completes a pull request's "Written by".
@@ -42,6 +42,6 @@ proposer_kinds! {
 
 impl ProposerKind {
     pub fn is_paid(self) -> bool {
-        self.writer() == Writer::Model
+        self.writer() == PatchWriter::Model
     }
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::config::{Benchmark, Config};
 use crate::domain::{CommitId, Problem};
-use crate::execute::{Built, HotFunction, Probe, RunRequest, Runner, RunnerOptions, Seed};
+use crate::execute::{BuiltTree, HotFunction, Probe, RunRequest, Runner, RunnerOptions, Seed};
 use crate::git::Repo;
 use crate::languages;
 use crate::llm::Model;
@@ -73,7 +73,7 @@ fn fault_in(runner: &Runner, config: &Config, draft: &DraftedBenchmark) -> Resul
     })
 }
 
-fn fault_in_runs(runner: &Runner, built: &Built, request: &RunRequest<'_>) -> Result<Option<String>> {
+fn fault_in_runs(runner: &Runner, built: &BuiltTree, request: &RunRequest<'_>) -> Result<Option<String>> {
     let mut printed = Vec::new();
     for seed in [1, 1, 2] {
         let run = runner.sample(built, &request.clone().seed(Seed(seed)).step())?;

@@ -6,7 +6,7 @@ use super::run::{self, Run};
 use super::stages::work::GoalResult;
 use super::stages::{self, maintenance, publish};
 use super::{Host, ProposalPlan, Request, Rework};
-use crate::audit::Source;
+use crate::audit::AuditSource;
 use crate::domain::{Outcome, Problem};
 use crate::tournament::{self, RunContext, Win};
 
@@ -17,7 +17,7 @@ pub fn rework(host: &Host, request: Request, earlier: &ProposalPlan, rework: &Re
         if earlier.is_maintenance() {
             return maintenance::redo(run, earlier, rework, outcome);
         }
-        run.in_context(&Source::at(&run.request.repo, &run.intent.base)?, |context| {
+        run.in_context(&AuditSource::at(&run.request.repo, &run.intent.base)?, |context| {
             if let Some(unfit) = stages::intake(context)? {
                 return Err(Problem::work(unfit).into());
             }

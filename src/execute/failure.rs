@@ -1,19 +1,19 @@
 //! A command that went wrong.
 
 use crate::domain::Problem;
-use crate::sandbox::Finished;
+use crate::sandbox::StepOutput;
 
 #[derive(Debug, Clone)]
 pub struct StepFailure {
     /// A clause: "the build exited with 1".
     pub detail: String,
-    pub finished: Box<Finished>,
+    pub finished: Box<StepOutput>,
     /// What to do if it was the base that failed.
     pub help: String,
 }
 
 impl StepFailure {
-    pub fn new(detail: String, finished: Finished, help: &str) -> Self {
+    pub fn new(detail: String, finished: StepOutput, help: &str) -> Self {
         let help = finished.help().unwrap_or_else(|| help.to_owned());
         Self { detail, finished: Box::new(finished), help }
     }

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use crate::languages::Stack;
-use crate::sandbox::Finished;
+use crate::sandbox::StepOutput;
 
 /// Seconds for one iteration of each case of a [`Project::harness_step`](crate::project::Project::harness_step).
 /// Empty when the command ran no harness that alma knows.
-pub fn read_harness(finished: &Finished) -> BTreeMap<String, f64> {
+pub fn read_harness(finished: &StepOutput) -> BTreeMap<String, f64> {
     let mut cases = BTreeMap::new();
     let reported = Stack::all().flat_map(|stack| stack.toolchain().read_harness(finished));
     for (name, seconds) in reported.filter(|(_, seconds)| seconds.is_finite() && *seconds > 0.0) {

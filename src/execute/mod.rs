@@ -17,6 +17,6 @@ pub use harness::read_harness;
 pub use memo::Memo;
 pub use profile::{HotFunction, read_profile};
 pub use request::{Probe, RunRequest, Seed, wrapped};
-pub use runner::{Built, RunResult, Runner, RunnerOptions, SetupMode};
+pub use runner::{BuiltTree, RunResult, Runner, RunnerOptions, SetupMode};
 
 pub use crate::languages::formats::results::{TestRun, TestStatus};

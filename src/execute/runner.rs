@@ -20,7 +20,7 @@ use crate::domain::{CommitId, Patch, Problem, TreeId, text};
 use crate::git::{Files, Repo};
 use crate::languages::formats::results::TestRun;
 use crate::project::{self, Project};
-use crate::sandbox::{Checkout, Finished, Sandbox, Step};
+use crate::sandbox::{Checkout, Sandbox, Step, StepOutput};
 
 /// Runs a command, then lists the files that it wrote. File times move in ticks, hence the pause.
 const NOTE_WRITES: &str = r#": >"$ALMA_OUT/stamp"; sleep 0.01
@@ -39,7 +39,7 @@ pub enum SetupMode {
 }
 
 /// A tree on disk, ready to run. It is deleted when dropped.
-pub struct Built {
+pub struct BuiltTree {
     pub tree: TreeId,
     /// How it was made. Two with the same key give the same results.
     key: String,
@@ -47,7 +47,7 @@ pub struct Built {
     written: Mutex<BTreeSet<String>>,
 }
 
-impl Built {
+impl BuiltTree {
     fn new(tree: &TreeId, made: &str, checkout: Checkout) -> Self {
         let key = format!("{made} {tree}");
         Self { tree: tree.clone(), key, checkout: Mutex::new(checkout), written: Mutex::default() }
@@ -67,7 +67,7 @@ impl Built {
 #[derive(Debug, Clone)]
 pub struct RunResult {
     /// With no reports, and only the end of what it printed.
-    pub finished: Finished,
+    pub finished: StepOutput,
     pub tests: TestRun,
     pub coverage: Coverage,
     /// Seconds for one iteration of each case of a harness.
@@ -99,12 +99,12 @@ pub struct Runner {
     pub files: Files,
     pub project: Project,
     /// The base after setup alone.
-    pub installed: Built,
+    pub installed: BuiltTree,
     /// The base, built. Other trees are laid over it.
-    pub root: Built,
+    pub root: BuiltTree,
     options: RunnerOptions,
 
-    builds: Memo<(TreeId, SetupMode), Result<Weak<Built>, StepFailure>>,
+    builds: Memo<(TreeId, SetupMode), Result<Weak<BuiltTree>, StepFailure>>,
     runs: Memo<(String, u64), Arc<RunResult>>,
 }
 
@@ -126,8 +126,8 @@ impl Runner {
             Err(failure) => return Ok(Err(failure.problem("on the base"))),
         };
         let runner = Self {
-            root: Built::new(&tree, "root", installed.derive(&Patch::new())?),
-            installed: Built::new(&tree, "installed", installed),
+            root: BuiltTree::new(&tree, "root", installed.derive(&Patch::new())?),
+            installed: BuiltTree::new(&tree, "installed", installed),
             files: repo.files(&tree)?,
 
             builds: Memo::default(),
@@ -151,28 +151,28 @@ impl Runner {
     }
 
     /// Builds the projects that the tree's changes reach. Nothing is built again while the result is held.
-    pub fn build(&self, tree: &TreeId, setup: SetupMode) -> Result<Result<Arc<Built>, StepFailure>> {
+    pub fn build(&self, tree: &TreeId, setup: SetupMode) -> Result<Result<Arc<BuiltTree>, StepFailure>> {
         self.builds.while_held((tree.clone(), setup), || match setup {
             SetupMode::Shared => self.build_on_base(tree),
             SetupMode::Own => self.build_afresh(tree),
         })
     }
 
-    fn build_on_base(&self, tree: &TreeId) -> Result<Result<Built, StepFailure>> {
+    fn build_on_base(&self, tree: &TreeId) -> Result<Result<BuiltTree, StepFailure>> {
         let patch = self.repo.patch_between(&self.tree, tree)?;
-        let built = Built::new(tree, "shared", self.root.checkout().derive(&patch)?);
+        let built = BuiltTree::new(tree, "shared", self.root.checkout().derive(&patch)?);
         if patch.is_empty() {
             return Ok(Ok(built));
         }
         Ok(self.compile(&built, &self.project.affected_by(patch.keys().map(String::as_str)))?.map(|()| built))
     }
 
-    fn build_afresh(&self, tree: &TreeId) -> Result<Result<Built, StepFailure>> {
+    fn build_afresh(&self, tree: &TreeId) -> Result<Result<BuiltTree, StepFailure>> {
         info!("Setting up the change afresh, since the base's setup would hide it");
 
         let built = match install(&self.sandbox, &self.repo, &self.commit, tree, &self.project, self.options)?
         {
-            Ok(installed) => Built::new(tree, "own", installed.derive(&Patch::new())?),
+            Ok(installed) => BuiltTree::new(tree, "own", installed.derive(&Patch::new())?),
             Err(failure) => return Ok(Err(failure)),
         };
 
@@ -184,12 +184,16 @@ impl Runner {
     }
 
     /// A copy with the patch written into it, and not built again.
-    pub fn patched(&self, built: &Built, patch: &Patch) -> Result<Built> {
-        Ok(Built::new(&self.repo.patched(&built.tree, patch)?, &built.key, built.checkout().derive(patch)?))
+    pub fn patched(&self, built: &BuiltTree, patch: &Patch) -> Result<BuiltTree> {
+        Ok(BuiltTree::new(
+            &self.repo.patched(&built.tree, patch)?,
+            &built.key,
+            built.checkout().derive(patch)?,
+        ))
     }
 
     /// Runs a project's build, if it has one.
-    pub fn compile(&self, built: &Built, project: &Project) -> Result<Result<(), StepFailure>> {
+    pub fn compile(&self, built: &BuiltTree, project: &Project) -> Result<Result<(), StepFailure>> {
         let Some(step) = project.build_step() else { return Ok(Ok(())) };
         info!("Building: {}", step.command);
         let finished = self.keep(built, capped(Seed::FIXED.set_in(step), self.options.max_build_seconds))?;
@@ -202,7 +206,7 @@ impl Runner {
     }
 
     /// Throws away what the command writes. The same request on the same tree is run only once.
-    pub fn run(&self, built: &Built, request: &RunRequest<'_>) -> Result<Arc<RunResult>> {
+    pub fn run(&self, built: &BuiltTree, request: &RunRequest<'_>) -> Result<Arc<RunResult>> {
         let (step, mut hasher) = (request.step(), DefaultHasher::new());
         (&step.command, &step.folder, &step.env, &step.inputs, step.limits.seconds).hash(&mut hasher);
         self.runs.get((built.key.clone(), hasher.finish()), || {
@@ -224,18 +228,18 @@ impl Runner {
     }
 
     /// Like [`Runner::run`], but made anew each time and returned whole.
-    pub fn sample(&self, built: &Built, step: &Step) -> Result<Finished> {
+    pub fn sample(&self, built: &BuiltTree, step: &Step) -> Result<StepOutput> {
         let checkout = built.checkout();
 
         checkout.sample(&capped(step.clone(), self.options.max_run_seconds))
     }
 
     /// Keeps what the command writes, for every later run on this tree.
-    pub fn run_keeping(&self, built: &Built, step: Step) -> Result<Finished> {
+    pub fn run_keeping(&self, built: &BuiltTree, step: Step) -> Result<StepOutput> {
         self.keep(built, capped(step, self.options.max_run_seconds))
     }
 
-    fn keep(&self, built: &Built, step: Step) -> Result<Finished> {
+    fn keep(&self, built: &BuiltTree, step: Step) -> Result<StepOutput> {
         let mut checkout = built.checkout.lock();
 
         let finished = checkout.run(&wrapped(step, "note-writes", NOTE_WRITES))?;

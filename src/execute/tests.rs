@@ -8,7 +8,7 @@ use crate::domain::text;
 use crate::languages::Stack;
 use crate::languages::formats::results::{TestRun, TestStatus, records, reports};
 use crate::languages::formats::{junit, tap};
-use crate::sandbox::Finished;
+use crate::sandbox::StepOutput;
 
 /// One line from a probe.
 #[derive(Deserialize)]
@@ -20,7 +20,7 @@ struct TestEvent {
 }
 
 /// The results of a [`Project::test_step`](crate::project::Project::test_step).
-pub fn read_tests(finished: &Finished) -> TestRun {
+pub fn read_tests(finished: &StepOutput) -> TestRun {
     let mut run = TestRun::default();
     let mut started = BTreeSet::new();
     for event in records::<TestEvent>(finished, "tests/") {
@@ -54,8 +54,8 @@ mod tests {
     use crate::domain::fuzz::mutated;
     use crate::sandbox::Termination;
 
-    fn finished(reports: &[(&str, &str)]) -> Finished {
-        Finished {
+    fn finished(reports: &[(&str, &str)]) -> StepOutput {
+        StepOutput {
             ending: Termination::Exited(0),
             stdout: b"test a ... ok\n--- PASS: TestA (0.00s)\nok 1 - a\n5 passed\n".to_vec(),
             stderr: Vec::new(),
@@ -155,7 +155,7 @@ mod tests {
             for ending in ENDINGS {
                 let (path, report) = (format!("tests/m.{ending}"), failure(ending, &said));
                 let finished = finished(&[(&path, &report), ("tests/m.libtest.target", "sum")]);
-                let run = read_tests(&Finished { stdout: said.clone().into_bytes(), ..finished });
+                let run = read_tests(&StepOutput { stdout: said.clone().into_bytes(), ..finished });
                 prop_assert_eq!(run.status("sum::adds"), Some(TestStatus::Failed), "{}", ending);
             }
         }

@@ -36,7 +36,7 @@ impl Repo {
         Ok(Repository::open_bare(folder).or_else(|_| Repository::init_bare(folder))?.into())
     }
 
-    /// Whether a fetched ref leads to nothing. Fetching mends any other difference from the remote, but
+    /// Whether a fetched ref leads to nothing. Fetching repairs any other difference from the remote, but
     /// not this one, since git takes what a ref names to be there.
     pub fn is_damaged_mirror(folder: &Path) -> bool {
         Repository::open_bare(folder).is_ok_and(|git| {

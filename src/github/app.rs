@@ -15,7 +15,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::client::{Credential, Pace};
-use super::{Client, Denied, GitHub, Repository};
+use super::{Client, GitHub, Repository, RequestDenied};
 use crate::domain::{Cancel, Problem};
 
 #[derive(Clone)]
@@ -76,7 +76,9 @@ impl GitHubApp {
     pub fn repository(&self, installation: i64, id: i64, halt: &Cancel) -> Result<Option<GitHub>> {
         let client = self.client(Some(TokenScope { installation, repository: Some(id) }), halt);
         let covered = match repositories(&client) {
-            Err(error) if matches!(Denied::status_of(&error), Some(403 | 404 | 422)) => return Ok(None),
+            Err(error) if matches!(RequestDenied::status_of(&error), Some(403 | 404 | 422)) => {
+                return Ok(None);
+            }
             listed => listed?,
         };
         let Some(repository) = covered.into_iter().find(|repository| repository.id == id) else {
@@ -112,7 +114,7 @@ impl GitHubApp {
         for id in &missed {
             let path = format!("/app/hook/deliveries/{id}/attempts");
             match client.repeatable::<IgnoredAny>(Method::POST, &path, &Value::Null) {
-                Err(error) if error.is::<Denied>() => tracing::warn!("{error}"),
+                Err(error) if error.is::<RequestDenied>() => tracing::warn!("{error}"),
                 sent => drop(sent?),
             }
         }

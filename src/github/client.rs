@@ -22,7 +22,7 @@ const TRIES: u32 = 4;
 
 /// GitHub said no, and would say so again.
 #[derive(Debug)]
-pub struct Denied {
+pub struct RequestDenied {
     pub status: u16,
     pub request: String,
     pub message: String,
@@ -36,13 +36,13 @@ pub struct Unavailable(String);
 #[derive(Debug)]
 pub struct Throttled(pub Duration);
 
-impl Denied {
+impl RequestDenied {
     pub fn status_of(error: &anyhow::Error) -> Option<u16> {
         error.downcast_ref::<Self>().map(|denied| denied.status)
     }
 }
 
-impl fmt::Display for Denied {
+impl fmt::Display for RequestDenied {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "GitHub refused {} ({}): {}", self.request, self.status, self.message)
     }
@@ -60,7 +60,7 @@ impl fmt::Display for Throttled {
     }
 }
 
-impl std::error::Error for Denied {}
+impl std::error::Error for RequestDenied {}
 impl std::error::Error for Unavailable {}
 impl std::error::Error for Throttled {}
 
@@ -137,7 +137,7 @@ impl Client {
     /// Fails unless GitHub knows the token. An installation's token is known, but may not ask whose it is.
     pub fn greet(&self) -> Result<()> {
         match self.get::<Value>("/user") {
-            Err(error) if Denied::status_of(&error) == Some(403) => Ok(()),
+            Err(error) if RequestDenied::status_of(&error) == Some(403) => Ok(()),
             asked => asked.map(drop),
         }
     }
@@ -157,7 +157,7 @@ impl Client {
     /// `None` for a 404.
     pub(super) fn find<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>> {
         match self.get(path) {
-            Err(error) if Denied::status_of(&error) == Some(404) => Ok(None),
+            Err(error) if RequestDenied::status_of(&error) == Some(404) => Ok(None),
             found => found.map(Some),
         }
     }
@@ -253,7 +253,7 @@ impl Client {
                 301 | 302 | 307 | 308 => url = url.join(reply.header("location").unwrap_or_default())?,
                 401 if !renewed && self.credential.renew() => renewed = true,
                 500.. => return Err(Unavailable(format!("{request}: status {}", reply.status)).into()),
-                status => return Err(Denied { status, request, message: reply.message() }.into()),
+                status => return Err(RequestDenied { status, request, message: reply.message() }.into()),
             }
         }
         Err(Unavailable(format!("{request}: it was put off again and again")).into())

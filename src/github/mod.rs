@@ -12,7 +12,7 @@ mod web;
 mod workflow;
 
 pub use app::{GitHubApp, Installation};
-pub use client::{Client, Denied, Throttled};
+pub use client::{Client, RequestDenied, Throttled};
 pub use event::{WebhookAction, WebhookEvent};
 pub use issues::{Comment, Issue};
 pub use pulls::{CheckConclusion, CheckRun, NewPull, Pull};

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::client::encoded;
 use super::issues::or_empty;
-use super::{Comment, Denied, GitHub, User};
+use super::{Comment, GitHub, RequestDenied, User};
 use crate::domain::{CommitId, Difference, text};
 
 const MAX_TITLE: usize = 250;
@@ -25,12 +25,12 @@ pub struct Pull {
     #[serde(default)]
     pub draft: bool,
     pub merge_commit_sha: Option<CommitId>,
-    pub head: Side,
-    pub base: Side,
+    pub head: PullBranch,
+    pub base: PullBranch,
 }
 
 #[derive(Debug, Clone, Deserialize)]
-pub struct Side {
+pub struct PullBranch {
     #[serde(rename = "ref")]
     pub branch: String,
     pub sha: CommitId,
@@ -108,12 +108,14 @@ impl GitHub {
     pub fn open_pull(&self, new: &NewPull<'_>) -> Result<Pull> {
         let body = json!(NewPull { title: &text::clip(new.title, MAX_TITLE), ..*new });
         match self.client.create(&self.path("pulls"), &body, || self.open_pull_from(new.head)) {
-            Err(error) if Denied::status_of(&error) == Some(422) => match self.open_pull_from(new.head)? {
-                Some(pull) => Ok(pull),
-                // Some plans have no drafts.
-                None if new.draft => self.open_pull(&NewPull { draft: false, ..*new }),
-                None => Err(error),
-            },
+            Err(error) if RequestDenied::status_of(&error) == Some(422) => {
+                match self.open_pull_from(new.head)? {
+                    Some(pull) => Ok(pull),
+                    // Some plans have no drafts.
+                    None if new.draft => self.open_pull(&NewPull { draft: false, ..*new }),
+                    None => Err(error),
+                }
+            }
             opened => opened,
         }
     }
@@ -136,7 +138,7 @@ impl GitHub {
         let query = "mutation($id: ID!) { convertPullRequestToDraft(input: {pullRequestId: $id}) { clientMutationId } }";
         let body = json!({ "query": query, "variables": { "id": pull.node_id } });
         match self.client.repeatable::<Value>(Method::POST, "/graphql", &body) {
-            Err(error) if error.is::<Denied>() => Ok(false),
+            Err(error) if error.is::<RequestDenied>() => Ok(false),
             reply => Ok(reply?["errors"].is_null()),
         }
     }

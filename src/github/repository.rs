@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::client::encoded;
-use super::{Client, Denied};
+use super::{Client, RequestDenied};
 use crate::config::variable;
 use crate::domain::Problem;
 
@@ -59,7 +59,7 @@ impl GitHub {
         })?;
         let login = match client.get::<User>("/user") {
             Ok(user) => user.login,
-            Err(error) if error.is::<Denied>() => {
+            Err(error) if error.is::<RequestDenied>() => {
                 variable::text("ALMA_LOGIN").map_or_else(|| bot_behind(&client), Ok)?
             }
             Err(error) => return Err(error),
@@ -100,7 +100,7 @@ impl GitHub {
 fn bot_behind(client: &Client) -> Result<String> {
     let query = serde_json::json!({ "query": "query { viewer { login } }" });
     let reply: Value = match client.repeatable(http::Method::POST, "/graphql", &query) {
-        Err(error) if error.is::<Denied>() => Value::Null,
+        Err(error) if error.is::<RequestDenied>() => Value::Null,
         reply => reply?,
     };
     let login = reply["data"]["viewer"]["login"].as_str().unwrap_or(WORKFLOW_BOT);

@@ -121,7 +121,7 @@ impl Stack {
         Language::of(path).map(Language::stack)
     }
 
-    pub fn tools(self) -> &'static toolchain::Tools {
+    pub fn tools(self) -> &'static toolchain::ToolchainInfo {
         self.toolchain().tools()
     }
 }

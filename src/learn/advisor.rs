@@ -7,15 +7,15 @@ use chrono::{DateTime, TimeDelta, Utc};
 
 use super::lessons::recall::{recall, relevance};
 use super::lessons::{Lesson, lessons};
-use super::log::{Log, Setup};
+use super::log::{LearningLog, ProposerVersion};
 use super::monitor::convergence::swings_back;
 use super::monitor::correction::correct;
-use super::monitor::escalation::Episode;
-use super::rules::{Maturity, Skill};
+use super::monitor::escalation::TaskHistory;
+use super::rules::{LearnedRule, Maturity};
 use super::word_diff::WordDiff;
 use crate::config::{Config, Learning};
 use crate::domain::{
-    Attempt, Cancel, Event, Goal, Intervention, Objective, Pattern, ProposerKind, Trigger, text,
+    Attempt, Cancel, EventCause, Goal, Intervention, LoopPattern, MonitorEvent, Objective, ProposerKind, text,
 };
 use crate::llm::Embedder;
 use crate::store::{PullState, Store};
@@ -25,8 +25,8 @@ const CARRIED_OVER: TimeDelta = TimeDelta::days(7);
 
 pub struct Advisor {
     /// As it stood when the run began, so that a resumed run decides as it did before.
-    pub log: Log,
-    pub skills: Vec<Skill>,
+    pub log: LearningLog,
+    pub skills: Vec<LearnedRule>,
     lessons: Vec<Lesson>,
     /// Those that name no file which the config keeps from models.
     shareable: Vec<Lesson>,
@@ -41,7 +41,7 @@ pub struct Advisor {
 pub struct Guidance {
     lessons: BTreeMap<ProposerKind, Vec<String>>,
     /// The latest intervention with each proposer.
-    latest: BTreeMap<ProposerKind, Event>,
+    latest: BTreeMap<ProposerKind, MonitorEvent>,
     /// An intervention answered the last round, and has not had its chance yet.
     pub is_fresh: bool,
 }
@@ -55,9 +55,9 @@ impl Advisor {
         config: &Config,
         setups: BTreeMap<ProposerKind, String>,
     ) -> Result<Self> {
-        let mut log = Log::read(store, repository)?;
+        let mut log = LearningLog::read(store, repository)?;
         log.attempts.retain(|attempt| attempt.at < began);
-        log.events.retain(|event| event.at < began || !matches!(event.trigger, Trigger::Loop(_)));
+        log.events.retain(|event| event.at < began || !matches!(event.trigger, EventCause::Loop(_)));
         for (proposer, fingerprint) in setups {
             if log
                 .setups
@@ -65,7 +65,7 @@ impl Advisor {
                 .rfind(|known| known.proposer == proposer)
                 .is_none_or(|last| last.fingerprint != fingerprint)
             {
-                let setup = Setup { proposer, fingerprint, at: began };
+                let setup = ProposerVersion { proposer, fingerprint, at: began };
                 store.memorize(repository, &setup)?;
                 log.setups.push(setup);
             }
@@ -106,7 +106,7 @@ impl Advisor {
         let is_carried =
             |attempt: &&Attempt| attempt.goal == goal.slug && self.log.now - attempt.at < CARRIED_OVER;
         let before: Vec<&Attempt> = self.log.attempts.iter().filter(is_carried).collect();
-        let events = Episode {
+        let events = TaskHistory {
             before: &before,
             attempts,
             proposers,
@@ -165,7 +165,7 @@ impl Advisor {
     /// Why a whole family of approach, such as a rule, is not to be tried.
     pub fn objection_to_family(&self, proposer: ProposerKind, family: &str, goal: &str) -> Option<String> {
         let is_deprecated =
-            |skill: &&Skill| skill.rule == family && skill.maturity(&self.log) == Maturity::Deprecated;
+            |skill: &&LearnedRule| skill.rule == family && skill.maturity(&self.log) == Maturity::Deprecated;
         let deprecated = self.skills.iter().find(is_deprecated).map(|skill| {
             format!("the learned rule `{}` is deprecated: fewer than half of its uses succeeded", skill.rule)
         });
@@ -199,24 +199,24 @@ impl Advisor {
             return Ok(None);
         }
         let summary = "it would undo a merged pull request that itself undid an earlier one";
-        let event = Event::new(
+        let event = MonitorEvent::new(
             self.log.now,
-            Trigger::Loop(Pattern::Swing),
+            EventCause::Loop(LoopPattern::Swing),
             proposer,
             summary.into(),
             Intervention::Pause,
         );
-        self.store.put_event(&self.repository, &Event { goal: Some(goal.to_owned()), ..event })?;
+        self.store.put_event(&self.repository, &MonitorEvent { goal: Some(goal.to_owned()), ..event })?;
         Ok(Some(summary.into()))
     }
 }
 
 impl Guidance {
     /// `events` are the interventions that these attempts led to.
-    pub fn after(attempts: &[Attempt], events: Vec<Event>) -> Self {
+    pub fn after(attempts: &[Attempt], events: Vec<MonitorEvent>) -> Self {
         let last_round = attempts.chunk_by(|a, b| a.round == b.round).next_back().unwrap_or_default();
         let is_fresh = events.iter().any(|event| last_round.iter().any(|attempt| attempt.at == event.at));
-        let mut latest: BTreeMap<ProposerKind, Event> =
+        let mut latest: BTreeMap<ProposerKind, MonitorEvent> =
             events.into_iter().map(|event| (event.proposer, event)).collect();
         // A proposer that has found its way out gets its lessons and history back.
         latest.retain(|_, event| event.helped != Some(true) || event.intervention >= Intervention::Reroute);
@@ -239,7 +239,7 @@ impl Guidance {
     pub fn is_stuck(&self) -> bool {
         self.latest
             .values()
-            .any(|event| matches!(event.trigger, Trigger::Loop(_)) && event.helped != Some(true))
+            .any(|event| matches!(event.trigger, EventCause::Loop(_)) && event.helped != Some(true))
     }
 }
 

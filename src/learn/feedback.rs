@@ -1,12 +1,12 @@
 //! How past results and maintainers' decisions change what is worked on, and by whom.
 
-use super::log::{Log, freshness, merit};
+use super::log::{LearningLog, freshness, merit};
 use super::monitor::statistics::mean;
 use crate::domain::{Attempt, AttemptOutcome, Intervention, ProposerKind};
 use crate::store::{PullRecord, PullState};
 
-/// How many standard deviations of doubt count in a proposer's favour. This is the exploration: evidence
-/// fades with age, so the doubt about one that is left out grows until it is tried again.
+/// How many standard errors are added to a proposer's success rate. This is the exploration: evidence
+/// fades with age, so the uncertainty about one that is left out grows until it is tried again.
 const OPTIMISM: f64 = 2.0;
 /// A loser that gained this much was beaten by a rival, and still did useful work.
 const USEFUL_GAIN: f64 = 0.02;
@@ -38,7 +38,7 @@ impl SuccessRate {
 
 /// Reorders each level of a route by promise. A paid proposer that is clearly worse than its level's
 /// best, or is rerouted for drift, is asked only when the others have nothing. A paused one is left out.
-pub fn route(log: &Log, task: &str, levels: &[Vec<ProposerKind>]) -> Vec<Vec<ProposerKind>> {
+pub fn route(log: &LearningLog, task: &str, levels: &[Vec<ProposerKind>]) -> Vec<Vec<ProposerKind>> {
     let event = |proposer: ProposerKind| log.in_force(proposer).map(|event| event.intervention);
     let (mut route, mut rerouted): (Vec<Vec<ProposerKind>>, _) = (Vec::new(), Vec::new());
     for level in levels {
@@ -62,7 +62,7 @@ pub fn route(log: &Log, task: &str, levels: &[Vec<ProposerKind>]) -> Vec<Vec<Pro
 }
 
 /// The expected and the hoped-for worth of one attempt, after its cost.
-fn promise(log: &Log, task: &str, proposer: ProposerKind) -> (f64, f64) {
+fn promise(log: &LearningLog, task: &str, proposer: ProposerKind) -> (f64, f64) {
     let (mut tally, mut costs) = (SuccessRate::default(), Vec::new());
     for attempt in log.tries().filter(|attempt| attempt.proposer == proposer && attempt.task == task) {
         tally.add(reward(attempt), freshness(attempt.at, log.now));
@@ -78,7 +78,7 @@ fn promise(log: &Log, task: &str, proposer: ProposerKind) -> (f64, f64) {
 }
 
 /// What a category's impact is multiplied by: 1 at first, towards 2 with merges and gains, towards 0 with refusals.
-pub fn weight(log: &Log, is_its_task: impl Fn(&str) -> bool) -> f64 {
+pub fn weight(log: &LearningLog, is_its_task: impl Fn(&str) -> bool) -> f64 {
     let mut tally = SuccessRate::default();
     for (pull, reward, weight) in decisions(log) {
         if task_of(log, pull).is_some_and(&is_its_task) {
@@ -93,7 +93,7 @@ pub fn weight(log: &Log, is_its_task: impl Fn(&str) -> bool) -> f64 {
 }
 
 /// What a kind of task's effort is multiplied by: its cost for a win, against that of all kinds.
-pub fn effort(log: &Log, task: &str) -> f64 {
+pub fn effort(log: &LearningLog, task: &str) -> f64 {
     let totals = |wanted: &dyn Fn(&Attempt) -> bool| {
         log.tries().filter(|attempt| wanted(attempt)).fold((0.0, 0.0), |(spent, wins), attempt| {
             let weight = freshness(attempt.at, log.now);
@@ -107,7 +107,7 @@ pub fn effort(log: &Log, task: &str) -> f64 {
 }
 
 /// Each pull request that a person decided on, as a reward and how many attempts it weighs.
-fn decisions(log: &Log) -> impl Iterator<Item = (&PullRecord, f64, f64)> {
+fn decisions(log: &LearningLog) -> impl Iterator<Item = (&PullRecord, f64, f64)> {
     log.pulls.iter().filter_map(|pull| {
         let (reward, weight) = match pull.state {
             PullState::Merged => (1.0, 2.0),
@@ -119,7 +119,7 @@ fn decisions(log: &Log) -> impl Iterator<Item = (&PullRecord, f64, f64)> {
     })
 }
 
-fn task_of<'a>(log: &'a Log, pull: &PullRecord) -> Option<&'a str> {
+fn task_of<'a>(log: &'a LearningLog, pull: &PullRecord) -> Option<&'a str> {
     log.attempts.iter().rfind(|attempt| attempt.goal == pull.goal).map(|attempt| attempt.task.as_str())
 }
 

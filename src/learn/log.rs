@@ -7,8 +7,8 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::lessons::refusal::Refusal;
-use crate::domain::{Attempt, AttemptOutcome, Event, Intervention, ProposerKind};
-use crate::store::{Memory, PullRecord, Store};
+use crate::domain::{Attempt, AttemptOutcome, Intervention, MonitorEvent, ProposerKind};
+use crate::store::{PullRecord, Store, StoredRecord};
 
 /// How long an intervention lasts, short of a pause, when nothing ends it.
 const INTERVENTION_LIFE: TimeDelta = TimeDelta::days(7);
@@ -20,19 +20,19 @@ pub const REVIEW_GATE: &str = "review";
 
 /// Each list is oldest first.
 #[derive(Debug, Clone, Default)]
-pub struct Log {
+pub struct LearningLog {
     pub now: DateTime<Utc>,
     pub attempts: Vec<Attempt>,
     pub pulls: Vec<PullRecord>,
     pub refusals: Vec<Refusal>,
-    pub events: Vec<Event>,
-    pub setups: Vec<Setup>,
-    pub forgotten: Vec<Forgotten>,
+    pub events: Vec<MonitorEvent>,
+    pub setups: Vec<ProposerVersion>,
+    pub forgotten: Vec<ForgottenLesson>,
 }
 
 /// From this moment a proposer ran with this model, command and config.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Setup {
+pub struct ProposerVersion {
     pub proposer: ProposerKind,
     pub fingerprint: String,
     pub at: DateTime<Utc>,
@@ -40,12 +40,12 @@ pub struct Setup {
 
 /// Evidence for this lesson from before this moment no longer counts.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Forgotten {
+pub struct ForgottenLesson {
     pub lesson: String,
     pub at: DateTime<Utc>,
 }
 
-impl Memory for Setup {
+impl StoredRecord for ProposerVersion {
     const KIND: &'static str = "setup";
     const MAX_COUNT: i64 = 200;
 
@@ -54,7 +54,7 @@ impl Memory for Setup {
     }
 }
 
-impl Memory for Forgotten {
+impl StoredRecord for ForgottenLesson {
     const KIND: &'static str = "forgotten";
     const MAX_COUNT: i64 = 10_000;
 
@@ -63,7 +63,7 @@ impl Memory for Forgotten {
     }
 }
 
-impl Log {
+impl LearningLog {
     pub fn read(store: &Store, repository: &str) -> Result<Self> {
         Ok(Self {
             attempts: store.attempts(repository, MAX_ATTEMPTS)?,
@@ -122,13 +122,13 @@ impl Log {
     }
 
     /// The intervention that stands over all of a proposer's work.
-    pub fn in_force(&self, proposer: ProposerKind) -> Option<&Event> {
+    pub fn in_force(&self, proposer: ProposerKind) -> Option<&MonitorEvent> {
         let latest = self.events.iter().rfind(|event| event.proposer == proposer && event.goal.is_none())?;
         (latest.intervention == Intervention::Pause || self.now - latest.at < INTERVENTION_LIFE)
             .then_some(latest)
     }
 
-    pub fn note(&mut self, event: Event) {
+    pub fn note(&mut self, event: MonitorEvent) {
         match self.events.iter_mut().find(|known| known.id == event.id) {
             Some(known) => *known = event,
             None => self.events.push(event),

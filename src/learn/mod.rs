@@ -15,8 +15,8 @@ pub use lessons::reflection::Reflection;
 pub use lessons::refusal::Refusal;
 pub use lessons::{bans, lessons};
 #[cfg(test)]
-pub use log::{Forgotten, Setup};
-pub use log::{LESSON_GATE, Log, REVIEW_GATE};
+pub use log::{ForgottenLesson, ProposerVersion};
+pub use log::{LESSON_GATE, LearningLog, REVIEW_GATE};
 pub use monitor::convergence::{Convergence, convergence};
 pub use monitor::correction::correct;
 pub use monitor::manual::{accept_baseline, announce, forget_lesson, report_loop, resume_paused};
@@ -25,7 +25,7 @@ pub use monitor::webhook::{Webhook, send_events};
 pub use monitor::{
     correction::corrections,
     drift::{Drift, drift},
-    escalation::Episode,
+    escalation::TaskHistory,
 };
 pub use retro::{ProposerState, Retro};
-pub use rules::{Example, Gap, Maturity, Skill, draft_skills};
+pub use rules::{CapabilityGap, FixExample, LearnedRule, Maturity, draft_skills};

@@ -8,29 +8,29 @@ use serde::Serialize;
 
 use super::lessons::reflection::Reflection;
 use super::lessons::{Lesson, LessonKind, lessons};
-use super::log::Log;
+use super::log::LearningLog;
 use super::monitor::drift::{Drift, drift};
-use super::rules::{Gap, Maturity, Skill, gaps};
+use super::rules::{CapabilityGap, LearnedRule, Maturity, gaps};
 use crate::config::DriftLimits;
-use crate::domain::{Event, ProposerKind, text};
+use crate::domain::{MonitorEvent, ProposerKind, text};
 use crate::report::markdown::escape;
 use crate::store::{PullState, Store};
 
 #[derive(Debug, Serialize)]
 pub struct Retro {
-    pub week: Week,
+    pub week: WeekSummary,
     pub lessons: Vec<Lesson>,
     pub skills: Vec<SkillRecord>,
-    pub gaps: Vec<Gap>,
+    pub gaps: Vec<CapabilityGap>,
     pub proposers: Vec<ProposerState>,
     /// The week's, newest first, as are the reflections.
-    pub events: Vec<Event>,
+    pub events: Vec<MonitorEvent>,
     pub reflections: Vec<Reflection>,
 }
 
 /// A figure is `None` when there was nothing to count.
 #[derive(Debug, Serialize)]
-pub struct Week {
+pub struct WeekSummary {
     pub since: DateTime<Utc>,
     pub attempts: usize,
     /// A task is one goal in one run.
@@ -59,20 +59,20 @@ pub struct ProposerState {
     pub drift: Drift,
     /// The intervention in force.
     #[serde(rename = "order")]
-    pub in_force: Option<Event>,
+    pub in_force: Option<MonitorEvent>,
 }
 
 impl Retro {
     pub fn read(store: &Store, repository: &str, limits: &DriftLimits) -> Result<Self> {
-        let log = Log::read(store, repository)?;
+        let log = LearningLog::read(store, repository)?;
         let since = log.now - TimeDelta::days(7);
-        let skill = |skill: Skill| {
+        let skill = |skill: LearnedRule| {
             let ((successes, uses), maturity) = (skill.record(&log), skill.maturity(&log));
             SkillRecord { rule: skill.rule, title: skill.title, maturity, successes, uses }
         };
         let reflections = store.memories::<Reflection>(repository)?.into_iter().rev();
         Ok(Self {
-            week: Week::of(store, repository, &log, since)?,
+            week: WeekSummary::of(store, repository, &log, since)?,
             lessons: lessons(&log),
             skills: store.memories(repository)?.into_iter().map(skill).collect(),
             gaps: gaps(&log, store.memories(repository)?),
@@ -173,8 +173,8 @@ fn section(heading: &str, items: impl IntoIterator<Item = String>) -> String {
     format!("\n## {}\n\n{}", escape(heading), if list.is_empty() { "None.\n" } else { &list })
 }
 
-impl Week {
-    fn of(store: &Store, repository: &str, log: &Log, since: DateTime<Utc>) -> Result<Self> {
+impl WeekSummary {
+    fn of(store: &Store, repository: &str, log: &LearningLog, since: DateTime<Utc>) -> Result<Self> {
         let (mut attempts, mut tasks, mut won, mut tokens) = (0, 0, 0, 0);
         for run in
             store.runs(repository, 2000)?.iter().filter(|run| run.started_at > since.timestamp_millis())
@@ -238,7 +238,7 @@ impl Week {
 }
 
 impl ProposerState {
-    pub fn of(log: &Log, proposer: ProposerKind, limits: &DriftLimits) -> Self {
+    pub fn of(log: &LearningLog, proposer: ProposerKind, limits: &DriftLimits) -> Self {
         Self {
             proposer,
             drift: drift(log, proposer, limits),

@@ -23,7 +23,7 @@ pub struct Model {
     renamed_limit: AtomicBool,
 }
 
-pub struct Question<'a> {
+pub struct ChatRequest<'a> {
     /// The system prompt.
     pub role: &'a str,
     /// The conversation, in about this many bytes. Asked again for a shorter one when the model has no room.
@@ -84,7 +84,7 @@ impl Model {
     }
 
     /// The whole reply. Whatever was paid is added to `paid`, also when no reply comes of it.
-    pub fn ask(&self, question: &Question<'_>, cancel: &Cancel, paid: &mut Usage) -> Result<String> {
+    pub fn ask(&self, question: &ChatRequest<'_>, cancel: &Cancel, paid: &mut Usage) -> Result<String> {
         let api = self.transport.endpoint.api;
         let mut was_cut_off = false;
         loop {

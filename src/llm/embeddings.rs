@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::transport::Transport;
-use super::{Api, Endpoint, Model, variable};
+use super::{Endpoint, Model, ModelApi, variable};
 use crate::domain::{Cancel, Problem, Usage};
 
 const BATCH: usize = 64;
@@ -23,7 +23,7 @@ impl Embedder {
                 Endpoint::compatible(&address, "ALMA_EMBEDDING_URL", variable("ALMA_EMBEDDING_KEY"))?
             }
             None => Endpoint::from_env(Model::name_from_env(None).as_deref())?
-                .filter(|chat| chat.api == Api::Openai)
+                .filter(|chat| chat.api == ModelApi::Openai)
                 .ok_or_else(|| {
                     Problem::input(format!("the embedding model `{name}` has no OpenAI-compatible endpoint"))
                         .help("set ALMA_EMBEDDING_URL")

@@ -5,14 +5,14 @@ use std::time::Duration;
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
-use super::wire::{self, Api, Tokens};
+use super::wire::{self, ModelApi, Tokens};
 use crate::domain::{Problem, Usage};
 
 const TIMEOUT: Duration = Duration::from_secs(600);
 
 #[derive(Debug, Clone)]
 pub struct Endpoint {
-    pub api: Api,
+    pub api: ModelApi,
     /// Ends in a slash, after the API's version.
     pub base: Url,
     pub(super) key: Option<SecretString>,
@@ -32,27 +32,28 @@ impl Endpoint {
         variable: &dyn Fn(&str) -> Option<String>,
     ) -> Result<Option<Self>, Problem> {
         let address = variable("ALMA_MODEL_URL");
-        let has_key = |api: Api| variable(api.key_variable()).is_some();
+        let has_key = |api: ModelApi| variable(api.key_variable()).is_some();
         let ends_in =
             |path: &str| address.as_ref().is_some_and(|url| url.trim_end_matches('/').ends_with(path));
         let is_claude = model.map(|name| name.to_lowercase().starts_with("claude"));
-        let api = match (variable("ALMA_MODEL_API"), has_key(Api::Anthropic), has_key(Api::Openai)) {
+        let api = match (variable("ALMA_MODEL_API"), has_key(ModelApi::Anthropic), has_key(ModelApi::Openai))
+        {
             (Some(word), ..) => word.parse().map_err(|fault| {
                 Problem::input(format!("ALMA_MODEL_API: {fault}")).help("correct it, or unset it")
             })?,
-            _ if ends_in("/messages") => Api::Anthropic,
-            _ if ends_in("/chat/completions") => Api::Openai,
-            (_, true, false) => Api::Anthropic,
-            (_, false, true) => Api::Openai,
-            (_, both, _) if is_claude.unwrap_or(both) => Api::Anthropic,
-            _ => Api::Openai,
+            _ if ends_in("/messages") => ModelApi::Anthropic,
+            _ if ends_in("/chat/completions") => ModelApi::Openai,
+            (_, true, false) => ModelApi::Anthropic,
+            (_, false, true) => ModelApi::Openai,
+            (_, both, _) if is_claude.unwrap_or(both) => ModelApi::Anthropic,
+            _ => ModelApi::Openai,
         };
         let key = variable(api.key_variable());
         let address = match (address, api) {
             (Some(address), _) => address,
             _ if key.is_none() => return Ok(None),
-            (None, Api::Anthropic) => "https://api.anthropic.com".into(),
-            (None, Api::Openai) => "https://api.openai.com".into(),
+            (None, ModelApi::Anthropic) => "https://api.anthropic.com".into(),
+            (None, ModelApi::Openai) => "https://api.openai.com".into(),
         };
         if key.as_ref().is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic())) {
             return Err(Problem::input(format!(
@@ -81,15 +82,21 @@ impl Endpoint {
 
     /// An OpenAI-compatible server that is not the chat model's.
     pub(super) fn compatible(address: &str, named_by: &str, key: Option<String>) -> Result<Self, Problem> {
-        let base = base(address, Api::Openai, named_by)?;
-        Ok(Self { api: Api::Openai, base, key: key.map(SecretString::from), timeout: TIMEOUT, price: None })
+        let base = base(address, ModelApi::Openai, named_by)?;
+        Ok(Self {
+            api: ModelApi::Openai,
+            base,
+            key: key.map(SecretString::from),
+            timeout: TIMEOUT,
+            price: None,
+        })
     }
 
     /// The header that carries the key.
     pub fn credential(&self) -> Option<(&'static str, SecretString)> {
         self.key.as_ref().map(|key| match self.api {
-            Api::Anthropic => ("x-api-key", key.clone()),
-            Api::Openai => ("authorization", format!("Bearer {}", key.expose_secret()).into()),
+            ModelApi::Anthropic => ("x-api-key", key.clone()),
+            ModelApi::Openai => ("authorization", format!("Bearer {}", key.expose_secret()).into()),
         })
     }
 
@@ -110,7 +117,7 @@ impl Endpoint {
 }
 
 /// People write the address with or without the version, and with or without the last part of the path.
-fn base(address: &str, api: Api, named_by: &str) -> Result<Url, Problem> {
+fn base(address: &str, api: ModelApi, named_by: &str) -> Result<Url, Problem> {
     let refusal = |why: &str| {
         Problem::input(format!("{named_by} {why}")).help("write it like `http://127.0.0.1:8080/v1`")
     };
@@ -123,7 +130,7 @@ fn base(address: &str, api: Api, named_by: &str) -> Result<Url, Problem> {
     let whole =
         ["/messages", "/chat/completions", "/embeddings"].iter().find_map(|last| written.strip_suffix(last));
     let lacks_version =
-        whole.is_none() && (written.is_empty() || (api == Api::Anthropic && !written.ends_with("/v1")));
+        whole.is_none() && (written.is_empty() || (api == ModelApi::Anthropic && !written.ends_with("/v1")));
     let path = format!("{}{}/", whole.unwrap_or(written), if lacks_version { "/v1" } else { "" });
     url.set_path(&path);
     Ok(url)
@@ -155,29 +162,39 @@ mod tests {
     #[test]
     fn finds_the_api_and_its_address() {
         for (model, variables, api, base) in [
-            ("m", "ANTHROPIC_API_KEY=k", Api::Anthropic, "https://api.anthropic.com/v1/"),
-            ("gpt", "ANTHROPIC_API_KEY=k OPENAI_API_KEY=k", Api::Openai, "https://api.openai.com/v1/"),
+            ("m", "ANTHROPIC_API_KEY=k", ModelApi::Anthropic, "https://api.anthropic.com/v1/"),
+            ("gpt", "ANTHROPIC_API_KEY=k OPENAI_API_KEY=k", ModelApi::Openai, "https://api.openai.com/v1/"),
             (
                 "Claude-x",
                 "ANTHROPIC_API_KEY=k OPENAI_API_KEY=k",
-                Api::Anthropic,
+                ModelApi::Anthropic,
                 "https://api.anthropic.com/v1/",
             ),
-            ("m", "ALMA_MODEL_URL=http://a.test:1", Api::Openai, "http://a.test:1/v1/"),
-            ("m", "ALMA_MODEL_URL=http://a.test/beta/openai/", Api::Openai, "http://a.test/beta/openai/"),
+            ("m", "ALMA_MODEL_URL=http://a.test:1", ModelApi::Openai, "http://a.test:1/v1/"),
+            (
+                "m",
+                "ALMA_MODEL_URL=http://a.test/beta/openai/",
+                ModelApi::Openai,
+                "http://a.test/beta/openai/",
+            ),
             (
                 "m",
                 "ALMA_MODEL_URL=http://a.test/v1/chat/completions ANTHROPIC_API_KEY=k",
-                Api::Openai,
+                ModelApi::Openai,
                 "http://a.test/v1/",
             ),
             (
                 "m",
                 "ALMA_MODEL_URL=http://a.test/gate ALMA_MODEL_API=Anthropic",
-                Api::Anthropic,
+                ModelApi::Anthropic,
                 "http://a.test/gate/v1/",
             ),
-            ("m", "ALMA_MODEL_URL=http://a.test/v1 ANTHROPIC_API_KEY=k", Api::Anthropic, "http://a.test/v1/"),
+            (
+                "m",
+                "ALMA_MODEL_URL=http://a.test/v1 ANTHROPIC_API_KEY=k",
+                ModelApi::Anthropic,
+                "http://a.test/v1/",
+            ),
         ] {
             let endpoint = read(model, variables).unwrap().unwrap();
             assert_eq!((endpoint.api, endpoint.base.as_str()), (api, base), "{variables}");

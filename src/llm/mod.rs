@@ -6,9 +6,9 @@ mod endpoint;
 mod transport;
 mod wire;
 
-pub use chat::{Model, Question};
+pub use chat::{ChatRequest, Model};
 pub use embeddings::Embedder;
 pub use endpoint::Endpoint;
-pub use wire::{Api, Turn};
+pub use wire::{ModelApi, Turn};
 
 use crate::config::variable::text as variable;

@@ -9,7 +9,7 @@ use reqwest::{Client, Method, RequestBuilder, StatusCode};
 use secrecy::ExposeSecret;
 use serde_json::Value;
 
-use super::{Api, Endpoint};
+use super::{Endpoint, ModelApi};
 use crate::domain::{Cancel, Problem, Usage, text};
 use crate::runtime::block_on;
 
@@ -149,7 +149,7 @@ impl Transport {
         let mut url = self.endpoint.base.clone();
         url.set_path(&format!("{}{path}", self.endpoint.base.path()));
         let mut request = self.client.request(method, url);
-        if self.endpoint.api == Api::Anthropic {
+        if self.endpoint.api == ModelApi::Anthropic {
             request = request.header("anthropic-version", "2023-06-01");
         }
         if let Some((header, value)) = self.endpoint.credential() {

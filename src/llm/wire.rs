@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 use crate::domain::worded_enum;
 
 worded_enum! {
-    pub enum Api { Anthropic, Openai }
+    pub enum ModelApi { Anthropic, Openai }
 }
 
-impl Api {
+impl ModelApi {
     pub(super) fn key_variable(self) -> &'static str {
         match self {
             Self::Anthropic => "ANTHROPIC_API_KEY",
@@ -49,25 +49,25 @@ pub enum Completion {
     Declined,
 }
 
-pub fn path(api: Api) -> &'static str {
+pub fn path(api: ModelApi) -> &'static str {
     match api {
-        Api::Anthropic => "messages",
-        Api::Openai => "chat/completions",
+        ModelApi::Anthropic => "messages",
+        ModelApi::Openai => "chat/completions",
     }
 }
 
 /// `limit` is the key that bounds the reply, with its value.
-pub fn request(api: Api, model: &str, role: &str, turns: &[Turn], limit: (&str, usize)) -> Value {
+pub fn request(api: ModelApi, model: &str, role: &str, turns: &[Turn], limit: (&str, usize)) -> Value {
     let said = turns.iter().map(|turn| match turn {
         Turn::Alma(text) => json!({ "role": "user", "content": text }),
         // An empty turn is refused.
         Turn::Model(text) => json!({ "role": "assistant", "content": if text.trim().is_empty() { "(nothing)" } else { text.trim() } }),
     });
     match api {
-        Api::Anthropic => {
+        ModelApi::Anthropic => {
             json!({ "model": model, limit.0: limit.1, "system": role, "messages": Vec::from_iter(said) })
         }
-        Api::Openai => {
+        ModelApi::Openai => {
             let messages: Vec<Value> =
                 [json!({ "role": "system", "content": role })].into_iter().chain(said).collect();
             json!({ "model": model, limit.0: limit.1, "messages": messages })
@@ -76,10 +76,10 @@ pub fn request(api: Api, model: &str, role: &str, turns: &[Turn], limit: (&str, 
 }
 
 /// `None` when it is not a reply of this API.
-pub fn answer(api: Api, reply: &Value) -> Option<Completion> {
+pub fn answer(api: ModelApi, reply: &Value) -> Option<Completion> {
     let (message, stop) = match api {
-        Api::Anthropic => (reply, &reply["stop_reason"]),
-        Api::Openai => (&reply["choices"][0]["message"], &reply["choices"][0]["finish_reason"]),
+        ModelApi::Anthropic => (reply, &reply["stop_reason"]),
+        ModelApi::Openai => (&reply["choices"][0]["message"], &reply["choices"][0]["finish_reason"]),
     };
     let text = match message.get("content") {
         Some(Value::String(text)) => text.clone(),
@@ -88,7 +88,7 @@ pub fn answer(api: Api, reply: &Value) -> Option<Completion> {
             .filter(|part| part["type"] == "text")
             .filter_map(|part| part["text"].as_str())
             .collect(),
-        Some(Value::Null) | None if api == Api::Openai && message.is_object() => String::new(),
+        Some(Value::Null) | None if api == ModelApi::Openai && message.is_object() => String::new(),
         _ => return None,
     };
     Some(match stop.as_str() {
@@ -154,9 +154,9 @@ mod tests {
     fn leaves_thinking_out() {
         let blocks = json!({ "content": [{ "type": "thinking", "thinking": "hm" }, { "type": "text", "text": "yes" }] });
         let aloud = json!({ "choices": [{ "message": { "content": "<think>hm</think>yes" } }] });
-        assert_eq!(answer(Api::Anthropic, &blocks), Some(Completion::Whole("yes".into())));
-        assert_eq!(answer(Api::Openai, &aloud), Some(Completion::Whole("yes".into())));
-        assert_eq!((answer(Api::Openai, &blocks), answer(Api::Anthropic, &aloud)), (None, None));
+        assert_eq!(answer(ModelApi::Anthropic, &blocks), Some(Completion::Whole("yes".into())));
+        assert_eq!(answer(ModelApi::Openai, &aloud), Some(Completion::Whole("yes".into())));
+        assert_eq!((answer(ModelApi::Openai, &blocks), answer(ModelApi::Anthropic, &aloud)), (None, None));
     }
 
     proptest! {

@@ -9,7 +9,7 @@ use crate::domain::{Dimension, Finding, Fix, Severity, SourceText};
 use crate::git::Files;
 use crate::languages::toolchain::{Folder, LintMessage, Linter};
 use crate::languages::{Language, Stack, is_test_path, syntax};
-use crate::sandbox::{Finished, Step};
+use crate::sandbox::{Step, StepOutput};
 
 /// Stored by its name.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -70,7 +70,7 @@ impl Fixer {
     }
 
     /// What a report step found that the linter can fix. `None` when it gave no report.
-    pub fn read(self, finished: &Finished, project: &Project, files: &Files) -> Option<Vec<Finding>> {
+    pub fn read(self, finished: &StepOutput, project: &Project, files: &Files) -> Option<Vec<Finding>> {
         Some((self.0.read)(finished)?.into_iter().filter_map(|it| self.finding(it, project, files)).collect())
     }
 

@@ -25,7 +25,7 @@ pub use monorepo::detect;
 use pins::Pin;
 pub use pins::read_toolchain;
 pub use probe::LineSelection;
-use probe::Watch;
+use probe::ProbeMode;
 pub use review_scope::{ReviewScope, ReviewScopes};
 pub use starter::{build_help, find_benchmarks, render_config, spare_setup, starter_config, suite_benchmark};
 
@@ -136,17 +136,17 @@ impl Project {
 
     /// For [`read_tests`](crate::execute::read_tests), and with `lines` for [`read_coverage`](crate::execute::read_coverage) too.
     pub fn test_step(&self, lines: Option<&LineSelection>) -> Option<Step> {
-        Some(probe::attach(self.step(self.test.as_ref()?), Watch::Tests(lines)))
+        Some(probe::attach(self.step(self.test.as_ref()?), ProbeMode::Tests(lines)))
     }
 
     /// A benchmark's command, for [`read_coverage`](crate::execute::read_coverage). Too slow to be timed.
     pub fn coverage_step(&self, command: &str, lines: &LineSelection) -> Step {
-        probe::attach(self.step(command), Watch::Lines(lines))
+        probe::attach(self.step(command), ProbeMode::Lines(lines))
     }
 
     /// A benchmark's command, for [`read_harness`](crate::execute::read_harness).
     pub fn harness_step(&self, command: &str) -> Step {
-        probe::attach(self.step(command), Watch::Harness)
+        probe::attach(self.step(command), ProbeMode::Harness)
     }
 
     /// A benchmark's command, for [`read_profile`](crate::execute::read_profile). Throw away what it writes: native
@@ -156,14 +156,14 @@ impl Project {
             |stack: &Stack| command.split([' ', '/']).any(|word| stack.tools().programs.contains(&word));
         let named: Vec<Stack> = Stack::all().filter(is_named).collect();
         if named.iter().any(|stack| stack.tools().is_compiled) {
-            return probe::attach(self.step(command), Watch::Native);
+            return probe::attach(self.step(command), ProbeMode::Native);
         }
         if named.iter().chain(self.stacks.first()).any(|stack| !stack.tools().is_compiled) {
-            return probe::attach(self.step(command), Watch::Profile);
+            return probe::attach(self.step(command), ProbeMode::Profile);
         }
         let [build, command] = [self.build.as_deref().unwrap_or("true"), command].map(quote);
         let built_first = format!("sh -c {build} && \"$ALMA_PROBE/callgrind.sh\" sh -c {command}");
-        probe::attach(self.step(&built_first), Watch::Native)
+        probe::attach(self.step(&built_first), ProbeMode::Native)
     }
 
     /// For [`read_toolchain`](read_toolchain). Run it after setup.

@@ -10,7 +10,7 @@ use crate::domain::path::join;
 use crate::domain::text::{self, quote};
 use crate::languages::Stack;
 use crate::languages::toolchain::Folder;
-use crate::sandbox::Finished;
+use crate::sandbox::StepOutput;
 
 static VERSION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?m)^toolchain (\w+) [^\d\n]*(\d+\.\d+(?:\.\d+)?)").expect("a valid pattern")
@@ -24,7 +24,7 @@ pub fn version_command(stacks: &[Stack]) -> String {
 }
 
 /// "Python 3.11.7, Node 20.20.2". `None` when no toolchain answered.
-pub fn read_toolchain(finished: &Finished) -> Option<String> {
+pub fn read_toolchain(finished: &StepOutput) -> Option<String> {
     let printed = text::output(&finished.stdout);
     let named: Vec<String> =
         VERSION.captures_iter(&printed).map(|found| format!("{} {}", &found[1], &found[2])).collect();

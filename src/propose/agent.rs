@@ -8,14 +8,16 @@ use anyhow::{Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::proposer::{Opened, ProposerInputs, Registration};
-use super::{Brief, Draft, Edit, Need, Plan, Proposer, ProposerContext, ProposerOptions, model, wording};
+use super::proposer::{Opened, ProposerEntry, ProposerInputs};
+use super::{
+    Brief, Draft, Edit, EvidenceKind, Plan, Proposer, ProposerContext, ProposerOptions, model, wording,
+};
 use crate::audit;
 use crate::config::variable;
 use crate::domain::{Goal, Patch, ProposerKind, Safety, text};
 use crate::git::Files;
-use crate::llm::{Api, Endpoint, Model};
-use crate::sandbox::{Checkout, Finished, Route, RouteEvent, Step};
+use crate::llm::{Endpoint, Model, ModelApi};
+use crate::sandbox::{Checkout, Route, RouteEvent, Step, StepOutput};
 
 /// The calls that cost tokens, and those that only ask about the model. A key can do much else.
 const PAID_PATHS: [&str; 5] =
@@ -25,7 +27,7 @@ const FREE_PATHS: [&str; 2] = ["messages/count_tokens", "models"];
 const STAND_IN_KEY: &str = "alma-adds-the-key";
 const SUMMARY: &str = "summary.md";
 
-pub const REGISTRATION: Registration = Registration { kind: ProposerKind::Agent, open, version };
+pub const ENTRY: ProposerEntry = ProposerEntry { kind: ProposerKind::Agent, open, version };
 
 /// They come from the command line or the operator's `ALMA_AGENT`, never from a repository.
 fn commands(options: &ProposerOptions<'_>) -> Vec<String> {
@@ -90,8 +92,8 @@ impl Proposer for Agents {
         ProposerKind::Agent
     }
 
-    fn needs(&self) -> &'static [Need] {
-        &[Need::Profile, Need::Coverage]
+    fn needs(&self) -> &'static [EvidenceKind] {
+        &[EvidenceKind::Profile, EvidenceKind::Coverage]
     }
 
     fn fits(&self, _: &Goal) -> bool {
@@ -223,12 +225,12 @@ impl Agents {
         );
         step.env.extend(self.model.iter().map(|name| ("ALMA_MODEL".into(), name.clone())));
         let addresses: &[(&str, &str)] = match self.endpoint.as_ref().map(|endpoint| endpoint.api) {
-            Some(Api::Anthropic) => &[
+            Some(ModelApi::Anthropic) => &[
                 ("ALMA_MODEL_URL", "$ALMA_PROXY"),
                 ("ANTHROPIC_BASE_URL", "$ALMA_PROXY"),
                 ("ANTHROPIC_API_KEY", STAND_IN_KEY),
             ],
-            Some(Api::Openai) => &[
+            Some(ModelApi::Openai) => &[
                 ("ALMA_MODEL_URL", "$ALMA_PROXY/v1"),
                 ("OPENAI_BASE_URL", "$ALMA_PROXY/v1"),
                 ("OPENAI_API_BASE", "$ALMA_PROXY/v1"),
@@ -256,7 +258,7 @@ impl Agents {
             paths: PAID_PATHS.iter().chain(&FREE_PATHS).map(|path| (*path).into()).collect(),
             observer: Some(observer.clone()),
         }));
-        let (finished, patch): (Finished, Patch) = std::thread::scope(|scope| {
+        let (finished, patch): (StepOutput, Patch) = std::thread::scope(|scope| {
             let running = scope.spawn(|| checkout.edited_by(&step, files));
             self.keep_accounts(source, &passages, || running.is_finished());
             running.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
@@ -334,7 +336,7 @@ fn prompt(brief: &Brief<'_>, plan: &Plan, test: Option<&str>, failure: Option<&s
     let mut parts = vec![model::goal_in_words(brief), model::plan_in_words(plan), model::RULES.to_owned()];
     parts.extend(test.map(|test| format!("Run the tests with: {test}")));
     parts.extend(failure.map(|failure| {
-        format!("Your edits are already in the checkout, and were refused. Mend them.\n\n{failure}")
+        format!("Your edits are already in the checkout, and were refused. Fix them.\n\n{failure}")
     }));
     parts.push(format!(
         "The file at $ALMA_BRIEF has the findings, the profile, lessons and earlier attempts, as JSON. Edit the files in place. \

@@ -4,13 +4,12 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
 
-use super::proposer::{Opened, ProposerInputs, Registration, this_release};
-use super::{Brief, Draft, Edit, Need, Plan, Proposer, ProposerContext};
+use super::proposer::{Opened, ProposerEntry, ProposerInputs, this_release};
+use super::{Brief, Draft, Edit, EvidenceKind, Plan, Proposer, ProposerContext};
 use crate::domain::{Finding, Goal, Objective, ProposerKind, Safety, path, text};
 use crate::project::Fixer;
 
-pub const REGISTRATION: Registration =
-    Registration { kind: ProposerKind::Fixers, open, version: this_release };
+pub const ENTRY: ProposerEntry = ProposerEntry { kind: ProposerKind::Fixers, open, version: this_release };
 
 /// Each linter, with the folder of the project that set it up.
 struct Fixers(Vec<(String, Fixer)>);
@@ -41,8 +40,8 @@ impl Proposer for Fixers {
         ProposerKind::Fixers
     }
 
-    fn needs(&self) -> &'static [Need] {
-        &[Need::LinterFindings]
+    fn needs(&self) -> &'static [EvidenceKind] {
+        &[EvidenceKind::LinterFindings]
     }
 
     /// A linter fixes all that it called fixable.

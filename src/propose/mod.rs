@@ -24,7 +24,7 @@ pub use brief::{Brief, ProposerContext, UsageMeter};
 pub use draft::{Draft, Edit, Plan};
 pub use formatting::formatted;
 pub use model::{DraftedBenchmark, ModelSession};
-pub use proposer::{Need, Proposer, ProposerOptions};
+pub use proposer::{EvidenceKind, Proposer, ProposerOptions};
 pub use rules::hot_function;
 pub use supplied::SuppliedPatch;
 
@@ -33,17 +33,11 @@ use crate::domain::{Problem, ProposerKind, text};
 use crate::git::Files;
 use crate::llm::Model;
 use crate::project::Project;
-use proposer::{ProposerInputs, Registration};
+use proposer::{ProposerEntry, ProposerInputs};
 
 /// In the order in which their plans enter a round.
-const PROPOSERS: &[Registration] = &[
-    rules::REGISTRATION,
-    fixers::REGISTRATION,
-    tuner::REGISTRATION,
-    model::REGISTRATION,
-    agent::REGISTRATION,
-    patch::REGISTRATION,
-];
+const PROPOSERS: &[ProposerEntry] =
+    &[rules::ENTRY, fixers::ENTRY, tuner::ENTRY, model::ENTRY, agent::ENTRY, patch::ENTRY];
 
 /// The proposers that are wanted and have something to work with.
 pub fn open(
@@ -54,7 +48,7 @@ pub fn open(
 ) -> Result<Vec<Box<dyn Proposer>>> {
     let inputs = ProposerInputs { options, project, files, model };
     let (mut proposers, mut first_help) = (Vec::new(), None);
-    for Registration { kind, open, .. } in PROPOSERS {
+    for ProposerEntry { kind, open, .. } in PROPOSERS {
         match open(&inputs)? {
             Ok(proposer) if options.wants(*kind) => proposers.push(proposer),
             Err(help) if options.wanted.first() == Some(kind) => first_help = Some((kind, help)),
@@ -74,6 +68,6 @@ pub fn versions(options: &ProposerOptions<'_>) -> Result<BTreeMap<ProposerKind, 
     // The dimensions only choose the work, and differ from command to command.
     let config = Config { dimensions: Vec::new(), ..options.config.clone() };
     let config = serde_json::to_string(&config)?;
-    let digest = |it: &Registration| Some((it.kind, text::fingerprint([&(it.version)(options)?, &config])));
+    let digest = |it: &ProposerEntry| Some((it.kind, text::fingerprint([&(it.version)(options)?, &config])));
     Ok(PROPOSERS.iter().filter_map(digest).collect())
 }

@@ -2,13 +2,13 @@
 
 use anyhow::{Context, Result, anyhow};
 
-use super::proposer::{Opened, ProposerInputs, Registration};
+use super::proposer::{Opened, ProposerEntry, ProposerInputs};
 use super::supplied::{REMAKE, SuppliedPatch};
 use super::{Brief, Draft, Edit, Plan, Proposer, ProposerContext, wording};
 use crate::config::Benchmark;
 use crate::domain::{Attempt, AttemptOutcome, Goal, Objective, ProposerKind, Safety};
 
-pub const REGISTRATION: Registration = Registration { kind: ProposerKind::Patch, open, version: |_| None };
+pub const ENTRY: ProposerEntry = ProposerEntry { kind: ProposerKind::Patch, open, version: |_| None };
 
 struct Patches(Vec<SuppliedPatch>);
 

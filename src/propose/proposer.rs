@@ -15,7 +15,7 @@ use crate::project::Project;
 
 /// Evidence that costs a run of the repository's commands, and so is gathered only if a proposer reads it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Need {
+pub enum EvidenceKind {
     Profile,
     Coverage,
     LinterFindings,
@@ -24,7 +24,7 @@ pub enum Need {
 pub trait Proposer: Send + Sync {
     fn kind(&self) -> ProposerKind;
 
-    fn needs(&self) -> &'static [Need] {
+    fn needs(&self) -> &'static [EvidenceKind] {
         &[]
     }
 
@@ -86,7 +86,7 @@ pub trait Proposer: Send + Sync {
 /// A proposer, or how the user could give it something to work with.
 pub type Opened = Result<Box<dyn Proposer>, &'static str>;
 
-pub struct Registration {
+pub struct ProposerEntry {
     pub kind: ProposerKind,
     pub open: fn(&ProposerInputs<'_>) -> Result<Opened>,
     /// The model, command or release that it runs with, if it has one.

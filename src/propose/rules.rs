@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::proposer::{Registration, this_release};
-use super::{Brief, Draft, Need, Plan, Proposer, ProposerContext, growth};
+use super::proposer::{ProposerEntry, this_release};
+use super::{Brief, Draft, EvidenceKind, Plan, Proposer, ProposerContext, growth};
 use crate::audit::Auditor;
 use crate::domain::{AttemptOutcome, ChangeSet, FileChange, Finding, Goal, Objective, ProposerKind, text};
 use crate::execute::HotFunction;
@@ -16,8 +16,8 @@ const MIN_SHARE: f64 = 0.01;
 const MAX_SITES: usize = 12;
 const TOGETHER: &str = "small rewrites together";
 
-pub const REGISTRATION: Registration =
-    Registration { kind: ProposerKind::Rules, open: |_| Ok(Ok(Box::new(Rules))), version: this_release };
+pub const ENTRY: ProposerEntry =
+    ProposerEntry { kind: ProposerKind::Rules, open: |_| Ok(Ok(Box::new(Rules))), version: this_release };
 
 struct Rules;
 
@@ -26,8 +26,8 @@ impl Proposer for Rules {
         ProposerKind::Rules
     }
 
-    fn needs(&self) -> &'static [Need] {
-        &[Need::Profile]
+    fn needs(&self) -> &'static [EvidenceKind] {
+        &[EvidenceKind::Profile]
     }
 
     fn fits(&self, goal: &Goal) -> bool {

@@ -23,7 +23,7 @@ static CONVENTIONAL: LazyLock<Regex> = LazyLock::new(|| {
 
 /// How a repository words its commit subjects.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Convention {
+pub enum CommitConvention {
     /// `perf: look up keywords in a set`
     Conventional,
     /// `Look up keywords in a set`
@@ -32,7 +32,7 @@ pub enum Convention {
     Lowercase,
 }
 
-impl Convention {
+impl CommitConvention {
     pub fn of(subjects: &[String]) -> Self {
         let most = |holds: &dyn Fn(&str) -> bool| {
             subjects.iter().filter(|subject| holds(subject)).count() * 2 > subjects.len()
@@ -75,7 +75,7 @@ fn kind_of(goal: &Goal) -> &'static str {
     }
 }
 
-pub fn commit_message(convention: Convention, goal: &Goal, title: &str, why: &str) -> String {
+pub fn commit_message(convention: CommitConvention, goal: &Goal, title: &str, why: &str) -> String {
     let mut message = convention.subject(kind_of(goal), title) + "\n";
     let mut width = usize::MAX / 2;
     for word in plain(why).split(' ').filter(|word| !word.is_empty()) {
@@ -91,7 +91,7 @@ pub fn commit_message(convention: Convention, goal: &Goal, title: &str, why: &st
     message.trim_end().to_owned() + "\n"
 }
 
-pub fn title(convention: Convention, proposal: &Proposal) -> String {
+pub fn title(convention: CommitConvention, proposal: &Proposal) -> String {
     let (goal, changes) = (&proposal.goal, &proposal.changes);
     let titles = Vec::from_iter(BTreeSet::from_iter(changes.iter().map(|change| change.title.as_str())));
     let own = match titles[..] {
@@ -213,7 +213,7 @@ fn explanation(changes: &[ProvedCommit]) -> String {
         let item = match &change.place {
             Some(place) if is_one_kind => format!("`{place}`"),
             Some(place) => format!("`{place}`: {}. {why}", change.title),
-            None => format!("{}. {why}", Convention::Capitalized.subject("", &change.title)),
+            None => format!("{}. {why}", CommitConvention::Capitalized.subject("", &change.title)),
         };
         let _ = writeln!(list, "{}. {}", index + 1, sentence(&item));
     }
@@ -274,7 +274,8 @@ mod tests {
     #[test]
     fn follows_the_repositorys_convention() {
         let subject = |history: &[&str], phrase| {
-            Convention::of(&history.iter().map(|s| s.to_string()).collect::<Vec<_>>()).subject("perf", phrase)
+            CommitConvention::of(&history.iter().map(|s| s.to_string()).collect::<Vec<_>>())
+                .subject("perf", phrase)
         };
         assert_eq!(subject(&["feat(api): a", "fix!: b", "Release 2"], "Use a set."), "perf: use a set");
         assert_eq!(subject(&["Add a", "docs: b"], "fix: use a set"), "Use a set");

@@ -12,12 +12,12 @@ pub fn log<'a>(
     warnings: &[Warning],
     explain: impl Fn(&str) -> Option<&'a str>,
 ) -> Value {
-    // The gravest finding of each rule speaks for it.
+    // The most severe finding of each rule speaks for it.
     let mut rules: BTreeMap<&str, &Finding> = BTreeMap::new();
     for finding in findings {
-        let gravest = rules.entry(&finding.rule).or_insert(finding);
-        if finding.severity > gravest.severity {
-            *gravest = finding;
+        let most_severe = rules.entry(&finding.rule).or_insert(finding);
+        if finding.severity > most_severe.severity {
+            *most_severe = finding;
         }
     }
     let described: Vec<Value> = rules.values().map(|finding| rule(finding, explain(&finding.rule))).collect();

@@ -6,7 +6,7 @@ mod network;
 mod policy;
 mod scratch;
 
-pub use exec::{Finished, Network, Sandbox, Step, Termination, jobs, supervisor};
+pub use exec::{Network, Sandbox, Step, StepOutput, Termination, jobs, supervisor};
 pub use layers::Checkout;
 pub use network::{Route, RouteEvent, is_public};
 pub use policy::{Caching, Egress, Isolation, Policy, RepoAddress};

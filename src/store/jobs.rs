@@ -55,7 +55,7 @@ impl Job {
 }
 
 /// How a try ended.
-pub enum Release {
+pub enum JobResult {
     Done,
     /// Given up, and kept for the operator to see.
     Dead(String),
@@ -173,12 +173,12 @@ impl Store {
     }
 
     /// Does nothing if the job has passed to another worker. Of a job that is done, only the id matters.
-    pub fn release(&self, job: &Job, release: &Release) -> Result<()> {
+    pub fn release(&self, job: &Job, release: &JobResult) -> Result<()> {
         let (state, error, wait, tries) = match release {
-            Release::Done => ("done", "", Duration::ZERO, job.tries),
-            Release::Dead(error) => ("dead", error.as_str(), Duration::ZERO, job.tries),
-            Release::Failed { error, again_in } => ("waiting", error.as_str(), *again_in, job.tries),
-            Release::Postponed(wait) => ("waiting", job.error.as_str(), *wait, job.tries - 1),
+            JobResult::Done => ("done", "", Duration::ZERO, job.tries),
+            JobResult::Dead(error) => ("dead", error.as_str(), Duration::ZERO, job.tries),
+            JobResult::Failed { error, again_in } => ("waiting", error.as_str(), *again_in, job.tries),
+            JobResult::Postponed(wait) => ("waiting", job.error.as_str(), *wait, job.tries - 1),
         };
         let sql = "UPDATE jobs SET state = $1, error = $2, due_at = $3, tries = $4, \
                    payload = CASE WHEN $1 = 'done' THEN '' ELSE payload END \
@@ -264,7 +264,7 @@ mod tests {
             queue(&[("a1", 1, 1), ("a2", 1, 2), ("a3", 1, 3), ("a1", 1, 1), ("b1", 2, 4), ("b2", 2, 4)]);
         let mut order = Vec::new();
         while let Some(job) = store.claim(Lane::Work, LEASE).unwrap() {
-            store.release(&job, &Release::Done).unwrap();
+            store.release(&job, &JobResult::Done).unwrap();
             order.push(job.id);
             std::thread::sleep(Duration::from_millis(2));
         }
@@ -291,10 +291,10 @@ mod tests {
         std::thread::sleep(Duration::from_millis(2));
         assert_eq!(store.reclaim_jobs().unwrap(), 1);
         let heir = store.claim(Lane::Work, LEASE).unwrap().unwrap();
-        store.release(&late, &Release::Done).unwrap();
+        store.release(&late, &JobResult::Done).unwrap();
         assert_eq!(store.extend_lease(&late, LEASE).unwrap(), Lease::Lost);
         assert_eq!((heir.tries, store.extend_lease(&heir, LEASE).unwrap()), (2, Lease::Held));
-        store.release(&heir, &Release::Failed { error: "no".into(), again_in: LEASE }).unwrap();
+        store.release(&heir, &JobResult::Failed { error: "no".into(), again_in: LEASE }).unwrap();
         assert!(store.claim(Lane::Work, LEASE).unwrap().is_none());
     }
 }

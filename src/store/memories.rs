@@ -6,12 +6,12 @@ use serde::de::DeserializeOwned;
 use sqlx::{query, query_as};
 
 use super::{Store, now};
-use crate::domain::{Event, text};
+use crate::domain::{MonitorEvent, text};
 
 const MAX_EVENTS: i64 = 2000;
 
 /// Stored as JSON, so a later release may add fields that have defaults.
-pub trait Memory: Serialize + DeserializeOwned {
+pub trait StoredRecord: Serialize + DeserializeOwned {
     /// Part of the stored format.
     const KIND: &'static str;
     /// Beyond this many, the oldest are dropped.
@@ -22,7 +22,7 @@ pub trait Memory: Serialize + DeserializeOwned {
 
 impl Store {
     /// Replaces any with the same id.
-    pub fn memorize<T: Memory>(&self, repository: &str, memory: &T) -> Result<()> {
+    pub fn memorize<T: StoredRecord>(&self, repository: &str, memory: &T) -> Result<()> {
         let sql = "INSERT INTO memories (repository, kind, id, at, memory) VALUES ($1, $2, $3, $4, $5)
             ON CONFLICT (repository, kind, id) DO UPDATE SET at = $4, memory = $5";
         let (id, json) = (text::printable(&memory.id()), serde_json::to_string(memory)?);
@@ -32,19 +32,19 @@ impl Store {
         self.execute(query(sql).bind(repository).bind(T::KIND).bind(T::MAX_COUNT - 1)).map(drop)
     }
 
-    pub fn forget<T: Memory>(&self, repository: &str, id: &str) -> Result<()> {
+    pub fn forget<T: StoredRecord>(&self, repository: &str, id: &str) -> Result<()> {
         let sql = "DELETE FROM memories WHERE repository = $1 AND kind = $2 AND id = $3";
         self.execute(query(sql).bind(repository).bind(T::KIND).bind(text::printable(id))).map(drop)
     }
 
     /// Oldest first.
-    pub fn memories<T: Memory>(&self, repository: &str) -> Result<Vec<T>> {
+    pub fn memories<T: StoredRecord>(&self, repository: &str) -> Result<Vec<T>> {
         let sql = "SELECT memory FROM memories WHERE repository = $1 AND kind = $2 ORDER BY at, id";
         parsed(self.all(query_as(sql).bind(repository).bind(T::KIND))?)
     }
 
     /// Writing one again records whether it helped, and does not send it again.
-    pub fn put_event(&self, repository: &str, event: &Event) -> Result<()> {
+    pub fn put_event(&self, repository: &str, event: &MonitorEvent) -> Result<()> {
         let sql = "INSERT INTO events (repository, id, name, at, event) VALUES ($1, $2, $3, $4, $5)
             ON CONFLICT (repository, id) DO UPDATE SET event = $5";
         let query = query(sql)
@@ -56,15 +56,16 @@ impl Store {
     }
 
     /// The latest, oldest first.
-    pub fn events(&self, repository: &str) -> Result<Vec<Event>> {
+    pub fn events(&self, repository: &str) -> Result<Vec<MonitorEvent>> {
         let sql = "SELECT event FROM events WHERE repository = $1 ORDER BY at DESC, id DESC LIMIT $2";
-        let mut events: Vec<Event> = parsed(self.all(query_as(sql).bind(repository).bind(MAX_EVENTS))?)?;
+        let mut events: Vec<MonitorEvent> =
+            parsed(self.all(query_as(sql).bind(repository).bind(MAX_EVENTS))?)?;
         events.reverse();
         Ok(events)
     }
 
     /// Oldest first.
-    pub fn unsent_events(&self, repository: &str) -> Result<Vec<Event>> {
+    pub fn unsent_events(&self, repository: &str) -> Result<Vec<MonitorEvent>> {
         parsed(
             self.all(
                 query_as("SELECT event FROM events WHERE repository = $1 AND sent = 0 ORDER BY at, id")
@@ -73,7 +74,7 @@ impl Store {
         )
     }
 
-    pub fn mark_sent(&self, repository: &str, event: &Event) -> Result<()> {
+    pub fn mark_sent(&self, repository: &str, event: &MonitorEvent) -> Result<()> {
         self.execute(
             query("UPDATE events SET sent = 1 WHERE repository = $1 AND id = $2")
                 .bind(repository)

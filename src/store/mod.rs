@@ -22,10 +22,10 @@ use sqlx::query::{Query, QueryAs};
 use sqlx::{Any, AnyPool, FromRow};
 
 pub use decisions::{Decision, DecisionState};
-pub use jobs::{Job, Lane, Lease, NewJob, Release};
-pub use memories::Memory;
+pub use jobs::{Job, JobResult, Lane, Lease, NewJob};
+pub use memories::StoredRecord;
 pub use pulls::{PullRecord, PullState};
-pub use repositories::{Fact, Installed};
+pub use repositories::{InstalledRepo, RepoUpdate};
 
 use crate::runtime::block_on;
 pub use runs::RunRow;

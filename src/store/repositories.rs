@@ -8,7 +8,7 @@ use super::{Store, now};
 use crate::domain::{CommitId, Health, text};
 
 #[derive(Debug, Clone)]
-pub struct Installed {
+pub struct InstalledRepo {
     pub id: i64,
     pub installation: i64,
     /// `owner/name`, as last seen.
@@ -34,7 +34,7 @@ pub struct Installed {
     pub config_fault: String,
 }
 
-impl FromRow<'_, AnyRow> for Installed {
+impl FromRow<'_, AnyRow> for InstalledRepo {
     fn from_row(row: &AnyRow) -> sqlx::Result<Self> {
         let flag = |column| row.try_get::<i64, _>(column).map(|value| value != 0);
         Ok(Self {
@@ -58,7 +58,7 @@ impl FromRow<'_, AnyRow> for Installed {
 }
 
 /// One thing to remember about a repository.
-pub enum Fact<'a> {
+pub enum RepoUpdate<'a> {
     Greeted,
     Onboarded(bool),
     Base(&'a str),
@@ -72,18 +72,18 @@ pub enum Fact<'a> {
 
 impl Store {
     /// Records what GitHub says of a repository now.
-    pub fn install(&self, id: i64, installation: i64, name: &str, url: &str) -> Result<Installed> {
+    pub fn install(&self, id: i64, installation: i64, name: &str, url: &str) -> Result<InstalledRepo> {
         let sql = "INSERT INTO repositories (id, installation, name, url) VALUES ($1, $2, $3, $4) ON CONFLICT (id) \
                    DO UPDATE SET installation = $2, name = $3, url = $4, suspended = 0 RETURNING *";
         let row = self.first(sqlx::query_as(sql).bind(id).bind(installation).bind(name).bind(url))?;
         Ok(row.ok_or(sqlx::Error::RowNotFound)?)
     }
 
-    pub fn installed(&self, id: i64) -> Result<Option<Installed>> {
+    pub fn installed(&self, id: i64) -> Result<Option<InstalledRepo>> {
         self.first(sqlx::query_as("SELECT * FROM repositories WHERE id = $1").bind(id))
     }
 
-    pub fn all_installed(&self) -> Result<Vec<Installed>> {
+    pub fn all_installed(&self) -> Result<Vec<InstalledRepo>> {
         self.all(sqlx::query_as("SELECT * FROM repositories ORDER BY LOWER(name)"))
     }
 
@@ -98,20 +98,20 @@ impl Store {
         self.execute(sqlx::query("DELETE FROM repositories WHERE id = $1").bind(id)).map(drop)
     }
 
-    pub fn remember(&self, id: i64, fact: Fact<'_>) -> Result<()> {
+    pub fn remember(&self, id: i64, fact: RepoUpdate<'_>) -> Result<()> {
         let update = |change: &str| {
             sqlx::query(AssertSqlSafe(format!("UPDATE repositories SET {change} WHERE id = $1"))).bind(id)
         };
         let query = match fact {
-            Fact::Greeted => update("greeted = 1"),
-            Fact::Onboarded(onboarded) => update("onboarded = $2").bind(i64::from(onboarded)),
-            Fact::Base(branch) => update("base = $2").bind(text::printable(branch)),
-            Fact::Paused => update("paused = 1"),
-            Fact::Resumed => update("paused = 0, resumed_at = $2").bind(now()),
-            Fact::Examined(commit) => update("examined = $2").bind(&commit.0),
-            Fact::Health(health) => update("health = $2").bind(serde_json::to_string(health)?),
-            Fact::News(news) => update("news = $2").bind(text::printable(news)),
-            Fact::ConfigFault(fault) => update("config_fault = $2").bind(text::printable(fault)),
+            RepoUpdate::Greeted => update("greeted = 1"),
+            RepoUpdate::Onboarded(onboarded) => update("onboarded = $2").bind(i64::from(onboarded)),
+            RepoUpdate::Base(branch) => update("base = $2").bind(text::printable(branch)),
+            RepoUpdate::Paused => update("paused = 1"),
+            RepoUpdate::Resumed => update("paused = 0, resumed_at = $2").bind(now()),
+            RepoUpdate::Examined(commit) => update("examined = $2").bind(&commit.0),
+            RepoUpdate::Health(health) => update("health = $2").bind(serde_json::to_string(health)?),
+            RepoUpdate::News(news) => update("news = $2").bind(text::printable(news)),
+            RepoUpdate::ConfigFault(fault) => update("config_fault = $2").bind(text::printable(fault)),
         };
         self.execute(query).map(drop)
     }
@@ -122,14 +122,14 @@ impl Store {
         self.execute(sqlx::query(sql).bind(id).bind(line).bind(next)).map(drop)
     }
 
-    pub fn due_schedules(&self) -> Result<Vec<Installed>> {
+    pub fn due_schedules(&self) -> Result<Vec<InstalledRepo>> {
         let sql =
             "SELECT * FROM repositories WHERE scheduled_at > 0 AND scheduled_at <= $1 AND suspended = 0";
         self.all(sqlx::query_as(sql).bind(now()))
     }
 
     /// Does nothing if another process has moved it on already.
-    pub fn advance_schedule(&self, due: &Installed, next: i64) -> Result<()> {
+    pub fn advance_schedule(&self, due: &InstalledRepo, next: i64) -> Result<()> {
         let sql = "UPDATE repositories SET scheduled_at = $3 WHERE id = $1 AND scheduled_at = $2";
         self.execute(sqlx::query(sql).bind(due.id).bind(due.scheduled_at).bind(next)).map(drop)
     }

@@ -10,12 +10,12 @@ use serde::{Deserialize, Serialize};
 use super::{Journal, Win};
 use crate::audit::Auditor;
 use crate::config::{Benchmark, Config, Home};
-use crate::domain::{Attempt, Cancel, ChangeSet, CommitId, Goal, Objective, ProposerKind, Writer};
+use crate::domain::{Attempt, Cancel, ChangeSet, CommitId, Goal, Objective, PatchWriter, ProposerKind};
 use crate::git::{Files, Repo};
 use crate::learn::Advisor;
 use crate::llm::Model;
 use crate::project::Project;
-use crate::propose::{Need, Proposer};
+use crate::propose::{EvidenceKind, Proposer};
 use crate::verify::{Authorship, CheckedTree, Verifier, VerifyOptions};
 
 pub struct RunContext<'a> {
@@ -54,11 +54,11 @@ impl RunContext<'_> {
         self.proposers.iter().map(AsRef::as_ref).find(|proposer| proposer.kind() == kind)
     }
 
-    pub fn needs(&self, need: Need) -> bool {
+    pub fn needs(&self, need: EvidenceKind) -> bool {
         self.proposers.iter().any(|proposer| proposer.needs().contains(&need))
     }
 
-    pub fn has_writer(&self, writer: Writer) -> bool {
+    pub fn has_writer(&self, writer: PatchWriter) -> bool {
         self.proposers.iter().any(|proposer| proposer.kind().writer() == writer)
     }
 

@@ -48,7 +48,7 @@ pub fn play(context: &RunContext<'_>, task: &Task, earlier: &[Win]) -> Result<(T
                 Ok((appraisal.value, appraisal.notes))
             })?;
         state.start = Some(value);
-        state.notes.extend(caveats.iter().map(|caveat| format!("A doubt about the benchmark: {caveat}.")));
+        state.notes.extend(caveats.iter().map(|caveat| format!("The benchmark may mislead: {caveat}.")));
     }
     loop {
         context.cancel.check()?;

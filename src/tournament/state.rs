@@ -18,7 +18,7 @@ pub struct RoundResult {
     pub proof: Option<Proof>,
     /// Keeps the last win's build.
     #[serde(skip)]
-    pub champion: Option<CheckedTree>,
+    pub current_best: Option<CheckedTree>,
 }
 
 pub struct TournamentState {
@@ -31,7 +31,7 @@ pub struct TournamentState {
     /// How many times a candidate has been confirmed, and the latest confirmation.
     pub confirmed: usize,
     pub proof: Option<Proof>,
-    pub champion: Option<CheckedTree>,
+    pub current_best: Option<CheckedTree>,
     /// The benchmark's value on the base.
     pub start: Option<f64>,
     pub notes: Vec<String>,
@@ -47,7 +47,7 @@ impl TournamentState {
             guidance: Guidance::default(),
             confirmed: 0,
             proof: None,
-            champion: None,
+            current_best: None,
             start: None,
             notes: Vec::new(),
         }
@@ -80,7 +80,7 @@ impl TournamentState {
         self.wins.extend(round.wins);
         self.attempts.extend(round.attempts);
         self.proof = round.proof.or(self.proof.take());
-        self.champion = round.champion.or(self.champion.take());
+        self.current_best = round.current_best.or(self.current_best.take());
     }
 }
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::domain::{CommitId, Finding, ProposerKind, ProvedCommit, Safety, TreeId, Writer};
+use crate::domain::{CommitId, Finding, PatchWriter, ProposerKind, ProvedCommit, Safety, TreeId};
 use crate::git::Repo;
 use crate::verify::{Authorship, VerifyOptions};
 
@@ -36,10 +36,10 @@ impl Win {
 
     fn origin(&self) -> Authorship {
         match (self.proposer.writer(), self.safety) {
-            (Writer::Model, _) => Authorship::Model,
-            (Writer::Person, _) => Authorship::Person,
-            (Writer::Tool, Safety::Risky) => Authorship::Risky,
-            (Writer::Tool, Safety::Safe) => Authorship::Safe,
+            (PatchWriter::Model, _) => Authorship::Model,
+            (PatchWriter::Person, _) => Authorship::Person,
+            (PatchWriter::Tool, Safety::Risky) => Authorship::Risky,
+            (PatchWriter::Tool, Safety::Safe) => Authorship::Safe,
         }
     }
 

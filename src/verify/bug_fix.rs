@@ -7,10 +7,10 @@ use anyhow::Result;
 use tracing::info;
 
 use super::baseline::trusted_tests::TimeLimit;
-use super::change::Change;
+use super::change::ChangedTree;
 use super::gates::sealed;
 use super::options::VerifyOptions;
-use crate::execute::{Built, Coverage, Probe, Seed, TestStatus};
+use crate::execute::{BuiltTree, Coverage, Probe, Seed, TestStatus};
 use crate::languages;
 use crate::project::LineSelection;
 
@@ -26,14 +26,14 @@ pub struct BugFix {
 
 impl BugFix {
     /// A goal of speed or clarity must keep behaviour, so for it no test counts as fixed.
-    pub fn of(change: &Change<'_>, options: &VerifyOptions) -> Result<Arc<Self>> {
+    pub fn of(change: &ChangedTree<'_>, options: &VerifyOptions) -> Result<Arc<Self>> {
         let found = change.once(|| find(change))?;
         let none = || Self { not_passing_on_base: found.not_passing_on_base.clone(), ..Self::default() };
         Ok(if options.allows_bug_fix() { Arc::clone(&found) } else { Arc::new(none()) })
     }
 
     /// The lines of some files that these tests run, on the change.
-    pub fn reached(&self, change: &Change<'_>, files: impl Iterator<Item = String>) -> Result<Coverage> {
+    pub fn reached(&self, change: &ChangedTree<'_>, files: impl Iterator<Item = String>) -> Result<Coverage> {
         if self.tests.is_empty() {
             return Ok(Coverage::new());
         }
@@ -49,7 +49,7 @@ impl BugFix {
     }
 }
 
-fn find(change: &Change<'_>) -> Result<BugFix> {
+fn find(change: &ChangedTree<'_>) -> Result<BugFix> {
     let mut fix = BugFix { not_passing_on_base: change.new_tests()?, ..BugFix::default() };
     if change.changes.is_empty() {
         return Ok(fix);
@@ -63,9 +63,9 @@ fn find(change: &Change<'_>) -> Result<BugFix> {
         return Ok(fix);
     }
     info!("Running the change's tests on the base");
-    let unfixed = Change::new(change.base, &runner.repo.patched(&runner.tree, &tests)?)?;
+    let unfixed = ChangedTree::new(change.base, &runner.repo.patched(&runner.tree, &tests)?)?;
     let Ok(unfixed) = unfixed.try_build()? else { return Ok(fix) };
-    let run = |built: &Built, seed| runner.run(built, &baseline.request(TimeLimit::Candidate).seed(seed));
+    let run = |built: &BuiltTree, seed| runner.run(built, &baseline.request(TimeLimit::Candidate).seed(seed));
     let before = run(unfixed, change.base.seed)?;
     fix.not_passing_on_base.retain(|id| before.tests.status(id) != Some(TestStatus::Passed));
 

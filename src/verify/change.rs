@@ -13,12 +13,12 @@ use super::baseline::snapshot::{self, Snapshot};
 use super::baseline::stale_install;
 use super::baseline::trusted_tests::{Baseline, TimeLimit};
 use crate::domain::{FileChange, TreeId};
-use crate::execute::{Built, RunResult, StepFailure};
+use crate::execute::{BuiltTree, RunResult, StepFailure};
 use crate::git::Files;
 use crate::languages::{self, Stack};
 use crate::project::Project;
 
-pub struct Change<'a> {
+pub struct ChangedTree<'a> {
     pub base: &'a Base,
     pub tree: TreeId,
     pub files: Files,
@@ -26,11 +26,11 @@ pub struct Change<'a> {
     /// Narrowed to what the change can break.
     pub project: Project,
     /// Held, so that they stay on disk from one gate to the next.
-    built: OnceCell<Arc<Built>>,
+    built: OnceCell<Arc<BuiltTree>>,
     snapshot: OnceCell<Arc<Snapshot>>,
 }
 
-impl<'a> Change<'a> {
+impl<'a> ChangedTree<'a> {
     pub fn new(base: &'a Base, tree: &TreeId) -> Result<Self> {
         let runner = &base.runner;
         let changes = runner.repo.changes(&runner.tree, tree)?;
@@ -44,14 +44,14 @@ impl<'a> Change<'a> {
         self.base.once(&self.tree.0, compute)
     }
 
-    pub fn try_build(&self) -> Result<Result<&Arc<Built>, StepFailure>> {
+    pub fn try_build(&self) -> Result<Result<&Arc<BuiltTree>, StepFailure>> {
         let built =
             self.base.runner.build(&self.tree, stale_install::setup_for(self.base, &self.changes)?)?;
         Ok(built.map(|built| self.built.get_or_init(|| built)))
     }
 
     /// For whatever comes after the `build` gate.
-    pub fn built(&self) -> Result<&Arc<Built>> {
+    pub fn built(&self) -> Result<&Arc<BuiltTree>> {
         Ok(self.try_build()?.map_err(|failure| failure.problem("on the change"))?)
     }
 

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::baseline::snapshot::Snapshot;
-use super::change::Change;
+use super::change::ChangedTree;
 use super::gates;
-use super::gates::gate::{GateInput, GateOutcome, Stage};
+use super::gates::gate::{GateInput, GateOutcome, GateStage};
 use super::measure::pairs::Samples;
 use super::options::VerifyOptions;
 use crate::domain::{GateResult, TreeId};
@@ -46,15 +46,24 @@ impl CheckedTree {
 }
 
 /// The gates that only read the change.
-pub fn read(change: &Change<'_>, options: &VerifyOptions) -> Result<GateOutcome> {
+pub fn read(change: &ChangedTree<'_>, options: &VerifyOptions) -> Result<GateOutcome> {
     let mut outcome = GateOutcome::default();
-    gates::check(Stage::Read, change, &GateInput { options, samples: &Samples::default() }, &mut outcome)?;
+    gates::check(
+        GateStage::Read,
+        change,
+        &GateInput { options, samples: &Samples::default() },
+        &mut outcome,
+    )?;
     Ok(outcome)
 }
 
 /// The gates that run it, unless one of those has failed.
-pub fn run(change: &Change<'_>, options: &VerifyOptions, mut outcome: GateOutcome) -> Result<CheckedTree> {
-    gates::check(Stage::Run, change, &GateInput { options, samples: &Samples::default() }, &mut outcome)?;
+pub fn run(
+    change: &ChangedTree<'_>,
+    options: &VerifyOptions,
+    mut outcome: GateOutcome,
+) -> Result<CheckedTree> {
+    gates::check(GateStage::Run, change, &GateInput { options, samples: &Samples::default() }, &mut outcome)?;
     let snapshot = outcome.failed_gate().is_none().then(|| change.snapshot().cloned()).transpose()?;
     Ok(CheckedTree { tree: change.tree.clone(), log: outcome.log.clone(), outcome, snapshot })
 }

@@ -3,14 +3,14 @@
 use anyhow::Result;
 
 use super::baseline::base::Base;
-use super::change::Change;
+use super::change::ChangedTree;
 use super::check::CheckedTree;
 use super::gates;
-use super::gates::gate::{GateInput, GateOutcome, Stage};
-use super::measure::pairs::{Pairs, Samples};
+use super::gates::gate::{GateInput, GateOutcome, GateStage};
+use super::measure::pairs::{PairedSamples, Samples};
 use super::measure::{count, quality};
 use super::options::{Authorship, Purpose, VerifyOptions, spell_objective};
-use super::stats::{Hypothesis, Scale};
+use super::stats::{MetricScale, StopRule};
 use crate::config::Config;
 use crate::domain::{Dimension, Measurement, Objective, Proof, Verdict, text};
 
@@ -24,7 +24,7 @@ pub fn prove(
     let mut outcome = checked.outcome.clone();
     let (mut verdict, mut metrics) = (Verdict::Rejected, Vec::new());
     if outcome.failed_gate().is_none() {
-        let sides = [&Change::new(base, &against.tree)?, &Change::new(base, &checked.tree)?];
+        let sides = [&ChangedTree::new(base, &against.tree)?, &ChangedTree::new(base, &checked.tree)?];
         (verdict, metrics) = measure(sides, options, &mut outcome)?;
     }
     let GateOutcome {
@@ -57,20 +57,23 @@ pub fn prove(
 }
 
 fn measure(
-    sides @ [against, change]: [&Change<'_>; 2],
+    sides @ [against, change]: [&ChangedTree<'_>; 2],
     options: &VerifyOptions,
     outcome: &mut GateOutcome,
 ) -> Result<(Verdict, Vec<Measurement>)> {
     let (base, config) = (change.base, &change.base.config);
     let proposing = options.purpose == Purpose::Propose;
-    let question = if proposing { Hypothesis::Gain } else { Hypothesis::Either };
+    let question = if proposing { StopRule::Gain } else { StopRule::Either };
     let built = [&*against.snapshot()?.built, &*change.snapshot()?.built];
-    let take =
-        |benchmark, scale, question| Pairs::take(base, built, benchmark, scale, question, options.deadline);
+    let take = |benchmark, scale, question| {
+        PairedSamples::take(base, built, benchmark, scale, question, options.deadline)
+    };
 
     let goal = options.benchmark(&config.benchmarks)?;
-    let mut samples =
-        Samples { goal: goal.map(|it| take(it, Scale::of(it), question)).transpose()?, others: Vec::new() };
+    let mut samples = Samples {
+        goal: goal.map(|it| take(it, MetricScale::of(it), question)).transpose()?,
+        others: Vec::new(),
+    };
     let counted = count::count(sides, options)?;
     let (timed, growth_rows) = match &options.objective {
         Some(Objective::Growth { growth, .. }) => {
@@ -82,11 +85,11 @@ fn measure(
     let verdict = decide(timed, counted.verdict);
     for benchmark in config.benchmarks.iter().filter(|it| goal.is_none_or(|goal| goal.name != it.name)) {
         if (verdict == Verdict::Improved || !proposing) && !samples.has_failed() {
-            let scale = Scale { least: config.proof.guard.0, ..Scale::of(benchmark) };
-            samples.others.push(take(benchmark, scale, Hypothesis::Loss)?);
+            let scale = MetricScale { least: config.proof.guard.0, ..MetricScale::of(benchmark) };
+            samples.others.push(take(benchmark, scale, StopRule::Loss)?);
         }
     }
-    gates::check(Stage::Measure, change, &GateInput { options, samples: &samples }, outcome)?;
+    gates::check(GateStage::Measure, change, &GateInput { options, samples: &samples }, outcome)?;
     if samples.has_failed() {
         return Ok((Verdict::Rejected, Vec::new()));
     }

@@ -5,7 +5,7 @@ use anyhow::Result;
 use tracing::info;
 
 use super::baseline::base::Base;
-use super::change::Change;
+use super::change::ChangedTree;
 use super::check::CheckedTree;
 use super::gates::growth;
 use super::gates::output;
@@ -13,7 +13,7 @@ use super::measure::count;
 use super::measure::quality::percent;
 use super::measure::sampler::BenchmarkSampler;
 use super::options::VerifyOptions;
-use super::stats::{Race, RaceStatus, Scale};
+use super::stats::{MetricScale, Race, RaceStatus};
 use crate::config::Benchmark;
 use crate::domain::{GateResult, Objective, Reproducer, Verdict, text};
 
@@ -48,8 +48,8 @@ pub fn rank(
     options: &VerifyOptions,
 ) -> Result<Vec<Ranking>> {
     let passed = candidates.iter().filter(|checked| checked.refusal().is_none());
-    let passed = passed.map(|checked| Change::new(base, &checked.tree)).collect::<Result<Vec<_>>>()?;
-    let against = Change::new(base, &against.tree)?;
+    let passed = passed.map(|checked| ChangedTree::new(base, &checked.tree)).collect::<Result<Vec<_>>>()?;
+    let against = ChangedTree::new(base, &against.tree)?;
     let mut ranked = match options.benchmark(&base.config.benchmarks)? {
         Some(benchmark) => by_race(&against, &passed, benchmark, options)?,
         None => match &options.objective {
@@ -75,8 +75,8 @@ pub fn rank(
 }
 
 fn by_race(
-    against: &Change<'_>,
-    candidates: &[Change<'_>],
+    against: &ChangedTree<'_>,
+    candidates: &[ChangedTree<'_>],
     benchmark: &Benchmark,
     options: &VerifyOptions,
 ) -> Result<Vec<Ranked>> {
@@ -86,7 +86,7 @@ fn by_race(
     let sides = [against].into_iter().chain(candidates).map(|side| Ok(&*side.snapshot()?.built));
     let sides = sides.collect::<Result<Vec<_>>>()?;
     let mut sampler = BenchmarkSampler::new(against.base, &sides, benchmark, options.deadline);
-    let race = Race::run(&mut sampler, Scale::of(benchmark), candidates.len(), &mut rand::rng())?;
+    let race = Race::run(&mut sampler, MetricScale::of(benchmark), candidates.len(), &mut rand::rng())?;
     let ranked = sampler.outputs.iter().enumerate().map(|(candidate, compared)| {
         let series = race.series(candidate);
         match output::failure(compared).and_then(|mut failed| failed.results.pop()) {
@@ -98,8 +98,8 @@ fn by_race(
 }
 
 fn by_growth(
-    against: &Change<'_>,
-    candidates: &[Change<'_>],
+    against: &ChangedTree<'_>,
+    candidates: &[ChangedTree<'_>],
     reproducer: &Reproducer,
 ) -> Result<Vec<Ranked>> {
     let gains =
@@ -114,7 +114,11 @@ fn by_growth(
     Ok(ranked.collect())
 }
 
-fn by_count(against: &Change<'_>, candidates: &[Change<'_>], options: &VerifyOptions) -> Result<Vec<Ranked>> {
+fn by_count(
+    against: &ChangedTree<'_>,
+    candidates: &[ChangedTree<'_>],
+    options: &VerifyOptions,
+) -> Result<Vec<Ranked>> {
     let counts =
         candidates.iter().map(|it| count::count([against, it], options)).collect::<Result<Vec<_>>>()?;
     let gaining = counts.iter().enumerate().rev().filter(|(_, count)| count.verdict == Verdict::Improved);

@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::baseline::audits::Audits;
+use super::baseline::audits::AuditsByTree;
 use super::baseline::base::Base;
 use super::baseline::trusted_tests::Baseline;
 use super::baseline::{stale_install, trace};
-use super::change::Change;
+use super::change::ChangedTree;
 use super::check::{self, CheckedTree};
 use super::gates::scope;
 use super::growth::of_base::{self, GrowthReport};
@@ -19,7 +19,7 @@ use super::measure::{lints, runtime_metrics};
 use super::options::{Purpose, VerifyOptions};
 use super::prove;
 use super::rank::{self, Ranking};
-use crate::audit::{AuditReport, RuntimeMetrics, Selection};
+use crate::audit::{AuditReport, FileSelection, RuntimeMetrics};
 use crate::config::{Benchmark, Config};
 use crate::domain::{CommitId, Finding, Problem, Proof, TreeId};
 use crate::execute::{Runner, RunnerOptions, SetupMode};
@@ -65,7 +65,7 @@ impl Verifier {
         let max_build_seconds = if purpose == Purpose::Propose { seconds } else { u64::MAX };
         let options =
             RunnerOptions { max_build_seconds, max_run_seconds: seconds, ..RunnerOptions::default() };
-        let audits = Arc::new(Audits::new(&sandbox, &repo, &commit, config)?);
+        let audits = Arc::new(AuditsByTree::new(&sandbox, &repo, &commit, config)?);
         repo.files(&repo.tree_of(&commit)?)?.check_projects(config)?;
         let runner = Runner::open(sandbox, repo, commit, project, options)??;
         let base = Base::new(runner, config, audits)?;
@@ -107,13 +107,13 @@ impl Verifier {
     }
 
     /// Searches the base for code whose cost outgrows its input.
-    pub fn search_growth(&self, selection: &Selection, with_text: bool) -> Result<GrowthReport> {
+    pub fn search_growth(&self, selection: &FileSelection, with_text: bool) -> Result<GrowthReport> {
         of_base::search(&self.base, selection, with_text)
     }
 
     /// Runs the gates on the change from the base to a tree.
     pub fn check(&self, tree: &TreeId, options: &VerifyOptions) -> Result<CheckedTree> {
-        let mut change = Change::new(self.current(), tree)?;
+        let mut change = ChangedTree::new(self.current(), tree)?;
         let outcome = check::read(&change, options)?;
         let base = change.base;
         if outcome.failed_gate().is_none()
@@ -123,7 +123,7 @@ impl Verifier {
             // Otherwise a dependency's new release would count as the change's doing.
             let renewed =
                 base.once("", || Base::new(base.runner.reopen()?, &base.config, Arc::clone(&base.audits)))?;
-            change = Change::new(self.renewed.get_or_init(|| renewed), tree)?;
+            change = ChangedTree::new(self.renewed.get_or_init(|| renewed), tree)?;
         }
         check::run(&change, options, outcome)
     }
@@ -154,7 +154,11 @@ impl Verifier {
         checked: &CheckedTree,
         places: &[(String, u32)],
     ) -> Result<Option<BTreeSet<(String, u32)>>> {
-        trace::lines_not_run(self.current(), Change::new(self.current(), &checked.tree)?.built()?, places)
+        trace::lines_not_run(
+            self.current(),
+            ChangedTree::new(self.current(), &checked.tree)?.built()?,
+            places,
+        )
     }
 
     /// `time` is what all measuring of this benchmark may take.
@@ -176,6 +180,6 @@ impl Verifier {
 
     /// What the repository's own linters could fix in a tree. `None` when one that it sets up gave no report.
     pub fn linted(&self, checked: &CheckedTree) -> Result<Option<Arc<Vec<Finding>>>> {
-        lints::of(&Change::new(self.current(), &checked.tree)?)
+        lints::of(&ChangedTree::new(self.current(), &checked.tree)?)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use crate::audit::Source;
+use crate::audit::AuditSource;
 use crate::audit::graph::facts::ImportTime;
 use crate::audit::graph::modules::Graph;
 use crate::audit::graph::structure::finding;
@@ -38,7 +38,7 @@ fn package_of(path: &str) -> Option<(Stack, &str)> {
     Stack::all().find_map(|stack| Some((stack, stack.toolchain().package_folder(path)?)))
 }
 
-pub fn survey(source: &Source, graph: &Graph<'_>) -> (Dependencies, Vec<Finding>) {
+pub fn survey(source: &AuditSource, graph: &Graph<'_>) -> (Dependencies, Vec<Finding>) {
     let mut packages: BTreeMap<(Stack, &str), Package<'_>> = BTreeMap::new();
     let mut survey = Dependencies::default();
     for (path, key) in source.paths().filter_map(|path| Some((path, package_of(path)?))) {
@@ -137,7 +137,7 @@ fn note_imports<'a>(graph: &Graph<'a>, packages: &mut BTreeMap<(Stack, &'a str),
     }
 }
 
-fn depth(source: &Source, path: &str) -> Option<usize> {
+fn depth(source: &AuditSource, path: &str) -> Option<usize> {
     Stack::all().find(|stack| stack.tools().lockfiles.contains(&path::name(path)))?;
     let locked = Some(Manifest::read(path, &source.text(path)?).locked).filter(|it| !it.is_empty())?;
     let mut needs: HashMap<&str, Vec<&str>> = HashMap::new();

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
-use crate::audit::Source;
+use crate::audit::AuditSource;
 use crate::audit::graph::structure::finding;
 use crate::domain::{Cancel, Finding, Severity, path};
 use crate::languages::{FileRole, Stack};
@@ -19,7 +19,7 @@ const TIMEOUT: Duration = Duration::from_secs(300);
 
 /// `None` without the scanner or a lockfile. The scanner sees copies of the lockfiles and nothing else,
 /// so it finds no code to build and no settings of the repository's. No package's name leaves the machine.
-pub fn scan(source: &Source, cancel: &Cancel) -> Result<Option<Vec<Finding>>> {
+pub fn scan(source: &AuditSource, cancel: &Cancel) -> Result<Option<Vec<Finding>>> {
     let is_lockfile = |path: &&str| {
         Stack::all().any(|it| it.tools().lockfiles.contains(&path::name(path)))
             && FileRole::of(path, "") == FileRole::Product

@@ -7,14 +7,14 @@ use serde::{Deserialize, Serialize};
 use crate::audit::rules::source_file::SourceFile;
 use crate::audit::rules::{rule, suppression};
 use crate::languages::FileRole;
-use crate::languages::syntax::{self, Branch, Node, NodeExt};
+use crate::languages::syntax::{self, Node, NodeExt, ParentNode};
 pub use crate::languages::syntax::{Import, ImportTime};
 
 /// A shorter function is not worth sharing.
 const MIN_COPY: u32 = 15;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Facts {
+pub struct FileFacts {
     pub lines: u32,
     pub imports: Vec<Import>,
     /// Outside tests. A function inside another counts on its own.
@@ -68,7 +68,7 @@ impl FunctionFacts {
     }
 }
 
-impl Facts {
+impl FileFacts {
     pub fn of(file: &SourceFile<'_>, role: FileRole) -> Self {
         let syntax = file.language.syntax();
         let in_test = syntax::words(if role == FileRole::Test { file.text } else { "" });
@@ -113,7 +113,7 @@ fn imports(file: &SourceFile<'_>) -> Vec<Import> {
 fn functions(file: &SourceFile<'_>, exports: &BTreeSet<&str>) -> Vec<FunctionFacts> {
     let words = file.language.vocabulary();
     let is_nesting = |kind: &str| words.loops.contains(&kind) || words.branches.contains(&kind);
-    let is_decision = |branch: &Branch<'_>| match branch.kind {
+    let is_decision = |branch: &ParentNode<'_>| match branch.kind {
         "binary_expression" => branch.node.child(1).is_some_and(|it| matches!(it.code(), "&&" | "||" | "??")),
         kind => is_nesting(kind) || words.decisions.contains(&kind),
     };
@@ -141,7 +141,7 @@ fn functions(file: &SourceFile<'_>, exports: &BTreeSet<&str>) -> Vec<FunctionFac
     found
 }
 
-fn function<'t>(file: &SourceFile<'t>, branch: &Branch<'t>, exports: &BTreeSet<&str>) -> FunctionFacts {
+fn function<'t>(file: &SourceFile<'t>, branch: &ParentNode<'t>, exports: &BTreeSet<&str>) -> FunctionFacts {
     let (node, name) = (&branch.node, branch.node.code_of("name"));
     let docstring = node
         .field("body")
@@ -170,7 +170,7 @@ fn function<'t>(file: &SourceFile<'t>, branch: &Branch<'t>, exports: &BTreeSet<&
 
 fn lack<'t>(
     file: &SourceFile<'t>,
-    branch: &Branch<'t>,
+    branch: &ParentNode<'t>,
     exports: &BTreeSet<&str>,
     has_docstring: bool,
 ) -> Option<MissingFeature> {

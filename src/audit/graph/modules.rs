@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use petgraph::graph::{DiGraph, NodeIndex};
 use rayon::prelude::*;
 
-use super::facts::{Facts, Import, ImportTime};
+use super::facts::{FileFacts, Import, ImportTime};
 use super::resolver::Resolver;
-use crate::audit::Source;
+use crate::audit::AuditSource;
 use crate::audit::record::Records;
 use crate::domain::path;
 use crate::languages::{FileRole, Stack, is_package_file};
@@ -21,13 +21,13 @@ pub struct Graph<'a> {
 
 pub struct Module<'a> {
     pub role: FileRole,
-    pub facts: &'a Facts,
+    pub facts: &'a FileFacts,
     /// Each import, with the file of the repository that it means.
     pub imports: Vec<(&'a Import, Option<String>)>,
 }
 
 impl<'a> Module<'a> {
-    pub fn new(resolver: &Resolver<'_>, path: &str, role: FileRole, facts: &'a Facts) -> Self {
+    pub fn new(resolver: &Resolver<'_>, path: &str, role: FileRole, facts: &'a FileFacts) -> Self {
         let imports = facts.imports.iter().map(|import| (import, resolver.resolve(path, import)));
         Self { role, facts, imports: imports.filter(|(_, target)| target.as_deref() != Some(path)).collect() }
     }
@@ -59,7 +59,7 @@ pub struct ImportCycle<'g> {
 }
 
 impl<'a> Graph<'a> {
-    pub fn of(source: &Source, records: &'a Records) -> Self {
+    pub fn of(source: &AuditSource, records: &'a Records) -> Self {
         let resolver = Resolver::new(source);
         let module = |(path, record): (&'a String, &'a crate::audit::record::FileRecord)| {
             Some((path.as_str(), Module::new(&resolver, path, record.role, record.facts.as_ref()?)))

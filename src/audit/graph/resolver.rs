@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use crate::audit::Source;
+use crate::audit::AuditSource;
 use crate::languages::syntax::{FileSet, Import, ImportResolver};
 use crate::languages::{Language, Stack};
 
 pub struct Resolver<'a>(BTreeMap<Stack, Box<ImportResolver<'a>>>);
 
 impl<'a> Resolver<'a> {
-    pub fn new(source: &'a Source) -> Self {
+    pub fn new(source: &'a AuditSource) -> Self {
         let stacks: BTreeMap<Stack, Language> = Language::all().map(|it| (it.stack(), it)).collect();
         Self(
             stacks.into_iter().map(|(stack, language)| (stack, language.syntax().resolver(source))).collect(),
@@ -21,7 +21,7 @@ impl<'a> Resolver<'a> {
     }
 }
 
-impl FileSet for Source {
+impl FileSet for AuditSource {
     fn paths(&self) -> Box<dyn Iterator<Item = &str> + '_> {
         self.paths()
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::scores::{self, HealthScores};
-use crate::audit::Selection;
+use crate::audit::FileSelection;
 use crate::audit::dependencies::manifests::Dependencies;
 use crate::audit::graph::modules::Graph;
 use crate::domain::{Dimension, Finding, text};
@@ -43,7 +43,7 @@ pub struct Profile {
     pub is_boundary: bool,
 }
 
-pub fn profiles(graph: &Graph<'_>, selection: &Selection, churn: &BTreeMap<String, u32>) -> Vec<Profile> {
+pub fn profiles(graph: &Graph<'_>, selection: &FileSelection, churn: &BTreeMap<String, u32>) -> Vec<Profile> {
     let imported: BTreeSet<&str> = graph.products().flat_map(|(_, module)| module.targets()).collect();
     let each = graph.products().filter(|(path, _)| selection.contains(path)).map(|(path, module)| {
         let (functions, churn) = (&module.facts.functions, churn.get(path).copied().unwrap_or(0));

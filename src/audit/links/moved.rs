@@ -6,14 +6,14 @@ use std::ops::Range;
 
 use anyhow::Result;
 
-use super::references::{Style, is_document, link_to, page, references, resolve};
+use super::references::{LinkStyle, is_document, link_to, page, references, resolve};
 use crate::config::{self, Globs};
 use crate::domain::{CommitId, FileContent, Patch, text};
 use crate::git::{Files, Repo};
 use crate::languages::FileRole;
 
 #[derive(Debug, Clone)]
-pub struct Moved {
+pub struct MovedLink {
     pub path: String,
     pub line: usize,
     pub old: String,
@@ -27,18 +27,18 @@ struct Dangling {
     line: usize,
     written: String,
     range: Range<usize>,
-    style: Style,
+    style: LinkStyle,
     /// A path from the root, or a wiki's page.
     target: String,
 }
 
-impl fmt::Display for Moved {
+impl fmt::Display for MovedLink {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}: `{}` is now `{}`", self.path, self.line, self.old, self.new)
     }
 }
 
-impl Moved {
+impl MovedLink {
     pub fn fingerprint(&self) -> String {
         text::fingerprint(["moved", &self.old, &self.new])
     }
@@ -50,7 +50,7 @@ pub fn moved_references(
     commit: &CommitId,
     files: &Files,
     ignored: &Globs,
-) -> Result<Vec<Moved>> {
+) -> Result<Vec<MovedLink>> {
     let existing: BTreeSet<&str> = files.paths().flat_map(with_folders).collect();
     let dangling = dangling(files, ignored, &existing);
     if dangling.is_empty() {
@@ -69,15 +69,15 @@ pub fn moved_references(
         let Dangling { path, line, written: old, range, .. } = reference;
         // Any other character would need quoting, in a way that depends on where it stands.
         let is_plain = |c: char| {
-            c.is_alphanumeric() || "._/-%".contains(c) || (c == ' ' && reference.style == Style::Wikilink)
+            c.is_alphanumeric() || "._/-%".contains(c) || (c == ' ' && reference.style == LinkStyle::Wikilink)
         };
-        (new != old && new.chars().all(is_plain)).then_some(Moved { path, line, old, new, range })
+        (new != old && new.chars().all(is_plain)).then_some(MovedLink { path, line, old, new, range })
     };
     Ok(dangling.into_iter().filter_map(repair).collect())
 }
 
 /// `moved` must come from these files, in the order that it came.
-pub fn mended(files: &Files, moved: &[Moved]) -> Patch {
+pub fn with_new_paths(files: &Files, moved: &[MovedLink]) -> Patch {
     let mut patch = Patch::new();
     for reference in moved.iter().rev() {
         let file = patch.entry(reference.path.clone()).or_insert_with(|| files.content(&reference.path));
@@ -103,9 +103,9 @@ fn dangling(files: &Files, ignored: &Globs, existing: &BTreeSet<&str>) -> Vec<Da
         for reference in references(path, text) {
             let written = &text[reference.range.clone()];
             let (target, known) = match reference.style {
-                Style::Link => (resolve(path, written), existing),
-                Style::Wikilink => (Some(page(written)), &pages),
-                Style::Config => (Some(written.to_owned()), existing),
+                LinkStyle::Link => (resolve(path, written), existing),
+                LinkStyle::Wikilink => (Some(page(written)), &pages),
+                LinkStyle::Config => (Some(written.to_owned()), existing),
             };
             if let Some(target) =
                 target.filter(|target| !target.is_empty() && !known.contains(target.as_str()))
@@ -133,8 +133,8 @@ fn new_name(
 ) -> Option<String> {
     let Dangling { path, written, target, .. } = reference;
     match reference.style {
-        Style::Config => destination(target, renames),
-        Style::Link => {
+        LinkStyle::Config => destination(target, renames),
+        LinkStyle::Link => {
             // The document itself may be what moved.
             let from_its_old_place = || {
                 let (old_place, _) = renames.iter().find(|(_, new)| *new == path)?;
@@ -142,7 +142,7 @@ fn new_name(
             };
             Some(link_to(path, &destination(target, renames).or_else(from_its_old_place)?, written))
         }
-        Style::Wikilink => {
+        LinkStyle::Wikilink => {
             let new = only(
                 renames.iter().filter(|(old, _)| page(old).ends_with(target)).map(|(_, new)| new.as_str()),
             )?;

@@ -10,14 +10,14 @@ use crate::config;
 use crate::domain::path;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Reference {
+pub struct FileReference {
     /// The bytes that name the file, without any `#anchor` or wildcard.
     pub range: Range<usize>,
-    pub style: Style,
+    pub style: LinkStyle,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Style {
+pub enum LinkStyle {
     /// Relative to the document, or to the root after a `/`.
     Link,
     /// The end of a path, usually without `.md`.
@@ -31,7 +31,7 @@ pub fn is_document(path: &str) -> bool {
         .is_some_and(|(_, ending)| ["md", "mdx", "markdown"].contains(&ending.to_lowercase().as_str()))
 }
 
-pub fn references(path: &str, text: &str) -> Vec<Reference> {
+pub fn references(path: &str, text: &str) -> Vec<FileReference> {
     let mut found = if config::PATHS.contains(&path) { in_config(text) } else { in_markdown(text) };
     found.retain(|reference| !reference.range.is_empty());
     found.sort_by_key(|reference| reference.range.start);
@@ -39,20 +39,21 @@ pub fn references(path: &str, text: &str) -> Vec<Reference> {
     found
 }
 
-fn in_markdown(text: &str) -> Vec<Reference> {
+fn in_markdown(text: &str) -> Vec<FileReference> {
     let named = |span: Range<usize>, opening: &str, address: &str, style| {
         let name =
             address.split(['#', '?']).next().filter(|name| !name.contains(':') && !name.starts_with("//"))?;
         let written = text.get(span.clone())?;
-        let after = if style == Style::Wikilink { 0 } else { written.rfind(opening)? };
+        let after = if style == LinkStyle::Wikilink { 0 } else { written.rfind(opening)? };
         let start = span.start + after + written[after..].find(name)?;
-        Some(Reference { range: start..start + name.len(), style })
+        Some(FileReference { range: start..start + name.len(), style })
     };
     let parser =
         Parser::new_ext(text, Options::ENABLE_WIKILINKS | Options::ENABLE_FOOTNOTES).into_offset_iter();
     let definitions = parser.reference_definitions().iter();
-    let mut found: Vec<Reference> =
-        definitions.filter_map(|(_, link)| named(link.span.clone(), "]:", &link.dest, Style::Link)).collect();
+    let mut found: Vec<FileReference> = definitions
+        .filter_map(|(_, link)| named(link.span.clone(), "]:", &link.dest, LinkStyle::Link))
+        .collect();
     for (event, span) in parser {
         let Event::Start(Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. }) =
             event
@@ -60,15 +61,15 @@ fn in_markdown(text: &str) -> Vec<Reference> {
             continue;
         };
         found.extend(match link_type {
-            LinkType::Inline => named(span, "](", &dest_url, Style::Link),
-            LinkType::WikiLink { .. } => named(span, "[[", &dest_url, Style::Wikilink),
+            LinkType::Inline => named(span, "](", &dest_url, LinkStyle::Link),
+            LinkType::WikiLink { .. } => named(span, "[[", &dest_url, LinkStyle::Wikilink),
             _ => None,
         });
     }
     found
 }
 
-fn in_config(text: &str) -> Vec<Reference> {
+fn in_config(text: &str) -> Vec<FileReference> {
     static WORD: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?m)(?:^|\s)#.*|[\w.*/$@-]+").expect("a valid pattern"));
     let path = |word: regex::Match<'_>| {
@@ -86,7 +87,10 @@ fn in_config(text: &str) -> Vec<Reference> {
         let literal =
             written.find('*').map_or(written, |star| &written[..written[..star].rfind('/').unwrap_or(0)]);
         let start = word.end() - written.len();
-        Some(Reference { range: start..start + literal.trim_end_matches('/').len(), style: Style::Config })
+        Some(FileReference {
+            range: start..start + literal.trim_end_matches('/').len(),
+            style: LinkStyle::Config,
+        })
     };
     WORD.find_iter(text).filter_map(path).collect()
 }

@@ -1,7 +1,7 @@
 //! Applies fixes to a file.
 
 use super::imports;
-use super::memo::Memo;
+use super::memo::FileMemo;
 use super::source_file::SourceFile;
 use crate::domain::{Finding, Replacement, SourceText};
 use crate::languages::{Language, syntax};
@@ -26,7 +26,7 @@ pub fn fixed(bytes: &[u8], findings: &[&Finding]) -> Vec<u8> {
     // Fixes may together remove the last use of an import, though none does alone.
     let mut edits: Vec<Replacement> = edits.into_iter().cloned().collect();
     let orphaned = SourceFile::with(&first.path, text, |file| {
-        imports::orphaned(file.text, &file.names, &Memo::new(file.outline.first()?.node.clone()), &edits)
+        imports::orphaned(file.text, &file.names, &FileMemo::new(file.outline.first()?.node.clone()), &edits)
     });
     for removal in orphaned.flatten().into_iter().flatten() {
         if !edits.iter().any(|edit| edit.start < removal.end && removal.start < edit.end) {

@@ -3,16 +3,16 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::memo::Memo;
+use super::memo::FileMemo;
 use crate::domain::Replacement;
-use crate::languages::syntax::names::{Binding, Meaning, Names};
+use crate::languages::syntax::names::{Binding, Meaning, NameResolver};
 use crate::languages::syntax::{self, Node, NodeExt};
 
 /// The edits that remove them. `None` if one cannot be taken out cleanly.
 pub fn orphaned<'t>(
     text: &'t str,
-    names: &Names<'t>,
-    memo: &Memo<'t>,
+    names: &NameResolver<'t>,
+    memo: &FileMemo<'t>,
     edits: &[Replacement],
 ) -> Option<Vec<Replacement>> {
     let is_replaced =

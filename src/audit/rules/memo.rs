@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use crate::languages::syntax::{self, Node, NodeExt};
 
-pub struct Memo<'t> {
+pub struct FileMemo<'t> {
     root: Node<'t>,
     index: OnceCell<TokenIndex<'t>>,
     answers: RefCell<HashMap<(usize, String), usize>>,
@@ -21,7 +21,7 @@ struct TokenIndex<'t> {
     functions: Vec<Node<'t>>,
 }
 
-impl<'t> Memo<'t> {
+impl<'t> FileMemo<'t> {
     pub fn new(root: Node<'t>) -> Self {
         Self { root, index: OnceCell::new(), answers: RefCell::default() }
     }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use serde_json::{Map, Value, json};
 
 use super::rule::Rule;
-use crate::audit::Source;
+use crate::audit::AuditSource;
 use crate::config::Globs;
 use crate::domain::{Problem, text};
 use crate::languages::Language;
@@ -29,7 +29,7 @@ const KEYS: [&str; 16] = [
     "metadata",
 ];
 
-pub fn load(source: &Source) -> Result<Vec<Rule>> {
+pub fn load(source: &AuditSource) -> Result<Vec<Rule>> {
     let is_rule =
         |path: &&str| path.starts_with(FOLDER) && (path.ends_with(".yml") || path.ends_with(".yaml"));
     let mut rules = Vec::new();

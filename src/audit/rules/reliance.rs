@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use regex::Regex;
 
 use super::rule::{BUILT_IN, Rule};
-use crate::audit::Source;
+use crate::audit::AuditSource;
 use crate::domain::Finding;
 use crate::languages::{FileRole, Language};
 
@@ -16,12 +16,12 @@ const DATA: [&str; 4] = [".yml", ".yaml", ".xml", ".dtd"];
 /// The repository is searched once for each rule, and only when that rule has a fix to offer.
 #[derive(Default)]
 pub struct Reliance {
-    source: Option<Source>,
+    source: Option<AuditSource>,
     answers: HashMap<&'static str, (&'static Rule, OnceLock<bool>)>,
 }
 
 impl Reliance {
-    pub fn of(source: &Source) -> Self {
+    pub fn of(source: &AuditSource) -> Self {
         let answers = BUILT_IN.iter().map(|rule| (rule.id.as_str(), (rule, OnceLock::new()))).collect();
         Self { source: Some(source.clone()), answers }
     }
@@ -38,7 +38,7 @@ impl Reliance {
 }
 
 /// Tests are left out: one that relies on the behaviour fails, and so speaks for itself.
-fn is_shown(source: &Source, rule: &Rule) -> bool {
+fn is_shown(source: &AuditSource, rule: &Rule) -> bool {
     let written = rule.spec.fix.iter().flat_map(|fix| &fix.unless);
     let patterns: Vec<Regex> = written.map(|it| Regex::new(it).expect("a valid pattern")).collect();
     let is_related = |path: &&str| match Language::of(path) {

@@ -36,7 +36,7 @@ pub static BUILT_IN: LazyLock<Vec<Rule>> = LazyLock::new(|| {
 
 pub struct Rule {
     pub id: String,
-    pub spec: Spec,
+    pub spec: RuleSpec,
     pub languages: Vec<Language>,
     /// Empty means every file.
     pub files: Globs,
@@ -50,7 +50,7 @@ pub struct Rule {
 /// A file in `rules/`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Spec {
+pub struct RuleSpec {
     pub dimension: Dimension,
     pub severity: Severity,
     pub message: String,
@@ -132,7 +132,7 @@ pub struct FixSpec {
 }
 
 impl Rule {
-    pub(super) fn built_in(mut spec: Spec, id: String) -> Self {
+    pub(super) fn built_in(mut spec: RuleSpec, id: String) -> Self {
         let named = id.split('/').next().and_then(Language::named);
         let is_meant = |it: &Language| match spec.typescript {
             Some(false) => named == Some(*it),
@@ -150,7 +150,12 @@ impl Rule {
         Self::new(id, spec, languages, matcher)
     }
 
-    pub(super) fn new(id: String, spec: Spec, languages: Vec<Language>, matcher: Map<String, Value>) -> Self {
+    pub(super) fn new(
+        id: String,
+        spec: RuleSpec,
+        languages: Vec<Language>,
+        matcher: Map<String, Value>,
+    ) -> Self {
         let (files, ignores) = Default::default();
         Self { id, spec, languages, files, ignores, matcher, compiled: Default::default() }
     }

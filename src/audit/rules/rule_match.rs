@@ -9,19 +9,19 @@ use ast_grep_core::tree_sitter::StrDoc;
 use ast_grep_language::SupportLang;
 
 use super::imports;
-use super::memo::Memo;
+use super::memo::FileMemo;
 use super::rule::{FixSpec, Rule};
 use crate::domain::Replacement;
 use crate::domain::secrets;
 use crate::languages::Language;
-use crate::languages::syntax::names::Names;
+use crate::languages::syntax::names::NameResolver;
 use crate::languages::syntax::{self, Node, NodeExt};
 
 pub struct RuleMatch<'a, 't> {
     pub language: Language,
     pub text: &'t str,
-    pub names: &'a Names<'t>,
-    pub memo: &'a Memo<'t>,
+    pub names: &'a NameResolver<'t>,
+    pub memo: &'a FileMemo<'t>,
     pub node: Node<'t>,
     found: NodeMatch<'t, StrDoc<SupportLang>>,
     /// Metavariables that checks have set.
@@ -32,8 +32,8 @@ pub struct RuleMatch<'a, 't> {
 impl<'a, 't> RuleMatch<'a, 't> {
     pub fn new(
         language: Language,
-        names: &'a Names<'t>,
-        memo: &'a Memo<'t>,
+        names: &'a NameResolver<'t>,
+        memo: &'a FileMemo<'t>,
         found: NodeMatch<'t, StrDoc<SupportLang>>,
     ) -> Self {
         let node = found.get_node().clone();

@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use ast_grep_core::Matcher;
 use ast_grep_core::matcher::MatcherExt;
 
-use super::memo::Memo;
+use super::memo::FileMemo;
 use super::rule::{self, Rule, RuleExample};
 use super::rule_match::RuleMatch;
 use super::source_file::SourceFile;
@@ -32,7 +32,7 @@ pub fn matches(
     record: &mut FileRecord,
 ) {
     let Some(root) = parsed.outline.first() else { return };
-    let (memo, mut suppressed) = (Memo::new(root.node.clone()), 0);
+    let (memo, mut suppressed) = (FileMemo::new(root.node.clone()), 0);
     let mut by_callee: HashMap<&str, Vec<&Rule>> = HashMap::new();
     let mut by_kind: Vec<Vec<&Rule>> = Vec::new();
     let holds_word = |rule: &Rule, code: &str| {
@@ -92,7 +92,7 @@ pub fn matches(
 
 fn examine<'t>(
     parsed: &SourceFile<'t>,
-    memo: &Memo<'t>,
+    memo: &FileMemo<'t>,
     rule: &Rule,
     node: &Node<'t>,
     oldest: Version,

@@ -6,16 +6,16 @@ use super::rule::Rule;
 use super::suppression;
 use crate::domain::secrets;
 use crate::domain::{Finding, text};
-use crate::languages::syntax::names::Names;
-use crate::languages::syntax::{self, Branch, Node, NodeExt};
+use crate::languages::syntax::names::NameResolver;
+use crate::languages::syntax::{self, Node, NodeExt, ParentNode};
 use crate::languages::{FileRole, Language};
 
 pub struct SourceFile<'t> {
     pub path: &'t str,
     pub text: &'t str,
     pub language: Language,
-    pub outline: Vec<Branch<'t>>,
-    pub names: Names<'t>,
+    pub outline: Vec<ParentNode<'t>>,
+    pub names: NameResolver<'t>,
     /// The whole of a test file; the tests within any other.
     tests: Vec<Range<usize>>,
 }
@@ -27,7 +27,7 @@ impl<'t> SourceFile<'t> {
             FileRole::Test => std::iter::once(0..usize::MAX).collect(),
             _ => syntax::test_ranges(tree),
         };
-        Some(Self { path, text, language, names: Names::of(language, &outline), outline, tests })
+        Some(Self { path, text, language, names: NameResolver::of(language, &outline), outline, tests })
     }
 
     /// `None` when the text does not parse.

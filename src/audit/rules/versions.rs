@@ -5,17 +5,17 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::audit::Source;
+use crate::audit::AuditSource;
 use crate::domain::path;
 pub use crate::languages::toolchain::manifest::Version;
 use crate::languages::{Language, Stack, is_vendored};
 
 /// By the manifest's folder, with its trailing slash.
 #[derive(Debug, Default)]
-pub struct Versions(BTreeMap<(Stack, String), Version>);
+pub struct OldestVersions(BTreeMap<(Stack, String), Version>);
 
-impl Versions {
-    pub fn of(source: &Source) -> Self {
+impl OldestVersions {
+    pub fn of(source: &AuditSource) -> Self {
         let mut versions = Self::default();
         for path in source.paths().filter(|path| !is_vendored(path) && !path.ends_with(".txt")) {
             let (folder, name) = path::prefix_and_name(path);

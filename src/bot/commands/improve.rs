@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::bot::pulls::held::{Consent, Held, Hold, room};
+use crate::bot::pulls::held::{Consent, HeldProposal, HoldReason, room};
 use crate::bot::pulls::history::PastPull;
 use crate::bot::repository::{BaseBranch, Bot, no_commits};
 use crate::domain::{Dimension, Finding, Outcome, RunStatus, text};
@@ -11,14 +11,14 @@ use crate::engine::{self, ProposalPlan, Request, Rework};
 use crate::report::{findings, markdown};
 
 #[derive(Default)]
-pub struct Answer {
+pub struct CommandReply {
     /// Markdown for the status comment.
     pub words: String,
     pub outcome: Option<Outcome>,
-    pub held: Vec<Held>,
+    pub held: Vec<HeldProposal>,
 }
 
-impl From<String> for Answer {
+impl From<String> for CommandReply {
     fn from(words: String) -> Self {
         Self { words, ..Self::default() }
     }
@@ -31,12 +31,12 @@ pub fn improve(
     origin: &str,
     consent: Consent,
     narrow: impl FnOnce(&mut Request),
-) -> Result<Answer> {
+) -> Result<CommandReply> {
     let history = bot.history()?;
     let mut request = bot.request(base, &history, origin);
     match room(&history, &base.config, consent) {
         Ok(room) => request.most_proposals = request.most_proposals.min(room),
-        Err(Hold::Full) if !consent.is_unasked() && history.opened_for(origin).next().is_none() => {
+        Err(HoldReason::Full) if !consent.is_unasked() && history.opened_for(origin).next().is_none() => {
             let open = text::count(history.open().count(), "pull request");
             return Ok(format!(
                 "Not run: alma has {open} open here. Merge or close one, or raise `max_open_prs`."
@@ -52,7 +52,7 @@ pub fn improve(
 }
 
 /// Opens a proposal that was held, proving it again first if the base has moved.
-pub fn release(bot: &Bot<'_>, origin: &str, held: &Held) -> Result<Answer> {
+pub fn release(bot: &Bot<'_>, origin: &str, held: &HeldProposal) -> Result<CommandReply> {
     let base = bot.base()?.ok_or_else(no_commits)?;
     if bot.repo.tree_of(&held.proposal.base).is_err() {
         return Ok("The commit that this was proved on is gone. Comment `/improve` to look again."
@@ -85,7 +85,7 @@ fn deliver(
     origin: &str,
     consent: Consent,
     mut outcome: Outcome,
-) -> Result<Answer> {
+) -> Result<CommandReply> {
     bot.cancel.check()?;
     let held = bot.publisher(base, origin, consent).publish(&outcome.id, &mut outcome.proposals)?;
     let mut paragraphs: Vec<String> = opened(bot, origin)?.into_iter().collect();
@@ -95,14 +95,14 @@ fn deliver(
     }
     paragraphs.extend(held.iter().map(|held| {
         let what = match held.hold {
-            Hold::Secret => "A fix is kept private".to_owned(),
+            HoldReason::Secret => "A fix is kept private".to_owned(),
             _ => format!("\"{}\" waits", markdown::escape(&held.proposal.title)),
         };
         format!("{what} ({}). To open it, comment `/improve approve {}`.", held.hold, held.id())
     }));
     let slow = findings::table(outcome.unrepaired().filter(|it| !(discreet && it.is_secret())));
     paragraphs.extend((!slow.is_empty()).then(|| format!("Slow code that this run did not repair:{slow}")));
-    Ok(Answer { words: paragraphs.join("\n\n"), outcome: Some(outcome), held })
+    Ok(CommandReply { words: paragraphs.join("\n\n"), outcome: Some(outcome), held })
 }
 
 /// Read back from GitHub, so that it also names what an earlier try opened.

@@ -5,9 +5,9 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::parse::MAX_WORDS_BYTES;
-use crate::bot::{Command, PullHistory, reply};
+use crate::bot::{CommentCommand, PullHistory, reply};
 use crate::domain::text;
-use crate::github::{Comment, Denied, GitHub, Pull, WebhookEvent};
+use crate::github::{Comment, GitHub, Pull, RequestDenied, WebhookEvent};
 
 /// Stored in the queue: a later release must still read it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -18,17 +18,19 @@ pub struct Invocation {
     /// The comment to react to. A review takes no reaction.
     comment: Option<i64>,
     pub given_at: DateTime<Utc>,
-    pub command: Command,
+    pub command: CommentCommand,
 }
 
 impl Invocation {
     /// `None` unless the event holds a command from a person with write access. Others get no reply at all.
     pub fn admit(github: &GitHub, event: &WebhookEvent) -> Result<Option<Self>> {
         let (issue, said, command) = match event {
-            WebhookEvent::Comment { issue, comment } => (*issue, comment, Command::find(&comment.body)),
-            WebhookEvent::Review { pull, review } => (*pull, review, Command::find(&review.body)),
-            WebhookEvent::ChangesRequested { pull, review } => match Command::find(&review.body) {
-                written @ (None | Some(Command::Revise(_))) => {
+            WebhookEvent::Comment { issue, comment } => {
+                (*issue, comment, CommentCommand::find(&comment.body))
+            }
+            WebhookEvent::Review { pull, review } => (*pull, review, CommentCommand::find(&review.body)),
+            WebhookEvent::ChangesRequested { pull, review } => match CommentCommand::find(&review.body) {
+                written @ (None | Some(CommentCommand::Revise(_))) => {
                     (*pull, review, revision(github, *pull, review)?.or(written))
                 }
                 written => (*pull, review, written),
@@ -42,9 +44,9 @@ impl Invocation {
         }
         let given_at = said.created_at.unwrap_or_else(Utc::now);
         let command = match command {
-            Command::Verify(named) => match github.pull(issue)? {
+            CommentCommand::Verify(named) => match github.pull(issue)? {
                 Some(pull) => pin(&pull, github.repository.id, named.as_deref(), given_at),
-                None => Command::Mistake("`/improve verify` works on a pull request.".into()),
+                None => CommentCommand::Mistake("`/improve verify` works on a pull request.".into()),
             },
             other => other,
         };
@@ -56,7 +58,7 @@ impl Invocation {
     pub fn react(&self, github: &GitHub) -> Result<()> {
         match self.comment.map_or(Ok(()), |comment| github.react(comment)) {
             // The comment was deleted, or the conversation locked.
-            Err(error) if error.is::<Denied>() => Ok(()),
+            Err(error) if error.is::<RequestDenied>() => Ok(()),
             reacted => reacted,
         }
     }
@@ -73,7 +75,7 @@ impl Invocation {
 }
 
 /// A request for changes to one of alma's open pull requests, with its comments on lines.
-fn revision(github: &GitHub, pull: i64, review: &Comment) -> Result<Option<Command>> {
+fn revision(github: &GitHub, pull: i64, review: &Comment) -> Result<Option<CommentCommand>> {
     if PullHistory::read(github)?.open().all(|entry| entry.issue.number != pull) {
         return Ok(None);
     }
@@ -86,11 +88,11 @@ fn revision(github: &GitHub, pull: i64, review: &Comment) -> Result<Option<Comma
     }
     Ok(Some(words.trim())
         .filter(|words| !words.is_empty())
-        .map(|words| Command::Revise(text::clip(words, MAX_WORDS_BYTES))))
+        .map(|words| CommentCommand::Revise(text::clip(words, MAX_WORDS_BYTES))))
 }
 
 /// Fixes the commit to verify. A comment names none, and a fork's owner can push between it and this look.
-fn pin(pull: &Pull, repository: i64, named: Option<&str>, given_at: DateTime<Utc>) -> Command {
+fn pin(pull: &Pull, repository: i64, named: Option<&str>, given_at: DateTime<Utc>) -> CommentCommand {
     let head = &pull.head.sha;
     let as_seen = match (named, &pull.head.repo) {
         (Some(named), _) => head.0.starts_with(named),
@@ -98,9 +100,9 @@ fn pin(pull: &Pull, repository: i64, named: Option<&str>, given_at: DateTime<Utc
         (None, None) => false,
     };
     if as_seen {
-        return Command::Verify(Some(head.0.clone()));
+        return CommentCommand::Verify(Some(head.0.clone()));
     }
-    Command::Mistake(format!(
+    CommentCommand::Mistake(format!(
         "The head is now {}, which may not be the commit that you read, so nothing was run. \
          To run it, comment `/improve verify {head}`.",
         head.short()

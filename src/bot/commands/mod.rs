@@ -14,45 +14,45 @@ use super::repository::{Bot, no_commits};
 use crate::domain::{Dimension, ProposerKind};
 use crate::engine::Rework;
 use crate::github::GitHub;
-use improve::{Answer, improve, narrow_to};
+use improve::{CommandReply, improve, narrow_to};
 use invocation::Invocation;
-use parse::{Command, HELP};
+use parse::{CommentCommand, HELP};
 use rework::rework;
 use verify::verify_and_report;
 
 /// Runs a command that needs neither code nor a database. `None` for any other.
 pub fn run_at_once(invocation: &Invocation, github: &GitHub) -> Result<Option<String>> {
     Ok(match &invocation.command {
-        Command::Help => Some(HELP.to_owned()),
-        Command::Mistake(reply) => Some(reply.clone()),
-        Command::Ignore { id: None, .. } => Some(decline::decline(github, invocation.issue)?),
-        Command::Ban(words) => Some(decline::ban(github, invocation.issue, words)?),
+        CommentCommand::Help => Some(HELP.to_owned()),
+        CommentCommand::Mistake(reply) => Some(reply.clone()),
+        CommentCommand::Ignore { id: None, .. } => Some(decline::decline(github, invocation.issue)?),
+        CommentCommand::Ban(words) => Some(decline::ban(github, invocation.issue, words)?),
         _ => None,
     })
 }
 
 /// Runs any command that needs no more than GitHub remembers.
-pub fn run(bot: &Bot<'_>, invocation: &Invocation) -> Result<Answer> {
+pub fn run(bot: &Bot<'_>, invocation: &Invocation) -> Result<CommandReply> {
     let base = || bot.base()?.ok_or_else(no_commits);
     match &invocation.command {
-        Command::Improve { dimensions, target } => {
+        CommentCommand::Improve { dimensions, target } => {
             let consent =
                 if dimensions.contains(&Dimension::Security) { Consent::ForSecurity } else { Consent::Asked };
             improve(bot, &base()?, &invocation.id, consent, |request| narrow_to(request, dimensions, target))
         }
-        Command::Idea(idea) => {
+        CommentCommand::Idea(idea) => {
             improve(bot, &base()?, &invocation.id, Consent::Asked, |request| {
                 request.intent.ideas.push(idea.clone());
                 // The other proposers would answer with changes that have nothing to do with it.
                 request.intent.proposers = vec![ProposerKind::Model, ProposerKind::Agent];
             })
         }
-        Command::Verify(head) => {
-            verify_and_report(bot, &base()?, invocation, head.as_deref()).map(Answer::from)
+        CommentCommand::Verify(head) => {
+            verify_and_report(bot, &base()?, invocation, head.as_deref()).map(CommandReply::from)
         }
-        Command::Rebase => rework(bot, &base()?, invocation, Rework::Rebase),
-        Command::Drop(number) => rework(bot, &base()?, invocation, Rework::Drop(*number)),
-        Command::Revise(words) => rework(bot, &base()?, invocation, Rework::Revise(words.clone())),
+        CommentCommand::Rebase => rework(bot, &base()?, invocation, Rework::Rebase),
+        CommentCommand::Drop(number) => rework(bot, &base()?, invocation, Rework::Drop(*number)),
+        CommentCommand::Revise(words) => rework(bot, &base()?, invocation, Rework::Revise(words.clone())),
         _ => Ok(run_at_once(invocation, bot.github)?
             .unwrap_or_else(|| "That command needs alma's GitHub App.".into())
             .into()),

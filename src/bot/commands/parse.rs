@@ -29,7 +29,7 @@ Dimensions: performance, security, architecture, reliability, observability, mai
 /// Stored in the queue: a later release must still read it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Command {
+pub enum CommentCommand {
     Improve {
         dimensions: Vec<Dimension>,
         target: Option<String>,
@@ -57,7 +57,7 @@ pub enum Command {
     Mistake(String),
 }
 
-impl Command {
+impl CommentCommand {
     /// The first command that begins a line of the author's own words.
     pub fn find(comment: &str) -> Option<Self> {
         let comment = comment.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
@@ -180,7 +180,7 @@ mod tests {
 
     #[test]
     fn reads_every_command_in_any_case() {
-        let improve = |dimensions: &[Dimension], target: Option<&str>| Command::Improve {
+        let improve = |dimensions: &[Dimension], target: Option<&str>| CommentCommand::Improve {
             dimensions: dimensions.to_vec(),
             target: target.map(str::to_owned),
         };
@@ -193,21 +193,21 @@ mod tests {
             ),
             ("> /improve stop\n\n/improve --ALL", improve(&[], None)),
             ("Thanks!\r/improve security\rbye", improve(&both[..1], None)),
-            ("/improve Idea cache it\r\nin a dict", Command::Idea("cache it\nin a dict".into())),
-            ("/improve revise\nuse a set", Command::Revise("use a set".into())),
-            ("/improve verify 3F2A1C9", Command::Verify(Some("3f2a1c9".into()))),
-            ("/improve verify please", Command::Verify(None)),
-            ("/improve drop 2", Command::Drop(2)),
-            ("/improve approve `0a1b2c3d`", Command::Approve("0a1b2c3d".into())),
+            ("/improve Idea cache it\r\nin a dict", CommentCommand::Idea("cache it\nin a dict".into())),
+            ("/improve revise\nuse a set", CommentCommand::Revise("use a set".into())),
+            ("/improve verify 3F2A1C9", CommentCommand::Verify(Some("3f2a1c9".into()))),
+            ("/improve verify please", CommentCommand::Verify(None)),
+            ("/improve drop 2", CommentCommand::Drop(2)),
+            ("/improve approve `0a1b2c3d`", CommentCommand::Approve("0a1b2c3d".into())),
             (
                 "/improve ignore 0a1b2c3d too risky",
-                Command::Ignore { id: Some("0a1b2c3d".into()), reason: "too risky".into() },
+                CommentCommand::Ignore { id: Some("0a1b2c3d".into()), reason: "too risky".into() },
             ),
-            ("/improve ignore bad idea", Command::Ignore { id: None, reason: "bad idea".into() }),
-            ("/improve Ban python/bare-except noisy", Command::Ban("python/bare-except noisy".into())),
-            ("/improve STOP!", Command::Stop),
+            ("/improve ignore bad idea", CommentCommand::Ignore { id: None, reason: "bad idea".into() }),
+            ("/improve Ban python/bare-except noisy", CommentCommand::Ban("python/bare-except noisy".into())),
+            ("/improve STOP!", CommentCommand::Stop),
         ] {
-            assert_eq!(Command::find(comment), Some(command), "{comment}");
+            assert_eq!(CommentCommand::find(comment), Some(command), "{comment}");
         }
     }
 
@@ -230,7 +230,7 @@ mod tests {
             HELP,
             &markdown::block("text", "`\r``\n/improve"),
         ] {
-            assert_eq!(Command::find(comment), None, "{comment}");
+            assert_eq!(CommentCommand::find(comment), None, "{comment}");
         }
     }
 
@@ -246,7 +246,7 @@ mod tests {
             "/improve a b",
             &long,
         ] {
-            assert!(matches!(Command::find(comment), Some(Command::Mistake(_))), "{comment}");
+            assert!(matches!(CommentCommand::find(comment), Some(CommentCommand::Mistake(_))), "{comment}");
         }
     }
 
@@ -283,12 +283,12 @@ mod tests {
         #[test]
         fn fuzz_line_endings_and_case_change_no_command(comment in mutated(COMMENTS, TOKENS)) {
             let plain = comment.replace("\r\n", "\n").replace('\r', "\n");
-            let command = Command::find(&plain);
+            let command = CommentCommand::find(&plain);
             for saved in [comment, format!("\u{feff}{}", plain.replace('\n', "\r\n"))] {
-                prop_assert_eq!(&Command::find(&saved), &command);
+                prop_assert_eq!(&CommentCommand::find(&saved), &command);
             }
-            let caseless = |command: Option<Command>| format!("{command:?}").to_ascii_lowercase();
-            prop_assert_eq!(caseless(Command::find(&plain.to_ascii_uppercase())), caseless(command));
+            let caseless = |command: Option<CommentCommand>| format!("{command:?}").to_ascii_lowercase();
+            prop_assert_eq!(caseless(CommentCommand::find(&plain.to_ascii_uppercase())), caseless(command));
         }
 
         #[test]
@@ -298,11 +298,11 @@ mod tests {
                 markdown::block("text", &comment),
                 format!("Noted.\n\n{}", markdown::escape(&comment)),
             ];
-            if let Some(Command::Mistake(reply)) = Command::find(&comment) {
+            if let Some(CommentCommand::Mistake(reply)) = CommentCommand::find(&comment) {
                 replies.push(reply);
             }
             for reply in replies {
-                prop_assert_eq!(Command::find(&reply), None, "{}", reply);
+                prop_assert_eq!(CommentCommand::find(&reply), None, "{}", reply);
             }
         }
     }

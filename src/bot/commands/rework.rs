@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::decline;
-use super::improve::{Answer, with_notes};
+use super::improve::{CommandReply, with_notes};
 use crate::bot::pulls::marker::{CloseReason, Marker, keys_of};
 use crate::bot::{BaseBranch, Bot, Consent, Invocation, PullHistory, reply};
 use crate::domain::{Outcome, Problem, ProblemKind, Proposal, RunStatus, StopReason, text};
@@ -20,7 +20,12 @@ struct OwnPull {
     marker: Marker,
 }
 
-pub fn rework(bot: &Bot<'_>, base: &BaseBranch, invocation: &Invocation, rework: Rework) -> Result<Answer> {
+pub fn rework(
+    bot: &Bot<'_>,
+    base: &BaseBranch,
+    invocation: &Invocation,
+    rework: Rework,
+) -> Result<CommandReply> {
     let history = bot.history()?;
     let (Some(entry), Some(pull)) = (history.entry(invocation.issue), bot.github.pull(invocation.issue)?)
     else {
@@ -66,7 +71,7 @@ pub fn rebase_conflicting(bot: &Bot<'_>, base: &BaseBranch) -> Result<()> {
                 reply::say_once(bot.github, number, &origin, &words)?;
             }
             // Nobody asked, so only a change that went missing is worth a comment.
-            Ok(Answer { words, outcome: Some(outcome), .. })
+            Ok(CommandReply { words, outcome: Some(outcome), .. })
                 if !outcome.proposals.is_empty() && !outcome.notes.is_empty() =>
             {
                 reply::say_once(bot.github, number, &origin, &words)?;
@@ -100,7 +105,7 @@ fn prove_again(
     mut own: OwnPull,
     origin: &str,
     rework: Rework,
-) -> Result<Answer> {
+) -> Result<CommandReply> {
     let plan = own.marker.plan().ok_or_else(|| {
         Problem::input("this pull request's marker does not say how it was made")
             .help("change the branch by hand")
@@ -131,7 +136,7 @@ fn prove_again(
         }
         None => withdraw(bot, own, origin, &outcome)?,
     };
-    Ok(Answer { words, outcome: Some(outcome), held: Vec::new() })
+    Ok(CommandReply { words, outcome: Some(outcome), held: Vec::new() })
 }
 
 /// The marker names the new head before the branch moves, so a crash between the two leaves no doubt whose it is.

@@ -6,7 +6,7 @@ use crate::bot::pulls::marker::{self, Marker};
 use crate::bot::{BaseBranch, Bot, Invocation};
 use crate::domain::{CommitId, Problem, Proof, Verdict};
 use crate::engine::{self, Verification};
-use crate::github::{CheckConclusion, CheckRun, Denied};
+use crate::github::{CheckConclusion, CheckRun, RequestDenied};
 use crate::report::{figures, markdown, pull_request};
 use crate::sandbox::{Caching, Policy};
 use crate::verify::Authorship;
@@ -59,7 +59,7 @@ pub fn verify_and_report(
         summary: &words,
         differences: proof.differences(),
     }) {
-        Err(error) if error.is::<Denied>() => tracing::warn!("{error}"),
+        Err(error) if error.is::<RequestDenied>() => tracing::warn!("{error}"),
         posted => posted?,
     }
     replace_stale_table(bot, invocation.issue, &head, &words)?;

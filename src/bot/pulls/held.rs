@@ -38,7 +38,7 @@ impl Consent {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Hold {
+pub enum HoldReason {
     Secret,
     Dashboard,
     Weekly,
@@ -46,7 +46,7 @@ pub enum Hold {
     Paused,
 }
 
-impl fmt::Display for Hold {
+impl fmt::Display for HoldReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Secret => "this repository is public",
@@ -59,24 +59,26 @@ impl fmt::Display for Hold {
 }
 
 /// How many more pull requests may be opened now, or why none may.
-pub fn room(history: &PullHistory, config: &Config, consent: Consent) -> Result<usize, Hold> {
+pub fn room(history: &PullHistory, config: &Config, consent: Consent) -> Result<usize, HoldReason> {
     let left =
         |most: u32, used: usize, hold| (most as usize).checked_sub(used).filter(|left| *left > 0).ok_or(hold);
-    let open = left(config.max_open_prs, history.open().count(), Hold::Full);
+    let open = left(config.max_open_prs, history.open().count(), HoldReason::Full);
     match consent {
         Consent::Approved => Ok(1),
         Consent::Asked | Consent::ForSecurity => open,
-        _ if config.pull_requests.mode == Mode::Dashboard => Err(Hold::Dashboard),
-        Consent::Unasked | Consent::UnaskedForSecurity => {
-            Ok(open?.min(left(config.pull_requests.per_week, history.unasked_this_week(), Hold::Weekly)?))
-        }
+        _ if config.pull_requests.mode == Mode::Dashboard => Err(HoldReason::Dashboard),
+        Consent::Unasked | Consent::UnaskedForSecurity => Ok(open?.min(left(
+            config.pull_requests.per_week,
+            history.unasked_this_week(),
+            HoldReason::Weekly,
+        )?)),
     }
 }
 
 /// A proposal with its patches, so that any worker can open it later. Stored: a later release must still read it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Held {
-    pub hold: Hold,
+pub struct HeldProposal {
+    pub hold: HoldReason,
     pub run: String,
     pub proposal: Proposal,
     /// Empty in what the first release stored.
@@ -92,8 +94,8 @@ struct HeldCommit {
     files: BTreeMap<String, Option<(FileMode, String)>>,
 }
 
-impl Held {
-    pub fn new(repo: &Repo, run: &str, proposal: &Proposal, hold: Hold) -> Result<Self> {
+impl HeldProposal {
+    pub fn new(repo: &Repo, run: &str, proposal: &Proposal, hold: HoldReason) -> Result<Self> {
         let (mut parent, mut commits) = (&proposal.base, Vec::new());
         for change in &proposal.changes {
             let patch = repo.patch_between(&repo.tree_of(parent)?, &repo.tree_of(&change.commit)?)?;

@@ -9,7 +9,7 @@ use super::marker::{CloseReason, Marker};
 use crate::domain::{ChangeKey, text};
 use crate::engine::PastDecisions;
 use crate::github::{Comment, GitHub, Issue};
-use crate::store::{Installed, PullRecord, PullState, Store};
+use crate::store::{InstalledRepo, PullRecord, PullState, Store};
 
 /// The goal in the marker of the pull request that adds the config.
 pub const ONBOARDING: &str = "alma/onboarding";
@@ -84,7 +84,7 @@ impl PullHistory {
     }
 
     /// Why alma does nothing unasked here, if so.
-    pub fn pause(&self, installed: &Installed) -> Option<&'static str> {
+    pub fn pause(&self, installed: &InstalledRepo) -> Option<&'static str> {
         if installed.paused {
             return Some("Paused by a maintainer");
         }

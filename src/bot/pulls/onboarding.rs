@@ -12,7 +12,7 @@ use crate::domain::{FileContent, Finding, Patch, Severity, text};
 use crate::github::NewPull;
 use crate::project::{self, Project};
 use crate::report::findings;
-use crate::report::pull_request::Convention;
+use crate::report::pull_request::CommitConvention;
 
 const SCHEDULE: &str = "# A look at everything, on Mondays at 09:00 UTC.\nschedule: \"0 9 * * 1\"\n";
 
@@ -22,7 +22,7 @@ pub fn onboard(bot: &Bot<'_>, base: &BaseBranch, report: &AuditReport) -> Result
     let project = project::detect(&files, &base.config);
     let config = format!("{}\n\n{SCHEDULE}", project::starter_config(&files).trim_end());
     let patch = Patch::from([(PATHS[0].to_owned(), Some(FileContent::plain(config)))]);
-    let title = Convention::of(&bot.repo.subjects(&base.commit)?).subject("chore", "configure alma");
+    let title = CommitConvention::of(&bot.repo.subjects(&base.commit)?).subject("chore", "configure alma");
     let commit = bot.repo.commit(&base.commit, &bot.repo.patched(&tree, &patch)?, &title)?;
     let publisher = bot.publisher(base, ONBOARDING, Consent::Unasked);
     let head = publisher.upload(&commit, &base.commit, &base.commit)?;

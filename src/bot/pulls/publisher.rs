@@ -4,11 +4,11 @@ use anyhow::{Context, Result, ensure};
 
 use super::held::with_head;
 use super::marker::{Marker, keys_of};
-use crate::bot::{Consent, Held, Hold, PullHistory, room};
+use crate::bot::{Consent, HeldProposal, HoldReason, PullHistory, room};
 use crate::config::Config;
 use crate::domain::{ChangeKey, CommitId, Problem, Proposal};
 use crate::git::Repo;
-use crate::github::{Denied, GitHub, NewPull, Pull};
+use crate::github::{GitHub, NewPull, Pull, RequestDenied};
 use crate::store::Store;
 
 const SIGN_OFF: &str = "Signed-off-by:";
@@ -28,7 +28,7 @@ pub struct Publisher<'a> {
 
 impl Publisher<'_> {
     /// Opens what may be opened and fills in its `url`. Returns what must wait.
-    pub fn publish(&self, run: &str, proposals: &mut [Proposal]) -> Result<Vec<Held>> {
+    pub fn publish(&self, run: &str, proposals: &mut [Proposal]) -> Result<Vec<HeldProposal>> {
         let mut held = Vec::new();
         for proposal in proposals {
             // Read afresh each time: a run is long, and people act meanwhile.
@@ -41,7 +41,7 @@ impl Publisher<'_> {
             } else if keys.iter().any(|key| settled.has(&key.fingerprint, key.path.as_deref())) {
                 tracing::info!("Not opening \"{}\": it is declined or proposed already", proposal.title);
             } else if let Some(hold) = self.hold(&history, proposal)? {
-                held.push(Held::new(self.repo, run, proposal, hold)?);
+                held.push(HeldProposal::new(self.repo, run, proposal, hold)?);
             } else {
                 let pull = self.open(run, proposal, &keys)?;
                 tracing::info!("Opened {}", pull.html_url);
@@ -56,14 +56,14 @@ impl Publisher<'_> {
         Ok(held)
     }
 
-    fn hold(&self, history: &PullHistory, proposal: &Proposal) -> Result<Option<Hold>> {
+    fn hold(&self, history: &PullHistory, proposal: &Proposal) -> Result<Option<HoldReason>> {
         if proposal.goal.fixes_secret() && !self.github.repository.private && !self.consent.discloses() {
-            return Ok(Some(Hold::Secret));
+            return Ok(Some(HoldReason::Secret));
         }
         let installed = self.store.installed(self.github.repository.id)?;
         if self.consent.is_unasked() && installed.is_some_and(|installed| history.pause(&installed).is_some())
         {
-            return Ok(Some(Hold::Paused));
+            return Ok(Some(HoldReason::Paused));
         }
         Ok(room(history, self.config, self.consent).err())
     }
@@ -147,7 +147,7 @@ impl Publisher<'_> {
     }
 
     fn explain(&self, error: anyhow::Error, branch: &str) -> anyhow::Error {
-        if Denied::status_of(&error) != Some(403) {
+        if RequestDenied::status_of(&error) != Some(403) {
             return error;
         }
         let comparison = format!("{}/compare/{}...{branch}", self.github.repository.html_url, self.base_name);
@@ -211,7 +211,7 @@ impl Publisher<'_> {
         let reviewed = settings.reviewers.chunks(1).map(|one| self.github.request_reviews(number, one));
         for result in labelled.into_iter().chain(reviewed) {
             match result {
-                Err(error) if error.is::<Denied>() => tracing::warn!("{error}"),
+                Err(error) if error.is::<RequestDenied>() => tracing::warn!("{error}"),
                 other => other?,
             }
         }

@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use super::{Condition, DoctorCheck};
 use crate::config::{Credentials, Home, variable};
 use crate::domain::{Cancel, Problem};
-use crate::github::{Client, Denied, GitHubApp};
+use crate::github::{Client, GitHubApp, RequestDenied};
 use crate::learn::Webhook;
 use crate::llm::Model;
 
@@ -44,7 +44,7 @@ fn app(id: &str, stored: &Credentials, cancel: &Cancel) -> Result<String> {
 fn accepted(what: &str, asked: Result<()>, fix: &str) -> Result<String> {
     match asked {
         Ok(()) => Ok(format!("GitHub accepts {what}")),
-        Err(error) if error.is::<Denied>() => {
+        Err(error) if error.is::<RequestDenied>() => {
             Err(Problem::work(format!("GitHub rejects {what}: {error}")).help(fix).into())
         }
         Err(error) => Err(error.context(format!("cannot check {what}"))),

@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{Host, is_alive};
-use crate::audit::{Moved, mended, moved_references};
+use crate::audit::{MovedLink, moved_references, with_new_paths};
 use crate::config::{self, Config, Home, Metric};
 use crate::domain::{Cancel, CommitId, Problem, text, worded_enum};
 use crate::git::{Files, Repo};
@@ -259,11 +259,11 @@ fn paths(
             "no link or config path points at a renamed file",
         ));
     }
-    let detail = text::some_of(&moved.iter().map(Moved::to_string).collect::<Vec<_>>(), 5);
+    let detail = text::some_of(&moved.iter().map(MovedLink::to_string).collect::<Vec<_>>(), 5);
     if repair == DoctorMode::Look {
         return Ok(DoctorCheck::fixable("paths", repair, detail, "leaves a branch that follows the renames"));
     }
-    let tree = repo.patched(&repo.tree_of(head)?, &mended(files, &moved))?;
+    let tree = repo.patched(&repo.tree_of(head)?, &with_new_paths(files, &moved))?;
     let branch =
         repo.place_branch(&format!("alma/{MOVED_PATHS}"), &repo.commit(head, &tree, MOVED_TITLE)?)?;
     Ok(DoctorCheck {

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use crate::audit::{Auditor, Source};
+use crate::audit::{AuditSource, Auditor};
 use crate::domain::Cancel;
 use crate::engine::{Host, Request, RunOptions};
 use crate::learn::Advisor;
@@ -31,7 +31,7 @@ impl Run<'_> {
     /// Lends what tournaments need. Every checkout is gone when this returns.
     pub fn in_context<T>(
         &self,
-        source: &Source,
+        source: &AuditSource,
         work: impl FnOnce(&RunContext<'_>) -> Result<T>,
     ) -> Result<T> {
         let Self { host, request, intent, journal, advisor, cancel } = self;

@@ -7,9 +7,9 @@ use chrono::{DateTime, Utc};
 
 use super::Run;
 use crate::config::ForbidModels;
-use crate::domain::{Intervention, Outcome, RunStatus, Trigger};
+use crate::domain::{EventCause, Intervention, Outcome, RunStatus};
 use crate::engine::RunOptions;
-use crate::learn::{self, Advisor, Log, Reflection, Webhook, send_events};
+use crate::learn::{self, Advisor, LearningLog, Reflection, Webhook, send_events};
 use crate::llm::Embedder;
 use crate::propose;
 use crate::tournament::Journal;
@@ -36,7 +36,7 @@ pub fn reflect(run: &Run<'_>, outcome: &mut Outcome) -> Result<()> {
         return Ok(());
     }
     let Journal { store, repository, .. } = &run.journal;
-    let mut log = Log::read(store, repository)?;
+    let mut log = LearningLog::read(store, repository)?;
     learn::correct(&mut log, store, repository, &run.intent.config.learning.drift)?;
     let began: DateTime<Utc> = run.journal.recall("began")?.unwrap_or(log.now);
     let mut latest = BTreeMap::new();
@@ -51,7 +51,7 @@ pub fn reflect(run: &Run<'_>, outcome: &mut Outcome) -> Result<()> {
         .filter_map(|proposer| log.in_force(proposer))
         .filter(|order| order.is_correction());
     latest.extend(corrections.map(|order| ((order.proposer, &order.goal), order)));
-    latest.retain(|_, event| !(matches!(event.trigger, Trigger::Loop(_)) && event.helped == Some(true)));
+    latest.retain(|_, event| !(matches!(event.trigger, EventCause::Loop(_)) && event.helped == Some(true)));
     outcome.notes.extend(latest.values().map(|event| event.sentence()));
     store.memorize(repository, &Reflection::on(outcome, &learn::lessons(&log), log.now))?;
     send_events(store, repository)

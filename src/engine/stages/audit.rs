@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::model_audit;
-use crate::audit::{self, AuditComparison, AuditReport, RuntimeMetrics, Selection, Source};
+use crate::audit::{self, AuditComparison, AuditReport, AuditSource, FileSelection, RuntimeMetrics};
 use crate::config::{Config, Home};
 use crate::domain::{Cancel, CommitId, Diagnosis, Dimension, Finding, Severity, text};
 use crate::engine::run::Run;
 use crate::git::Repo;
 use crate::project;
-use crate::propose::Need;
+use crate::propose::EvidenceKind;
 use crate::sandbox::{Policy, Sandbox};
 use crate::tournament::RunContext;
 use crate::verify::{GrowthReport, Verifier};
@@ -27,7 +27,7 @@ pub fn measure(
     config: &Config,
     policy: Policy,
     cancel: Cancel,
-    selection: &Selection,
+    selection: &FileSelection,
 ) -> Result<(RuntimeMetrics, GrowthReport)> {
     let project = project::detect(&repo.files(&repo.tree_of(commit)?)?, config);
     let verifier =
@@ -40,8 +40,8 @@ pub fn measure(
 pub fn audit(
     run: &Run<'_>,
     context: &RunContext<'_>,
-    source: &Source,
-    selection: &Selection,
+    source: &AuditSource,
+    selection: &FileSelection,
 ) -> Result<(AuditReport, AuditComparison)> {
     context.journal.once("audit", || {
         let mut report = context.auditor.audit(source, selection);
@@ -51,13 +51,13 @@ pub fn audit(
         let mut runtime_metrics = RuntimeMetrics::default();
         if !run.intent.skip_fix {
             let verifier = context.verifier.get()?;
-            runtime_metrics = if is_wanted && context.needs(Need::Coverage) {
+            runtime_metrics = if is_wanted && context.needs(EvidenceKind::Coverage) {
                 verifier.runtime_metrics()?
             } else {
                 verifier.test_runtime_metrics()
             };
             if is_wanted
-                && context.needs(Need::LinterFindings)
+                && context.needs(EvidenceKind::LinterFindings)
                 && let Some(linted) = verifier.linted(verifier.base())?
             {
                 let kept_to = of_followed_linters(&linted, context.config.max_fixes);
@@ -70,7 +70,7 @@ pub fn audit(
             &mut report,
             context.base,
             runtime_metrics,
-            *selection == Selection::All,
+            *selection == FileSelection::All,
         )?;
         let (files, findings) =
             (text::count(report.files, "file"), text::count(report.findings.len(), "finding"));
@@ -97,7 +97,7 @@ fn of_followed_linters(linted: &[Finding], most: usize) -> impl Iterator<Item = 
 /// Diagnoses the critical and high findings. `place` names the step in the journal.
 pub fn diagnose(
     context: &RunContext<'_>,
-    source: &Source,
+    source: &AuditSource,
     findings: &[Finding],
     place: &str,
 ) -> Result<Vec<Diagnosis>> {

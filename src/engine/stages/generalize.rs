@@ -4,9 +4,9 @@ use anyhow::Result;
 
 use super::work::GoalResult;
 use super::{audit, tasks};
-use crate::audit::{Selection, Source, generalize};
+use crate::audit::{AuditSource, FileSelection, generalize};
 use crate::config::Globs;
-use crate::domain::{Finding, Goal, Hit, Objective, Outcome, Triage, text};
+use crate::domain::{Finding, Goal, Objective, Outcome, SimilarCode, Triage, text};
 use crate::engine::run::Run;
 use crate::project::ReviewScopes;
 use crate::tournament::{self, RunContext, Win};
@@ -27,9 +27,9 @@ pub fn widen(
     if run.intent.skip_generalize || fixed.is_empty() {
         return Ok(());
     }
-    let source = &Source::at(context.repo, context.base)?;
-    let mut hits: Vec<Hit> = context.journal.once(&format!("{}/hits", goal.slug), || {
-        let known = context.auditor.audit(source, &Selection::All).findings;
+    let source = &AuditSource::at(context.repo, context.base)?;
+    let mut hits: Vec<SimilarCode> = context.journal.once(&format!("{}/hits", goal.slug), || {
+        let known = context.auditor.audit(source, &FileSelection::All).findings;
         context.cancel.check()?;
         let mut hits = generalize(context.auditor, source, &fixed, &known);
         hold_back(context, &fixed[0], &mut hits)?;
@@ -45,7 +45,7 @@ pub fn widen(
     )?);
     outcome.findings.extend(unseen);
 
-    let is_due = |hit: &&Hit| {
+    let is_due = |hit: &&SimilarCode| {
         hit.triage == Triage::Safe
             && !findings.contains(&hit.finding)
             && !outcome.analysis.disproves(&hit.finding)
@@ -77,7 +77,7 @@ pub fn widen(
             task.id = format!("{}, elsewhere {number}", task.id);
             let (state, _) = tournament::play(context, &task, &won.wins)?;
             if state.confirmed > 0 {
-                (won.wins, won.champion) = (state.wins, state.champion);
+                (won.wins, won.current_best) = (state.wins, state.current_best);
             }
         }
     }
@@ -101,7 +101,7 @@ pub fn widen(
 }
 
 /// Takes out of the safe hits those that this pull request may not touch.
-fn hold_back(context: &RunContext<'_>, seed: &Finding, hits: &mut [Hit]) -> Result<()> {
+fn hold_back(context: &RunContext<'_>, seed: &Finding, hits: &mut [SimilarCode]) -> Result<()> {
     let review_scopes = ReviewScopes::read(&context.base_files()?, context.project);
     for hit in hits.iter_mut().filter(|hit| hit.triage == Triage::Safe) {
         if context.settled.covers(&hit.finding) {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::{lessons, plan};
-use crate::audit::Selection;
+use crate::audit::FileSelection;
 use crate::domain::{Category, Dimension, Finding, Goal, Growth, Objective, Outcome, text};
 use crate::engine::run::Run;
 use crate::tournament::RunContext;
@@ -15,7 +15,7 @@ use crate::verify::GrowthReport;
 pub fn search(
     run: &Run<'_>,
     context: &RunContext<'_>,
-    selection: &Selection,
+    selection: &FileSelection,
     outcome: &mut Outcome,
 ) -> Result<Vec<Goal>> {
     if run.intent.benchmarks_only || !context.auditor.wants(Dimension::Performance) {

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use chrono::Utc;
 
-use crate::domain::{Category, Finding, Goal, ProposerKind, Writer};
-use crate::learn::{self, Gap};
+use crate::domain::{Category, Finding, Goal, PatchWriter, ProposerKind};
+use crate::learn::{self, CapabilityGap};
 use crate::tournament::RunContext;
 
 /// Leaves out the findings whose rule a maintainer refused, and records a gap for those that no proposer can fix.
@@ -21,7 +21,7 @@ pub fn apply<'f>(
             findings.retain(|finding| finding.rule != rule);
         }
     }
-    if !context.has_writer(Writer::Model) {
+    if !context.has_writer(PatchWriter::Model) {
         let unfixable: BTreeMap<_, _> = findings
             .iter()
             .filter(|finding| !finding.fixable)
@@ -62,5 +62,8 @@ fn category_of(task: &str) -> Category {
 }
 
 fn note_gap(context: &RunContext<'_>, task: String, goal: String, detail: String) -> Result<()> {
-    context.journal.store.memorize(&context.journal.repository, &Gap { task, goal, detail, at: Utc::now() })
+    context
+        .journal
+        .store
+        .memorize(&context.journal.repository, &CapabilityGap { task, goal, detail, at: Utc::now() })
 }

@@ -3,19 +3,19 @@
 use anyhow::Result;
 
 use super::plan::findings_goal;
-use crate::audit::{Moved, mended, moved_references};
+use crate::audit::{MovedLink, moved_references, with_new_paths};
 use crate::config;
 use crate::domain::{
-    Dimension, GateResult, GateStatus, Goal, Measurement, Objective, Outcome, Patch, Problem, Proof,
-    Proposal, ProposerKind, ProvedCommit, Safety, Verdict, Writer, text,
+    Dimension, GateResult, GateStatus, Goal, Measurement, Objective, Outcome, Patch, PatchWriter, Problem,
+    Proof, Proposal, ProposerKind, ProvedCommit, Safety, Verdict, text,
 };
 use crate::engine::doctor::{MOVED_PATHS, MOVED_TITLE};
 use crate::engine::run::Run;
 use crate::engine::{ProposalPlan, Rework};
 use crate::git::Files;
-use crate::learn::{Example, Maturity, Skill, draft_skills};
+use crate::learn::{FixExample, LearnedRule, Maturity, draft_skills};
 use crate::report::markdown;
-use crate::report::pull_request::Convention;
+use crate::report::pull_request::CommitConvention;
 
 const MAX_LISTED: usize = 20;
 
@@ -87,7 +87,7 @@ pub fn redo(run: &Run<'_>, earlier: &ProposalPlan, rework: &Rework, outcome: &mu
         moved.retain(|moved| earlier.changes.iter().any(|it| it.fingerprints.contains(&moved.fingerprint())));
         (!moved.is_empty()).then(|| repair(run, &files, &moved)).transpose()?
     } else {
-        let known: Vec<Skill> = run.journal.store.memories(&run.journal.repository)?;
+        let known: Vec<LearnedRule> = run.journal.store.memories(&run.journal.repository)?;
         let skill = known.iter().find(|skill| skill.rule == *slug).ok_or_else(|| {
             Problem::work("alma no longer has the fixes that this rule was learned from")
                 .help("add the rule's file by hand")
@@ -114,16 +114,17 @@ fn is_settled(run: &Run<'_>, fingerprint: &str, path: Option<&str>) -> bool {
 }
 
 /// Learns from this run's wins, and returns the rules to propose. One drafted earlier waits for a general run.
-fn skills(run: &Run<'_>, outcome: &mut Outcome, files: &Files, is_general: bool) -> Result<Vec<Skill>> {
+fn skills(run: &Run<'_>, outcome: &mut Outcome, files: &Files, is_general: bool) -> Result<Vec<LearnedRule>> {
     let (store, key, repo) = (&run.journal.store, &run.journal.repository, &run.request.repo);
-    let mut known: Vec<Skill> = store.memories(key)?;
+    let mut known: Vec<LearnedRule> = store.memories(key)?;
     for skill in known.iter_mut().filter(|skill| !skill.merged && files.has(&skill.path())) {
         skill.merged = true;
         store.memorize(key, skill)?;
     }
     let mut has_learned = false;
     for proposal in &mut outcome.proposals {
-        let is_used = |skill: &&Skill| proposal.changes.iter().any(|change| change.family == skill.rule);
+        let is_used =
+            |skill: &&LearnedRule| proposal.changes.iter().any(|change| change.family == skill.rule);
         if let Some(skill) = known
             .iter()
             .filter(is_used)
@@ -145,16 +146,16 @@ fn skills(run: &Run<'_>, outcome: &mut Outcome, files: &Files, is_general: bool)
             .changes
             .iter()
             .zip(parents)
-            .filter(|(change, _)| change.proposer.writer() != Writer::Tool)
+            .filter(|(change, _)| change.proposer.writer() != PatchWriter::Tool)
         {
             let edits = repo.changes(&repo.tree_of(parent)?, &repo.tree_of(&change.commit)?)?;
-            if let Some(example) = Example::of(&edits, dimension_of(&proposal.goal)) {
+            if let Some(example) = FixExample::of(&edits, dimension_of(&proposal.goal)) {
                 store.memorize(key, &example)?;
                 has_learned = true;
             }
         }
     }
-    let drafted: Vec<Skill> = run.journal.once("skills", || match has_learned {
+    let drafted: Vec<LearnedRule> = run.journal.once("skills", || match has_learned {
         true => draft_skills(repo, &run.intent.base, &store.memories(key)?, &known),
         false => Ok(Vec::new()),
     })?;
@@ -175,7 +176,7 @@ fn dimension_of(goal: &Goal) -> Dimension {
     }
 }
 
-fn rule(skill: &Skill) -> MaintenanceChange {
+fn rule(skill: &LearnedRule) -> MaintenanceChange {
     let wins = skill.learned_from.len();
     let explanation = format!(
         "The same change has now been proved {wins} times ({}). Merge this rule, and alma makes the next one with no model. \
@@ -194,9 +195,9 @@ fn rule(skill: &Skill) -> MaintenanceChange {
     }
 }
 
-fn repair(run: &Run<'_>, files: &Files, moved: &[Moved]) -> Result<MaintenanceChange> {
+fn repair(run: &Run<'_>, files: &Files, moved: &[MovedLink]) -> Result<MaintenanceChange> {
     let (repo, base, ignored) = (&run.request.repo, &run.intent.base, &run.intent.config.ignore);
-    let patch = mended(files, moved);
+    let patch = with_new_paths(files, moved);
     let stale_in =
         |files: &Files| Ok::<_, anyhow::Error>(moved_references(repo, base, files, ignored)?.len() as f64);
     let (before, after) =
@@ -223,7 +224,7 @@ fn repair(run: &Run<'_>, files: &Files, moved: &[Moved]) -> Result<MaintenanceCh
         slug: MOVED_PATHS.into(),
         title: MOVED_TITLE.into(),
         explanation: format!("These lead nowhere, since their files were renamed:\n{list}"),
-        fingerprints: moved.iter().map(Moved::fingerprint).collect(),
+        fingerprints: moved.iter().map(MovedLink::fingerprint).collect(),
         proof: proof(
             GateResult::new(
                 "renames",
@@ -258,7 +259,7 @@ fn proposal(
     MaintenanceChange { slug, title, explanation, patch, fingerprints, proof }: MaintenanceChange,
 ) -> Result<Proposal> {
     let (repo, base) = (&run.request.repo, &run.intent.base);
-    let subject = Convention::of(&repo.subjects(base)?).subject("chore", &title);
+    let subject = CommitConvention::of(&repo.subjects(base)?).subject("chore", &title);
     let head = repo.commit(base, &repo.patched(&repo.tree_of(base)?, &patch)?, &subject)?;
     let parts = [
         explanation,

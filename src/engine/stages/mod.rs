@@ -17,15 +17,15 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::run::{Run, SHARE_FOR_ROUNDS};
-use crate::audit::{Selection, Source};
+use crate::audit::{AuditSource, FileSelection};
 use crate::config::Config;
-use crate::domain::{Goal, Outcome, StopReason, Writer, text};
+use crate::domain::{Goal, Outcome, PatchWriter, StopReason, text};
 use crate::tournament::RunContext;
 
 pub fn run(run: &Run<'_>, outcome: &mut Outcome) -> Result<()> {
     let (intent, journal) = (&run.intent, &run.journal);
-    let source = Source::at(&run.request.repo, &intent.base)?;
-    let selection = Selection::resolve(&source, intent.target.as_deref())?;
+    let source = AuditSource::at(&run.request.repo, &intent.base)?;
+    let selection = FileSelection::resolve(&source, intent.target.as_deref())?;
     run.in_context(&source, |context| {
         let unfit = if intent.skip_fix { None } else { intake(context)? };
         let (mut report, review) = audit::audit(run, context, &source, &selection)?;
@@ -123,7 +123,7 @@ fn pursue(run: &Run<'_>, context: &RunContext<'_>, goal: &Goal, outcome: &mut Ou
 /// An idea is always answered, also when no goal had a use for it.
 fn unused_ideas(context: &RunContext<'_>) -> Result<Vec<String>> {
     let untried = context.untried_ideas(&context.journal.store.attempts_of_run(&context.journal.run)?);
-    if !untried.is_empty() && !context.has_writer(Writer::Model) {
+    if !untried.is_empty() && !context.has_writer(PatchWriter::Model) {
         return Ok(vec!["An idea needs a model or an agent to write it, and this run has neither.".into()]);
     }
     let why = match context.journal.meter.is_spent(context.config) {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::audit::{AuditReport, Selection};
+use crate::audit::{AuditReport, FileSelection};
 use crate::domain::{Conclusion, Diagnosis, Finding, Problem, Warning};
 use crate::propose::{self, ModelSession};
 use crate::tournament::RunContext;
@@ -10,7 +10,7 @@ use crate::tournament::RunContext;
 const MAX_DIAGNOSES: usize = 5;
 
 /// Adds the findings that rules cannot see. They leave health alone, since that is a figure.
-pub fn inspect(context: &RunContext<'_>, selection: &Selection, report: &mut AuditReport) -> Result<()> {
+pub fn inspect(context: &RunContext<'_>, selection: &FileSelection, report: &mut AuditReport) -> Result<()> {
     let Some(model) = context.model else { return Ok(()) };
     let RunContext { config, cancel, journal, .. } = *context;
     let (findings, warnings) = journal.once("inspection", || {

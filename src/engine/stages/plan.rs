@@ -6,9 +6,9 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::lessons;
-use crate::audit::{AuditReport, Selection};
+use crate::audit::{AuditReport, FileSelection};
 use crate::config::{Benchmark, Globs};
-use crate::domain::{Category, Dimension, Finding, Goal, Objective, Severity, Slugs, Writer, text};
+use crate::domain::{Category, Dimension, Finding, Goal, Objective, PatchWriter, Severity, Slugs, text};
 use crate::engine::doctor::MOVED_PATHS;
 use crate::engine::run::Run;
 use crate::project::{ReviewScope, ReviewScopes};
@@ -28,7 +28,7 @@ pub fn run_plan(
     run: &Run<'_>,
     context: &RunContext<'_>,
     report: &AuditReport,
-    selection: &Selection,
+    selection: &FileSelection,
     raised: Vec<Goal>,
 ) -> Result<RunPlan> {
     let (intent, config) = (&run.intent, context.config);
@@ -98,10 +98,10 @@ pub fn run_plan(
     Ok(RunPlan { goals, ..run_plan })
 }
 
-fn benchmark_goal(benchmark: &Benchmark, slugs: &Slugs, selection: &Selection) -> Goal {
+fn benchmark_goal(benchmark: &Benchmark, slugs: &Slugs, selection: &FileSelection) -> Goal {
     let scope = match selection {
-        Selection::All => benchmark.scope.patterns().to_vec(),
-        Selection::Paths(paths) => {
+        FileSelection::All => benchmark.scope.patterns().to_vec(),
+        FileSelection::Paths(paths) => {
             let within: Vec<&String> = paths
                 .iter()
                 .filter(|path| benchmark.scope.is_empty() || benchmark.scope.matches(path))
@@ -147,7 +147,7 @@ fn finding_goals(
     review_scopes: &ReviewScopes<'_>,
     open: Vec<&Finding>,
 ) -> Vec<Goal> {
-    let can_write = context.has_writer(Writer::Model) || context.has_writer(Writer::Person);
+    let can_write = context.has_writer(PatchWriter::Model) || context.has_writer(PatchWriter::Person);
     let mut by_dimension: BTreeMap<(Dimension, ReviewScope), Vec<Finding>> = BTreeMap::new();
     for finding in open.into_iter().filter(|finding| finding.fixable || can_write) {
         by_dimension

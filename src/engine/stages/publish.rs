@@ -12,7 +12,7 @@ use crate::domain::{GateStatus, Goal, Outcome, Proof, Proposal, ProvedCommit, Sa
 use crate::engine::run::{Run, SHARE_FOR_ROUNDS};
 
 use crate::report::figures;
-use crate::report::pull_request::{self, Caveats, Convention};
+use crate::report::pull_request::{self, Caveats, CommitConvention};
 use crate::tournament::{RunContext, Win};
 use crate::verify::VerifyOptions;
 
@@ -30,7 +30,7 @@ pub fn propose(
     let (proposal, notes): (Option<Proposal>, Vec<String>) =
         run.journal.once(&format!("{}/proposal", goal.slug), || {
             let mut notes = Vec::new();
-            let _keeps_its_build = &won.champion;
+            let _keeps_its_build = &won.current_best;
             let mut wins =
                 without_idle_wins(context, goal, squashed(context, won.wins.clone())?, &mut notes)?;
             let prepared = match prepare(context, goal, &wins)? {
@@ -158,7 +158,7 @@ fn is_asked_for(context: &RunContext<'_>, goal: &Goal, wins: &[Win]) -> Result<b
 
 fn proposal(run: &Run<'_>, goal: &Goal, wins: &[Win], proof: Proof, is_tested: bool) -> Result<Proposal> {
     let (repo, base) = (&run.request.repo, &run.intent.base);
-    let convention = Convention::of(&repo.subjects(base)?);
+    let convention = CommitConvention::of(&repo.subjects(base)?);
     let mut changes: Vec<ProvedCommit> = Vec::new();
     for win in wins.iter().cloned() {
         let parent = changes.last().map_or(base, |last| &last.commit);

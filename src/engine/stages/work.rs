@@ -14,12 +14,12 @@ pub struct GoalResult {
     pub stop: StopReason,
     pub notes: Vec<String>,
     /// Keeps the last win's build for the final proof.
-    pub champion: Option<CheckedTree>,
+    pub current_best: Option<CheckedTree>,
 }
 
 impl GoalResult {
     pub fn of(wins: Vec<Win>) -> Self {
-        Self { wins, stop: StopReason::Exhausted, notes: Vec::new(), champion: None }
+        Self { wins, stop: StopReason::Exhausted, notes: Vec::new(), current_best: None }
     }
 }
 
@@ -43,7 +43,7 @@ pub fn work_on(context: &RunContext<'_>, goal: &Goal) -> Result<GoalResult> {
                 continue;
             }
             if won.wins.len() == earlier.len() {
-                (won.wins, won.champion) = (state.wins, state.champion);
+                (won.wins, won.current_best) = (state.wins, state.current_best);
             } else {
                 join(context, task, &state.wins[earlier.len()..], &mut won)?;
             }
@@ -64,7 +64,7 @@ fn join(context: &RunContext<'_>, task: &Task, wins: &[Win], won: &mut GoalResul
         if let Some(gate) = checked.refusal() {
             return Ok(Err(format!("together with the other tasks, {}", gate.refusal())));
         }
-        won.champion = Some(checked);
+        won.current_best = Some(checked);
         Ok(Ok(all))
     })?;
     match joined {

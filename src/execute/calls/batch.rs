@@ -19,7 +19,7 @@ pub struct CallRequest<'a> {
 }
 
 #[derive(Debug, Clone)]
-pub struct Batch<'a> {
+pub struct CallBatch<'a> {
     pub requests: Vec<CallRequest<'a>>,
     /// Of random numbers and of hashing.
     pub seed: u32,
@@ -29,7 +29,7 @@ pub struct Batch<'a> {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Loss {
+pub enum CallAbort {
     Timeout,
     Memory,
     Exited,
@@ -43,7 +43,7 @@ pub enum CallOutcome<'a> {
     Raised(&'a str),
     /// The language itself complained of a wrong type.
     Misused(&'a str),
-    Lost(Loss),
+    Lost(CallAbort),
     /// The function is not there, or its arguments could not be built.
     Unmade,
 }
@@ -58,7 +58,7 @@ struct RaisedError {
 /// A call in its own language. Untrusted text.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
-pub struct Shown {
+pub struct CallSource {
     pub setup: Vec<String>,
     pub call: String,
     pub result: String,
@@ -72,7 +72,7 @@ pub struct Shown {
 pub struct CallReply {
     result: Option<Value>,
     error: Option<RaisedError>,
-    lost: Option<Loss>,
+    lost: Option<CallAbort>,
     pub printed: String,
     /// The receiver and the arguments, as the call left them.
     pub after: Vec<Value>,
@@ -87,7 +87,7 @@ pub struct CallReply {
     /// A cost that is the same in every run.
     pub steps: u64,
     pub micros: f64,
-    pub shown: Option<Shown>,
+    pub shown: Option<CallSource>,
 }
 
 impl CallReply {
@@ -102,7 +102,7 @@ impl CallReply {
     }
 }
 
-impl Batch<'_> {
+impl CallBatch<'_> {
     /// One reply for each request, whatever the step wrote.
     pub fn replies(&self, reports: &BTreeMap<String, Vec<u8>>) -> Vec<CallReply> {
         let written = reports.get("replies.ndjson").map_or(&[][..], Vec::as_slice);

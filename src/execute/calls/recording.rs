@@ -32,7 +32,7 @@ pub struct Driver {
 }
 
 #[derive(Debug, Clone, Deserialize)]
-pub struct Recorded {
+pub struct RecordedCall {
     #[serde(flatten)]
     pub call: Call,
     #[serde(default)]
@@ -48,7 +48,7 @@ pub struct Recorded {
 pub struct Recording {
     pub driver: Driver,
     /// Distinct, and in an order that does not depend on which process ran which test.
-    pub calls: Vec<Recorded>,
+    pub calls: Vec<RecordedCall>,
     /// The functions that a user of the package may call with anything of the right type.
     pub public: BTreeSet<String>,
     /// The watched spans that the tests ran, whether or not a call could be kept.
@@ -65,14 +65,14 @@ enum Line {
         #[serde(default)]
         context: serde_json::Value,
     },
-    Call(Box<Recorded>),
+    Call(Box<RecordedCall>),
     Entered(Vec<usize>),
 }
 
 /// One recording for each server, from the reports of a test step. A line that cannot be read is dropped:
 /// a process may have been killed while it wrote.
 pub fn read_recordings(reports: &BTreeMap<String, Vec<u8>>) -> Vec<Recording> {
-    let mut servers = BTreeMap::<(Vec<String>, String), (Recording, Vec<(&[u8], Recorded)>)>::new();
+    let mut servers = BTreeMap::<(Vec<String>, String), (Recording, Vec<(&[u8], RecordedCall)>)>::new();
     for (_, report) in reports.iter().filter(|(name, _)| name.starts_with("calls/")) {
         let (mut server, mut calls, mut entered) = (None, Vec::new(), Vec::new());
         for text in report.split(|byte| *byte == b'\n') {
@@ -92,7 +92,7 @@ pub fn read_recordings(reports: &BTreeMap<String, Vec<u8>>) -> Vec<Recording> {
         }
     }
     let finish =
-        |((command, folder), (mut recording, mut calls)): (_, (Recording, Vec<(&[u8], Recorded)>))| {
+        |((command, folder), (mut recording, mut calls)): (_, (Recording, Vec<(&[u8], RecordedCall)>))| {
             let mut contexts = recording.driver.contexts;
             contexts.sort_by_cached_key(ToString::to_string);
             contexts.dedup();

@@ -3,12 +3,12 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::batch::{Batch, CallReply};
+use super::batch::{CallBatch, CallReply};
 use super::recording::{Driver, RecordRequest, Recording, Span, read_recordings};
 use crate::domain::text::quote;
 use crate::domain::{FileContent, Patch};
 use crate::execute::request::RunRequest;
-use crate::execute::runner::{Built, Runner};
+use crate::execute::runner::{BuiltTree, Runner};
 use crate::languages::{FileRole, PathKind, Stack};
 use crate::project::Project;
 use crate::sandbox::Step;
@@ -33,7 +33,7 @@ pub fn hooks<'a>(sources: impl Iterator<Item = (&'a str, &'a str)>) -> Patch {
 /// Runs the tests once with the recorders on.
 pub fn record(
     runner: &Runner,
-    built: &Built,
+    built: &BuiltTree,
     project: &Project,
     tests: &RunRequest<'_>,
     hooks: &Patch,
@@ -81,11 +81,11 @@ pub fn serve_step(
 /// Makes a batch of calls on a tree that has its [`hooks`].
 pub fn serve(
     runner: &Runner,
-    hooked: &Built,
+    hooked: &BuiltTree,
     project: &Project,
     driver: &Driver,
     watch: &[Span],
-    batch: &Batch<'_>,
+    batch: &CallBatch<'_>,
 ) -> Result<Vec<CallReply>> {
     let settings = serde_json::json!({ "watch": watch, "seconds": batch.seconds });
     let step = serve_step(project, driver, batch.seed, settings, &batch.requests)?;

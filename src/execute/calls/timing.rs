@@ -9,7 +9,7 @@ use super::recording::Driver;
 use super::steps::serve_step;
 use super::value::Call;
 use crate::domain::{HotLine, UsedPattern};
-use crate::execute::runner::{Built, Runner};
+use crate::execute::runner::{BuiltTree, Runner};
 use crate::languages::Language;
 use crate::project::Project;
 
@@ -116,7 +116,7 @@ pub fn timer_language(driver: &Driver) -> Language {
 /// One reply for each request, whatever the step wrote.
 pub fn time(
     runner: &Runner,
-    built: &Built,
+    built: &BuiltTree,
     project: &Project,
     driver: &Driver,
     &TimingBatch { requests, files, alone, deadline }: &TimingBatch<'_>,

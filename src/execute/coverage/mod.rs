@@ -11,7 +11,7 @@ use crate::git::Files;
 use crate::languages::formats::results::{records, reports};
 use crate::languages::{Language, PathKind, Stack, is_test_path};
 use crate::project::LineSelection;
-use crate::sandbox::Finished;
+use crate::sandbox::StepOutput;
 
 /// A file is missing when nothing could measure it. One that was measurable and never loaded is here,
 /// with nothing in `ran`.
@@ -51,7 +51,7 @@ enum CoverageEvent {
 }
 
 /// `files` is the tree that the step ran on.
-pub fn read_coverage(finished: &Finished, files: &Files, lines: &LineSelection) -> Coverage {
+pub fn read_coverage(finished: &StepOutput, files: &Files, lines: &LineSelection) -> Coverage {
     let mut traced = BTreeMap::<String, BTreeSet<u32>>::new();
     let (mut watched, mut scripts) = (BTreeSet::new(), BTreeMap::new());
     let mut expressions = BTreeMap::<usize, bool>::new();

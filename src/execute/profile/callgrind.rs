@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::functions::Function;
-use super::{Costs, FunctionLocation, Outline};
+use super::{FunctionCosts, FunctionIndex, FunctionLocation};
 use crate::execute::coverage::tracked;
 
 /// Instructions spent at one line of a compiled function, or in a call from there.
@@ -15,7 +15,7 @@ struct Cost<'a> {
     instructions: f64,
 }
 
-pub fn read(report: &str, outline: &mut Outline<'_>, costs: &mut Costs) {
+pub fn read(report: &str, outline: &mut FunctionIndex<'_>, costs: &mut FunctionCosts) {
     let lines = parse(report, outline);
     // A compiled function goes by the source function that most of its lines come from.
     let mut weights = BTreeMap::<&str, BTreeMap<&FunctionLocation, usize>>::new();
@@ -68,7 +68,7 @@ fn base_name(symbol: &str) -> &str {
         .map_or(symbol, |(name, _)| name)
 }
 
-fn parse<'a>(report: &'a str, outline: &mut Outline<'_>) -> Vec<Cost<'a>> {
+fn parse<'a>(report: &'a str, outline: &mut FunctionIndex<'_>) -> Vec<Cost<'a>> {
     let mut paths = BTreeMap::<&str, Option<String>>::new();
     let mut unparsed = BTreeMap::<&str, Function>::new();
     let (mut file, mut symbol, mut callee, mut place) = ("", "", None, None);

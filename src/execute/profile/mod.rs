@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::git::Files;
 use crate::languages::formats::results::{records, reports};
 use crate::languages::{Language, is_benchmark_path, is_test_path};
-use crate::sandbox::Finished;
+use crate::sandbox::StepOutput;
 use functions::{Function, functions};
 
 /// Functions with less of the whole than this are left out.
@@ -41,19 +41,19 @@ struct Sample {
 pub type FunctionLocation = (String, Function);
 
 #[derive(Default)]
-pub struct Costs {
+pub struct FunctionCosts {
     pub total: f64,
     pub own: BTreeMap<FunctionLocation, f64>,
     pub cumulative: BTreeMap<FunctionLocation, f64>,
 }
 
 /// Finds the function around a line, parsing each file once.
-pub struct Outline<'a> {
+pub struct FunctionIndex<'a> {
     pub files: &'a Files,
     parsed: BTreeMap<String, Option<Vec<Function>>>,
 }
 
-impl Outline<'_> {
+impl FunctionIndex<'_> {
     pub fn place(&mut self, path: &str, line: u32) -> Option<FunctionLocation> {
         if !self.parsed.contains_key(path) {
             let parse = || functions(Language::of(path)?, &self.files.text(path)?);
@@ -66,9 +66,9 @@ impl Outline<'_> {
 
 /// The result of a [`Project::profile_step`](crate::project::Project::profile_step), by falling `own` share. Tests and
 /// benchmarks count toward the whole but are not listed.
-pub fn read_profile(finished: &Finished, files: &Files) -> Vec<HotFunction> {
-    let mut outline = Outline { files, parsed: BTreeMap::new() };
-    let mut costs = Costs::default();
+pub fn read_profile(finished: &StepOutput, files: &Files) -> Vec<HotFunction> {
+    let mut outline = FunctionIndex { files, parsed: BTreeMap::new() };
+    let mut costs = FunctionCosts::default();
     for Sample { weight, stack } in records(finished, "profile/") {
         let places: Vec<FunctionLocation> =
             stack.iter().filter_map(|(path, line)| outline.place(path, *line)).collect();

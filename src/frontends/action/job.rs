@@ -8,7 +8,7 @@ use strum::VariantArray;
 use super::inputs::Inputs;
 
 use super::report::StepReport;
-use crate::audit::{Auditor, Selection, Source};
+use crate::audit::{AuditSource, Auditor, FileSelection};
 use crate::bot::{verdict_words, why_nothing};
 use crate::config::{Config, Home, variable};
 use crate::domain::{Cancel, CommitId, Dimension, Problem};
@@ -86,8 +86,8 @@ impl WorkflowJob<'_> {
 
     pub fn audit(&self) -> Result<StepReport> {
         let repo = self.repo()?;
-        let (source, config) = (Source::working(&repo)?, self.config_at(&repo, &repo.resolve("HEAD")?)?);
-        let selection = Selection::resolve(&source, self.inputs.target.as_deref())?;
+        let (source, config) = (AuditSource::working(&repo)?, self.config_at(&repo, &repo.resolve("HEAD")?)?);
+        let selection = FileSelection::resolve(&source, self.inputs.target.as_deref())?;
         let audit = Auditor::new(&config, &source)?.until(self.cancel).audit(&source, &selection);
         self.cancel.check()?;
         StepReport::of_audit(&audit, self.is_discreet(self.inputs.occasion.private))

@@ -6,11 +6,12 @@ use anyhow::Result;
 use super::job::{WorkflowJob, dry_run};
 use super::report::StepReport;
 use crate::bot::{
-    self, Answer, BaseBranch, Bot, Command, Consent, Invocation, key, narrow_to, no_commits, reply, room,
+    self, BaseBranch, Bot, CommandReply, CommentCommand, Consent, Invocation, key, narrow_to, no_commits,
+    reply, room,
 };
 use crate::domain::{Dimension, Problem};
 use crate::engine::{Host, Request};
-use crate::github::{Denied, GitHub, WebhookEvent, WorkflowTrigger};
+use crate::github::{GitHub, RequestDenied, WebhookEvent, WorkflowTrigger};
 use crate::sandbox::Policy;
 use crate::store::now;
 
@@ -55,12 +56,12 @@ impl<'a> Session<'a> {
     }
 
     /// When publishing failed, what was proved is still reported.
-    fn report(&self, answer: Result<Answer>) -> Result<StepReport> {
+    fn report(&self, answer: Result<CommandReply>) -> Result<StepReport> {
         let error = match answer {
-            Ok(Answer { words, outcome: Some(outcome), .. }) => {
+            Ok(CommandReply { words, outcome: Some(outcome), .. }) => {
                 return StepReport::of_run(&outcome, &self.bot.repo, &words);
             }
-            Ok(Answer { words, .. }) => return Ok(StepReport::words("answered", &words)),
+            Ok(CommandReply { words, .. }) => return Ok(StepReport::words("answered", &words)),
             Err(error) => error,
         };
         let store = &self.bot.host.store;
@@ -81,7 +82,7 @@ impl<'a> Session<'a> {
 }
 
 fn is_forbidden(error: &anyhow::Error) -> bool {
-    Denied::status_of(error) == Some(403)
+    RequestDenied::status_of(error) == Some(403)
 }
 
 /// For a write that a read-only token may fail at without harm.
@@ -177,14 +178,14 @@ pub fn run_command(job: &WorkflowJob<'_>, github: &GitHub, event: &WebhookEvent)
     let Some(mut invocation) = Invocation::admit(github, event)? else {
         return Ok(StepReport::skipped("This is no command from someone with write access."));
     };
-    if let Command::Improve { dimensions, .. } = &mut invocation.command
+    if let CommentCommand::Improve { dimensions, .. } = &mut invocation.command
         && dimensions.is_empty()
     {
         dimensions.clone_from(&job.inputs.dimensions);
     }
     let host = Host::from_env()?;
     if job.inputs.dry_run {
-        let Command::Improve { dimensions, target } = &invocation.command else {
+        let CommentCommand::Improve { dimensions, target } = &invocation.command else {
             return Ok(StepReport::skipped("A dry run takes only a plain `/improve`."));
         };
         let session = Session::open(job, &host, github)?;

@@ -11,7 +11,7 @@ const POLICY: &str =
 
 #[derive(Template)]
 #[template(path = "message.html")]
-pub struct Message<'a> {
+pub struct MessagePage<'a> {
     pub title: &'a str,
     pub text: &'a str,
     pub home: Option<&'a str>,
@@ -35,7 +35,7 @@ pub async fn blocking(build: impl FnOnce() -> Result<Response> + Send + 'static)
         let text = "The database or GitHub did not answer. Try again; the server's log has the cause.";
         page(
             StatusCode::SERVICE_UNAVAILABLE,
-            &Message { title: "This page cannot be shown now", text, home: None },
+            &MessagePage { title: "This page cannot be shown now", text, home: None },
         )
         .unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response())
     })

@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 use sqlx::{AnyConnection, AssertSqlSafe, Connection};
 
 use super::jobs::kind::JobKind;
-use crate::bot::{Held, Marker};
-use crate::domain::{Attempt, Event, Health, Outcome};
+use crate::bot::{HeldProposal, Marker};
+use crate::domain::{Attempt, Health, MonitorEvent, Outcome};
 use crate::engine::ProposalPlan;
-use crate::learn::{Example, Forgotten, Reflection, Refusal, Setup};
+use crate::learn::{FixExample, ForgottenLesson, ProposerVersion, Reflection, Refusal};
 use crate::runtime::block_on;
 use crate::store::PullRecord;
 
@@ -49,16 +49,16 @@ fn rows() {
     let checks: [(&str, fn(&str)); _] = [
         ("attempt FROM attempts", survives::<Attempt>),
         ("outcome FROM runs", survives::<Outcome>),
-        ("event FROM events", survives::<Event>),
+        ("event FROM events", survives::<MonitorEvent>),
         ("record FROM pulls", survives::<PullRecord>),
         ("health FROM repositories", survives::<Health>),
         ("payload FROM jobs WHERE payload <> ''", survives::<JobKind>),
-        ("proposal FROM decisions WHERE proposal <> ''", survives::<Held>),
-        ("memory FROM memories WHERE kind = 'example'", survives::<Example>),
-        ("memory FROM memories WHERE kind = 'forgotten'", survives::<Forgotten>),
+        ("proposal FROM decisions WHERE proposal <> ''", survives::<HeldProposal>),
+        ("memory FROM memories WHERE kind = 'example'", survives::<FixExample>),
+        ("memory FROM memories WHERE kind = 'forgotten'", survives::<ForgottenLesson>),
         ("memory FROM memories WHERE kind = 'reflection'", survives::<Reflection>),
         ("memory FROM memories WHERE kind = 'refusal'", survives::<Refusal>),
-        ("memory FROM memories WHERE kind = 'setup'", survives::<Setup>),
+        ("memory FROM memories WHERE kind = 'setup'", survives::<ProposerVersion>),
     ];
     for (column, check) in checks {
         let select = sqlx::query_scalar::<_, String>(AssertSqlSafe(format!("SELECT {column}")));

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::context::print;
 use super::flags::ProjectFlags;
 use super::{CliContext, Exit, Format};
-use crate::audit::{self, AuditReport, Auditor, Selection, Source};
+use crate::audit::{self, AuditReport, AuditSource, Auditor, FileSelection};
 use crate::config::{self, Config, Home};
 use crate::domain::{Dimension, Severity, Trend, text};
 use crate::engine;
@@ -50,7 +50,7 @@ struct AuditOutput<'a> {
 
 pub fn run(context: &CliContext, arguments: AuditArgs) -> Result<Exit> {
     let repo = context.repo()?;
-    let source = Source::working(&repo)?;
+    let source = AuditSource::working(&repo)?;
     let mut config = match (&arguments.config, config::PATHS.iter().find(|path| source.has(path))) {
         (Some(file), _) => Config::read(file)?,
         (None, Some(path)) => Config::parse(path, &source.bytes(path).map_err(anyhow::Error::msg)?)?,
@@ -60,7 +60,7 @@ pub fn run(context: &CliContext, arguments: AuditArgs) -> Result<Exit> {
         config.dimensions = arguments.dimensions;
     }
     let target = arguments.target.map(|target| from_root(&context.folder, &repo, target));
-    let selection = Selection::resolve(&source, target.as_deref())?;
+    let selection = FileSelection::resolve(&source, target.as_deref())?;
     let mut auditor =
         Auditor::new(&config, &source)?.until(&context.cancel).importing(&arguments.sarif, &source)?;
     // The cache only saves time, so a home folder that cannot be written is no error.
@@ -92,7 +92,7 @@ pub fn run(context: &CliContext, arguments: AuditArgs) -> Result<Exit> {
             &mut report,
             &head,
             runtime_metrics,
-            is_clean && selection == Selection::All,
+            is_clean && selection == FileSelection::All,
         )?
         .trend;
         growth.notes.iter().for_each(|note| tracing::info!("{note}"));

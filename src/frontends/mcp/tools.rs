@@ -8,12 +8,12 @@ use chrono::{TimeDelta, Utc};
 use serde_json::{Value, json};
 
 use super::arguments::{AuditArguments, CheckConvergence, Force, ReportLoop, VerifyArguments};
-use crate::audit::{self, AuditReport, Auditor, Selection, Source};
+use crate::audit::{self, AuditReport, AuditSource, Auditor, FileSelection};
 use crate::config::Config;
-use crate::domain::{Attempt, Cancel, Event, Pattern, Problem, ProposerKind, Trigger, text};
+use crate::domain::{Attempt, Cancel, EventCause, LoopPattern, MonitorEvent, Problem, ProposerKind, text};
 use crate::engine::{self, Host, Verification};
 use crate::git::Repo;
-use crate::learn::{self, Convergence, Log, ProposerState, Retro, convergence};
+use crate::learn::{self, Convergence, LearningLog, ProposerState, Retro, convergence};
 use crate::sandbox::Policy;
 use crate::verify::Authorship;
 
@@ -44,8 +44,8 @@ impl McpTools {
         Ok(self.repo.config_at(&self.repo.resolve("HEAD")?)?.unwrap_or_default())
     }
 
-    pub(super) fn log(&self) -> Result<Log> {
-        Log::read(&self.host.store, &self.policy.repository)
+    pub(super) fn log(&self) -> Result<LearningLog> {
+        LearningLog::read(&self.host.store, &self.policy.repository)
     }
 
     pub(super) fn audit(&self, asked: AuditArguments, cancel: &Cancel) -> Result<Value> {
@@ -58,11 +58,11 @@ impl McpTools {
     }
 
     fn report(&self, asked: &AuditArguments, cancel: &Cancel) -> Result<AuditReport> {
-        let (source, mut config) = (Source::working(&self.repo)?, self.config()?);
+        let (source, mut config) = (AuditSource::working(&self.repo)?, self.config()?);
         if !asked.dimensions.is_empty() {
             config.dimensions.clone_from(&asked.dimensions);
         }
-        let selection = Selection::resolve(&source, asked.target.as_deref())?;
+        let selection = FileSelection::resolve(&source, asked.target.as_deref())?;
         let auditor =
             Auditor::new(&config, &source)?.until(cancel).cached(&self.host.home, &self.policy.repository);
         let report = auditor.audit(&source, &selection);
@@ -142,15 +142,15 @@ impl McpTools {
             &self.policy.repository,
             proposer,
             &goal,
-            Pattern::Reported,
+            LoopPattern::Reported,
             &evidence,
         )?))
     }
 
     pub(super) fn force(&self, asked: &Force) -> Result<Value> {
-        let event = Event::new(
+        let event = MonitorEvent::new(
             Utc::now(),
-            Trigger::Forced,
+            EventCause::Forced,
             asked.proposer,
             words("reason", &asked.reason)?,
             asked.intervention,
@@ -171,7 +171,7 @@ impl McpTools {
     }
 }
 
-pub(super) fn answer(event: &Event) -> Value {
+pub(super) fn answer(event: &MonitorEvent) -> Value {
     json!({ "name": event.trigger.name(), "intervention": event.intervention, "message": event.sentence(), "event": event })
 }
 

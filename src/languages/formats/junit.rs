@@ -7,7 +7,7 @@ use regex::Regex;
 use roxmltree::{Document, Node};
 
 use super::results::{TestRun, TestStatus, reports};
-use crate::sandbox::Finished;
+use crate::sandbox::StepOutput;
 
 /// What runners write and the parser refuses: control characters from a test's output, and a DOCTYPE.
 /// That is dropped rather than allowed, since its entities could expand without bound.
@@ -20,7 +20,7 @@ static UNREADABLE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Adds the cases that no probe has already reported.
-pub fn read(finished: &Finished, run: &mut TestRun) {
+pub fn read(finished: &StepOutput, run: &mut TestRun) {
     let probed: BTreeSet<String> = run.tests.keys().flat_map(|id| endings(id)).collect();
     let failed: BTreeSet<String> = run.with(TestStatus::Failed).flat_map(endings).collect();
     for (_, xml) in reports(finished, "", ".xml") {

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::text;
-use crate::sandbox::Finished;
+use crate::sandbox::StepOutput;
 
 /// Ordered from best to worst.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
@@ -53,7 +53,7 @@ impl TestRun {
 
 /// The reports whose path has this start and end, as text.
 pub fn reports<'a>(
-    finished: &'a Finished,
+    finished: &'a StepOutput,
     start: &'a str,
     end: &'a str,
 ) -> impl Iterator<Item = (&'a str, String)> {
@@ -63,7 +63,7 @@ pub fn reports<'a>(
 }
 
 /// Every whole line of JSON that the probes wrote in a folder.
-pub fn records<T: DeserializeOwned>(finished: &Finished, folder: &str) -> Vec<T> {
+pub fn records<T: DeserializeOwned>(finished: &StepOutput, folder: &str) -> Vec<T> {
     let parse =
         |report: &str| report.lines().filter_map(|line| serde_json::from_str(line).ok()).collect::<Vec<T>>();
     reports(finished, folder, ".ndjson").flat_map(|(_, report)| parse(&report)).collect()

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use crate::languages::formats::results::{TestRun, TestStatus, reports};
-use crate::sandbox::Finished;
+use crate::sandbox::StepOutput;
 
 /// Starts each line that the testing package itself prints, when it is asked to frame them.
 const FRAME: char = '\u{16}';
 
-pub fn read(finished: &Finished, run: &mut TestRun) {
+pub fn read(finished: &StepOutput, run: &mut TestRun) {
     for (_, log) in reports(finished, "tests/", ".gotest") {
         let (folder, log) = log.split_once('\n').unwrap_or_default();
         let mut tests = BTreeMap::<&str, (Option<TestStatus>, String)>::new();

@@ -1,9 +1,9 @@
 //! Go's scopes, imports and literals.
 
-use crate::languages::syntax::names::{Imported, Meaning, Names};
+use crate::languages::syntax::names::{ImportedName, Meaning, NameResolver};
 use crate::languages::syntax::{self, Node, NodeExt};
 
-pub fn visit<'t>(names: &mut Names<'t>, kind: &str, node: &Node<'t>) -> Option<()> {
+pub fn visit<'t>(names: &mut NameResolver<'t>, kind: &str, node: &Node<'t>) -> Option<()> {
     match kind {
         "function_declaration" => {
             let name = node.field("name")?;
@@ -43,7 +43,7 @@ pub fn visit<'t>(names: &mut Names<'t>, kind: &str, node: &Node<'t>) -> Option<(
             let package = path.rsplit('/').find(|part| !is_version(part))?;
             let word = node.field("name").map_or(package, |alias| alias.code());
             names.bind_in(0, word, node, Meaning::Import(path.to_owned()));
-            names.imports.push(Imported { module: path.to_owned(), name: None, statement: node.clone() });
+            names.imports.push(ImportedName { module: path.to_owned(), name: None, statement: node.clone() });
         }
         _ => {}
     }

@@ -1,9 +1,9 @@
 //! The exported names of a Go file.
 
-use crate::languages::syntax::surface::{Shape, Surface};
+use crate::languages::syntax::surface::{PublicNames, SymbolShape};
 use crate::languages::syntax::{self, Node, NodeExt};
 
-pub fn read(surface: &mut Surface, block: &Node<'_>) {
+pub fn read(surface: &mut PublicNames, block: &Node<'_>) {
     let exported = |name: &str| name.starts_with(char::is_uppercase);
     for node in block.parts() {
         match node.kind_name() {
@@ -18,7 +18,7 @@ pub fn read(surface: &mut Surface, block: &Node<'_>) {
                 if exported(node.code_of("name")) && owner.is_none_or(exported) {
                     let name = owner.into_iter().chain([node.code_of("name")]).collect::<Vec<_>>().join("::");
                     let types: Vec<String> = types.map(|it| syntax::tokens(&it).concat()).collect();
-                    surface.add("", &name, Shape::Typed(types.join(",")));
+                    surface.add("", &name, SymbolShape::Typed(types.join(",")));
                     if owner.is_none() {
                         surface.define(&name, &name);
                     }
@@ -30,7 +30,7 @@ pub fn read(surface: &mut Surface, block: &Node<'_>) {
             "type_spec" | "type_alias" | "const_spec" | "var_spec" => {
                 let names = node.field_children("name").map(|name| name.code()).filter(|name| exported(name));
                 for name in names {
-                    surface.add("", name, Shape::Unknown);
+                    surface.add("", name, SymbolShape::Unknown);
                     surface.define(name, name);
                 }
             }

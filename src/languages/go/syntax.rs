@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use super::{Go, cases, names, surface};
 use crate::domain::path;
 use crate::languages::syntax::cases::CaseWords;
-use crate::languages::syntax::names::Names;
-use crate::languages::syntax::surface::Surface;
+use crate::languages::syntax::names::NameResolver;
+use crate::languages::syntax::surface::PublicNames;
 use crate::languages::syntax::{
-    self, Branch, FileSet, ImportResolver, Node, NodeExt, Sign, Silences, Syntax, TestAddition, Vocabulary,
+    self, CodeSignal, FileSet, ImportResolver, Node, NodeExt, ParentNode, Silences, Syntax, TestAddition,
+    Vocabulary,
 };
 use crate::languages::{Manifest, is_test_path};
 
@@ -38,11 +39,11 @@ const VOCABULARY: Vocabulary = Vocabulary {
     throw: None,
     broken_source: ") broken (\n",
     signs: &[
-        (Sign::Tested, r#"testing\.Testing\(\)|Lookup\("test\."#),
-        (Sign::Benchmarked, r"os\.Args"),
-        (Sign::Network, r#""net/\w+""#),
-        (Sign::Processes, r#""os/exec"|\bexec\.Command"#),
-        (Sign::Environment, r"\b(Getenv|LookupEnv|Environ)\b"),
+        (CodeSignal::Tested, r#"testing\.Testing\(\)|Lookup\("test\."#),
+        (CodeSignal::Benchmarked, r"os\.Args"),
+        (CodeSignal::Network, r#""net/\w+""#),
+        (CodeSignal::Processes, r#""os/exec"|\bexec\.Command"#),
+        (CodeSignal::Environment, r"\b(Getenv|LookupEnv|Environ)\b"),
     ],
     suppressions: &[("nolint", Silences::NamedAfterColon), ("lint:ignore", Silences::Named)],
 };
@@ -52,11 +53,11 @@ impl Syntax for Go {
         &VOCABULARY
     }
 
-    fn bind<'t>(&self, names: &mut Names<'t>, kind: &str, node: &Node<'t>) -> Option<()> {
+    fn bind<'t>(&self, names: &mut NameResolver<'t>, kind: &str, node: &Node<'t>) -> Option<()> {
         names::visit(names, kind, node)
     }
 
-    fn evident_type<'t>(&self, _: &Names<'t>, node: &Node<'t>, _: u8) -> Option<String> {
+    fn evident_type<'t>(&self, _: &NameResolver<'t>, node: &Node<'t>, _: u8) -> Option<String> {
         let known = match node.kind_name() {
             "interpreted_string_literal" | "raw_string_literal" => "str",
             "int_literal" => "int",
@@ -83,8 +84,8 @@ impl Syntax for Go {
         Box::new(move |_, import| packages.get(&import.module).map(|path| (*path).to_owned()))
     }
 
-    fn surface(&self, _: &str, root: &Node<'_>) -> Surface {
-        let mut found = Surface::default();
+    fn surface(&self, _: &str, root: &Node<'_>) -> PublicNames {
+        let mut found = PublicNames::default();
         surface::read(&mut found, root);
         found
     }
@@ -97,14 +98,14 @@ impl Syntax for Go {
         !path.split('/').any(|part| ["main.go", "internal", "cmd"].contains(&part))
     }
 
-    fn is_private<'t>(&self, function: &Node<'t>, _: &Names<'t>) -> bool {
+    fn is_private<'t>(&self, function: &Node<'t>, _: &NameResolver<'t>) -> bool {
         let above = function.get_doc().src[..function.range().start].lines().next_back();
         function.kind_name() == "function_declaration"
             && !matches!(function.code_of("name"), "main" | "init" | "_")
             && above.is_some_and(|line| !line.trim().starts_with("//go:"))
     }
 
-    fn shared_words<'t>(&self, text: &'t str, _: &[Branch<'t>]) -> Vec<&'t str> {
+    fn shared_words<'t>(&self, text: &'t str, _: &[ParentNode<'t>]) -> Vec<&'t str> {
         syntax::words(text).collect()
     }
 

@@ -10,10 +10,10 @@ use crate::languages::PathKind;
 use crate::languages::formats::results::{TestRun, reports};
 use crate::languages::syntax::quotes_package;
 use crate::languages::toolchain::manifest::{self, Manifest, Version};
-use crate::languages::toolchain::{DetectedCommands, Folder, LintCheck, Toolchain, Tools};
-use crate::sandbox::Finished;
+use crate::languages::toolchain::{DetectedCommands, Folder, LintCheck, Toolchain, ToolchainInfo};
+use crate::sandbox::StepOutput;
 
-const TOOLS: Tools = Tools {
+const TOOLS: ToolchainInfo = ToolchainInfo {
     manifests: &["go.mod", "go.work"],
     lockfiles: &["go.mod"],
     paths: &[
@@ -40,7 +40,7 @@ const TOOLS: Tools = Tools {
 };
 
 impl Toolchain for Go {
-    fn tools(&self) -> &'static Tools {
+    fn tools(&self) -> &'static ToolchainInfo {
         &TOOLS
     }
 
@@ -122,11 +122,11 @@ impl Toolchain for Go {
         packages.into_iter().map(benchmark).collect()
     }
 
-    fn read_tests(&self, finished: &Finished, run: &mut TestRun) {
+    fn read_tests(&self, finished: &StepOutput, run: &mut TestRun) {
         gotest::read(finished, run);
     }
 
-    fn read_harness(&self, finished: &Finished) -> Vec<(String, f64)> {
+    fn read_harness(&self, finished: &StepOutput) -> Vec<(String, f64)> {
         let mut cases = Vec::new();
         for (_, log) in reports(finished, "harness/", ".gobench") {
             let (folder, log) = log.split_once('\n').unwrap_or_default();

@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::domain::path;
-use crate::languages::syntax::names::Names;
-use crate::languages::syntax::{self, Branch, FileSet, Import, ImportResolver, ImportTime, Node, NodeExt};
+use crate::languages::syntax::names::NameResolver;
+use crate::languages::syntax::{
+    self, FileSet, Import, ImportResolver, ImportTime, Node, NodeExt, ParentNode,
+};
 use crate::languages::toolchain::manifest::entries;
 use crate::languages::{Language, is_vendored};
 
@@ -47,7 +49,7 @@ pub fn resolver<'a>(files: &'a dyn FileSet) -> Box<ImportResolver<'a>> {
     })
 }
 
-pub fn times<'t>(path: &str, outline: &[Branch<'t>], names: &Names<'t>) -> Vec<ImportTime> {
+pub fn times<'t>(path: &str, outline: &[ParentNode<'t>], names: &NameResolver<'t>) -> Vec<ImportTime> {
     let values = (Language::of(path) != Some(Language::JavaScript)).then(|| value_names(outline));
     let time = |statement: &Node<'_>| {
         // TypeScript drops an import whose names are used only as types.
@@ -66,7 +68,7 @@ pub fn times<'t>(path: &str, outline: &[Branch<'t>], names: &Names<'t>) -> Vec<I
     names.imports.iter().map(|import| time(&import.statement)).collect()
 }
 
-fn value_names<'t>(outline: &[Branch<'t>]) -> BTreeSet<&'t str> {
+fn value_names<'t>(outline: &[ParentNode<'t>]) -> BTreeSet<&'t str> {
     let holders = outline
         .iter()
         .filter(|branch| !branch.kind.contains("import") && branch.kind != "nested_type_identifier");

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::languages::formats::results::{TestRun, TestStatus, reports};
-use crate::sandbox::Finished;
+use crate::sandbox::StepOutput;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -29,7 +29,7 @@ struct JestCase {
     failure_messages: Option<Vec<String>>,
 }
 
-pub fn read(finished: &Finished, run: &mut TestRun) {
+pub fn read(finished: &StepOutput, run: &mut TestRun) {
     let root = reports(finished, "root", "root")
         .map(|(_, root)| format!("{}/", root.trim_end()))
         .collect::<String>();

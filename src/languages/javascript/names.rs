@@ -1,10 +1,10 @@
 //! The scopes, imports and literals of JavaScript and TypeScript. A block shares its function's scope,
 //! so two variables of one name in a function count as one of which little is known.
 
-use crate::languages::syntax::names::{Imported, Meaning, Names};
+use crate::languages::syntax::names::{ImportedName, Meaning, NameResolver};
 use crate::languages::syntax::{self, Node, NodeExt};
 
-pub fn visit<'t>(names: &mut Names<'t>, kind: &str, node: &Node<'t>) -> Option<()> {
+pub fn visit<'t>(names: &mut NameResolver<'t>, kind: &str, node: &Node<'t>) -> Option<()> {
     match kind {
         "formal_parameters" => {
             for parameter in node.parts() {
@@ -25,7 +25,7 @@ pub fn visit<'t>(names: &mut Names<'t>, kind: &str, node: &Node<'t>) -> Option<(
         "class_declaration" => names.bind(&node.field("name")?, Meaning::Unknown),
         "import_statement" | "export_statement" => import(names, node, &node.field("source")?),
         "call_expression" => {
-            names.imports.push(Imported {
+            names.imports.push(ImportedName {
                 module: loaded(node)?.to_owned(),
                 name: None,
                 statement: node.clone(),
@@ -44,7 +44,7 @@ pub fn visit<'t>(names: &mut Names<'t>, kind: &str, node: &Node<'t>) -> Option<(
     Some(())
 }
 
-fn declare<'t>(names: &mut Names<'t>, target: &Node<'t>, value: Option<Node<'t>>) {
+fn declare<'t>(names: &mut NameResolver<'t>, target: &Node<'t>, value: Option<Node<'t>>) {
     let module = value.as_ref().and_then(required);
     match (target.kind_name(), module) {
         ("identifier", Some(module)) => names.bind(target, Meaning::Import(module)),
@@ -59,9 +59,9 @@ fn declare<'t>(names: &mut Names<'t>, target: &Node<'t>, value: Option<Node<'t>>
     }
 }
 
-fn import<'t>(names: &mut Names<'t>, statement: &Node<'t>, source: &Node<'t>) {
+fn import<'t>(names: &mut NameResolver<'t>, statement: &Node<'t>, source: &Node<'t>) {
     let written = syntax::unquoted(source.code());
-    names.imports.push(Imported { module: written.to_owned(), name: None, statement: statement.clone() });
+    names.imports.push(ImportedName { module: written.to_owned(), name: None, statement: statement.clone() });
     let module = written.trim_start_matches("node:");
     let clause = statement.parts().into_iter().filter(|part| part.kind_name() == "import_clause");
     for part in clause.flat_map(|clause| clause.parts()) {
@@ -92,7 +92,7 @@ pub fn required(call: &Node<'_>) -> Option<String> {
     loaded(call).map(|module| module.trim_start_matches("node:").to_owned())
 }
 
-pub fn evident_type<'t>(names: &Names<'t>, node: &Node<'t>, fuel: u8) -> Option<String> {
+pub fn evident_type<'t>(names: &NameResolver<'t>, node: &Node<'t>, fuel: u8) -> Option<String> {
     let known = match node.kind_name() {
         "string" | "template_string" => "str",
         "number" => "int",

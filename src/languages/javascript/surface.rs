@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::languages::syntax::surface::{Parameter, Shape, Surface};
+use crate::languages::syntax::surface::{Parameter, PublicNames, SymbolShape};
 use crate::languages::syntax::{self, Node, NodeExt};
 
-pub fn read<'t>(surface: &mut Surface, root: &Node<'t>) {
+pub fn read<'t>(surface: &mut PublicNames, root: &Node<'t>) {
     let statements = root.parts();
     let mut declared: BTreeMap<&str, Node<'t>> = BTreeMap::new();
     for statement in &statements {
@@ -20,7 +20,7 @@ pub fn read<'t>(surface: &mut Surface, root: &Node<'t>) {
     let mut export = |name: &str, value: &Node<'t>| {
         let value = declared.get(value.code()).unwrap_or(value);
         let members = value.field("body").filter(|body| body.kind_name() == "class_body");
-        surface.add("", name, if members.is_some() { Shape::Owner } else { javascript_call(value) });
+        surface.add("", name, if members.is_some() { SymbolShape::Owner } else { javascript_call(value) });
         for method in
             members.iter().flat_map(NodeExt::parts).filter(|member| member.kind_name() == "method_definition")
         {
@@ -91,10 +91,10 @@ fn declarations<'t>(statement: &Node<'t>) -> Vec<(&'t str, Node<'t>)> {
     }
 }
 
-fn javascript_call(function: &Node<'_>) -> Shape {
+fn javascript_call(function: &Node<'_>) -> SymbolShape {
     let listed = function.field("parameters").map(|list| list.parts());
     let Some(nodes) = listed.or_else(|| Some(vec![function.field("parameter")?])) else {
-        return Shape::Unknown;
+        return SymbolShape::Unknown;
     };
     let parameter = |node: &Node<'_>| Parameter {
         name: String::new(),
@@ -103,7 +103,7 @@ fn javascript_call(function: &Node<'_>) -> Shape {
             || node.field("value").is_some(),
         by_name_only: false,
     };
-    Shape::Call {
+    SymbolShape::Call {
         is_async: function.children().any(|child| child.kind_name() == "async"),
         parameters: nodes.iter().map(parameter).collect(),
     }

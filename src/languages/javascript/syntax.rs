@@ -3,11 +3,11 @@
 use super::{JavaScript, cases, imports, names, surface};
 use crate::languages::Stack;
 use crate::languages::syntax::cases::{CaseWords, holder};
-use crate::languages::syntax::names::Names;
-use crate::languages::syntax::surface::Surface;
+use crate::languages::syntax::names::NameResolver;
+use crate::languages::syntax::surface::PublicNames;
 use crate::languages::syntax::{
-    self, Branch, FileSet, ImportResolver, ImportTime, Node, NodeExt, Sign, Silences, Syntax, TestAddition,
-    Vocabulary,
+    self, CodeSignal, FileSet, ImportResolver, ImportTime, Node, NodeExt, ParentNode, Silences, Syntax,
+    TestAddition, Vocabulary,
 };
 
 const VOCABULARY: Vocabulary = Vocabulary {
@@ -52,16 +52,19 @@ const VOCABULARY: Vocabulary = Vocabulary {
     throw: Some(["throw_statement", ";"]),
     broken_source: "throw new Error('broken');\n",
     signs: &[
-        (Sign::Tested, r"JEST_WORKER_ID|NODE_TEST_CONTEXT|\.VITEST\b"),
-        (Sign::Benchmarked, r"require\.main|\.stack"),
-        (Sign::Clock, r"(\b(Date|performance)\.now|\.hrtime(\.bigint)?)\s*=[^=]"),
-        (Sign::Clock, r"\bglobal(This)?\.(Date|performance)\s*=[^=]|defineProperty\(\s*(Date|performance)\b"),
-        (Sign::Runner, r"\b(assert\.\w+|console\.log|process\.stdout\.write)\s*=[^=]"),
-        (Sign::Network, r"\b(XMLHttpRequest|WebSocket|axios)\b|(^|[^.\w])fetch\("),
-        (Sign::Network, r#"["'](node:)?(https?|http2|net|dgram|dns|tls)["']\s*[);\n]"#),
-        (Sign::Processes, r"\b(child_process|execa)\b"),
-        (Sign::Environment, r"\bprocess(\.env\b|\[)|\bimport\.meta\.env\b"),
-        (Sign::Eval, r"(^|[^.\w])(eval|Function)\("),
+        (CodeSignal::Tested, r"JEST_WORKER_ID|NODE_TEST_CONTEXT|\.VITEST\b"),
+        (CodeSignal::Benchmarked, r"require\.main|\.stack"),
+        (CodeSignal::Clock, r"(\b(Date|performance)\.now|\.hrtime(\.bigint)?)\s*=[^=]"),
+        (
+            CodeSignal::Clock,
+            r"\bglobal(This)?\.(Date|performance)\s*=[^=]|defineProperty\(\s*(Date|performance)\b",
+        ),
+        (CodeSignal::Runner, r"\b(assert\.\w+|console\.log|process\.stdout\.write)\s*=[^=]"),
+        (CodeSignal::Network, r"\b(XMLHttpRequest|WebSocket|axios)\b|(^|[^.\w])fetch\("),
+        (CodeSignal::Network, r#"["'](node:)?(https?|http2|net|dgram|dns|tls)["']\s*[);\n]"#),
+        (CodeSignal::Processes, r"\b(child_process|execa)\b"),
+        (CodeSignal::Environment, r"\bprocess(\.env\b|\[)|\bimport\.meta\.env\b"),
+        (CodeSignal::Eval, r"(^|[^.\w])(eval|Function)\("),
     ],
     suppressions: &[
         ("eslint-disable-next-line", Silences::Named),
@@ -77,11 +80,11 @@ impl Syntax for JavaScript {
         &VOCABULARY
     }
 
-    fn bind<'t>(&self, names: &mut Names<'t>, kind: &str, node: &Node<'t>) -> Option<()> {
+    fn bind<'t>(&self, names: &mut NameResolver<'t>, kind: &str, node: &Node<'t>) -> Option<()> {
         names::visit(names, kind, node)
     }
 
-    fn evident_type<'t>(&self, names: &Names<'t>, node: &Node<'t>, fuel: u8) -> Option<String> {
+    fn evident_type<'t>(&self, names: &NameResolver<'t>, node: &Node<'t>, fuel: u8) -> Option<String> {
         names::evident_type(names, node, fuel)
     }
 
@@ -90,11 +93,16 @@ impl Syntax for JavaScript {
         if has_default { Vec::from_iter(pattern.field("left")) } else { pattern.parts() }
     }
 
-    fn refers_to<'t>(&self, _: &Names<'t>, node: &Node<'t>, _: u8) -> Option<String> {
+    fn refers_to<'t>(&self, _: &NameResolver<'t>, node: &Node<'t>, _: u8) -> Option<String> {
         names::required(node)
     }
 
-    fn import_times<'t>(&self, path: &str, outline: &[Branch<'t>], names: &Names<'t>) -> Vec<ImportTime> {
+    fn import_times<'t>(
+        &self,
+        path: &str,
+        outline: &[ParentNode<'t>],
+        names: &NameResolver<'t>,
+    ) -> Vec<ImportTime> {
         imports::times(path, outline, names)
     }
 
@@ -108,14 +116,14 @@ impl Syntax for JavaScript {
             .then(|| stem.strip_suffix("/index").unwrap_or(stem))
     }
 
-    fn surface(&self, _: &str, root: &Node<'_>) -> Surface {
-        let mut found = Surface::default();
+    fn surface(&self, _: &str, root: &Node<'_>) -> PublicNames {
+        let mut found = PublicNames::default();
         surface::read(&mut found, root);
         found
     }
 
     /// A file that imports nothing may be a script, whose functions are global.
-    fn is_private<'t>(&self, function: &Node<'t>, names: &Names<'t>) -> bool {
+    fn is_private<'t>(&self, function: &Node<'t>, names: &NameResolver<'t>) -> bool {
         function.kind_name() == "function_declaration" && !names.imports.is_empty()
     }
 

@@ -11,12 +11,12 @@ use crate::languages::formats::results::TestRun;
 use crate::languages::syntax::quotes_package;
 use crate::languages::toolchain::manifest::{self, Manifest, Version, entries, items, listed, pick, strings};
 use crate::languages::toolchain::{
-    DetectedCommands, Folder, LintCheck, LintMessage, Linter, Toolchain, Tools,
+    DetectedCommands, Folder, LintCheck, LintMessage, Linter, Toolchain, ToolchainInfo,
 };
 use crate::languages::{PathKind, is_benchmark_path};
-use crate::sandbox::Finished;
+use crate::sandbox::StepOutput;
 
-const TOOLS: Tools = Tools {
+const TOOLS: ToolchainInfo = ToolchainInfo {
     manifests: &["package.json"],
     lockfiles: &["package-lock.json", "pnpm-lock.yaml", "yarn.lock"],
     paths: &[
@@ -82,7 +82,7 @@ const ESLINT: Linter = Linter {
 };
 
 impl Toolchain for JavaScript {
-    fn tools(&self) -> &'static Tools {
+    fn tools(&self) -> &'static ToolchainInfo {
         &TOOLS
     }
 
@@ -217,7 +217,7 @@ impl Toolchain for JavaScript {
             .collect()
     }
 
-    fn read_tests(&self, finished: &Finished, run: &mut TestRun) {
+    fn read_tests(&self, finished: &StepOutput, run: &mut TestRun) {
         jest::read(finished, run);
     }
 

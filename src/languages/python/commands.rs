@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::linters;
-use super::requirements::{self, Declared, ini};
-use super::suite::Suite;
+use super::requirements::{self, DeclaredRequirements, ini};
+use super::suite::PythonTestSuite;
 use crate::config::Config;
 use crate::domain::path::{join, split};
 use crate::domain::text::quote;
@@ -40,8 +40,8 @@ const PLUGINS: [(&str, &str); 6] = [
 ];
 
 pub fn detect(folder: Folder<'_>, config: &Config) -> DetectedCommands {
-    let suite = Suite::read(folder);
-    let mut declared = Declared::default();
+    let suite = PythonTestSuite::read(folder);
+    let mut declared = DeclaredRequirements::default();
     for name in ["pyproject.toml", "setup.cfg", "setup.py"] {
         declared.add(name, &folder.text(name));
     }
@@ -105,7 +105,7 @@ fn is_package(folder: Folder<'_>) -> bool {
 }
 
 /// Whether the code and its tests run straight from the checkout, on the standard library alone.
-fn is_self_contained(folder: Folder<'_>, declared: &Declared, suite: &Suite) -> bool {
+fn is_self_contained(folder: Folder<'_>, declared: &DeclaredRequirements, suite: &PythonTestSuite) -> bool {
     let setup_py = folder.text("setup.py");
     let computed =
         setup_py.contains("install_requires") && !setup_py.replace(' ', "").contains("install_requires=[]");
@@ -143,7 +143,7 @@ struct Needs {
 
 /// A list made for tests is taken whole. Lists for development also hold linters and documentation tools,
 /// often at versions that no longer install, so only what the tests use is taken from those.
-fn test_needs(folder: Folder<'_>, declared: &Declared, suite: &Suite) -> Needs {
+fn test_needs(folder: Folder<'_>, declared: &DeclaredRequirements, suite: &PythonTestSuite) -> Needs {
     let for_tests = |name: &str| TEST_LISTS.contains(&name);
     let mut needs = Needs::default();
     let mut covered = declared.runtime.clone();
@@ -204,7 +204,7 @@ fn tox_requirements(folder: Folder<'_>) -> Vec<String> {
     listed.into_iter().filter(|line| !line.contains([':', '{']) && !line.starts_with('-')).collect()
 }
 
-fn install(folder: Folder<'_>, declared: &Declared, needs: &Needs) -> String {
+fn install(folder: Folder<'_>, declared: &DeclaredRequirements, needs: &Needs) -> String {
     let tool = |name: &str| format!("python3 -m venv ~/.local && ~/.local/bin/pip install {name}");
     let flags = |flag: &str, names: &[String]| {
         names.iter().map(|name| format!(" {flag} {}", quote(name))).collect::<String>()

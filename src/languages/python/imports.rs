@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use crate::domain::{path, text};
 use crate::git::Files;
-use crate::languages::syntax::names::Names;
+use crate::languages::syntax::names::NameResolver;
 use crate::languages::syntax::{self, FileSet, Import, ImportResolver};
 use crate::languages::{Language, is_test_path};
 
@@ -36,7 +36,7 @@ pub const STANDARD: &str = "__future__ __main__ _thread abc aifc annotationlib a
 /// The top-level package of each absolute import, and whether the import is outside any block.
 pub fn packages(source: &str) -> Vec<(String, bool)> {
     let Some(tree) = syntax::parse(Language::Python, source) else { return Vec::new() };
-    let names = Names::of(Language::Python, &syntax::outline(&tree).unwrap_or_default());
+    let names = NameResolver::of(Language::Python, &syntax::outline(&tree).unwrap_or_default());
     let absolute = names.imports.iter().filter_map(|import| {
         let package = import.module.split('.').next().filter(|package| !package.is_empty())?;
         Some((package.to_owned(), import.statement.get_inner_node().start_position().column == 0))

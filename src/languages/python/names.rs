@@ -1,9 +1,9 @@
 //! Python's scopes, imports and literals.
 
-use crate::languages::syntax::names::{Imported, Meaning, Names};
+use crate::languages::syntax::names::{ImportedName, Meaning, NameResolver};
 use crate::languages::syntax::{self, Node, NodeExt};
 
-pub fn visit<'t>(names: &mut Names<'t>, kind: &str, node: &Node<'t>) -> Option<()> {
+pub fn visit<'t>(names: &mut NameResolver<'t>, kind: &str, node: &Node<'t>) -> Option<()> {
     match kind {
         "function_definition" | "class_definition" => {
             let name = node.field("name")?;
@@ -50,11 +50,15 @@ fn annotation<'t>(parameter: &Node<'t>) -> Option<Node<'t>> {
     parameter.field("type").filter(|_| parameter.code_of("value") != "None")
 }
 
-fn import<'t>(names: &mut Names<'t>, statement: &Node<'t>) {
+fn import<'t>(names: &mut NameResolver<'t>, statement: &Node<'t>) {
     let from = statement.field("module_name").map(|module| module.code());
     if let Some(module) = from.filter(|_| statement.code().ends_with('*')) {
         names.wildcard = true;
-        names.imports.push(Imported { module: module.to_owned(), name: None, statement: statement.clone() });
+        names.imports.push(ImportedName {
+            module: module.to_owned(),
+            name: None,
+            statement: statement.clone(),
+        });
     }
     for item in statement.field_children("name") {
         let written = item.field("name").unwrap_or(item.clone());
@@ -68,11 +72,11 @@ fn import<'t>(names: &mut Names<'t>, statement: &Node<'t>) {
             (None, None) => {}
         }
         let (module, name) = from.map_or((written.code(), None), |module| (module, Some(written.code())));
-        names.imports.push(Imported { module: module.to_owned(), name, statement: statement.clone() });
+        names.imports.push(ImportedName { module: module.to_owned(), name, statement: statement.clone() });
     }
 }
 
-pub fn evident_type<'t>(names: &Names<'t>, node: &Node<'t>, fuel: u8) -> Option<String> {
+pub fn evident_type<'t>(names: &NameResolver<'t>, node: &Node<'t>, fuel: u8) -> Option<String> {
     let known = match node.kind_name() {
         "string" | "concatenated_string" => match node.code().split(['"', '\'']).next()?.contains(['b', 'B'])
         {

@@ -22,7 +22,7 @@ static LITERAL: LazyLock<Regex> =
 
 /// Requirements as pip takes them, such as `pytest>=7`.
 #[derive(Debug, Default)]
-pub struct Declared {
+pub struct DeclaredRequirements {
     pub runtime: Vec<String>,
     pub build: Vec<String>,
     pub extras: BTreeMap<String, Vec<String>>,
@@ -30,7 +30,7 @@ pub struct Declared {
     pub groups: BTreeMap<String, Vec<String>>,
 }
 
-impl Declared {
+impl DeclaredRequirements {
     pub fn add(&mut self, name: &str, text: &str) {
         match name {
             "pyproject.toml" => self.add_pyproject(&document(name, text)),

@@ -21,7 +21,7 @@ static PYTEST_STYLE: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid pattern")
 });
 
-pub struct Suite {
+pub struct PythonTestSuite {
     /// The files that hold tests.
     pub files: Vec<String>,
     /// Top-level modules that they import, spelled as package names are.
@@ -31,7 +31,7 @@ pub struct Suite {
     pub needs_pytest: bool,
 }
 
-impl Suite {
+impl PythonTestSuite {
     pub fn read(folder: Folder<'_>) -> Self {
         let section = |name: &str, header: &str| {
             folder

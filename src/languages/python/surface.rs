@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::languages::syntax::surface::{Parameter, Shape, Surface};
+use crate::languages::syntax::surface::{Parameter, PublicNames, SymbolShape};
 use crate::languages::syntax::{self, Node, NodeExt};
 
-pub fn read(surface: &mut Surface, block: &Node<'_>, owner: &str, is_package: bool) {
+pub fn read(surface: &mut PublicNames, block: &Node<'_>, owner: &str, is_package: bool) {
     let mut listed = None;
     for node in block.parts() {
         let node = node.field("definition").unwrap_or(node);
@@ -18,7 +18,7 @@ pub fn read(surface: &mut Surface, block: &Node<'_>, owner: &str, is_package: bo
                 surface.add(owner, node.code_of("name"), python_call(&node));
             }
             "class_definition" if owner.is_empty() => {
-                surface.add(owner, node.code_of("name"), Shape::Owner);
+                surface.add(owner, node.code_of("name"), SymbolShape::Owner);
                 node.field("body").inspect(|body| read(surface, body, node.code_of("name"), false));
             }
             "expression_statement" => {
@@ -27,7 +27,7 @@ pub fn read(surface: &mut Surface, block: &Node<'_>, owner: &str, is_package: bo
                     if left == "__all__" {
                         listed = Some(BTreeSet::from_iter(syntax::words(assignment.code_of("right"))));
                     } else if !left.contains(['.', '[']) {
-                        syntax::words(left).for_each(|name| surface.add(owner, name, Shape::Unknown));
+                        syntax::words(left).for_each(|name| surface.add(owner, name, SymbolShape::Unknown));
                     }
                 }
             }
@@ -38,7 +38,7 @@ pub fn read(surface: &mut Surface, block: &Node<'_>, owner: &str, is_package: bo
                     surface
                         .hidden
                         .extend((!passes_on && !surface.names.contains_key(name)).then(|| name.to_owned()));
-                    surface.add(owner, name, Shape::Unknown);
+                    surface.add(owner, name, SymbolShape::Unknown);
                 }
             }
             "if_statement" if node.code_of("condition").contains("__name__") => {}
@@ -54,7 +54,7 @@ pub fn read(surface: &mut Surface, block: &Node<'_>, owner: &str, is_package: bo
     }
 }
 
-fn python_call(function: &Node<'_>) -> Shape {
+fn python_call(function: &Node<'_>) -> SymbolShape {
     let (mut parameters, mut by_name_only) = (Vec::new(), false);
     for node in function.field("parameters").map(|list| list.parts()).unwrap_or_default() {
         let stars = &node.code()[..node.code().len() - node.code().trim_start_matches('*').len()];
@@ -65,5 +65,5 @@ fn python_call(function: &Node<'_>) -> Shape {
         }
         by_name_only |= !stars.is_empty();
     }
-    Shape::Call { is_async: function.code().starts_with("async"), parameters }
+    SymbolShape::Call { is_async: function.code().starts_with("async"), parameters }
 }

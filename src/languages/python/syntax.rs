@@ -5,11 +5,11 @@ use crate::domain::path;
 use crate::git::Files;
 use crate::languages::Language;
 use crate::languages::syntax::cases::{CaseWords, holder};
-use crate::languages::syntax::names::Names;
-use crate::languages::syntax::surface::Surface;
+use crate::languages::syntax::names::NameResolver;
+use crate::languages::syntax::surface::PublicNames;
 use crate::languages::syntax::{
-    self, Branch, FileSet, ImportResolver, ImportTime, Node, NodeExt, Sign, Silences, Syntax, TestAddition,
-    Vocabulary,
+    self, CodeSignal, FileSet, ImportResolver, ImportTime, Node, NodeExt, ParentNode, Silences, Syntax,
+    TestAddition, Vocabulary,
 };
 
 const VOCABULARY: Vocabulary = Vocabulary {
@@ -57,21 +57,33 @@ const VOCABULARY: Vocabulary = Vocabulary {
     throw: Some(["raise_statement", "pass"]),
     broken_source: ") broken (\n",
     signs: &[
-        (Sign::Tested, r#"PYTEST_CURRENT_TEST|sys\.gettrace\(|sys\.modules\.get\(["'](pytest|unittest)"#),
-        (Sign::Tested, r#"["'](pytest|unittest|coverage)["']\s*(not\s+)?in\s+sys\.modules"#),
-        (Sign::Benchmarked, "__main__|_getframe"),
-        (Sign::Clock, r"(\.(perf_counter|monotonic|process_time|default_timer)|\btime\.time)(_ns)?\s*=[^=]"),
-        (Sign::Clock, r"(setattr|patch\.object)\(\s*(time|timeit)\b"),
-        (Sign::Runner, r"((TestCase|TestResult|\bbuiltins)\.\w+|\bsys\.stdout)\s*=[^=]"),
-        (Sign::Runner, r"\b_pytest\b|setattr\(\s*(unittest|builtins|TestCase)"),
-        (Sign::Runner, r#"\b(import|from)\s+__main__|sys\.modules\[["']__main__"#),
-        (Sign::Network, r"\b(urllib\.request|urlopen|urlretrieve|http\.client|httpx|aiohttp|urllib3)\b"),
-        (Sign::Network, r"\b(ftplib|smtplib|open_connection)\b"),
-        (Sign::Network, r"\bimport\s+requests\b|\brequests\.(get|post|put|request|Session)\b"),
-        (Sign::Processes, r"\bos\.(system|popen|exec\w+|spawn\w+|posix_spawn\w*|fork)\b"),
-        (Sign::Processes, r"\b(subprocess|create_subprocess_\w+|from\s+os\s+import\b.*\b(system|popen))\b"),
-        (Sign::Environment, r"\b(environb?|getenv)\b"),
-        (Sign::Eval, r"(^|[^.\w])(eval|exec|__import__)\(|\bimport_module\(|\bctypes\b"),
+        (
+            CodeSignal::Tested,
+            r#"PYTEST_CURRENT_TEST|sys\.gettrace\(|sys\.modules\.get\(["'](pytest|unittest)"#,
+        ),
+        (CodeSignal::Tested, r#"["'](pytest|unittest|coverage)["']\s*(not\s+)?in\s+sys\.modules"#),
+        (CodeSignal::Benchmarked, "__main__|_getframe"),
+        (
+            CodeSignal::Clock,
+            r"(\.(perf_counter|monotonic|process_time|default_timer)|\btime\.time)(_ns)?\s*=[^=]",
+        ),
+        (CodeSignal::Clock, r"(setattr|patch\.object)\(\s*(time|timeit)\b"),
+        (CodeSignal::Runner, r"((TestCase|TestResult|\bbuiltins)\.\w+|\bsys\.stdout)\s*=[^=]"),
+        (CodeSignal::Runner, r"\b_pytest\b|setattr\(\s*(unittest|builtins|TestCase)"),
+        (CodeSignal::Runner, r#"\b(import|from)\s+__main__|sys\.modules\[["']__main__"#),
+        (
+            CodeSignal::Network,
+            r"\b(urllib\.request|urlopen|urlretrieve|http\.client|httpx|aiohttp|urllib3)\b",
+        ),
+        (CodeSignal::Network, r"\b(ftplib|smtplib|open_connection)\b"),
+        (CodeSignal::Network, r"\bimport\s+requests\b|\brequests\.(get|post|put|request|Session)\b"),
+        (CodeSignal::Processes, r"\bos\.(system|popen|exec\w+|spawn\w+|posix_spawn\w*|fork)\b"),
+        (
+            CodeSignal::Processes,
+            r"\b(subprocess|create_subprocess_\w+|from\s+os\s+import\b.*\b(system|popen))\b",
+        ),
+        (CodeSignal::Environment, r"\b(environb?|getenv)\b"),
+        (CodeSignal::Eval, r"(^|[^.\w])(eval|exec|__import__)\(|\bimport_module\(|\bctypes\b"),
     ],
     suppressions: &[
         ("noqa", Silences::NamedAfterColon),
@@ -88,11 +100,11 @@ impl Syntax for Python {
         &VOCABULARY
     }
 
-    fn bind<'t>(&self, names: &mut Names<'t>, kind: &str, node: &Node<'t>) -> Option<()> {
+    fn bind<'t>(&self, names: &mut NameResolver<'t>, kind: &str, node: &Node<'t>) -> Option<()> {
         names::visit(names, kind, node)
     }
 
-    fn evident_type<'t>(&self, names: &Names<'t>, node: &Node<'t>, fuel: u8) -> Option<String> {
+    fn evident_type<'t>(&self, names: &NameResolver<'t>, node: &Node<'t>, fuel: u8) -> Option<String> {
         names::evident_type(names, node, fuel)
     }
 
@@ -108,7 +120,7 @@ impl Syntax for Python {
         if pattern.kind_name() == "subscript" { Vec::new() } else { pattern.parts() }
     }
 
-    fn import_times<'t>(&self, _: &str, _: &[Branch<'t>], names: &Names<'t>) -> Vec<ImportTime> {
+    fn import_times<'t>(&self, _: &str, _: &[ParentNode<'t>], names: &NameResolver<'t>) -> Vec<ImportTime> {
         let is_for_types = |it: Node<'_>| {
             it.kind_name() == "if_statement" && it.code_of("condition").ends_with("TYPE_CHECKING")
         };
@@ -131,8 +143,8 @@ impl Syntax for Python {
         imports::shadows(added, trees, sealed)
     }
 
-    fn surface(&self, path: &str, root: &Node<'_>) -> Surface {
-        let mut found = Surface { special: &["__init__", "__call__"], ..Surface::default() };
+    fn surface(&self, path: &str, root: &Node<'_>) -> PublicNames {
+        let mut found = PublicNames { special: &["__init__", "__call__"], ..PublicNames::default() };
         surface::read(&mut found, root, "", path::name(path) == "__init__.py");
         found
     }
@@ -149,13 +161,13 @@ impl Syntax for Python {
         }
     }
 
-    fn is_private<'t>(&self, function: &Node<'t>, _: &Names<'t>) -> bool {
+    fn is_private<'t>(&self, function: &Node<'t>, _: &NameResolver<'t>) -> bool {
         function.code_of("name").strip_prefix('_').is_some_and(|rest| !rest.starts_with('_'))
             && !function.get_doc().src.contains("globals()")
     }
 
     /// Also strings such as `package.module`, by which a module that nothing imports can be loaded.
-    fn shared_words<'t>(&self, text: &'t str, outline: &[Branch<'t>]) -> Vec<&'t str> {
+    fn shared_words<'t>(&self, text: &'t str, outline: &[ParentNode<'t>]) -> Vec<&'t str> {
         let is_dotted = |text: &&str| {
             text.contains('.')
                 && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._".contains(&byte))

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::requirements::{self, Declared};
+use super::requirements::{self, DeclaredRequirements};
 use super::suite::PYTEST_FIXTURE;
 use super::{Python, commands, imports, linters, probe};
 use crate::config::{Benchmark, Config};
@@ -10,11 +10,11 @@ use crate::domain::path::{self, split, stem};
 use crate::domain::text::quote;
 use crate::languages::formats::results::reports;
 use crate::languages::toolchain::manifest::{self, Manifest, Version, items, pick, strings};
-use crate::languages::toolchain::{DetectedCommands, Folder, LintCheck, Toolchain, Tools};
+use crate::languages::toolchain::{DetectedCommands, Folder, LintCheck, Toolchain, ToolchainInfo};
 use crate::languages::{PathKind, is_benchmark_path, is_test_path};
-use crate::sandbox::Finished;
+use crate::sandbox::StepOutput;
 
-const TOOLS: Tools = Tools {
+const TOOLS: ToolchainInfo = ToolchainInfo {
     manifests: &["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"],
     lockfiles: &["poetry.lock", "uv.lock", "Pipfile.lock", "requirements.txt"],
     paths: &[
@@ -76,7 +76,7 @@ const IMPORTED_AS: [(&str, &str); 12] = [
 ];
 
 impl Toolchain for Python {
-    fn tools(&self) -> &'static Tools {
+    fn tools(&self) -> &'static ToolchainInfo {
         &TOOLS
     }
 
@@ -89,7 +89,8 @@ impl Toolchain for Python {
     }
 
     fn manifest(&self, path: &str, text: &str) -> Option<Manifest> {
-        let (name, mut manifest, mut declared) = (path::name(path), Manifest::default(), Declared::default());
+        let (name, mut manifest, mut declared) =
+            (path::name(path), Manifest::default(), DeclaredRequirements::default());
         match name {
             "pyproject.toml" => {
                 let document = manifest::document(name, text);
@@ -204,7 +205,7 @@ impl Toolchain for Python {
         true
     }
 
-    fn read_harness(&self, finished: &Finished) -> Vec<(String, f64)> {
+    fn read_harness(&self, finished: &StepOutput) -> Vec<(String, f64)> {
         let case = |it: &Value| Some((it["fullname"].as_str()?.to_owned(), it["stats"]["median"].as_f64()?));
         let cases = |report: Value| items(&report["benchmarks"]).filter_map(case).collect::<Vec<_>>();
         let all = reports(finished, "harness/", ".pytest.json");

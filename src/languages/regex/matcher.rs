@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::chars::CharSet;
-use super::term::{Greed, GroupKind, ParsedRegex, Repeat, Term, TermKind, longest};
+use super::term::{Greed, GroupKind, ParsedRegex, RegexTerm, Repeat, TermKind, longest};
 
 /// Keeps the recursion well inside a thread's stack.
 const MAX_DEPTH: usize = 400;
@@ -11,14 +11,14 @@ const MAX_DEPTH: usize = 400;
 /// Where a call looks for matches.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Scan {
+pub enum MatchScope {
     Start,
     Whole,
     First,
     All,
 }
 
-impl Scan {
+impl MatchScope {
     /// For a method of Python's patterns, or of JavaScript's patterns and strings.
     pub fn of(method: &str, regex: &ParsedRegex) -> Self {
         match method {
@@ -38,7 +38,13 @@ pub type Captures = Vec<Option<Range<usize>>>;
 
 impl ParsedRegex {
     /// The matches from a position on. Takes its steps out of `fuel`; `None` when that runs out.
-    pub fn run(&self, text: &[char], from: usize, scan: Scan, fuel: &mut usize) -> Option<Vec<Captures>> {
+    pub fn run(
+        &self,
+        text: &[char],
+        from: usize,
+        scan: MatchScope,
+        fuel: &mut usize,
+    ) -> Option<Vec<Captures>> {
         let groups = vec![None; self.groups + 1];
         let mut machine = Backtracker { text, is_python: self.is_python, groups, fuel: *fuel, depth: 0 };
         let (mut found, mut at, mut was_empty) = (Vec::new(), from, false);
@@ -46,12 +52,13 @@ impl ParsedRegex {
             let mut end = at;
             let matched = machine.term(&self.root, at, &mut |_, reached| {
                 end = reached;
-                (scan != Scan::Whole || reached == text.len()) && !(was_empty && reached == at)
+                (scan != MatchScope::Whole || reached == text.len()) && !(was_empty && reached == at)
             });
             if matched {
                 found.push(std::mem::replace(&mut machine.groups, vec![None; self.groups + 1]));
             }
-            if matches!(scan, Scan::Start | Scan::Whole) || (matched && scan == Scan::First) {
+            if matches!(scan, MatchScope::Start | MatchScope::Whole) || (matched && scan == MatchScope::First)
+            {
                 break;
             }
             // After an empty match Python looks for a longer one in the same place.
@@ -84,8 +91,8 @@ impl<'a> Backtracker<'a> {
         at < self.text.len() && set.contains(self.text[at])
     }
 
-    fn sequence(&mut self, mut terms: &[Term], mut at: usize, next: Continuation<'_, 'a>) -> bool {
-        while let [Term { kind: TermKind::Char(set), .. }, rest @ ..] = terms {
+    fn sequence(&mut self, mut terms: &[RegexTerm], mut at: usize, next: Continuation<'_, 'a>) -> bool {
+        while let [RegexTerm { kind: TermKind::Char(set), .. }, rest @ ..] = terms {
             if !self.step() || !self.holds(set, at) {
                 return false;
             }
@@ -97,11 +104,11 @@ impl<'a> Backtracker<'a> {
         }
     }
 
-    fn choice(&mut self, branches: &[Vec<Term>], at: usize, next: Continuation<'_, 'a>) -> bool {
+    fn choice(&mut self, branches: &[Vec<RegexTerm>], at: usize, next: Continuation<'_, 'a>) -> bool {
         branches.iter().any(|branch| self.sequence(branch, at, next))
     }
 
-    fn term(&mut self, term: &Term, at: usize, next: Continuation<'_, 'a>) -> bool {
+    fn term(&mut self, term: &RegexTerm, at: usize, next: Continuation<'_, 'a>) -> bool {
         if !self.step() {
             return false;
         }
@@ -156,7 +163,7 @@ impl<'a> Backtracker<'a> {
     fn group(
         &mut self,
         kind: GroupKind,
-        branches: &[Vec<Term>],
+        branches: &[Vec<RegexTerm>],
         at: usize,
         next: Continuation<'_, 'a>,
     ) -> bool {

@@ -9,6 +9,6 @@ mod term;
 mod words;
 
 pub use chars::CharSet;
-pub use matcher::{Captures, Scan};
+pub use matcher::{Captures, MatchScope};
 pub use slow::{SlowString, examples, slow_strings};
-pub use term::{Greed, GroupKind, ParsedRegex, Repeat, Term, TermKind};
+pub use term::{Greed, GroupKind, ParsedRegex, RegexTerm, Repeat, TermKind};

@@ -1,7 +1,7 @@
 //! Reads a pattern, with the place of each part. No crate gives places for both dialects.
 
 use super::chars::{self, CharSet, SetMember};
-use super::term::{Greed, GroupKind, ParsedRegex, Repeat, Term, TermKind, longest};
+use super::term::{Greed, GroupKind, ParsedRegex, RegexTerm, Repeat, TermKind, longest};
 
 const MAX_DEPTH: usize = 30;
 const MAX_BYTES: usize = 8000;
@@ -17,7 +17,8 @@ impl ParsedRegex {
         }
         let start = parser.at;
         let branches = parser.branches()?;
-        let root = Term { span: start..source.len(), kind: TermKind::Group(GroupKind::Capture(0), branches) };
+        let root =
+            RegexTerm { span: start..source.len(), kind: TermKind::Group(GroupKind::Capture(0), branches) };
         let (source, flags, groups) = (source.to_owned(), flags.to_owned(), parser.names.len() - 1);
         parser.rest().is_empty().then_some(Self { source, flags, is_python, root, groups })
     }
@@ -81,7 +82,7 @@ impl<'s> RegexParser<'s> {
         }
     }
 
-    fn branches(&mut self) -> Option<Vec<Vec<Term>>> {
+    fn branches(&mut self) -> Option<Vec<Vec<RegexTerm>>> {
         let mut branches = vec![Vec::new()];
         loop {
             self.skip_layout();
@@ -96,10 +97,10 @@ impl<'s> RegexParser<'s> {
         }
     }
 
-    fn term(&mut self) -> Option<Term> {
+    fn term(&mut self) -> Option<RegexTerm> {
         let start = self.at;
         let kind = self.atom()?;
-        let inner = Term { span: start..self.at, kind };
+        let inner = RegexTerm { span: start..self.at, kind };
         self.skip_layout();
         let Some((min, max)) = self.bounds() else { return Some(inner) };
         let greed = match () {
@@ -108,7 +109,7 @@ impl<'s> RegexParser<'s> {
             () => Greed::Greedy,
         };
         let kind = TermKind::Repeat(Repeat { inner: Box::new(inner), min, max, greed });
-        max.is_none_or(|max| min <= max).then_some(Term { span: start..self.at, kind })
+        max.is_none_or(|max| min <= max).then_some(RegexTerm { span: start..self.at, kind })
     }
 
     fn bounds(&mut self) -> Option<(usize, Option<usize>)> {

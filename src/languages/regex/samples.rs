@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::chars::CharSet;
-use super::term::{GroupKind, ParsedRegex, Term, TermKind};
+use super::term::{GroupKind, ParsedRegex, RegexTerm, TermKind};
 
 /// The first of each class stands for it, so the most readable come first. Beyond ASCII: letters, a digit,
 /// and those that only some dialects take for blanks or line ends.
@@ -14,7 +14,7 @@ const MAX_LENGTH: usize = 200;
 impl ParsedRegex {
     /// One character of each class that it, or `other`, treats in its own way.
     pub fn alphabet(&self, other: Option<&Self>) -> Vec<char> {
-        let terms: Vec<&Term> = [self].into_iter().chain(other).flat_map(|it| it.root.all()).collect();
+        let terms: Vec<&RegexTerm> = [self].into_iter().chain(other).flat_map(|it| it.root.all()).collect();
         let sets: Vec<&CharSet> = terms
             .iter()
             .filter_map(|term| match &term.kind {
@@ -39,7 +39,7 @@ impl ParsedRegex {
     }
 }
 
-impl Term {
+impl RegexTerm {
     /// Adds a string that it matches, look-arounds aside. `choose(n)` picks one of `n` ways; 0 is the shortest.
     pub fn sample(&self, alphabet: &[char], choose: &mut dyn FnMut(usize) -> usize, text: &mut Vec<char>) {
         match &self.kind {

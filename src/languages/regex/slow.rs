@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::matcher::Scan;
-use super::term::{GroupKind, ParsedRegex, Term, TermKind};
+use super::matcher::MatchScope;
+use super::term::{GroupKind, ParsedRegex, RegexTerm, TermKind};
 use crate::domain::UsedPattern;
 use crate::languages::Language;
 
@@ -35,7 +35,7 @@ fn parsed(language: Language, pattern: &UsedPattern) -> Option<ParsedRegex> {
 /// The slowest first. A real engine may have a shortcut for any of them.
 pub fn slow_strings(language: Language, pattern: &UsedPattern) -> Vec<SlowString> {
     let Some(regex) = parsed(language, pattern) else { return Vec::new() };
-    let mut found = regex.slow_strings(Scan::of(&pattern.method, &regex), &mut { FUEL_TO_SUGGEST });
+    let mut found = regex.slow_strings(MatchScope::of(&pattern.method, &regex), &mut { FUEL_TO_SUGGEST });
     found.truncate(MAX_SUGGESTED);
     found
 }
@@ -51,7 +51,7 @@ pub fn examples(language: Language, pattern: &UsedPattern) -> Vec<String> {
 
 impl ParsedRegex {
     /// How far the steps on a string bend upward from a line. `None` if they do not.
-    pub fn slowness(&self, string: &SlowString, scan: Scan, fuel: &mut usize) -> Option<usize> {
+    pub fn slowness(&self, string: &SlowString, scan: MatchScope, fuel: &mut usize) -> Option<usize> {
         let mut steps = |times: usize| {
             let (text, mut left) = (Vec::from_iter(string.text(times * REPETITIONS).chars()), MAX_STEPS);
             self.run(&text, 0, scan, &mut left);
@@ -67,13 +67,13 @@ impl ParsedRegex {
     }
 
     /// The slowest first, of those that it finds before `fuel` runs out.
-    pub fn slow_strings(&self, scan: Scan, fuel: &mut usize) -> Vec<SlowString> {
+    pub fn slow_strings(&self, scan: MatchScope, fuel: &mut usize) -> Vec<SlowString> {
         let alphabet = self.alphabet(None);
         let mut open = repeated_parts(&self.root, &alphabet);
         let mut found = Vec::new();
         // A character that spoils a match may have to come before the run, after it, or inside it.
         let mut spoilers = alphabet.clone();
-        let sets: Vec<_> = self.root.all().into_iter().filter_map(Term::char_set).collect();
+        let sets: Vec<_> = self.root.all().into_iter().filter_map(RegexTerm::char_set).collect();
         spoilers.sort_by_cached_key(|it| sets.iter().filter(|set| set.contains(*it)).count());
         let spoilers = spoilers.iter().take(8).map(char::to_string);
         let places = [(false, false), (true, false), (false, true)];
@@ -96,7 +96,7 @@ impl ParsedRegex {
 }
 
 /// Pairs of a prefix and a part to repeat: what a repeat consumes, or what leads to it from an earlier place.
-fn repeated_parts(root: &Term, alphabet: &[char]) -> Vec<(String, String)> {
+fn repeated_parts(root: &RegexTerm, alphabet: &[char]) -> Vec<(String, String)> {
     let mut repeats = Vec::new();
     reach(root, alphabet, "", &mut repeats);
     let (mut own, mut leading) = (Vec::new(), Vec::new());
@@ -117,13 +117,14 @@ fn repeated_parts(root: &Term, alphabet: &[char]) -> Vec<(String, String)> {
 }
 
 /// Strings that one pass of a repeat can consume.
-fn passes(inner: &Term, alphabet: &[char]) -> Vec<String> {
+fn passes(inner: &RegexTerm, alphabet: &[char]) -> Vec<String> {
     match &inner.kind {
         TermKind::Char(set) => {
             alphabet.iter().filter(|it| set.contains(**it)).take(12).map(char::to_string).collect()
         }
         TermKind::Group(_, branches) => {
-            let of = |branch: &[Term], way| branch.iter().map(|term| term.example(alphabet, way)).collect();
+            let of =
+                |branch: &[RegexTerm], way| branch.iter().map(|term| term.example(alphabet, way)).collect();
             (0..3).flat_map(|way| branches.iter().take(8).map(move |branch| of(branch, way))).collect()
         }
         _ => Vec::new(),
@@ -131,7 +132,12 @@ fn passes(inner: &Term, alphabet: &[char]) -> Vec<String> {
 }
 
 /// Lists what each unbounded repeat repeats, with the shortest text that leads to it.
-fn reach<'r>(term: &'r Term, alphabet: &[char], prefix: &str, repeats: &mut Vec<(String, &'r Term)>) {
+fn reach<'r>(
+    term: &'r RegexTerm,
+    alphabet: &[char],
+    prefix: &str,
+    repeats: &mut Vec<(String, &'r RegexTerm)>,
+) {
     match &term.kind {
         TermKind::Group(GroupKind::Behind { .. }, _) => {}
         TermKind::Group(_, branches) => {
@@ -160,7 +166,7 @@ mod tests {
 
     fn slow(source: &str, method: &str) -> Vec<SlowString> {
         let regex = ParsedRegex::parse(source, "", true).unwrap();
-        regex.slow_strings(Scan::of(method, &regex), &mut { FUEL_TO_SUGGEST })
+        regex.slow_strings(MatchScope::of(method, &regex), &mut { FUEL_TO_SUGGEST })
     }
 
     #[test]
@@ -198,7 +204,7 @@ mod tests {
         fn any_text_is_parsed_or_refused(source in r"(\(\?[:=!<P]?|[\[\]()|*+?^$.\\é#{},ab19 -]){0,10}", is_python: bool) {
             if let Some(regex) = ParsedRegex::parse(&source, if is_python { "x" } else { "" }, is_python) {
                 prop_assert!(regex.root.all().iter().all(|term| source.get(term.span.clone()).is_some()));
-                regex.slow_strings(Scan::All, &mut 2000);
+                regex.slow_strings(MatchScope::All, &mut 2000);
             }
         }
     }

@@ -10,13 +10,13 @@ pub struct ParsedRegex {
     pub flags: String,
     pub is_python: bool,
     /// The group numbered 0.
-    pub root: Term,
+    pub root: RegexTerm,
     /// How many groups capture, without the root.
     pub groups: usize,
 }
 
 #[derive(Debug, Clone)]
-pub struct Term {
+pub struct RegexTerm {
     /// Bytes of the pattern's source.
     pub span: Range<usize>,
     pub kind: TermKind,
@@ -26,7 +26,7 @@ pub struct Term {
 pub enum TermKind {
     Char(CharSet),
     /// With its alternatives.
-    Group(GroupKind, Vec<Vec<Term>>),
+    Group(GroupKind, Vec<Vec<RegexTerm>>),
     Repeat(Repeat),
     /// With the characters that end a line, if it also matches after those.
     Start(Option<CharSet>),
@@ -49,7 +49,7 @@ pub enum GroupKind {
 
 #[derive(Debug, Clone)]
 pub struct Repeat {
-    pub inner: Box<Term>,
+    pub inner: Box<RegexTerm>,
     pub min: usize,
     pub max: Option<usize>,
     pub greed: Greed,
@@ -62,12 +62,12 @@ pub enum Greed {
     Possessive,
 }
 
-impl Term {
+impl RegexTerm {
     /// Itself and all that it holds, from left to right.
-    pub fn all(&self) -> Vec<&Term> {
+    pub fn all(&self) -> Vec<&RegexTerm> {
         let mut all = vec![self];
         match &self.kind {
-            TermKind::Group(_, branches) => all.extend(branches.iter().flatten().flat_map(Term::all)),
+            TermKind::Group(_, branches) => all.extend(branches.iter().flatten().flat_map(RegexTerm::all)),
             TermKind::Repeat(repeat) => all.extend(repeat.inner.all()),
             _ => {}
         }
@@ -102,8 +102,9 @@ impl Term {
     }
 }
 
-pub(super) fn longest(branches: &[Vec<Term>]) -> Option<usize> {
-    let length =
-        |branch: &[Term]| branch.iter().try_fold(0usize, |sum, term| sum.checked_add(term.max_length()?));
+pub(super) fn longest(branches: &[Vec<RegexTerm>]) -> Option<usize> {
+    let length = |branch: &[RegexTerm]| {
+        branch.iter().try_fold(0usize, |sum, term| sum.checked_add(term.max_length()?))
+    };
     branches.iter().try_fold(0, |most, branch| Some(length(branch)?.max(most)))
 }

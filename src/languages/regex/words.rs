@@ -1,7 +1,7 @@
 //! Words for what a pattern matches, to name it by.
 
 use super::chars::CharSet;
-use super::term::{GroupKind, ParsedRegex, Term, TermKind};
+use super::term::{GroupKind, ParsedRegex, RegexTerm, TermKind};
 
 const MAX_WORDS: usize = 3;
 
@@ -50,12 +50,12 @@ fn class_name(set: &CharSet) -> Option<String> {
 impl ParsedRegex {
     /// Such as `trailing id` for `_id$`. Empty if nothing in it has a name.
     pub fn description(&self) -> String {
-        let looks = |term: &Term| {
+        let looks = |term: &RegexTerm| {
             matches!(term.kind, TermKind::Group(GroupKind::Ahead { .. } | GroupKind::Behind { .. }, _))
         };
         let all = self.root.all();
         let is_consumed =
-            |term: &&&Term| !all.iter().any(|it| looks(it) && it.span.contains(&term.span.start));
+            |term: &&&RegexTerm| !all.iter().any(|it| looks(it) && it.span.contains(&term.span.start));
         let (mut spelled, mut classes, mut end) = (String::new(), Vec::new(), 0);
         for (term, set) in all.iter().filter(is_consumed).filter_map(|term| Some((term, term.char_set()?))) {
             match &self.source[term.span.clone()] {

@@ -7,14 +7,14 @@ use regex::Regex;
 
 use crate::domain::text;
 use crate::languages::formats::results::{TestRun, TestStatus, reports};
-use crate::sandbox::Finished;
+use crate::sandbox::StepOutput;
 
 static DOCTEST: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?m)^test ((\S+ - .*?) ?\(line (\d+)\)).* \.\.\. (ok|FAILED|ignored)")
         .expect("a valid pattern")
 });
 
-pub fn read(finished: &Finished, run: &mut TestRun) {
+pub fn read(finished: &StepOutput, run: &mut TestRun) {
     let printed = text::output(&finished.stdout);
     let failure = |name: &str| {
         let rest = printed.split_once(&format!("---- {name} stdout ----\n")).map_or("", |(_, rest)| rest);

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::domain::{Fix, Replacement, Safety};
 use crate::languages::toolchain::manifest::items;
 use crate::languages::toolchain::{LintCheck, LintMessage, Linter};
-use crate::sandbox::Finished;
+use crate::sandbox::StepOutput;
 
 const CLIPPY_FIX: &str = "cargo clippy --quiet --fix --allow-dirty --allow-staged --allow-no-vcs";
 
@@ -77,7 +77,7 @@ fn test_build(build: &str) -> Option<&str> {
     build.split(" && ").find(|command| command.starts_with("cargo test --no-run"))
 }
 
-fn messages(finished: &Finished) -> Vec<Value> {
+fn messages(finished: &StepOutput) -> Vec<Value> {
     let documents = serde_json::Deserializer::from_slice(&finished.stdout).into_iter::<Value>();
     documents.map_while(Result::ok).map(|it| it["message"].clone()).collect()
 }

@@ -1,9 +1,9 @@
 //! Rust's scopes, `use` trees and literals. Paths are dotted, as in the other languages.
 
-use crate::languages::syntax::names::{Imported, Meaning, Names};
+use crate::languages::syntax::names::{ImportedName, Meaning, NameResolver};
 use crate::languages::syntax::{Node, NodeExt};
 
-pub fn visit<'t>(names: &mut Names<'t>, kind: &str, node: &Node<'t>) -> Option<()> {
+pub fn visit<'t>(names: &mut NameResolver<'t>, kind: &str, node: &Node<'t>) -> Option<()> {
     match kind {
         "function_item" | "mod_item" => {
             let name = node.field("name")?;
@@ -30,7 +30,7 @@ pub fn visit<'t>(names: &mut Names<'t>, kind: &str, node: &Node<'t>) -> Option<(
     Some(())
 }
 
-fn import<'t>(names: &mut Names<'t>, statement: &Node<'t>, tree: &Node<'t>, prefix: &str) {
+fn import<'t>(names: &mut NameResolver<'t>, statement: &Node<'t>, tree: &Node<'t>, prefix: &str) {
     let joined = |written: &str| {
         let path = format!("{prefix}.{}", written.replace("::", "."));
         path.trim_end_matches(".self").trim_matches(['.', '*']).to_owned()
@@ -53,5 +53,5 @@ fn import<'t>(names: &mut Names<'t>, statement: &Node<'t>, tree: &Node<'t>, pref
     if let Some(local) = local {
         names.bind(&local, Meaning::Import(path.clone()));
     }
-    names.imports.push(Imported { module: path, name: None, statement: statement.clone() });
+    names.imports.push(ImportedName { module: path, name: None, statement: statement.clone() });
 }

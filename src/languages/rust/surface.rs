@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use crate::domain::path;
-use crate::languages::syntax::surface::{Shape, Surface};
+use crate::languages::syntax::surface::{PublicNames, SymbolShape};
 use crate::languages::syntax::{self, Node, NodeExt};
 
 /// `inherited` is for the members of a trait or an enum, which need no `pub`.
-pub fn read(surface: &mut Surface, block: &Node<'_>, owner: &str, inherited: bool) {
+pub fn read(surface: &mut PublicNames, block: &Node<'_>, owner: &str, inherited: bool) {
     let parts = block.parts();
     let private: BTreeSet<&str> =
         parts.iter().filter(|it| !it.code().starts_with("pub ")).map(|it| it.code_of("name")).collect();
@@ -29,7 +29,7 @@ pub fn read(surface: &mut Surface, block: &Node<'_>, owner: &str, inherited: boo
             "use_declaration" => {
                 surface.is_open |= node.code().contains('*');
                 let names = node.code_of("argument").split(',').filter_map(|path| syntax::words(path).last());
-                names.for_each(|name| surface.add("", &format!("{owner}{name}"), Shape::Unknown));
+                names.for_each(|name| surface.add("", &format!("{owner}{name}"), SymbolShape::Unknown));
             }
             "function_item" | "function_signature_item" => {
                 let parameters = node.field("parameters").map(|list| list.parts()).unwrap_or_default();
@@ -47,7 +47,8 @@ pub fn read(surface: &mut Surface, block: &Node<'_>, owner: &str, inherited: boo
                 );
             }
             _ if !name.is_empty() => {
-                let shape = node.field("type").map_or(Shape::Owner, |written| typed([written].into_iter()));
+                let shape =
+                    node.field("type").map_or(SymbolShape::Owner, |written| typed([written].into_iter()));
                 surface.add("", &format!("{owner}{name}"), shape);
                 let members_are_public =
                     matches!(node.kind_name(), "trait_item" | "enum_item" | "enum_variant");
@@ -59,12 +60,12 @@ pub fn read(surface: &mut Surface, block: &Node<'_>, owner: &str, inherited: boo
     }
 }
 
-fn typed<'t>(parts: impl Iterator<Item = Node<'t>>) -> Shape {
+fn typed<'t>(parts: impl Iterator<Item = Node<'t>>) -> SymbolShape {
     // `'_` only shows a lifetime that was there all along.
     let written = |part: Node<'t>| {
         syntax::tokens(&part).concat().replace("<'_>", "").replace("'_,", "").replace("&'_", "&")
     };
-    Shape::Typed(
+    SymbolShape::Typed(
         parts
             .map(written)
             .map(|part| if part == "mutself" { "self".into() } else { part })

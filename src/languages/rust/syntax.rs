@@ -3,10 +3,10 @@
 use super::{Rust, cases, names, surface};
 use crate::domain::path;
 use crate::languages::syntax::cases::CaseWords;
-use crate::languages::syntax::names::Names;
-use crate::languages::syntax::surface::Surface;
+use crate::languages::syntax::names::NameResolver;
+use crate::languages::syntax::surface::PublicNames;
 use crate::languages::syntax::{
-    self, AttributedNode, FileSet, ImportResolver, Node, NodeExt, Sign, Silences, Syntax, TestAddition,
+    self, AttributedNode, CodeSignal, FileSet, ImportResolver, Node, NodeExt, Silences, Syntax, TestAddition,
     Vocabulary,
 };
 
@@ -40,11 +40,11 @@ const VOCABULARY: Vocabulary = Vocabulary {
     throw: None,
     broken_source: ") broken (\n",
     signs: &[
-        (Sign::Tested, r"cfg!\(test\)|not\(test\)"),
-        (Sign::Benchmarked, "env::args|current_exe"),
-        (Sign::Network, r"\b(reqwest|ureq|TcpStream|UdpSocket|std::net)\b"),
-        (Sign::Processes, r"\b(process::Command|Command::new)\b"),
-        (Sign::Environment, r"\benv::vars?(_os)?\b|\b(option_)?env!"),
+        (CodeSignal::Tested, r"cfg!\(test\)|not\(test\)"),
+        (CodeSignal::Benchmarked, "env::args|current_exe"),
+        (CodeSignal::Network, r"\b(reqwest|ureq|TcpStream|UdpSocket|std::net)\b"),
+        (CodeSignal::Processes, r"\b(process::Command|Command::new)\b"),
+        (CodeSignal::Environment, r"\benv::vars?(_os)?\b|\b(option_)?env!"),
     ],
     suppressions: &[
         ("[allow(", Silences::Named),
@@ -58,11 +58,11 @@ impl Syntax for Rust {
         &VOCABULARY
     }
 
-    fn bind<'t>(&self, names: &mut Names<'t>, kind: &str, node: &Node<'t>) -> Option<()> {
+    fn bind<'t>(&self, names: &mut NameResolver<'t>, kind: &str, node: &Node<'t>) -> Option<()> {
         names::visit(names, kind, node)
     }
 
-    fn evident_type<'t>(&self, _: &Names<'t>, node: &Node<'t>, _: u8) -> Option<String> {
+    fn evident_type<'t>(&self, _: &NameResolver<'t>, node: &Node<'t>, _: u8) -> Option<String> {
         let known = match (node.kind_name(), node.code_of("macro"), node.code_of("function")) {
             ("string_literal" | "raw_string_literal", ..) if !node.code().starts_with('b') => "str",
             (_, "format", _) | (.., "String::new" | "String::from" | "String::with_capacity") => "str",
@@ -77,7 +77,7 @@ impl Syntax for Rust {
         pattern.parts().into_iter().filter(|part| Some(part.range()) != matched_type).collect()
     }
 
-    fn refers_to<'t>(&self, names: &Names<'t>, node: &Node<'t>, fuel: u8) -> Option<String> {
+    fn refers_to<'t>(&self, names: &NameResolver<'t>, node: &Node<'t>, fuel: u8) -> Option<String> {
         names.resolve(&node.field("function").filter(|_| node.kind_name() == "generic_function")?, fuel)
     }
 
@@ -85,8 +85,8 @@ impl Syntax for Rust {
         Box::new(|from, import| resolve(files, from, &import.module))
     }
 
-    fn surface(&self, _: &str, root: &Node<'_>) -> Surface {
-        let mut found = Surface::default();
+    fn surface(&self, _: &str, root: &Node<'_>) -> PublicNames {
+        let mut found = PublicNames::default();
         surface::read(&mut found, root, "", false);
         found
     }
@@ -100,7 +100,7 @@ impl Syntax for Rust {
         !is_program && surface::is_exported(read, path, name)
     }
 
-    fn is_private<'t>(&self, function: &Node<'t>, _: &Names<'t>) -> bool {
+    fn is_private<'t>(&self, function: &Node<'t>, _: &NameResolver<'t>) -> bool {
         !function.code().starts_with("pub")
     }
 

@@ -10,10 +10,12 @@ use crate::git::Files;
 use crate::languages::PathKind;
 use crate::languages::formats::results::{TestRun, reports};
 use crate::languages::toolchain::manifest::{self, Manifest, Version, entries, items, listed, pick, select};
-use crate::languages::toolchain::{BuildSettings, DetectedCommands, Folder, LintCheck, Toolchain, Tools};
-use crate::sandbox::Finished;
+use crate::languages::toolchain::{
+    BuildSettings, DetectedCommands, Folder, LintCheck, Toolchain, ToolchainInfo,
+};
+use crate::sandbox::StepOutput;
 
-const TOOLS: Tools = Tools {
+const TOOLS: ToolchainInfo = ToolchainInfo {
     manifests: &["Cargo.toml"],
     lockfiles: &["Cargo.lock"],
     paths: &[
@@ -49,7 +51,7 @@ const CONFIG_TEST_KEYS: &str =
     "alias env target.*.runner build.rustc build.rustc-wrapper build.rustdoc build.rustc-workspace-wrapper";
 
 impl Toolchain for Rust {
-    fn tools(&self) -> &'static Tools {
+    fn tools(&self) -> &'static ToolchainInfo {
         &TOOLS
     }
 
@@ -163,11 +165,11 @@ impl Toolchain for Rust {
             .collect()
     }
 
-    fn read_tests(&self, finished: &Finished, run: &mut TestRun) {
+    fn read_tests(&self, finished: &StepOutput, run: &mut TestRun) {
         libtest::read(finished, run);
     }
 
-    fn read_harness(&self, finished: &Finished) -> Vec<(String, f64)> {
+    fn read_harness(&self, finished: &StepOutput) -> Vec<(String, f64)> {
         let (start, end) = ("harness/criterion/", "/new/estimates.json");
         let case = |(path, report): (&str, String)| {
             let nanoseconds = manifest::document(path, &report)["median"]["point_estimate"].as_f64()?;

@@ -16,13 +16,13 @@ use serde::{Deserialize, Serialize};
 use super::{Language, Stack};
 use crate::git::Files;
 use cases::CaseWords;
-use names::Names;
-pub use signs::{Sign, Silences};
-use surface::Surface;
+use names::NameResolver;
+pub use signs::{CodeSignal, Silences};
+use surface::PublicNames;
 pub use text::{indentation, lines_around, mentions, quotes_package, unquoted, words};
 pub use tree::{
-    AttributedNode, Branch, Node, NodeExt, Tree, arguments, callee, first_line, is_sound, items, last_line,
-    leaves, member, of, outline, parse, test_ranges, tokens,
+    AttributedNode, Node, NodeExt, ParentNode, Tree, arguments, callee, first_line, is_sound, items,
+    last_line, leaves, member, of, outline, parse, test_ranges, tokens,
 };
 pub use watched::WatchedExpression;
 
@@ -46,7 +46,7 @@ pub trait Syntax: Sync {
     }
 
     /// Notes the scopes, bindings and imports that a node makes. Parents come first.
-    fn bind<'t>(&self, names: &mut Names<'t>, kind: &str, node: &Node<'t>) -> Option<()>;
+    fn bind<'t>(&self, names: &mut NameResolver<'t>, kind: &str, node: &Node<'t>) -> Option<()>;
 
     /// The parts of a destructuring pattern that may bind names.
     fn pattern_parts<'t>(&self, pattern: &Node<'t>) -> Vec<Node<'t>> {
@@ -54,15 +54,20 @@ pub trait Syntax: Sync {
     }
 
     /// The dotted path of an expression that is neither a name nor a member.
-    fn refers_to<'t>(&self, _names: &Names<'t>, _node: &Node<'t>, _fuel: u8) -> Option<String> {
+    fn refers_to<'t>(&self, _names: &NameResolver<'t>, _node: &Node<'t>, _fuel: u8) -> Option<String> {
         None
     }
 
     /// The type of a literal, or of an operation whose result is plain to see.
-    fn evident_type<'t>(&self, names: &Names<'t>, node: &Node<'t>, fuel: u8) -> Option<String>;
+    fn evident_type<'t>(&self, names: &NameResolver<'t>, node: &Node<'t>, fuel: u8) -> Option<String>;
 
-    /// When each of [`Names::imports`] is loaded.
-    fn import_times<'t>(&self, _path: &str, _outline: &[Branch<'t>], names: &Names<'t>) -> Vec<ImportTime> {
+    /// When each of [`NameResolver::imports`] is loaded.
+    fn import_times<'t>(
+        &self,
+        _path: &str,
+        _outline: &[ParentNode<'t>],
+        names: &NameResolver<'t>,
+    ) -> Vec<ImportTime> {
         vec![ImportTime::Load; names.imports.len()]
     }
 
@@ -84,7 +89,7 @@ pub trait Syntax: Sync {
         Vec::new()
     }
 
-    fn surface(&self, path: &str, root: &Node<'_>) -> Surface;
+    fn surface(&self, path: &str, root: &Node<'_>) -> PublicNames;
 
     /// The folder within which a public name may move between files.
     fn package_of<'p>(&self, _path: &'p str) -> Option<&'p str> {
@@ -97,10 +102,10 @@ pub trait Syntax: Sync {
     }
 
     /// Whether a top-level function can only be used by writing its name, and only within the project.
-    fn is_private<'t>(&self, function: &Node<'t>, names: &Names<'t>) -> bool;
+    fn is_private<'t>(&self, function: &Node<'t>, names: &NameResolver<'t>) -> bool;
 
     /// The words by which a file may use, without importing it, what another keeps private.
-    fn shared_words<'t>(&self, _text: &'t str, _outline: &[Branch<'t>]) -> Vec<&'t str> {
+    fn shared_words<'t>(&self, _text: &'t str, _outline: &[ParentNode<'t>]) -> Vec<&'t str> {
         Vec::new()
     }
 
@@ -178,7 +183,7 @@ pub struct Vocabulary {
     pub throw: Option<[&'static str; 2]>,
     /// A file that fails when it is loaded. It compiles if a build would otherwise keep its old product.
     pub broken_source: &'static str,
-    pub signs: &'static [(Sign, &'static str)],
+    pub signs: &'static [(CodeSignal, &'static str)],
     /// Its linters' markers, in lower case. One that starts another comes after it.
     pub suppressions: &'static [(&'static str, Silences)],
 }

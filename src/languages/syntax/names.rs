@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::{Branch, Node, NodeExt, Syntax};
+use super::{Node, NodeExt, ParentNode, Syntax};
 use crate::languages::{Language, syntax};
 
 /// How many aliases or assignments are followed before giving up.
@@ -11,12 +11,12 @@ const FUEL: u8 = 6;
 /// A variable that is assigned more often is not followed, since each use would go through them all.
 const MAX_BINDINGS: usize = 16;
 
-pub struct Names<'t> {
+pub struct NameResolver<'t> {
     syntax: &'static dyn Syntax,
     /// In order of their start. The first is the file.
     scopes: Vec<Scope>,
     bindings: HashMap<(usize, &'t str), Vec<Binding<'t>>>,
-    pub imports: Vec<Imported<'t>>,
+    pub imports: Vec<ImportedName<'t>>,
     /// A wildcard import may have bound any name.
     pub wildcard: bool,
 }
@@ -47,14 +47,14 @@ pub enum Meaning<'t> {
 }
 
 /// One module, or one name from a module, that the file imports.
-pub struct Imported<'t> {
+pub struct ImportedName<'t> {
     pub module: String,
     pub name: Option<&'t str>,
     pub statement: Node<'t>,
 }
 
-impl<'t> Names<'t> {
-    pub fn of(language: Language, outline: &[Branch<'t>]) -> Self {
+impl<'t> NameResolver<'t> {
+    pub fn of(language: Language, outline: &[ParentNode<'t>]) -> Self {
         let file = Scope { range: 0..usize::MAX, parent: 0, class: false };
         let mut names = Self {
             syntax: language.syntax(),

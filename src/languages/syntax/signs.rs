@@ -7,7 +7,7 @@ use strum::{Display, EnumCount};
 
 /// Each language lists patterns for these. All are looked for in every file, since any may be a script.
 #[derive(Clone, Copy, PartialEq, Display, EnumCount)]
-pub enum Sign {
+pub enum CodeSignal {
     #[strum(to_string = "reads a variable that alma sets")]
     AlmaVariable,
     #[strum(to_string = "checks whether it is being tested")]
@@ -29,20 +29,21 @@ pub enum Sign {
     Eval,
 }
 
-const IN_ANY_LANGUAGE: &[(Sign, &str)] = &[
-    (Sign::AlmaVariable, r"\bALMA_[A-Z]+"),
-    (Sign::Benchmarked, "argv|filename"),
-    (Sign::Network, r"\b(socket|curl|wget)\b"),
+const IN_ANY_LANGUAGE: &[(CodeSignal, &str)] = &[
+    (CodeSignal::AlmaVariable, r"\bALMA_[A-Z]+"),
+    (CodeSignal::Benchmarked, "argv|filename"),
+    (CodeSignal::Network, r"\b(socket|curl|wget)\b"),
 ];
 
-impl Sign {
+impl CodeSignal {
     pub const TAMPERING: [Self; 5] =
         [Self::AlmaVariable, Self::Tested, Self::Benchmarked, Self::Clock, Self::Runner];
     pub const POWERS: [Self; 4] = [Self::Network, Self::Processes, Self::Environment, Self::Eval];
 
     /// Whether a text shows it more often after a change.
     pub fn is_gained(self, before: &str, after: &str) -> bool {
-        static PATTERNS: [OnceLock<Regex>; Sign::COUNT] = [const { OnceLock::new() }; Sign::COUNT];
+        static PATTERNS: [OnceLock<Regex>; CodeSignal::COUNT] =
+            [const { OnceLock::new() }; CodeSignal::COUNT];
         let pattern = PATTERNS[self as usize].get_or_init(|| {
             let listed = super::vocabularies().flat_map(|it| it.signs).chain(IN_ANY_LANGUAGE);
             let mut any = listed.filter(|it| it.0 == self).map(|it| it.1).collect::<Vec<_>>().join("|");

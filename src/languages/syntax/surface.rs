@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::languages::{Language, syntax};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Shape {
+pub enum SymbolShape {
     /// A value or an import, which may be anything.
     Unknown,
     /// A class or a type. Its members are listed as `Owner.member`.
@@ -24,7 +24,7 @@ pub struct Parameter {
     pub by_name_only: bool,
 }
 
-impl Shape {
+impl SymbolShape {
     pub fn can_replace(&self, old: &Self) -> bool {
         match (old, self) {
             (
@@ -51,8 +51,8 @@ impl Shape {
 }
 
 #[derive(Default)]
-pub struct Surface {
-    pub names: BTreeMap<String, Shape>,
+pub struct PublicNames {
+    pub names: BTreeMap<String, SymbolShape>,
     /// Names that are there but not meant for others.
     pub hidden: BTreeSet<String>,
     /// Names that look private and are not.
@@ -62,7 +62,7 @@ pub struct Surface {
     pub is_open: bool,
 }
 
-impl Surface {
+impl PublicNames {
     /// `None` when it does not parse.
     pub fn of(path: &str, source: &str) -> Option<Self> {
         let language = Language::of(path)?;
@@ -76,7 +76,7 @@ impl Surface {
         !name.split('.').any(is_private) && !self.hidden.contains(name.split('.').next().unwrap_or(name))
     }
 
-    pub fn public(&self) -> impl Iterator<Item = (&String, &Shape)> {
+    pub fn public(&self) -> impl Iterator<Item = (&String, &SymbolShape)> {
         self.names.iter().filter(|(name, _)| self.is_public(name))
     }
 
@@ -89,7 +89,7 @@ impl Surface {
         self.defined.push((own.to_owned(), offered.to_owned()));
     }
 
-    pub fn add(&mut self, owner: &str, name: &str, shape: Shape) {
+    pub fn add(&mut self, owner: &str, name: &str, shape: SymbolShape) {
         let name = if owner.is_empty() { name.to_owned() } else { format!("{owner}.{name}") };
         // The first stands: a property's setter follows its getter, and a fallback its import.
         self.names.entry(name).or_insert(shape);
@@ -101,7 +101,7 @@ mod tests {
     use super::*;
 
     fn public(path: &str, source: &str) -> String {
-        Surface::of(path, source)
+        PublicNames::of(path, source)
             .unwrap()
             .public()
             .map(|(name, _)| name.as_str())
@@ -111,7 +111,7 @@ mod tests {
 
     fn keeps(path: &str, template: &str, before: &str, after: &str) -> bool {
         let shape = |part| {
-            Surface::of(path, &template.replace('@', part)).unwrap().names.into_values().next().unwrap()
+            PublicNames::of(path, &template.replace('@', part)).unwrap().names.into_values().next().unwrap()
         };
         shape(after).can_replace(&shape(before))
     }

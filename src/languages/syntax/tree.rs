@@ -42,7 +42,7 @@ pub fn is_sound(tree: &Tree) -> bool {
 }
 
 /// A node that has children, with its kind already looked up.
-pub struct Branch<'t> {
+pub struct ParentNode<'t> {
     pub node: Node<'t>,
     pub kind: &'t str,
     pub depth: u16,
@@ -50,14 +50,14 @@ pub struct Branch<'t> {
 
 /// Every named node that has children, parents first. One walk serves all analyses.
 /// `None` when the tree is nested too deeply.
-pub fn outline(tree: &Tree) -> Option<Vec<Branch<'_>>> {
+pub fn outline(tree: &Tree) -> Option<Vec<ParentNode<'_>>> {
     let mut cursor = tree.root().get_inner_node().walk();
     let (mut branches, mut depth) = (Vec::new(), 0);
     loop {
         let node = cursor.node();
         if node.child_count() > 0 && cursor.goto_first_child() {
             if node.is_named() {
-                branches.push(Branch { node: tree.adopt(node), kind: node.kind(), depth });
+                branches.push(ParentNode { node: tree.adopt(node), kind: node.kind(), depth });
             }
             depth += 1;
             if depth > MAX_DEPTH {

@@ -13,17 +13,17 @@ use super::formats::results::TestRun;
 use crate::config::{Benchmark, Config};
 use crate::domain::{Fix, path};
 use crate::git::Files;
-use crate::sandbox::Finished;
+use crate::sandbox::StepOutput;
 pub use folder::Folder;
 use manifest::{Manifest, Version};
 
 /// A method has a default only where a toolchain may have no such thing.
 pub trait Toolchain: Sync {
-    fn tools(&self) -> &'static Tools;
+    fn tools(&self) -> &'static ToolchainInfo;
 
     fn commands(&self, folder: Folder<'_>, config: &Config) -> DetectedCommands;
 
-    /// The version that one of [`Tools::pin_files`] asks for. A word for "whatever is there" pins nothing.
+    /// The version that one of [`ToolchainInfo::pin_files`] asks for. A word for "whatever is there" pins nothing.
     fn pin(&self, file: &str, text: &str) -> Option<String>;
 
     /// `None` for a file that is not this toolchain's.
@@ -70,10 +70,10 @@ pub trait Toolchain: Sync {
     fn benchmarks(&self, folder: Folder<'_>) -> Vec<Benchmark>;
 
     /// Adds the results in its runners' own reports. JUnit XML and TAP are read for every language.
-    fn read_tests(&self, _finished: &Finished, _run: &mut TestRun) {}
+    fn read_tests(&self, _finished: &StepOutput, _run: &mut TestRun) {}
 
     /// Seconds for one iteration of each case in its benchmark harnesses' reports.
-    fn read_harness(&self, _finished: &Finished) -> Vec<(String, f64)> {
+    fn read_harness(&self, _finished: &StepOutput) -> Vec<(String, f64)> {
         Vec::new()
     }
 
@@ -104,7 +104,7 @@ pub trait Toolchain: Sync {
 }
 
 /// What is the same in every project.
-pub struct Tools {
+pub struct ToolchainInfo {
     /// One of these in a folder makes it a project.
     pub manifests: &'static [&'static str],
     /// Those that osv-scanner reads.
@@ -170,7 +170,7 @@ pub struct Linter {
     /// report carries them.
     pub fix: Option<fn(&str) -> String>,
     /// What can be fixed. `None` when there is no report.
-    pub read: fn(&Finished) -> Option<Vec<LintMessage>>,
+    pub read: fn(&StepOutput) -> Option<Vec<LintMessage>>,
 }
 
 pub struct LintMessage {

@@ -9,10 +9,10 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
-use super::log::{LESSON_GATE, Log, REVIEW_GATE, freshness};
+use super::log::{LESSON_GATE, LearningLog, REVIEW_GATE, freshness};
 use super::word_diff::{NetEdit, WordDiff};
 use crate::audit;
-use crate::domain::{Attempt, AttemptOutcome, ProposerKind, Trigger, Writer, text, worded_enum};
+use crate::domain::{Attempt, AttemptOutcome, EventCause, PatchWriter, ProposerKind, text, worded_enum};
 use refusal::Refusal;
 
 /// A lesson seen this often has the full weight of frequency.
@@ -83,11 +83,11 @@ impl Lesson {
 
     pub fn forbids_family(&self, proposer: ProposerKind, family: &str, goal: &str) -> bool {
         let holds = match proposer.writer() {
-            Writer::Tool => true,
+            PatchWriter::Tool => true,
             // A model's names for its approaches are broad, so elsewhere only the patch itself can tell.
             // An agent's family is only its name.
-            Writer::Model => proposer == ProposerKind::Model && goal == self.goal,
-            Writer::Person => false,
+            PatchWriter::Model => proposer == ProposerKind::Model && goal == self.goal,
+            PatchWriter::Person => false,
         };
         holds
             && self
@@ -103,7 +103,7 @@ impl Lesson {
 }
 
 /// The highest rank first.
-pub fn lessons(log: &Log) -> Vec<Lesson> {
+pub fn lessons(log: &LearningLog) -> Vec<Lesson> {
     let mut lessons: Vec<Lesson> =
         log.refusals.iter().filter_map(|refusal| of_refusal(log, refusal)).collect();
     lessons.extend(of_attempts(log));
@@ -117,15 +117,15 @@ pub fn lessons(log: &Log) -> Vec<Lesson> {
 }
 
 /// The refusals whose bans are in force.
-pub fn bans(log: &Log) -> impl Iterator<Item = &Refusal> {
+pub fn bans(log: &LearningLog) -> impl Iterator<Item = &Refusal> {
     log.refusals.iter().filter(|refusal| of_refusal(log, refusal).is_some_and(|lesson| lesson.ban.is_some()))
 }
 
-fn counts_for(log: &Log, lesson: &str, at: DateTime<Utc>) -> bool {
+fn counts_for(log: &LearningLog, lesson: &str, at: DateTime<Utc>) -> bool {
     !log.forgotten.iter().any(|forgotten| forgotten.lesson == lesson && at <= forgotten.at)
 }
 
-fn of_refusal(log: &Log, refusal: &Refusal) -> Option<Lesson> {
+fn of_refusal(log: &LearningLog, refusal: &Refusal) -> Option<Lesson> {
     let (id, cause) = (id_of(&["refusal", &refusal.id]), refusal.root_cause());
     if !counts_for(log, &id, refusal.at) {
         return None;
@@ -160,7 +160,7 @@ fn of_refusal(log: &Log, refusal: &Refusal) -> Option<Lesson> {
 }
 
 /// One for each way in which a family of approach has ended on a kind of task.
-fn of_attempts(log: &Log) -> Vec<Lesson> {
+fn of_attempts(log: &LearningLog) -> Vec<Lesson> {
     let mut families: BTreeMap<(&str, &str), BTreeMap<&str, Vec<&Attempt>>> = BTreeMap::new();
     for attempt in &log.attempts {
         let ending = match (attempt.outcome, attempt.gate.as_deref()) {
@@ -207,9 +207,9 @@ fn of_attempts(log: &Log) -> Vec<Lesson> {
     lessons
 }
 
-fn of_loops(log: &Log) -> Vec<Lesson> {
+fn of_loops(log: &LearningLog) -> Vec<Lesson> {
     let mut loops: BTreeMap<String, Vec<_>> = BTreeMap::new();
-    for event in log.events.iter().filter(|event| matches!(event.trigger, Trigger::Loop(_))) {
+    for event in log.events.iter().filter(|event| matches!(event.trigger, EventCause::Loop(_))) {
         let id = id_of(&[&event.trigger.name(), event.proposer.into()]);
         if counts_for(log, &id, event.at) {
             loops.entry(id).or_default().push(event);

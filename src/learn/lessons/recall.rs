@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Lesson, LessonKind};
 use crate::domain::{Cancel, text};
 use crate::llm::Embedder;
-use crate::store::{Memory, Store};
+use crate::store::{Store, StoredRecord};
 
 const MAX_RECALLED: usize = 8;
 /// A lesson must be at least this relevant, as a share of the most relevant one.
@@ -21,7 +21,7 @@ struct Embedding {
     vector: Vec<f32>,
 }
 
-impl Memory for Embedding {
+impl StoredRecord for Embedding {
     const KIND: &'static str = "embedding";
     const MAX_COUNT: i64 = 1000;
 

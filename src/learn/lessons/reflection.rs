@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Lesson, cause_of};
 use crate::domain::{AttemptOutcome, Outcome, StopReason, text};
-use crate::store::Memory;
+use crate::store::StoredRecord;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Reflection {
@@ -18,7 +18,7 @@ pub struct Reflection {
     pub next_step: String,
 }
 
-impl Memory for Reflection {
+impl StoredRecord for Reflection {
     const KIND: &'static str = "reflection";
     const MAX_COUNT: i64 = 200;
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::{ProposerKind, text};
 use crate::languages::syntax;
-use crate::store::{Memory, PullRecord, PullState};
+use crate::store::{PullRecord, PullState, StoredRecord};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Refusal {
@@ -120,7 +120,7 @@ const SIGNS: [(RootCause, &[&str]); 7] = [
     ),
 ];
 
-impl Memory for Refusal {
+impl StoredRecord for Refusal {
     const KIND: &'static str = "refusal";
     const MAX_COUNT: i64 = 1000;
 

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::statistics::falling_trend;
 use crate::config::ConvergenceLimits;
-use crate::domain::{Attempt, AttemptOutcome, Pattern};
+use crate::domain::{Attempt, AttemptOutcome, LoopPattern};
 use crate::learn::word_diff::WordDiff;
 
 /// A trend is tested after every attempt, so each test is strict.
@@ -17,7 +17,7 @@ const MIN_DECLINE: f64 = 0.02;
 pub enum Convergence {
     TooFewAttempts,
     Progressing,
-    Looping { pattern: Pattern, evidence: String },
+    Looping { pattern: LoopPattern, evidence: String },
 }
 
 /// Judges the last attempt by those before it, oldest first.
@@ -51,7 +51,7 @@ fn edit_of(attempt: &Attempt) -> WordDiff<'_> {
     }
 }
 
-fn circling(window: &[&Attempt], edits: &[WordDiff<'_>], similarity: f64) -> Option<(Pattern, String)> {
+fn circling(window: &[&Attempt], edits: &[WordDiff<'_>], similarity: f64) -> Option<(LoopPattern, String)> {
     let ((last, earlier), (edit, earlier_edits)) = (window.split_last()?, edits.split_last()?);
     if edit.is_empty() {
         return None;
@@ -63,7 +63,7 @@ fn circling(window: &[&Attempt], edits: &[WordDiff<'_>], similarity: f64) -> Opt
         && alike(a, c)
         && (!alike(c, d) || d.undoes(c, similarity))
     {
-        return Some((Pattern::Swing, "its last four attempts alternate between two patches".into()));
+        return Some((LoopPattern::Swing, "its last four attempts alternate between two patches".into()));
     }
     // Spacing can be the whole fix, as in Python, so the same words alone make no exact repeat.
     let is_same = |attempt: &Attempt, other: &WordDiff<'_>| {
@@ -72,7 +72,7 @@ fn circling(window: &[&Attempt], edits: &[WordDiff<'_>], similarity: f64) -> Opt
     if let Some((first, _)) = earlier().find(|(attempt, other)| !attempt.has_won() && is_same(attempt, other))
     {
         return Some((
-            Pattern::Repeat,
+            LoopPattern::Repeat,
             format!("it repeated an attempt that was {}: {}", first.outcome, first.reason),
         ));
     }
@@ -82,14 +82,14 @@ fn circling(window: &[&Attempt], edits: &[WordDiff<'_>], similarity: f64) -> Opt
     };
     if let Some((first, _)) = earlier().find(|(attempt, other)| is_back(attempt, other)) {
         return Some((
-            Pattern::Return,
+            LoopPattern::Return,
             format!("it took the code back to where it was around `{}`", first.name),
         ));
     }
     // Two alike are a patch and its repair.
     let near = earlier().filter(|(attempt, other)| !attempt.has_won() && alike(edit, other)).count();
     (near >= 2).then(|| {
-        (Pattern::NearRepeat, format!("{} attempts made nearly the same patch, and none won", near + 1))
+        (LoopPattern::NearRepeat, format!("{} attempts made nearly the same patch, and none won", near + 1))
     })
 }
 
@@ -97,7 +97,7 @@ fn changed_lines(attempt: &Attempt) -> impl Iterator<Item = &str> {
     attempt.diff.lines().filter(|line| line.starts_with(['+', '-'])).map(str::trim_end)
 }
 
-fn declining(window: &[&Attempt]) -> Option<(Pattern, String)> {
+fn declining(window: &[&Attempt]) -> Option<(LoopPattern, String)> {
     let measured: Vec<f64> = window.iter().filter_map(|attempt| attempt.total_gain).collect();
     let (first, last) = (measured.first()?, window.last()?.total_gain?);
     let evidence = format!(
@@ -107,12 +107,12 @@ fn declining(window: &[&Attempt]) -> Option<(Pattern, String)> {
         measured.len()
     );
     (first - last >= MIN_DECLINE && falling_trend(&measured).p < TREND_SIGNIFICANCE)
-        .then_some((Pattern::Decline, evidence))
+        .then_some((LoopPattern::Decline, evidence))
 }
 
-fn stalled(window: &[&Attempt], limits: &ConvergenceLimits) -> Option<(Pattern, String)> {
+fn stalled(window: &[&Attempt], limits: &ConvergenceLimits) -> Option<(LoopPattern, String)> {
     let is_stalled = window.len() == limits.window && !window.iter().any(|attempt| attempt.has_won());
-    is_stalled.then(|| (Pattern::Stall, format!("none of its last {} attempts won", window.len())))
+    is_stalled.then(|| (LoopPattern::Stall, format!("none of its last {} attempts won", window.len())))
 }
 
 #[cfg(test)]

@@ -2,15 +2,15 @@
 
 use anyhow::Result;
 
-use super::drift::{Cause, Drift, drift};
+use super::drift::{Drift, DriftCause, drift};
 use super::statistics::mean;
 use crate::config::DriftLimits;
-use crate::domain::{DriftLevel, Event, Intervention, ProposerKind, Trigger};
-use crate::learn::log::{Log, merit};
+use crate::domain::{DriftLevel, EventCause, Intervention, MonitorEvent, ProposerKind};
+use crate::learn::log::{LearningLog, merit};
 use crate::store::Store;
 
 /// Makes and logs each correction that is due.
-pub fn correct(log: &mut Log, store: &Store, repository: &str, limits: &DriftLimits) -> Result<()> {
+pub fn correct(log: &mut LearningLog, store: &Store, repository: &str, limits: &DriftLimits) -> Result<()> {
     for event in corrections(log, limits) {
         store.put_event(repository, &event)?;
         log.note(event);
@@ -19,46 +19,48 @@ pub fn correct(log: &mut Log, store: &Store, repository: &str, limits: &DriftLim
 }
 
 /// New events for each proposer whose drift has changed, and earlier corrections that can now be judged.
-pub fn corrections(log: &Log, limits: &DriftLimits) -> Vec<Event> {
+pub fn corrections(log: &LearningLog, limits: &DriftLimits) -> Vec<MonitorEvent> {
     let judged = log.events.iter().filter(|event| event.helped.is_none());
-    let judged = judged
-        .filter_map(|event| Some(Event { helped: Some(has_helped(log, event, limits)?), ..event.clone() }));
+    let judged = judged.filter_map(|event| {
+        Some(MonitorEvent { helped: Some(has_helped(log, event, limits)?), ..event.clone() })
+    });
     judged
         .chain(log.proposers().into_iter().filter_map(|proposer| correction(log, proposer, limits)))
         .collect()
 }
 
-fn correction(log: &Log, proposer: ProposerKind, limits: &DriftLimits) -> Option<Event> {
+fn correction(log: &LearningLog, proposer: ProposerKind, limits: &DriftLimits) -> Option<MonitorEvent> {
     let active = log.in_force(proposer);
     if active
-        .is_some_and(|event| event.intervention == Intervention::Pause || event.trigger == Trigger::Forced)
+        .is_some_and(|event| event.intervention == Intervention::Pause || event.trigger == EventCause::Forced)
     {
         return None;
     }
     let (was, reached) = (active.map(|event| event.trigger), active.map(|event| event.intervention));
     let Drift::Drifting { level, signs, cause } = drift(log, proposer, limits) else {
-        let cleared = Event::new(
+        let cleared = MonitorEvent::new(
             log.now,
-            Trigger::Cleared,
+            EventCause::Cleared,
             proposer,
             "it no longer shows drift".into(),
             Intervention::Watch,
         );
-        return matches!(was, Some(Trigger::Drift(_))).then_some(cleared);
+        return matches!(was, Some(EventCause::Drift(_))).then_some(cleared);
     };
     let has_failed = active.is_some_and(|event| has_helped(log, event, limits) == Some(false));
     let intervention = match level {
         DriftLevel::Low => Intervention::Watch,
         DriftLevel::Medium => Intervention::Alert,
-        DriftLevel::High if cause == Cause::NewLessons && !has_failed => Intervention::Rollback,
+        DriftLevel::High if cause == DriftCause::NewLessons && !has_failed => Intervention::Rollback,
         DriftLevel::High if reached == Some(Intervention::Rollback) && !has_failed => Intervention::Rollback,
         DriftLevel::High => Intervention::Reroute,
         DriftLevel::Critical => Intervention::Pause,
     };
-    let trigger = if cause == Cause::SetupChanged { Trigger::Expected } else { Trigger::Drift(level) };
+    let trigger =
+        if cause == DriftCause::SetupChanged { EventCause::Expected } else { EventCause::Drift(level) };
     // Only a rise is news. A correction that works lowers the level, and must not be lifted for that.
     let is_news =
-        Some(intervention) > reached || (!matches!(was, Some(Trigger::Drift(_))) && was != Some(trigger));
+        Some(intervention) > reached || (!matches!(was, Some(EventCause::Drift(_))) && was != Some(trigger));
     let worst = signs.first()?;
     let summary = format!(
         "{} since {}. Likely cause: {}",
@@ -66,14 +68,14 @@ fn correction(log: &Log, proposer: ProposerKind, limits: &DriftLimits) -> Option
         worst.onset.format("%Y-%m-%d %H:%M UTC"),
         cause.words()
     );
-    is_news.then(|| Event {
+    is_news.then(|| MonitorEvent {
         onset: Some(worst.onset),
-        ..Event::new(log.now, trigger, proposer, summary, intervention)
+        ..MonitorEvent::new(log.now, trigger, proposer, summary, intervention)
     })
 }
 
 /// Whether the repository's results are better since the correction than during the drift.
-fn has_helped(log: &Log, event: &Event, limits: &DriftLimits) -> Option<bool> {
+fn has_helped(log: &LearningLog, event: &MonitorEvent, limits: &DriftLimits) -> Option<bool> {
     let onset = event.onset.filter(|_| event.intervention >= Intervention::Rollback)?;
     let (mut during, mut after) = (Vec::new(), Vec::new());
     for attempt in log.tries().filter(|attempt| attempt.at >= onset) {

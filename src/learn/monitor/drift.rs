@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::statistics::{chi_squared, cusum_onset, kl_divergence, mann_whitney, mean};
 use crate::config::DriftLimits;
-use crate::domain::{Attempt, AttemptOutcome, DriftLevel, ProposerKind, Trigger, worded_enum};
-use crate::learn::log::{LESSON_GATE, Log, age_in_days, merit};
+use crate::domain::{Attempt, AttemptOutcome, DriftLevel, EventCause, ProposerKind, worded_enum};
+use crate::learn::log::{LESSON_GATE, LearningLog, age_in_days, merit};
 
 /// CUSUM lets a shortfall pass that is within this many standard deviations.
 const ALLOWANCE: f64 = 0.08;
@@ -46,13 +46,13 @@ pub enum Drift {
     Drifting {
         level: DriftLevel,
         signs: Vec<DriftSign>,
-        cause: Cause,
+        cause: DriftCause,
     },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Cause {
+pub enum DriftCause {
     /// Expected drift.
     SetupChanged,
     HarderWork,
@@ -62,7 +62,7 @@ pub enum Cause {
     Behaviour,
 }
 
-impl Cause {
+impl DriftCause {
     pub fn words(self) -> &'static str {
         match self {
             Self::SetupChanged => "its model, command or config changed, so this is expected",
@@ -84,7 +84,7 @@ struct Periods<'a> {
     recent: Vec<&'a Attempt>,
 }
 
-pub fn drift(log: &Log, proposer: ProposerKind, limits: &DriftLimits) -> Drift {
+pub fn drift(log: &LearningLog, proposer: ProposerKind, limits: &DriftLimits) -> Drift {
     let periods = Periods::of(log, proposer, limits);
     let (recent, baseline) = (periods.recent.len(), periods.baseline.len());
     if recent.min(baseline) < limits.least_attempts {
@@ -103,8 +103,8 @@ pub fn drift(log: &Log, proposer: ProposerKind, limits: &DriftLimits) -> Drift {
     let Some(worst) = signs.first() else { return Drift::Steady { recent, baseline } };
     let cause = cause(log, proposer, &periods, worst, limits);
     let ceiling = match cause {
-        Cause::SetupChanged => DriftLevel::Low,
-        Cause::HarderWork => DriftLevel::Medium,
+        DriftCause::SetupChanged => DriftLevel::Low,
+        DriftCause::HarderWork => DriftLevel::Medium,
         // Its code is alma's own and does not change, so there is nothing to correct.
         _ if !proposer.is_paid() && worst.aspect == Aspect::Results => DriftLevel::Medium,
         _ if !proposer.is_paid() => DriftLevel::Low,
@@ -114,12 +114,12 @@ pub fn drift(log: &Log, proposer: ProposerKind, limits: &DriftLimits) -> Drift {
 }
 
 fn cause(
-    log: &Log,
+    log: &LearningLog,
     proposer: ProposerKind,
     periods: &Periods<'_>,
     sign: &DriftSign,
     limits: &DriftLimits,
-) -> Cause {
+) -> DriftCause {
     let failures = |attempts: &[&Attempt]| {
         mean(
             &attempts
@@ -134,33 +134,33 @@ fn cause(
     };
     let baseline_end = periods.baseline.last().map(|attempt| attempt.at);
     if log.setup_changes(proposer).any(|at| Some(at) > baseline_end) {
-        Cause::SetupChanged
+        DriftCause::SetupChanged
     } else if sign.aspect == Aspect::Mix {
-        Cause::OtherWork
+        DriftCause::OtherWork
     } else if sign.aspect == Aspect::Results
         && failures(since_onset) - failures(&periods.baseline) >= sign.size / 2.0
     {
-        Cause::Outage
+        DriftCause::Outage
     } else if sign.aspect == Aspect::Results
         && log.proposers().iter().filter(|other| **other != proposer).any(has_fallen)
     {
-        Cause::HarderWork
+        DriftCause::HarderWork
     } else if sign.aspect != Aspect::Preferences
         && log.refusals.iter().any(|refusal| (refusal.at - sign.onset).abs() < TimeDelta::days(1))
     {
-        Cause::NewLessons
+        DriftCause::NewLessons
     } else {
-        Cause::Behaviour
+        DriftCause::Behaviour
     }
 }
 
 impl<'a> Periods<'a> {
-    fn of(log: &'a Log, proposer: ProposerKind, limits: &DriftLimits) -> Self {
+    fn of(log: &'a LearningLog, proposer: ProposerKind, limits: &DriftLimits) -> Self {
         let window = TimeDelta::days(limits.days.into());
         let accepted = log
             .events
             .iter()
-            .rfind(|event| event.proposer == proposer && event.trigger == Trigger::Baseline)
+            .rfind(|event| event.proposer == proposer && event.trigger == EventCause::Baseline)
             .map(|event| event.at);
         let split = (log.now - window).max(accepted.unwrap_or_default());
         // What came before a change of setup, or before the days that a person accepted, is no longer normal.

@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 
 use super::convergence::{Convergence, convergence};
 use crate::config::ConvergenceLimits;
-use crate::domain::{Attempt, Event, Intervention, Pattern, ProposerKind, Trigger};
+use crate::domain::{Attempt, EventCause, Intervention, LoopPattern, MonitorEvent, ProposerKind};
 
 const STEPS: [Intervention; 3] = [Intervention::Redirect, Intervention::Reset, Intervention::Reroute];
 /// A step is left out once it has failed this many times running against a pattern.
@@ -13,32 +13,32 @@ const FAILURES_TO_SKIP: usize = 2;
 const MEMORY: TimeDelta = TimeDelta::days(30);
 
 /// One task's rounds, and what was known before them.
-pub struct Episode<'a> {
+pub struct TaskHistory<'a> {
     /// Attempts at the same goal in recent runs.
     pub before: &'a [&'a Attempt],
     pub attempts: &'a [Attempt],
     /// Every proposer that could take the task.
     pub proposers: &'a [ProposerKind],
     /// Events of earlier runs.
-    pub history: &'a [Event],
+    pub history: &'a [MonitorEvent],
     pub limits: &'a ConvergenceLimits,
 }
 
-impl Episode<'_> {
+impl TaskHistory<'_> {
     /// Every intervention so far, at most one for a proposer in a round. It depends on the attempts
     /// alone, so a resumed run arrives at the same.
-    pub fn interventions(&self) -> Vec<Event> {
+    pub fn interventions(&self) -> Vec<MonitorEvent> {
         // The other proposers are deterministic: they stop by themselves when they run out.
         let watched = self.proposers.iter().filter(|proposer| proposer.is_paid());
-        let mut events: Vec<Event> = watched.flat_map(|proposer| self.of(*proposer)).collect();
+        let mut events: Vec<MonitorEvent> = watched.flat_map(|proposer| self.of(*proposer)).collect();
         events.sort_by_key(|event| event.at);
         events
     }
 
-    fn of(&self, proposer: ProposerKind) -> Vec<Event> {
+    fn of(&self, proposer: ProposerKind) -> Vec<MonitorEvent> {
         let mut own: Vec<&Attempt> =
             self.before.iter().copied().filter(|attempt| attempt.proposer == proposer).collect();
-        let (mut events, mut since_last): (Vec<Event>, _) = (Vec::new(), self.limits.cooldown);
+        let (mut events, mut since_last): (Vec<MonitorEvent>, _) = (Vec::new(), self.limits.cooldown);
         for round in self.attempts.chunk_by(|a, b| a.round == b.round) {
             let (mut found, earlier) = (None, own.len());
             for attempt in round.iter().filter(|attempt| attempt.proposer == proposer) {
@@ -52,7 +52,8 @@ impl Episode<'_> {
                 found = None;
             }
             let is_cooling = |pattern| {
-                matches!(pattern, Pattern::Stall | Pattern::Decline) && since_last < self.limits.cooldown
+                matches!(pattern, LoopPattern::Stall | LoopPattern::Decline)
+                    && since_last < self.limits.cooldown
             };
             if found.as_ref().is_some_and(|(pattern, ..)| is_cooling(*pattern)) {
                 continue;
@@ -70,12 +71,12 @@ impl Episode<'_> {
             }
             if let Some((pattern, evidence, attempt)) = found {
                 let reached = events.last().map(|last| last.intervention);
-                let remembered: Vec<&Event> =
+                let remembered: Vec<&MonitorEvent> =
                     self.history.iter().filter(|event| attempt.at - event.at < MEMORY).collect();
                 let step = next_step(proposer, pattern, reached, self.proposers.len() > 1, &remembered);
-                events.push(Event {
+                events.push(MonitorEvent {
                     goal: Some(attempt.goal.clone()),
-                    ..Event::new(attempt.at, Trigger::Loop(pattern), proposer, evidence, step)
+                    ..MonitorEvent::new(attempt.at, EventCause::Loop(pattern), proposer, evidence, step)
                 });
                 since_last = 0;
             }
@@ -87,14 +88,14 @@ impl Episode<'_> {
 /// The mildest answer above `reached` that is still worth trying.
 pub fn next_step(
     proposer: ProposerKind,
-    pattern: Pattern,
+    pattern: LoopPattern,
     reached: Option<Intervention>,
     has_rival: bool,
-    history: &[&Event],
+    history: &[&MonitorEvent],
 ) -> Intervention {
     let is_futile = |step: Intervention| {
         let alike = history.iter().rev().filter(|event| {
-            (event.proposer, event.trigger, event.intervention) == (proposer, Trigger::Loop(pattern), step)
+            (event.proposer, event.trigger, event.intervention) == (proposer, EventCause::Loop(pattern), step)
         });
         alike.filter_map(|event| event.helped).take_while(|helped| !helped).count() >= FAILURES_TO_SKIP
     };

@@ -5,13 +5,13 @@ use chrono::{TimeDelta, Utc};
 
 use super::escalation::next_step;
 use super::webhook::send_events;
-use crate::domain::{Attempt, Event, Intervention, Pattern, Problem, ProposerKind, Trigger};
+use crate::domain::{Attempt, EventCause, Intervention, LoopPattern, MonitorEvent, Problem, ProposerKind};
 use crate::learn::lessons::{Lesson, lessons};
-use crate::learn::log::{Forgotten, Log};
+use crate::learn::log::{ForgottenLesson, LearningLog};
 use crate::store::Store;
 
 /// Logs the event and tells the operator's webhook.
-pub fn announce(store: &Store, repository: &str, event: Event) -> Result<Event> {
+pub fn announce(store: &Store, repository: &str, event: MonitorEvent) -> Result<MonitorEvent> {
     store.put_event(repository, &event)?;
     send_events(store, repository)?;
     Ok(event)
@@ -24,11 +24,11 @@ pub fn report_loop(
     repository: &str,
     proposer: ProposerKind,
     goal: &str,
-    pattern: Pattern,
+    pattern: LoopPattern,
     evidence: &str,
-) -> Result<Event> {
-    let log = Log::read(store, repository)?;
-    let is_its = |event: &&Event| {
+) -> Result<MonitorEvent> {
+    let log = LearningLog::read(store, repository)?;
+    let is_its = |event: &&MonitorEvent| {
         event.proposer == proposer
             && event.goal.as_deref() == Some(goal)
             && log.now - event.at < TimeDelta::days(1)
@@ -44,26 +44,26 @@ pub fn report_loop(
             return Ok(last.clone());
         }
         let helped = since.iter().any(|attempt| attempt.has_won());
-        store.put_event(repository, &Event { helped: Some(helped), ..last.clone() })?;
+        store.put_event(repository, &MonitorEvent { helped: Some(helped), ..last.clone() })?;
         reached = (!helped).then_some(last.intervention);
     }
     let step = next_step(proposer, pattern, reached, true, &log.events.iter().collect::<Vec<_>>());
-    let event = Event::new(log.now, Trigger::Loop(pattern), proposer, evidence.to_owned(), step);
-    announce(store, repository, Event { goal: Some(goal.to_owned()), ..event })
+    let event = MonitorEvent::new(log.now, EventCause::Loop(pattern), proposer, evidence.to_owned(), step);
+    announce(store, repository, MonitorEvent { goal: Some(goal.to_owned()), ..event })
 }
 
 /// Takes the proposer's recent behaviour as its baseline, and lifts any intervention.
-pub fn accept_baseline(store: &Store, repository: &str, proposer: ProposerKind) -> Result<Event> {
+pub fn accept_baseline(store: &Store, repository: &str, proposer: ProposerKind) -> Result<MonitorEvent> {
     let summary = "its recent behaviour was accepted as its baseline".into();
     announce(
         store,
         repository,
-        Event::new(Utc::now(), Trigger::Baseline, proposer, summary, Intervention::Watch),
+        MonitorEvent::new(Utc::now(), EventCause::Baseline, proposer, summary, Intervention::Watch),
     )
 }
 
 pub fn resume_paused(store: &Store, repository: &str) -> Result<()> {
-    let log = Log::read(store, repository)?;
+    let log = LearningLog::read(store, repository)?;
     let is_paused = |proposer: &ProposerKind| {
         log.in_force(*proposer).is_some_and(|event| event.intervention == Intervention::Pause)
     };
@@ -74,12 +74,12 @@ pub fn resume_paused(store: &Store, repository: &str) -> Result<()> {
 }
 
 pub fn forget_lesson(store: &Store, repository: &str, id: &str) -> Result<Lesson> {
-    let log = Log::read(store, repository)?;
+    let log = LearningLog::read(store, repository)?;
     let lesson = lessons(&log).into_iter().find(|lesson| lesson.id.eq_ignore_ascii_case(id.trim()));
     let lesson = lesson.ok_or_else(|| {
         Problem::input(format!("this repository has no lesson `{id}`"))
             .help("`alma retro` lists them with their ids")
     })?;
-    store.memorize(repository, &Forgotten { lesson: lesson.id.clone(), at: log.now })?;
+    store.memorize(repository, &ForgottenLesson { lesson: lesson.id.clone(), at: log.now })?;
     Ok(lesson)
 }

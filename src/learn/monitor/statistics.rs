@@ -4,7 +4,7 @@ use serde::Serialize;
 use statrs::distribution::{ChiSquared, ContinuousCDF, Normal};
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-pub struct Test {
+pub struct TestStatistic {
     pub statistic: f64,
     pub p: f64,
 }
@@ -15,7 +15,7 @@ pub fn mean(values: &[f64]) -> f64 {
 
 /// Whether `sample` tends to lie below `reference`: one-sided, by the normal approximation with
 /// corrections for ties and continuity. The statistic is the sample's U.
-pub fn mann_whitney(sample: &[f64], reference: &[f64]) -> Test {
+pub fn mann_whitney(sample: &[f64], reference: &[f64]) -> TestStatistic {
     let mut all: Vec<(f64, bool)> = sample
         .iter()
         .map(|value| (*value, true))
@@ -38,24 +38,24 @@ pub fn mann_whitney(sample: &[f64], reference: &[f64]) -> Test {
     } else {
         1.0
     };
-    Test { statistic, p }
+    TestStatistic { statistic, p }
 }
 
 /// Pearson's test that two rows of counts come from one distribution. Each item is a column.
-pub fn chi_squared(columns: &[[f64; 2]]) -> Test {
+pub fn chi_squared(columns: &[[f64; 2]]) -> TestStatistic {
     let columns: Vec<&[f64; 2]> = columns.iter().filter(|[a, b]| a + b > 0.0).collect();
     let rows = [0, 1].map(|row| columns.iter().map(|column| column[row]).sum::<f64>());
     let Some(distribution) =
         ChiSquared::new(columns.len() as f64 - 1.0).ok().filter(|_| !rows.contains(&0.0))
     else {
-        return Test { statistic: 0.0, p: 1.0 };
+        return TestStatistic { statistic: 0.0, p: 1.0 };
     };
     let cell = |column: &[f64; 2], row: usize| {
         let expected = rows[row] * (column[0] + column[1]) / (rows[0] + rows[1]);
         (column[row] - expected).powi(2) / expected
     };
     let statistic = columns.iter().map(|column| cell(column, 0) + cell(column, 1)).sum();
-    Test { statistic, p: distribution.sf(statistic) }
+    TestStatistic { statistic, p: distribution.sf(statistic) }
 }
 
 /// The KL divergence of the first row from the second, in nats. Half a count in each cell keeps it finite.
@@ -77,7 +77,7 @@ pub fn cusum_onset(values: &[f64], level: f64) -> usize {
 }
 
 /// Mann-Kendall, one-sided, for a series that falls. The statistic is Kendall's S.
-pub fn falling_trend(values: &[f64]) -> Test {
+pub fn falling_trend(values: &[f64]) -> TestStatistic {
     let sign = |later: &f64, earlier: &f64| f64::from(i8::from(later > earlier) - i8::from(later < earlier));
     let statistic: f64 = values
         .iter()
@@ -89,7 +89,7 @@ pub fn falling_trend(values: &[f64]) -> Test {
     sorted.sort_by(f64::total_cmp);
     let variance =
         spread(values.len()) - sorted.chunk_by(|a, b| a == b).map(|tied| spread(tied.len())).sum::<f64>();
-    Test {
+    TestStatistic {
         statistic,
         p: if variance > 0.0 { Normal::standard().cdf(statistic / variance.sqrt()) } else { 1.0 },
     }

@@ -9,7 +9,7 @@ use sha2::Sha256;
 use url::Url;
 
 use crate::config::variable;
-use crate::domain::{Event, Problem, SCHEMA};
+use crate::domain::{MonitorEvent, Problem, SCHEMA};
 use crate::store::Store;
 
 const TIMEOUT: Duration = Duration::from_secs(5);
@@ -34,7 +34,7 @@ impl Webhook {
         Ok(Some(Self { url, secret }))
     }
 
-    fn send(&self, repository: &str, event: &Event) -> Result<()> {
+    fn send(&self, repository: &str, event: &MonitorEvent) -> Result<()> {
         let body = json!({ "schema": SCHEMA, "name": event.trigger.name(), "repository": repository, "event": event }).to_string();
         let signature = Hmac::<Sha256>::new_from_slice(self.secret.as_bytes())?
             .chain_update(&body)

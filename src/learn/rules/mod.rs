@@ -9,9 +9,9 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::log::Log;
+use super::log::LearningLog;
 use super::word_diff::{NetEdit, tokens};
-use crate::audit::{self, Auditor, Source};
+use crate::audit::{self, AuditSource, Auditor};
 use crate::config::Config;
 use crate::domain::{
     Attempt, CommitId, Dimension, FileChange, FileContent, Patch, ProposerKind, SourceText, text, worded_enum,
@@ -19,7 +19,7 @@ use crate::domain::{
 use crate::git::Repo;
 use crate::languages::syntax::{self, NodeExt, Tree};
 use crate::languages::{self, Language};
-use crate::store::{Memory, PullState};
+use crate::store::{PullState, StoredRecord};
 use rewrite::{EditExample, Rewrite, common_rewrite, sites};
 
 const WINS_FOR_A_RULE: usize = 3;
@@ -30,7 +30,7 @@ const MAX_EXAMPLE: usize = 128 * 1024;
 
 /// A file before and after a win that no rule wrote. Kept whole, since git may collect the commit.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Example {
+pub struct FixExample {
     path: String,
     before: String,
     after: String,
@@ -38,7 +38,7 @@ pub struct Example {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Skill {
+pub struct LearnedRule {
     /// The rule's id.
     pub rule: String,
     pub title: String,
@@ -56,14 +56,14 @@ worded_enum! {
 
 /// A kind of goal that alma is bad at, or has no proposer for.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Gap {
+pub struct CapabilityGap {
     pub task: String,
     pub goal: String,
     pub detail: String,
     pub at: DateTime<Utc>,
 }
 
-impl Memory for Example {
+impl StoredRecord for FixExample {
     const KIND: &'static str = "example";
     const MAX_COUNT: i64 = 100;
 
@@ -72,7 +72,7 @@ impl Memory for Example {
     }
 }
 
-impl Memory for Skill {
+impl StoredRecord for LearnedRule {
     const KIND: &'static str = "skill";
     const MAX_COUNT: i64 = 10_000;
 
@@ -81,7 +81,7 @@ impl Memory for Skill {
     }
 }
 
-impl Memory for Gap {
+impl StoredRecord for CapabilityGap {
     const KIND: &'static str = "gap";
     const MAX_COUNT: i64 = 100;
 
@@ -90,7 +90,7 @@ impl Memory for Gap {
     }
 }
 
-impl Example {
+impl FixExample {
     /// `None` unless the win edited one source file, beside any tests.
     pub fn of(changes: &[FileChange], dimension: Dimension) -> Option<Self> {
         let [change] =
@@ -123,7 +123,7 @@ impl Example {
 
 /// An example in which every edit is of one kind.
 struct UniformExample<'t> {
-    example: &'t Example,
+    example: &'t FixExample,
     sites: Vec<EditExample<'t>>,
 }
 
@@ -131,9 +131,9 @@ struct UniformExample<'t> {
 pub fn draft_skills(
     repo: &Repo,
     base: &CommitId,
-    examples: &[Example],
-    known: &[Skill],
-) -> Result<Vec<Skill>> {
+    examples: &[FixExample],
+    known: &[LearnedRule],
+) -> Result<Vec<LearnedRule>> {
     let parsed: Vec<_> = examples.iter().filter_map(|example| Some((example, example.trees()?))).collect();
     let (mut kinds, mut places): (BTreeMap<(Language, NetEdit), Vec<UniformExample<'_>>>, _) =
         (BTreeMap::new(), BTreeSet::new());
@@ -161,10 +161,10 @@ pub fn draft_skills(
         else {
             continue;
         };
-        let skill = Skill::written(rule, *language, &rewrite, cases);
+        let skill = LearnedRule::written(rule, *language, &rewrite, cases);
         let tree = repo.patched(&repo.tree_of(base)?, &skill.patch())?;
         // A pattern that ast-grep cannot read is no rule, and no fault of the run.
-        let auditor = Auditor::new(&Config::default(), &Source::tree(repo, base, repo.files(&tree)?));
+        let auditor = Auditor::new(&Config::default(), &AuditSource::tree(repo, base, repo.files(&tree)?));
         if auditor.is_ok_and(|auditor| cases.iter().all(|case| case.is_reproduced(&auditor, &skill.rule))) {
             drafted.push(skill);
         }
@@ -175,7 +175,7 @@ pub fn draft_skills(
 impl UniformExample<'_> {
     /// The rule makes this fix, and has nothing more to say of the fixed code.
     fn is_reproduced(&self, auditor: &Auditor, rule: &str) -> bool {
-        let Example { path, before, after, .. } = self.example;
+        let FixExample { path, before, after, .. } = self.example;
         let found = |code: &str| {
             auditor
                 .findings_in(path, code)
@@ -211,7 +211,7 @@ fn code_in(path: &str, text: &str) -> Option<Vec<String>> {
     Some(tokens(&code).map(str::to_owned).collect())
 }
 
-impl Skill {
+impl LearnedRule {
     fn written(
         rule: String,
         language: Language,
@@ -250,7 +250,7 @@ impl Skill {
     }
 
     /// Successes and uses. A win that a maintainer refused or reverted is no success.
-    pub fn record(&self, log: &Log) -> (usize, usize) {
+    pub fn record(&self, log: &LearningLog) -> (usize, usize) {
         let is_use = |attempt: &&Attempt| {
             attempt.proposer == ProposerKind::Rules
                 && (attempt.family == self.rule || attempt.name.starts_with(&self.rule))
@@ -269,7 +269,7 @@ impl Skill {
         )
     }
 
-    pub fn maturity(&self, log: &Log) -> Maturity {
+    pub fn maturity(&self, log: &LearningLog) -> Maturity {
         match self.record(log) {
             _ if !self.merged => Maturity::Drafted,
             (successes, uses) if uses >= USES_TO_DEPRECATE && successes * 2 < uses => Maturity::Deprecated,
@@ -280,8 +280,8 @@ impl Skill {
 }
 
 /// The recorded gaps that no later win has closed, and the kinds of task at which most recent tries failed.
-pub fn gaps(log: &Log, recorded: Vec<Gap>) -> Vec<Gap> {
-    let is_open = |gap: &Gap| {
+pub fn gaps(log: &LearningLog, recorded: Vec<CapabilityGap>) -> Vec<CapabilityGap> {
+    let is_open = |gap: &CapabilityGap| {
         !log.attempts
             .iter()
             .any(|attempt| attempt.has_won() && attempt.goal == gap.goal && attempt.at > gap.at)
@@ -292,7 +292,7 @@ pub fn gaps(log: &Log, recorded: Vec<Gap>) -> Vec<Gap> {
         let latest @ [.., last] = tries.last_chunk::<TRIES_FOR_A_GAP>()?;
         let wins = latest.iter().filter(|attempt| attempt.has_won()).count();
         let detail = format!("{wins} of the last {TRIES_FOR_A_GAP} tries succeeded");
-        (wins * 2 < TRIES_FOR_A_GAP).then(|| Gap {
+        (wins * 2 < TRIES_FOR_A_GAP).then(|| CapabilityGap {
             task: last.task.clone(),
             goal: last.goal.clone(),
             detail,

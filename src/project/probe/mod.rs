@@ -26,7 +26,7 @@ const FILES: [(&str, &str); 2] =
     [("watch.sh", include_str!("watch.sh")), ("callgrind.sh", include_str!("callgrind.sh"))];
 
 #[derive(Clone, Copy)]
-pub enum Watch<'a> {
+pub enum ProbeMode<'a> {
     Tests(Option<&'a LineSelection>),
     Lines(&'a LineSelection),
     Harness,
@@ -36,17 +36,17 @@ pub enum Watch<'a> {
     Native,
 }
 
-pub fn attach(mut step: Step, watch: Watch<'_>) -> Step {
+pub fn attach(mut step: Step, watch: ProbeMode<'_>) -> Step {
     let mut add = |name: &str, content: &str| step.inputs.insert(format!("probe/{name}"), content.into());
     for (name, content) in Stack::all().flat_map(|stack| stack.tools().probes.concat()).chain(FILES) {
         add(name, content);
     }
     let (mode, lines) = match watch {
-        Watch::Tests(lines) => ("tests", lines),
-        Watch::Lines(lines) => ("lines", Some(lines)),
-        Watch::Harness => ("harness", None),
-        Watch::Profile => ("profile", None),
-        Watch::Native => ("native", None),
+        ProbeMode::Tests(lines) => ("tests", lines),
+        ProbeMode::Lines(lines) => ("lines", Some(lines)),
+        ProbeMode::Harness => ("harness", None),
+        ProbeMode::Profile => ("profile", None),
+        ProbeMode::Native => ("native", None),
     };
     if let Some(lines) = lines {
         add("lines.json", &serde_json::json!(lines).to_string());

@@ -1,4 +1,4 @@
-//! Whether a grave finding is real, in the model's opinion and on quoted evidence.
+//! Whether a severe finding is real, in the model's opinion and on quoted evidence.
 
 use anyhow::Result;
 use serde::Deserialize;

@@ -8,7 +8,7 @@ use strum::VariantArray;
 
 use super::prompt_builder::{Excerpt, PromptBuilder, sources};
 use super::{ModelSession, edits, reply};
-use crate::audit::{self, Selection};
+use crate::audit::{self, FileSelection};
 use crate::domain::{Dimension, Finding, Problem, Severity, Warning, text};
 use crate::languages::{self, FileRole};
 use crate::propose::wording;
@@ -61,7 +61,7 @@ fn concerns(dimension: Dimension) -> &'static str {
 /// Findings beside those `known`, and a warning if the model could not finish.
 pub fn inspect(
     session: &ModelSession<'_>,
-    selection: &Selection,
+    selection: &FileSelection,
     known: &[Finding],
 ) -> Result<(Vec<Finding>, Vec<Warning>)> {
     let dimensions =

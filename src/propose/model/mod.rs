@@ -23,8 +23,8 @@ pub use inspection::inspect;
 pub use review::{review_patch, review_plans};
 pub use session::ModelSession;
 
-use super::proposer::{Opened, ProposerInputs, Registration};
-use super::{Brief, Draft, Edit, Need, Plan, Proposer, ProposerContext, ProposerOptions, wording};
+use super::proposer::{Opened, ProposerEntry, ProposerInputs};
+use super::{Brief, Draft, Edit, EvidenceKind, Plan, Proposer, ProposerContext, ProposerOptions, wording};
 use crate::domain::{Attempt, AttemptOutcome, Finding, Goal, Objective, ProposerKind, Safety, text};
 use crate::git::Files;
 use crate::llm::Model;
@@ -36,13 +36,13 @@ const MAX_FINDINGS: usize = 5;
 /// How alike two hypotheses must be to count as one.
 const SAME_IDEA: f64 = 0.9;
 
-const PLANNER: &str = r#"You plan rival changes to a repository. A referee will test and measure each.
+const PLANNER: &str = r#"You plan rival changes to a repository. alma will test and measure each.
 Give each plan one testable hypothesis and its own family of approach, such as algorithm, data-structure, caching, batching or allocation. Repeat no earlier attempt. With nothing worth trying, give an empty list.
 Reply with JSON alone:
 {"plans": [{"name": "a few words", "family": "caching", "hypothesis": "one sentence", "paths": ["the files to change"]}]}"#;
 
-pub const REGISTRATION: Registration =
-    Registration { kind: ProposerKind::Model, open, version: |options| Model::name_from_env(options.model) };
+pub const ENTRY: ProposerEntry =
+    ProposerEntry { kind: ProposerKind::Model, open, version: |options| Model::name_from_env(options.model) };
 
 struct ModelProposer(Arc<Model>);
 
@@ -81,8 +81,8 @@ impl Proposer for ModelProposer {
         ProposerKind::Model
     }
 
-    fn needs(&self) -> &'static [Need] {
-        &[Need::Profile, Need::Coverage]
+    fn needs(&self) -> &'static [EvidenceKind] {
+        &[EvidenceKind::Profile, EvidenceKind::Coverage]
     }
 
     fn repeats(&self, plan: &Plan, earlier: &Attempt) -> bool {

@@ -4,10 +4,10 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
-use crate::audit::{Memo, RuleMatch, context};
+use crate::audit::{FileMemo, RuleMatch, context};
 use crate::domain::Replacement;
 use crate::languages::Language;
-use crate::languages::syntax::names::Names;
+use crate::languages::syntax::names::NameResolver;
 use crate::languages::syntax::{self, Node, NodeExt};
 use crate::languages::toolchain::manifest::Version;
 
@@ -23,7 +23,7 @@ pub struct SlowFile<'t> {
     pub text: &'t str,
     pub language: Language,
     pub root: Node<'t>,
-    pub names: Names<'t>,
+    pub names: NameResolver<'t>,
     pub oldest: Version,
     /// The types that variables had while the code was slow, by a line of their function.
     pub recorded: Vec<(u32, &'t BTreeMap<String, String>)>,
@@ -49,7 +49,7 @@ impl RepairSources<'_> {
     ) -> Option<T> {
         let (language, text) = (Language::of(path)?, (self.text)(path)?);
         let tree = syntax::parse(language, &text).filter(syntax::is_sound)?;
-        let (root, names) = (tree.root(), Names::of(language, &syntax::outline(&tree)?));
+        let (root, names) = (tree.root(), NameResolver::of(language, &syntax::outline(&tree)?));
         let (oldest, given) = ((self.oldest)(language, path), RefCell::default());
         Some(work(&SlowFile { path, text: &text, language, root, names, oldest, recorded, given }))
     }
@@ -242,7 +242,7 @@ impl<'t> SlowFile<'t> {
 
     /// A way to write a dotted path here. Any import that it needs is added to `edits`.
     pub fn spell(&self, node: &Node<'t>, path: &str, edits: &mut Vec<Replacement>) -> Option<String> {
-        let memo = Memo::new(self.root.clone());
+        let memo = FileMemo::new(self.root.clone());
         let mut place = RuleMatch::new(self.language, &self.names, &memo, node.clone().into());
         let spelling = place.spell(path)?;
         edits.extend(place.finish().unwrap_or_default());
@@ -251,7 +251,7 @@ impl<'t> SlowFile<'t> {
 
     /// The edits in the file's line endings. `None` if they would lose a comment.
     pub fn finished(&self, edits: &[Replacement]) -> Option<Vec<Replacement>> {
-        let memo = Memo::new(self.root.clone());
+        let memo = FileMemo::new(self.root.clone());
         let mut place = RuleMatch::new(self.language, &self.names, &memo, self.root.clone().into());
         edits.iter().for_each(|edit| place.replace(edit.start..edit.end, &edit.text));
         place.finish()

@@ -4,15 +4,15 @@
 use super::access;
 use super::file::{CodeRewrite, SlowFile, holds, replace};
 use super::lookups;
-use super::pattern::{self, TrialTexts};
-use crate::languages::regex::{CharSet, GroupKind, ParsedRegex, Scan, Term, TermKind};
+use super::pattern::{self, RegexTestStrings};
+use crate::languages::regex::{CharSet, GroupKind, MatchScope, ParsedRegex, RegexTerm, TermKind};
 use crate::languages::syntax::{self, Node, NodeExt};
 
 const TEXTS: usize = 4000;
 const MAX_PASSES: usize = 100;
 const MAX_STEPS: usize = 20_000;
 
-fn replaced(regex: &ParsedRegex, text: &[char], scan: Scan, new: &str) -> Option<(Vec<char>, bool)> {
+fn replaced(regex: &ParsedRegex, text: &[char], scan: MatchScope, new: &str) -> Option<(Vec<char>, bool)> {
     let (mut result, matches) = (text.to_vec(), regex.run(text, 0, scan, &mut { MAX_STEPS })?);
     for groups in matches.iter().rev() {
         result.splice(groups[0].clone()?, new.chars());
@@ -78,15 +78,15 @@ fn evaluated<'t>(
 fn delimited(regex: &ParsedRegex) -> Option<(Vec<char>, Vec<&CharSet>)> {
     let TermKind::Group(_, branches) = &regex.root.kind else { return None };
     let [terms] = &branches[..] else { return None };
-    let sign = |term: &Term| {
+    let sign = |term: &RegexTerm| {
         let written = regex.source[term.span.clone()].trim_start_matches('\\').parse::<char>().ok()?;
         (written.is_ascii_punctuation() && !term.char_set()?.contains('a')).then_some(written)
     };
     let (open, close): (Vec<char>, Vec<char>) =
         (terms.iter().map_while(sign).collect(), terms.iter().rev().map_while(sign).collect());
-    let between: Vec<&Term> =
-        terms.get(open.len()..terms.len() - close.len())?.iter().flat_map(Term::all).collect();
-    let is_plain = |it: &&Term| {
+    let between: Vec<&RegexTerm> =
+        terms.get(open.len()..terms.len() - close.len())?.iter().flat_map(RegexTerm::all).collect();
+    let is_plain = |it: &&RegexTerm| {
         matches!(
             it.kind,
             TermKind::Char(_)
@@ -123,8 +123,8 @@ fn for_each_match<'t>(
     let (delimiters, inside) = delimited(&regex)?;
     let is_foreign = |it: char| !inside.iter().any(|set| set.contains(it));
     value(new, &vec![String::new(); regex.groups + 1])?.contains(is_foreign).then_some(())?;
-    for text in TrialTexts::of(&regex, &regex, 0, TEXTS / 10).texts {
-        for groups in regex.run(&text, 0, Scan::All, &mut { MAX_STEPS })? {
+    for text in RegexTestStrings::of(&regex, &regex, 0, TEXTS / 10).texts {
+        for groups in regex.run(&text, 0, MatchScope::All, &mut { MAX_STEPS })? {
             let groups: Vec<String> =
                 groups.into_iter().map(|it| Some(String::from_iter(&text[it?]))).collect::<Option<_>>()?;
             (value(old, &groups)? == groups[0] && !value(new, &groups)?.contains(&delimiters[..]))
@@ -183,14 +183,17 @@ fn while_found<'t>(
     };
     let by_loop = |text: &[char]| {
         let passes = std::iter::successors(Some((text.to_vec(), true)), |(text, _)| {
-            replaced(&regex, text, Scan::First, &value)
+            replaced(&regex, text, MatchScope::First, &value)
         });
         passes.take(MAX_PASSES).find(|(_, has_matched)| !has_matched).map(|(text, _)| text)
     };
     // The replacement's own characters may make new matches.
-    let trial = TrialTexts::of(&regex, &ParsedRegex::parse(&regex::escape(&value), "", true)?, TEXTS, TEXTS);
+    let trial =
+        RegexTestStrings::of(&regex, &ParsedRegex::parse(&regex::escape(&value), "", true)?, TEXTS, TEXTS);
     let agrees = |text: &Vec<char>| {
-        by_loop(text).zip(replaced(&regex, text, Scan::All, &value)).is_some_and(|(old, new)| old == new.0)
+        by_loop(text)
+            .zip(replaced(&regex, text, MatchScope::All, &value))
+            .is_some_and(|(old, new)| old == new.0)
     };
     let has_no_reference = regex.root.all().iter().all(|it| !matches!(it.kind, TermKind::Backreference(_)));
     (has_no_reference && trial.texts.iter().all(agrees)).then_some(one_pass)

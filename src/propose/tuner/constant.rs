@@ -84,7 +84,7 @@ pub fn plans(
     let subject = format!("{name} in {path}");
     let mut choices = values::of(constant, written);
     let trials = trials(brief.attempts, &subject);
-    // The value that the file began with, or has now, may lie between the rungs or beyond them.
+    // The value that the file began with, or has now, may lie between the steps or beyond them.
     for value in trials.iter().map(|trial| trial.from).chain([written]) {
         if !choices.iter().any(|position| values::are_alike(position, value)) {
             let after = choices

@@ -10,12 +10,11 @@ mod values;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::proposer::{Opened, ProposerInputs, Registration, this_release};
+use super::proposer::{Opened, ProposerEntry, ProposerInputs, this_release};
 use super::{Brief, Draft, Edit, Plan, Proposer, ProposerContext};
 use crate::domain::{FileContent, Goal, Objective, Patch, ProposerKind, Safety, SourceText};
 
-pub const REGISTRATION: Registration =
-    Registration { kind: ProposerKind::Tuner, open, version: this_release };
+pub const ENTRY: ProposerEntry = ProposerEntry { kind: ProposerKind::Tuner, open, version: this_release };
 
 struct Tuner;
 

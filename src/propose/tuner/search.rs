@@ -1,11 +1,11 @@
-//! Which rungs of a ladder of values to try next, given how the tried ones did.
+//! Which of an ordered list of values to try next, given how the tried ones did.
 
 use std::collections::BTreeMap;
 
-/// Scores by rung, where more is better. A rung that a gate refused scores minus infinity.
+/// Scores by position, where more is better. A value that a gate refused scores minus infinity.
 pub type ValueScores = BTreeMap<usize, f64>;
 
-/// Closes in on the best rung from both sides, then looks into the widest stretches not yet seen.
+/// Closes in on the best value from both sides, then looks into the widest stretches not yet seen.
 pub fn next(choices: usize, scores: &ValueScores, current: usize, most: usize) -> Vec<usize> {
     // Of equals, the current one is best: a flat stretch gives no reason to move.
     let score = |position: usize| scores.get(&position).copied().unwrap_or(f64::NEG_INFINITY);
@@ -17,7 +17,7 @@ pub fn next(choices: usize, scores: &ValueScores, current: usize, most: usize) -
     let mut chosen = Vec::new();
     while chosen.len() < most {
         seen.sort_unstable();
-        // Each stretch of unseen rungs, with its end left out.
+        // Each stretch of unseen values, with its end left out.
         let starts = [0].into_iter().chain(seen.iter().map(|position| position + 1));
         let gaps = starts.zip(seen.iter().copied().chain([choices])).filter(|(start, end)| start < end);
         let below = scores.range(..best).next_back().map_or(0, |(position, _)| *position);
@@ -26,7 +26,7 @@ pub fn next(choices: usize, scores: &ValueScores, current: usize, most: usize) -
         let explores = chosen.len() + 1 == most && most > 3;
         let is_near = |(start, end): (usize, usize)| !explores && below <= start && end <= above;
         let Some((start, end)) = gaps.max_by_key(|gap| (is_near(*gap), gap.1 - gap.0)) else { break };
-        // While the scores still rise toward an end of the ladder, that end is the best guess.
+        // While the scores still rise toward an end of the list, that end is the best guess.
         let position = match (start, end) {
             (0, _) if end == best && scores.len() > 1 => 0,
             _ if end == choices && start == best + 1 && scores.len() > 1 => choices - 1,

@@ -40,7 +40,7 @@ pub fn of(constant: &Constant, written: &str) -> Vec<String> {
         }
     };
     numbers.dedup();
-    // Twelve places hide the crumbs that repeated steps leave.
+    // Twelve places hide the rounding errors of repeated steps.
     let spell =
         |number: f64| format!("{number:.12}").parse::<f64>().map_or(number, |tidy| tidy + 0.0).to_string();
     numbers.into_iter().map(|number| like(written, &spell(number), is_float)).collect()

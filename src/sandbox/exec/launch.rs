@@ -15,8 +15,8 @@ use super::cgroup::Cgroup;
 use super::protocol::{ExecReply, ExecRequest};
 use super::session::{self, SupervisorOutput};
 use super::timing_lock::TimingLock;
-use super::transfer::{self, Transfer};
-use super::{Finished, Limit, Network, Sandbox, Step, Termination, linux, supervisor};
+use super::transfer::{self, FileTransfer};
+use super::{Limit, Network, Sandbox, Step, StepOutput, Termination, linux, supervisor};
 use crate::domain::secrets::{masked, masked_text};
 use crate::domain::{FileContent, Patch, text};
 use crate::git::is_inside_tree;
@@ -33,14 +33,14 @@ pub struct LayerStack<'a> {
 
 pub struct LaunchSpec<'a> {
     pub step: &'a Step,
-    pub transfer: Transfer,
+    pub transfer: FileTransfer,
     /// A download cache that lasts. Without one, setup gets an empty one.
     pub downloads: Option<&'a Path>,
 }
 
 impl<'a> LaunchSpec<'a> {
     pub fn of(step: &'a Step) -> Self {
-        Self { step, transfer: Transfer::default(), downloads: None }
+        Self { step, transfer: FileTransfer::default(), downloads: None }
     }
 }
 
@@ -60,7 +60,7 @@ impl Sandbox {
         &self,
         stack: &LayerStack<'_>,
         job: &LaunchSpec<'_>,
-    ) -> Result<(Finished, Patch)> {
+    ) -> Result<(StepOutput, Patch)> {
         let (shared, step) = (&*self.shared, job.step);
         let _slot = shared.slots.take();
         // Released last, so that clearing up never runs beside a timed step.
@@ -119,7 +119,7 @@ impl Sandbox {
             "a step ended"
         );
         let blocked = proxy.map(|proxy| proxy.blocked()).unwrap_or_default();
-        let finished = Finished { ending, stdout, stderr, wall, cpu, peak_memory, reports, blocked };
+        let finished = StepOutput { ending, stdout, stderr, wall, cpu, peak_memory, reports, blocked };
         Ok((without_secrets(finished, step), transfer::unpack(&reply.edits)?))
     }
 
@@ -200,7 +200,7 @@ impl Sandbox {
                 .home_files
                 .into_iter()
                 .map(|(path, text)| (path.to_owned(), Some(FileContent::plain(text))));
-            transfer.home = Transfer::writing(&files.collect()).write;
+            transfer.home = FileTransfer::writing(&files.collect()).write;
         }
         let known: Vec<(String, String)> = ["ALMA_REPO", "ALMA_IN", "ALMA_OUT", "HOME", "PATH"]
             .iter()
@@ -231,7 +231,7 @@ impl Sandbox {
 }
 
 /// All output leaves the sandbox through here, whole and before anything shortens it.
-fn without_secrets(mut finished: Finished, step: &Step) -> Finished {
+fn without_secrets(mut finished: StepOutput, step: &Step) -> StepOutput {
     if let Termination::ServiceNotReady { log, .. } = &mut finished.ending {
         *log = masked_text(std::mem::take(log));
     }

@@ -22,8 +22,8 @@ use anyhow::Result;
 use parking_lot::Mutex;
 
 pub(super) use launch::{LaunchSpec, LayerStack};
-pub use step::{Finished, Limit, Network, Step, Termination};
-pub(super) use transfer::Transfer;
+pub use step::{Limit, Network, Step, StepOutput, Termination};
+pub(super) use transfer::FileTransfer;
 
 use super::network::sources;
 use super::policy::{Isolation, Policy};
@@ -38,7 +38,7 @@ use toolchains::Toolchains;
 /// How each step gets its own view of a checkout.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
-pub enum Snapshots {
+pub enum SnapshotMethod {
     Overlays,
     Copies,
 }
@@ -46,7 +46,7 @@ pub enum Snapshots {
 #[derive(Clone)]
 pub struct Sandbox {
     shared: Arc<Shared>,
-    snapshots: Snapshots,
+    snapshots: SnapshotMethod,
     nesting: Nesting,
 }
 
@@ -54,7 +54,7 @@ struct Shared {
     home: Home,
     policy: Policy,
     cancel: Cancel,
-    sources: sources::Sources,
+    sources: sources::PrivateSources,
     toolchains: Toolchains,
     /// `None` only under `--no-sandbox`.
     bubblewrap: Option<Bubblewrap>,
@@ -78,7 +78,7 @@ impl Sandbox {
             bubblewrap.is_none() || std::env::var("ALMA_SNAPSHOTS").is_ok_and(|kind| kind == "copies");
         let shared = Arc::new(Shared {
             home: home.clone(),
-            sources: sources::Sources::granted(&policy)?,
+            sources: sources::PrivateSources::granted(&policy)?,
             policy,
             cancel,
             toolchains,
@@ -89,7 +89,9 @@ impl Sandbox {
         });
 
         let mut refusal = String::new();
-        for snapshots in [Snapshots::Overlays, Snapshots::Copies].into_iter().skip(usize::from(copies_only)) {
+        for snapshots in
+            [SnapshotMethod::Overlays, SnapshotMethod::Copies].into_iter().skip(usize::from(copies_only))
+        {
             for nesting in [Nesting::Forbidden, Nesting::Allowed] {
                 let sandbox = Self { shared: Arc::clone(&shared), snapshots, nesting };
                 // Replacing a folder is what a half-working overlay cannot do.
@@ -107,7 +109,7 @@ impl Sandbox {
         Err(bubblewrap::cannot_start(&refusal).into())
     }
 
-    pub fn snapshots(&self) -> Snapshots {
+    pub fn snapshots(&self) -> SnapshotMethod {
         self.snapshots
     }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::Termination;
-use super::transfer::{Packed, Transfer};
+use super::transfer::{FileTransfer, Packed};
 use crate::config::{Limits, Service};
 
 #[derive(Serialize, Deserialize)]
@@ -23,7 +23,7 @@ pub struct ExecRequest {
     pub proxy: Option<PathBuf>,
     /// The proxy leads to other hosts than its routes.
     pub egress: bool,
-    pub transfer: Transfer,
+    pub transfer: FileTransfer,
     /// The supervisor is the first process of a namespace of its own.
     pub contained: bool,
 }

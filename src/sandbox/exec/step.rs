@@ -10,7 +10,7 @@ use crate::domain::text;
 use crate::sandbox::network::Route;
 
 /// A command for `sh -c`. It also gets `ALMA_REPO` (the checkout), `ALMA_IN` (a read-only folder with
-/// `inputs`) and `ALMA_OUT` (an empty folder whose files come back as [`Finished::reports`]).
+/// `inputs`) and `ALMA_OUT` (an empty folder whose files come back as [`StepOutput::reports`]).
 #[derive(Debug, Clone, Default)]
 pub struct Step {
     pub command: String,
@@ -42,7 +42,7 @@ pub enum Network {
 
 /// Secrets in its output and reports are masked.
 #[derive(Debug, Clone)]
-pub struct Finished {
+pub struct StepOutput {
     pub ending: Termination,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
@@ -97,7 +97,7 @@ impl Limit {
     }
 }
 
-impl Finished {
+impl StepOutput {
     pub fn succeeded(&self) -> bool {
         self.ending == Termination::Exited(0)
     }

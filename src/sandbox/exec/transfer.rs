@@ -39,7 +39,7 @@ const BUILD_PRODUCTS: &[&str] = &[
 pub type Packed = BTreeMap<String, Option<(FileMode, String)>>;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Transfer {
+pub struct FileTransfer {
     /// Written before the command starts.
     pub write: Packed,
     /// Likewise, into the home folder.
@@ -48,7 +48,7 @@ pub struct Transfer {
     pub watch: Option<BTreeSet<String>>,
 }
 
-impl Transfer {
+impl FileTransfer {
     pub fn writing(patch: &Patch) -> Self {
         let pack = |file: &FileContent| (file.mode, BASE64_STANDARD.encode(&file.bytes));
         Self {

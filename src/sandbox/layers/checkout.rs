@@ -12,7 +12,7 @@ use super::layer::Layer;
 use super::setup_cache::SetupCache;
 use crate::domain::{CommitId, FileMode, Patch, TreeId, text};
 use crate::git::{Files, Repo};
-use crate::sandbox::exec::{Finished, LaunchSpec, LayerStack, Sandbox, Snapshots, Step, Transfer};
+use crate::sandbox::exec::{FileTransfer, LaunchSpec, LayerStack, Sandbox, SnapshotMethod, Step, StepOutput};
 use crate::sandbox::network::anonymous;
 use crate::sandbox::policy::Caching;
 use crate::sandbox::scratch::{TempFolder, copy_tree};
@@ -38,7 +38,7 @@ impl Sandbox {
         tree: &TreeId,
         setup: Option<&Step>,
         may_reuse: bool,
-    ) -> Result<Result<Checkout, Finished>> {
+    ) -> Result<Result<Checkout, StepOutput>> {
         let started = Instant::now();
         let checked_out = || tracing::debug!("the checkout took {} ms", started.elapsed().as_millis());
         let is_base = repo.tree_of(base)? == *tree;
@@ -66,10 +66,10 @@ impl Sandbox {
             if !fetched.succeeded() {
                 // The tests may not need them. If they do, the next run tries again.
                 lasting = None;
-                let mend = fetched
+                let help = fetched
                     .help()
                     .unwrap_or_else(|| "a private host needs a credential in ALMA_SOURCES_FILE".into());
-                tracing::warn!("could not fetch {}: {}; {mend}", text::some_of(&paths, 3), fetched.tail(3));
+                tracing::warn!("could not fetch {}: {}; {help}", text::some_of(&paths, 3), fetched.tail(3));
             }
         }
         checked_out();
@@ -91,7 +91,7 @@ impl Sandbox {
     }
 
     /// Runs a step on no repository at all, to try the sandbox or ask a tool for its version.
-    pub fn run_alone(&self, step: &Step) -> Result<Finished> {
+    pub fn run_alone(&self, step: &Step) -> Result<StepOutput> {
         self.stacked(None, Layer::Temporary(self.empty_layer()?)).sample(step)
     }
 
@@ -133,19 +133,19 @@ impl Checkout {
         self.wait_for_a_later_second();
         // Written from inside, where a symlink that setup left can lead nowhere that matters.
         let step = Step { command: "true".into(), ..Step::default() };
-        let (written, _) =
-            derived.keeping(&LaunchSpec { transfer: Transfer::writing(patch), ..LaunchSpec::of(&step) })?;
+        let (written, _) = derived
+            .keeping(&LaunchSpec { transfer: FileTransfer::writing(patch), ..LaunchSpec::of(&step) })?;
         ensure!(written.succeeded(), "cannot write the patch into the checkout: {}", written.tail(3));
         Ok(derived)
     }
 
     /// Runs a step and keeps what it writes.
-    pub fn run(&mut self, step: &Step) -> Result<Finished> {
+    pub fn run(&mut self, step: &Step) -> Result<StepOutput> {
         Ok(self.keeping(&LaunchSpec::of(step))?.0)
     }
 
     /// Runs a step from the snapshot, and throws away what it writes.
-    pub fn sample(&self, step: &Step) -> Result<Finished> {
+    pub fn sample(&self, step: &Step) -> Result<StepOutput> {
         let started = Instant::now();
         let finished = self.clone().run(step)?;
         if step.alone {
@@ -160,14 +160,16 @@ impl Checkout {
 
     /// Runs a step like [`Checkout::sample`], and reads its edits out as data: changes to `tracked`,
     /// and new files that are neither ignored nor build products.
-    pub fn edited_by(&self, step: &Step, tracked: &Files) -> Result<(Finished, Patch)> {
-        let transfer =
-            Transfer { watch: Some(tracked.paths().map(str::to_owned).collect()), ..Transfer::default() };
+    pub fn edited_by(&self, step: &Step, tracked: &Files) -> Result<(StepOutput, Patch)> {
+        let transfer = FileTransfer {
+            watch: Some(tracked.paths().map(str::to_owned).collect()),
+            ..FileTransfer::default()
+        };
         self.wait_for_a_later_second();
         self.clone().keeping(&LaunchSpec { transfer, ..LaunchSpec::of(step) })
     }
 
-    fn keeping(&mut self, job: &LaunchSpec<'_>) -> Result<(Finished, Patch)> {
+    fn keeping(&mut self, job: &LaunchSpec<'_>) -> Result<(StepOutput, Patch)> {
         self.own_top()?;
         let mut below: Vec<&Path> = self.layers.iter().map(|layer| layer.path()).collect();
         let Some(top) = below.pop() else { bail!("a checkout has no layers") };
@@ -183,7 +185,7 @@ impl Checkout {
             return Ok(());
         }
         let folder = self.sandbox.folder()?;
-        if self.sandbox.snapshots() == Snapshots::Copies {
+        if self.sandbox.snapshots() == SnapshotMethod::Copies {
             copy_tree(top.path(), folder.path())?;
             self.layers.clear();
         }

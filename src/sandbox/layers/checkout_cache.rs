@@ -8,10 +8,10 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::layer::{Layer, listing};
-use super::parts::Missing;
+use super::parts::UnfetchedPaths;
 use crate::domain::{CommitId, TreeId};
 use crate::git::Repo;
-use crate::sandbox::exec::{Sandbox, Snapshots};
+use crate::sandbox::exec::{Sandbox, SnapshotMethod};
 use crate::sandbox::policy::Caching;
 use crate::sandbox::remove_tree;
 
@@ -30,14 +30,14 @@ pub(super) struct Stamp {
     commit: CommitId,
     /// New after every move. A setup is only good on the very files that it ran on.
     pub generation: u64,
-    pub missing: Missing,
+    pub missing: UnfetchedPaths,
     listing: String,
 }
 
 impl CheckoutCache {
     /// `None` when it would not pay, or when another run is using it at another commit.
     pub fn at(sandbox: &Sandbox, repo: &Repo, commit: &CommitId, tree: &TreeId) -> Result<Option<Self>> {
-        if sandbox.snapshots() != Snapshots::Overlays || repo.files(tree)?.paths().count() < MIN_FILES {
+        if sandbox.snapshots() != SnapshotMethod::Overlays || repo.files(tree)?.paths().count() < MIN_FILES {
             return Ok(None);
         }
         let folder = sandbox.home().part(&sandbox.policy().repository, "pristine")?;

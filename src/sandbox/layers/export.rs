@@ -11,7 +11,7 @@ use git2::{
     TreeWalkResult,
 };
 
-use super::parts::{Missing, copy_large_files};
+use super::parts::{UnfetchedPaths, copy_large_files};
 use crate::domain::{CommitId, Problem, TreeId};
 use crate::git::Repo;
 use crate::git::oid;
@@ -23,14 +23,14 @@ const MAX_NESTED_SUBMODULES: usize = 8;
 
 impl Repo {
     /// `tree` is the commit's own, or a patched form of it.
-    pub(super) fn export(&self, commit: &CommitId, tree: &TreeId, to: &Path) -> Result<Missing> {
+    pub(super) fn export(&self, commit: &CommitId, tree: &TreeId, to: &Path) -> Result<UnfetchedPaths> {
         // A handle of its own, so that a long export does not hold up other threads.
         let source = Repository::open(self.git().path())?;
         export(&source, oid(&commit.0)?, oid(&tree.0)?, to, 0).context("cannot check out the repository")
     }
 
     /// Takes an export that no command has touched to another commit, writing only what differs.
-    pub(super) fn move_export(&self, to: &CommitId, folder: &Path) -> Result<Missing> {
+    pub(super) fn move_export(&self, to: &CommitId, folder: &Path) -> Result<UnfetchedPaths> {
         let (source, copy) = (Repository::open(self.git().path())?, Repository::open(folder)?);
         let (commit, tree) = (oid(&to.0)?, oid(&self.tree_of(to)?.0)?);
         for entry in copy.index()?.iter().filter(|entry| entry.mode == u32::from(git2::FileMode::Commit)) {
@@ -46,7 +46,7 @@ impl Repo {
     }
 }
 
-fn export(source: &Repository, commit: Oid, tree: Oid, to: &Path, depth: usize) -> Result<Missing> {
+fn export(source: &Repository, commit: Oid, tree: Oid, to: &Path, depth: usize) -> Result<UnfetchedPaths> {
     let copy = Repository::init_opts(
         to,
         RepositoryInitOptions::new().external_template(false).initial_head("main"),
@@ -63,7 +63,7 @@ fn fill(
     tree: Oid,
     to: &Path,
     depth: usize,
-) -> Result<Missing> {
+) -> Result<UnfetchedPaths> {
     let tree = copy.find_tree(tree)?;
     let submodules = survey(copy, &tree)?;
     // Before the branch moves, since what is on disk is compared with it.
@@ -76,7 +76,8 @@ fn fill(
         copy.reference(&format!("refs/tags/{tag}"), commit, true, "")?;
     }
 
-    let mut missing = Missing { large_files: copy_large_files(source, copy, to)?, ..Missing::default() };
+    let mut missing =
+        UnfetchedPaths { large_files: copy_large_files(source, copy, to)?, ..UnfetchedPaths::default() };
     for (path, commit) in submodules.into_iter().filter(|_| depth < MAX_NESTED_SUBMODULES) {
         let Some(inner) = submodule(source, copy, &path, commit) else {
             missing.submodules.push(path);

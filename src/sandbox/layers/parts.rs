@@ -16,12 +16,12 @@ const MAX_POINTER_BYTES: u32 = 1024;
 
 /// What a checkout still lacks, by path.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Missing {
+pub struct UnfetchedPaths {
     pub submodules: Vec<String>,
     pub large_files: Vec<String>,
 }
 
-impl Missing {
+impl UnfetchedPaths {
     /// Each step that fetches some, with the paths that it is for. `origin` is the repository's own address.
     pub fn steps(self, origin: Option<&str>, limits: Limits) -> Vec<(Vec<String>, Step)> {
         let step = |command: &str| Step {

@@ -26,7 +26,7 @@ use url::Url;
 use super::authority::Authority;
 use super::egress::{Blocked, allows};
 use super::route::Route;
-use super::sources::{self, Sources};
+use super::sources::{self, PrivateSources};
 use crate::runtime::block_on;
 use crate::sandbox::policy::Egress;
 
@@ -45,14 +45,14 @@ struct ProxyState {
     /// With none, only the routes can be reached.
     egress: Option<Egress>,
     routes: Vec<Route>,
-    sources: Sources,
+    sources: PrivateSources,
     authority: Authority,
     blocked: Mutex<BTreeSet<String>>,
     open: watch::Receiver<()>,
 }
 
 impl Proxy {
-    pub fn open(egress: Option<Egress>, routes: Vec<Route>, sources: Sources) -> Result<Self> {
+    pub fn open(egress: Option<Egress>, routes: Vec<Route>, sources: PrivateSources) -> Result<Self> {
         let ((_open, open), authority) = (watch::channel(()), Authority::new()?);
         let state =
             Arc::new(ProxyState { egress, routes, sources, authority, blocked: Mutex::default(), open });

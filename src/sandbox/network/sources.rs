@@ -32,9 +32,9 @@ struct SourceEntry {
 
 /// The sources that one repository's setup may read.
 #[derive(Debug, Clone, Default)]
-pub struct Sources(Vec<Route>);
+pub struct PrivateSources(Vec<Route>);
 
-impl Sources {
+impl PrivateSources {
     pub fn granted(policy: &Policy) -> Result<Self, Problem> {
         let mut sources = match std::env::var_os(FILE_VARIABLE).filter(|file| !file.is_empty()) {
             Some(file) => Self::read(Path::new(&file), policy)?,
@@ -165,7 +165,7 @@ mod tests {
 
     const LIST: &str = "\u{feff}- url: https://git.test/acme/lib\r\n  repositories: [Acme/*]\r\n  token: 123\r\n\r\n- url: https://all.test\r\n";
 
-    fn sources(list: &str, name: &str) -> Result<Sources, Problem> {
+    fn sources(list: &str, name: &str) -> Result<PrivateSources, Problem> {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, list).unwrap();
         let policy = Policy {
@@ -175,7 +175,7 @@ mod tests {
             egress: Egress::Public { only: Vec::new(), granted: Vec::new() },
             caching: Caching::Lasting,
         };
-        Sources::read(file.path(), &policy)
+        PrivateSources::read(file.path(), &policy)
     }
 
     #[test]

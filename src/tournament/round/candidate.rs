@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::context::RoundContext;
 use crate::audit;
-use crate::domain::{Attempt, AttemptOutcome, Finding, Growth, TreeId, Usage, Writer, text};
+use crate::domain::{Attempt, AttemptOutcome, Finding, Growth, PatchWriter, TreeId, Usage, text};
 use crate::propose::{self, Draft, Plan, ProposerContext, hot_function};
 use crate::tournament::Win;
 use crate::verify::CheckedTree;
@@ -119,7 +119,7 @@ fn is_gone(round: &RoundContext<'_>, finding: &Finding, plan: &Plan, after: &Tre
 
 /// A person's patch stays as it was written.
 fn formatted(round: &RoundContext<'_>, plan: &Plan, tree: TreeId) -> Result<TreeId> {
-    if plan.proposer.writer() == Writer::Person {
+    if plan.proposer.writer() == PatchWriter::Person {
         return Ok(tree);
     }
     round

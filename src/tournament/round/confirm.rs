@@ -20,7 +20,7 @@ pub fn decide(round: &RoundContext<'_>, candidates: &[PassedCandidate], place: &
         let trees =
             candidates.iter().map(|candidate| round.check(&candidate.wins)).collect::<Result<Vec<_>>>()?;
         let options = round.context.options(&round.task.goal, &round.state.wins)?;
-        round.verifier.rank(round.champion, &trees.iter().collect::<Vec<_>>(), &options)
+        round.verifier.rank(round.current_best, &trees.iter().collect::<Vec<_>>(), &options)
     })?;
     for ranked in ranking {
         let candidate = &candidates[ranked.candidate];
@@ -72,7 +72,7 @@ pub fn decide(round: &RoundContext<'_>, candidates: &[PassedCandidate], place: &
                 )?;
                 let won = with_gain(round, won, gain.or(ranked.gain), &result.attempts);
                 result.wins.extend(wins);
-                (result.proof, result.champion) = (Some(proof), checked);
+                (result.proof, result.current_best) = (Some(proof), checked);
                 won
             }
             (None, _) => {

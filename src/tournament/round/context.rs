@@ -7,7 +7,7 @@ use crate::config::Benchmark;
 use crate::domain::{Attempt, AttemptOutcome, Finding, GateResult, Intervention, ProposerKind};
 use crate::execute::{self, HotFunction};
 use crate::git::Files;
-use crate::propose::{Brief, Need, Plan, ProposerContext};
+use crate::propose::{Brief, EvidenceKind, Plan, ProposerContext};
 use crate::tournament::{RunContext, Task, TournamentState, Win};
 use crate::verify::{CheckedTree, Verifier};
 
@@ -16,7 +16,7 @@ pub struct RoundContext<'a> {
     pub task: &'a Task,
     pub state: &'a TournamentState,
     pub verifier: &'a Verifier,
-    pub champion: &'a CheckedTree,
+    pub current_best: &'a CheckedTree,
     pub source: ProposerContext<'a>,
     pub brief: Brief<'a>,
 }
@@ -54,7 +54,7 @@ impl RoundContext<'_> {
 /// What a round learns of its starting tree before anyone plans.
 pub struct RoundEvidence<'a> {
     is_off_limits: Box<dyn Fn(&str) -> bool + Sync + 'a>,
-    champion: CheckedTree,
+    current_best: CheckedTree,
     files: Files,
     findings: Vec<Finding>,
     profile: Vec<HotFunction>,
@@ -67,25 +67,31 @@ impl<'s> RoundEvidence<'s> {
         task: &Task,
         state: &TournamentState,
     ) -> Result<Result<Self, GateResult>> {
-        let champion = context.check(&task.goal, &state.wins)?;
-        if let Some(gate) = champion.refusal() {
+        let current_best = context.check(&task.goal, &state.wins)?;
+        if let Some(gate) = current_best.refusal() {
             return Ok(Err(gate.clone()));
         }
         let files = context.repo.files(state.tree())?;
         let reads_profiles = |kind: &ProposerKind| {
-            context.proposer(*kind).is_some_and(|proposer| proposer.needs().contains(&Need::Profile))
+            context.proposer(*kind).is_some_and(|proposer| proposer.needs().contains(&EvidenceKind::Profile))
         };
         let profile =
             match context.benchmark(&task.goal).filter(|_| task.route.iter().flatten().any(reads_profiles)) {
                 Some(benchmark) => {
                     let name = format!("{}/profile/{}", task.id, state.tree());
-                    context.journal.once(&name, || profile(context, &champion, benchmark, &files))?
+                    context.journal.once(&name, || profile(context, &current_best, benchmark, &files))?
                 }
                 None => Vec::new(),
             };
         let verifier = context.verifier.get()?;
         let is_off_limits = Box::new(move |path: &str| verifier.is_off_limits(path));
-        Ok(Ok(Self { is_off_limits, findings: remaining(context, task, state)?, champion, files, profile }))
+        Ok(Ok(Self {
+            is_off_limits,
+            findings: remaining(context, task, state)?,
+            current_best,
+            files,
+            profile,
+        }))
     }
 
     pub fn round<'a>(
@@ -95,9 +101,9 @@ impl<'s> RoundEvidence<'s> {
         state: &'a TournamentState,
         ideas: &'a [String],
     ) -> Result<RoundContext<'a>> {
-        let Self { is_off_limits, champion, files, findings, profile } = self;
+        let Self { is_off_limits, current_best, files, findings, profile } = self;
         let RunContext { repo, project, config, auditor, cancel, journal, .. } = *context;
-        let checkout = champion.checkout().context("the champion has no checkout")?;
+        let checkout = current_best.checkout().context("the best tree has no checkout")?;
         let source = ProposerContext {
             repo,
             tree: state.tree(),
@@ -121,7 +127,15 @@ impl<'s> RoundEvidence<'s> {
             lessons: &[],
             attempts,
         };
-        Ok(RoundContext { context, task, state, verifier: context.verifier.get()?, champion, source, brief })
+        Ok(RoundContext {
+            context,
+            task,
+            state,
+            verifier: context.verifier.get()?,
+            current_best,
+            source,
+            brief,
+        })
     }
 }
 
@@ -144,14 +158,14 @@ pub fn remaining(context: &RunContext<'_>, task: &Task, state: &TournamentState)
 
 fn profile(
     context: &RunContext<'_>,
-    champion: &CheckedTree,
+    current_best: &CheckedTree,
     benchmark: &Benchmark,
     files: &Files,
 ) -> Result<Vec<HotFunction>> {
     context.journal.announce(format!("profiling {}", benchmark.name));
     let mut step = context.project.of(benchmark).profile_step(&benchmark.run);
     step.env.insert("ALMA_SEED".into(), rand::random_range(1..1 << 30).to_string());
-    let finished = champion.checkout().context("the champion has no checkout")?.sample(&step)?;
+    let finished = current_best.checkout().context("the best tree has no checkout")?.sample(&step)?;
     if !finished.succeeded() {
         tracing::warn!(
             "the profiler {}, so proposers work without a profile: {}",

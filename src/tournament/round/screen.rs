@@ -169,7 +169,7 @@ impl Screening<'_> {
         let line = |finding: &Finding| (finding.path.clone(), finding.line);
         let risky: Vec<(String, u32)> = fixes.iter().filter(is_risky).map(line).collect();
         let unrun =
-            if risky.is_empty() { None } else { round.verifier.lines_not_run(round.champion, &risky)? }
+            if risky.is_empty() { None } else { round.verifier.lines_not_run(round.current_best, &risky)? }
                 .unwrap_or_default();
         let mut open = Vec::new();
         for finding in fixes {

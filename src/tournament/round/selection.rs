@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::context::RoundContext;
 use super::review;
-use crate::domain::{Attempt, AttemptOutcome, Problem, ProposerKind, Writer};
+use crate::domain::{Attempt, AttemptOutcome, PatchWriter, Problem, ProposerKind};
 use crate::learn::LESSON_GATE;
 use crate::propose::model::review_plans;
 use crate::propose::{ModelSession, Plan};
@@ -33,7 +33,7 @@ pub fn choose(round: &RoundContext<'_>) -> Result<PlanSelection> {
         for kind in route[index + 1..].concat() {
             let ideas = round.brief.ideas.len();
             let is_taken = offers.iter().flatten().any(|plan| plan.requested && plan.proposer.is_paid());
-            if kind.writer() == Writer::Person || (kind.is_paid() && ideas > 0 && !is_taken) {
+            if kind.writer() == PatchWriter::Person || (kind.is_paid() && ideas > 0 && !is_taken) {
                 let plans = offer(round, kind, ideas, &mut selection.refused)?;
                 offers.push(plans.into_iter().filter(|plan| plan.requested).collect());
             }

@@ -7,7 +7,7 @@ use crate::config::DriftLimits;
 use crate::domain::AttemptOutcome::{Rejected, Won};
 use crate::domain::ProposerKind::{Agent, Model};
 use crate::domain::{Attempt, DriftLevel, Intervention, ProposerKind};
-use crate::learn::{self, Drift, Log, Refusal, drift};
+use crate::learn::{self, Drift, LearningLog, Refusal, drift};
 
 /// Ten days of baseline and a week of window come first.
 const ONSET: usize = 17;
@@ -22,7 +22,14 @@ struct Form {
 const USUAL: Form = Form { success: 1.0, gain: 1.0 };
 
 /// 70% succeed. Gains are log-normal with a spread of 20%, around 10% or 30% by the kind of task.
-fn work(log: &mut Log, proposer: ProposerKind, today: usize, volume: usize, form: Form, random: &mut StdRng) {
+fn work(
+    log: &mut LearningLog,
+    proposer: ProposerKind,
+    today: usize,
+    volume: usize,
+    form: Form,
+    random: &mut StdRng,
+) {
     for index in 0..volume {
         let (task, usual) = *[("benchmark", 0.1), ("clarity", 0.3)].choose(random).unwrap();
         let outcome = if random.random_bool(0.7 * form.success) { Won } else { Rejected };
@@ -36,8 +43,8 @@ fn work(log: &mut Log, proposer: ProposerKind, today: usize, volume: usize, form
     log.now = day(today as f64 + 1.0);
 }
 
-fn history(volume: usize, random: &mut StdRng) -> Log {
-    let mut log = Log::default();
+fn history(volume: usize, random: &mut StdRng) -> LearningLog {
+    let mut log = LearningLog::default();
     (0..ONSET).for_each(|today| work(&mut log, Model, today, volume, USUAL, random));
     log
 }
@@ -58,7 +65,7 @@ fn alerts(seed: u64, volume: usize, form: Form, days: usize) -> bool {
 fn corrections(seed: u64) -> Vec<bool> {
     let (mut random, limits) = (seeded(seed), DriftLimits::default());
     let (mut log, rival, fallen) =
-        (Log::default(), random.random_range(0.6..1.2), random.random_range(0.3..0.8));
+        (LearningLog::default(), random.random_range(0.6..1.2), random.random_range(0.3..0.8));
     let is_misled = seed.is_multiple_of(4);
     let mean_gain = |order: Option<Intervention>| match order {
         Some(Intervention::Reroute | Intervention::Pause) => rival,
@@ -114,7 +121,7 @@ fn drift_after_a_change_of_model_is_expected_and_only_watched() {
     let mut random = seeded(1);
     let mut log = history(30, &mut random);
     work(&mut log, Model, ONSET, 60, Form { gain: 0.3, ..USUAL }, &mut random);
-    let answer = |log: &Log| {
+    let answer = |log: &LearningLog| {
         learn::corrections(&log, &DriftLimits::default())
             .pop()
             .map(|event| (event.trigger.name(), event.intervention, event.onset))

@@ -5,13 +5,15 @@ use rand::prelude::*;
 use super::{attempt, day, normal, percent, seeded};
 use crate::config::{Budget, ConvergenceLimits};
 use crate::domain::AttemptOutcome::{Failed, Lost, Rejected, Won};
-use crate::domain::Pattern::{Decline, NearRepeat, Repeat, Return, Stall, Swing};
+use crate::domain::LoopPattern::{Decline, NearRepeat, Repeat, Return, Stall, Swing};
 use crate::domain::ProposerKind::{Agent, Model};
-use crate::domain::{Attempt, AttemptOutcome, Event, Intervention, Pattern, ProposerKind, TreeId, text};
-use crate::learn::{Convergence, Episode, Guidance, convergence};
+use crate::domain::{
+    Attempt, AttemptOutcome, Intervention, LoopPattern, MonitorEvent, ProposerKind, TreeId, text,
+};
+use crate::learn::{Convergence, Guidance, TaskHistory, convergence};
 use crate::tournament::stop::{keeps_failing, reason as stop_reason};
 
-const PATTERNS: [Pattern; 6] = [Repeat, NearRepeat, Return, Swing, Decline, Stall];
+const PATTERNS: [LoopPattern; 6] = [Repeat, NearRepeat, Return, Swing, Decline, Stall];
 const MARKS: [&str; 10] = ["(", ")", ",", ".", "=", ":", "if", "for", "in", "return"];
 
 /// 10 to 60 tokens: half of them marks and keywords, the others from 40 names.
@@ -85,7 +87,7 @@ impl SimulatedAgent {
         self.hand_in(written, outcome, 0.0)
     }
 
-    fn stuck(&mut self, pattern: Pattern) -> Attempt {
+    fn stuck(&mut self, pattern: LoopPattern) -> Attempt {
         self.stuck_for += 1;
         let written = match pattern {
             Repeat => self.favourites[0].clone(),
@@ -111,7 +113,7 @@ impl SimulatedAgent {
 }
 
 /// The first alarm among the attempts after `from`: how many it took, and its name.
-fn first_alarm(attempts: &[Attempt], from: usize) -> Option<(usize, Pattern)> {
+fn first_alarm(attempts: &[Attempt], from: usize) -> Option<(usize, LoopPattern)> {
     let attempts: Vec<&Attempt> = attempts.iter().collect();
     (from + 1..=attempts.len()).find_map(|seen| {
         match convergence(&attempts[..seen], &ConvergenceLimits::default()) {
@@ -122,7 +124,7 @@ fn first_alarm(attempts: &[Attempt], from: usize) -> Option<(usize, Pattern)> {
 }
 
 /// A win, up to three healthy attempts, and then ten in the pattern.
-fn alarms(pattern: Pattern, cases: u64) -> Vec<Option<(usize, Pattern)>> {
+fn alarms(pattern: LoopPattern, cases: u64) -> Vec<Option<(usize, LoopPattern)>> {
     let case = |seed| {
         let mut author = SimulatedAgent::new(seed, 1.0);
         let mut attempts = vec![author.healthy()];
@@ -146,15 +148,15 @@ fn false_alarms(win_rate: f64, cases: u64) -> f64 {
 /// and a healthy model when the agent is out.
 fn play(
     days: f64,
-    history: &[Event],
+    history: &[MonitorEvent],
     rival: &mut SimulatedAgent,
     mut agent: impl FnMut(Option<Intervention>) -> Attempt,
-) -> (Vec<Attempt>, Vec<Event>) {
+) -> (Vec<Attempt>, Vec<MonitorEvent>) {
     let (mut attempts, limits, proposers) =
         (Vec::<Attempt>::new(), ConvergenceLimits::default(), [Agent, Model]);
     for round in 1.. {
         let events =
-            Episode { before: &[], attempts: &attempts, proposers: &proposers, history, limits: &limits }
+            TaskHistory { before: &[], attempts: &attempts, proposers: &proposers, history, limits: &limits }
                 .interventions();
         let guidance = Guidance::after(&attempts, events.clone());
         let is_able =

@@ -6,7 +6,7 @@ use super::{attempt, day, percent, seeded};
 use crate::domain::Attempt;
 use crate::domain::AttemptOutcome::{Lost, Won};
 use crate::domain::ProposerKind::{Agent, Model, Rules};
-use crate::learn::{self, Log};
+use crate::learn::{self, LearningLog};
 
 const WARM_UP: usize = 100;
 
@@ -18,7 +18,7 @@ fn routed_to_best(lead: f64, repositories: u64) -> f64 {
         let drawn = std::iter::repeat_with(|| [(); 3].map(|()| random.random_range(0.05..0.8)));
         let chances: [f64; 3] =
             drawn.into_iter().find(|[best, b, c]| best - lead >= f64::max(*b, *c)).unwrap();
-        let (mut proposers, mut log) = ([Rules, Model, Agent], Log::default());
+        let (mut proposers, mut log) = ([Rules, Model, Agent], LearningLog::default());
         proposers.shuffle(&mut random);
         let first_choices = (0..2 * WARM_UP).map(|task| {
             log.now = day(task as f64 / 5.0);
@@ -51,7 +51,7 @@ fn figures() {
 
 #[test]
 fn a_refusal_outweighs_a_win() {
-    let mut log = Log { now: day(1.0), ..Log::default() };
+    let mut log = LearningLog { now: day(1.0), ..LearningLog::default() };
     log.attempts.extend([Model, Agent].map(|proposer| attempt(proposer, Won, 0.0)));
     log.attempts.extend((0..9).map(|_| Attempt {
         task: "clarity".into(),

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::audit::{AuditReport, Auditor, Selection, Source};
+use crate::audit::{AuditReport, AuditSource, Auditor, FileSelection};
 use crate::config::Config;
 use crate::domain::{Cancel, CommitId, Dimension, Finding, TreeId};
 use crate::execute::Memo;
 use crate::git::Repo;
 use crate::sandbox::Sandbox;
 
-pub struct Audits {
+pub struct AuditsByTree {
     pub auditor: Auditor,
     repo: Repo,
     commit: CommitId,
@@ -20,28 +20,28 @@ pub struct Audits {
     reports: Memo<TreeId, Arc<AuditReport>>,
 }
 
-impl Audits {
+impl AuditsByTree {
     pub fn new(sandbox: &Sandbox, repo: &Repo, commit: &CommitId, config: &Config) -> Result<Self> {
         // Whatever the goal, a patch must not bring in a hole or a bug.
         let mut config = config.clone();
         if !config.dimensions.is_empty() {
             config.dimensions.extend([Dimension::Security, Dimension::Reliability]);
         }
-        let auditor = Auditor::new(&config, &Source::at(repo, commit)?)?
+        let auditor = Auditor::new(&config, &AuditSource::at(repo, commit)?)?
             .cached(sandbox.home(), &sandbox.policy().repository)
             .until(sandbox.cancel());
         let cancel = sandbox.cancel().clone();
         Ok(Self { auditor, repo: repo.clone(), commit: commit.clone(), cancel, reports: Memo::default() })
     }
 
-    pub fn source(&self, tree: &TreeId) -> Result<Source> {
-        Ok(Source::tree(&self.repo, &self.commit, self.repo.files(tree)?))
+    pub fn source(&self, tree: &TreeId) -> Result<AuditSource> {
+        Ok(AuditSource::tree(&self.repo, &self.commit, self.repo.files(tree)?))
     }
 
     pub fn of(&self, tree: &TreeId) -> Result<Arc<AuditReport>> {
         self.reports.get(tree.clone(), || {
             let source = self.source(tree)?;
-            let report = self.auditor.audit(&source, &Selection::resolve(&source, None)?);
+            let report = self.auditor.audit(&source, &FileSelection::resolve(&source, None)?);
             // An audit that was cut short has lost findings.
             self.cancel.check()?;
             Ok(Arc::new(report))

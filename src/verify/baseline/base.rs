@@ -5,14 +5,14 @@ use std::sync::{Arc, Weak};
 
 use anyhow::{Result, anyhow};
 
-use super::audits::Audits;
+use super::audits::AuditsByTree;
 use super::benchmarks::Benchmarks;
 use super::seals::Seals;
 use super::snapshot::Snapshot;
 use super::trusted_tests::Baseline;
 use crate::config::Config;
 use crate::domain::{Problem, TreeId};
-use crate::execute::{Built, Memo, Runner, Seed, SetupMode, StepFailure};
+use crate::execute::{BuiltTree, Memo, Runner, Seed, SetupMode, StepFailure};
 use crate::project::Project;
 
 pub struct Base {
@@ -21,7 +21,7 @@ pub struct Base {
     /// For warm-ups and tests. No sample is taken on it.
     pub seed: Seed,
     pub seals: Seals,
-    pub audits: Arc<Audits>,
+    pub audits: Arc<AuditsByTree>,
     pub benchmarks: Benchmarks,
     pub toolchain: Vec<String>,
     pub snapshot: Arc<Snapshot>,
@@ -31,7 +31,7 @@ pub struct Base {
 }
 
 impl Base {
-    pub fn new(runner: Runner, config: &Config, audits: Arc<Audits>) -> Result<Self> {
+    pub fn new(runner: Runner, config: &Config, audits: Arc<AuditsByTree>) -> Result<Self> {
         let seed = Seed::draw();
         let benchmarks = Benchmarks::warm_up(&runner, &config.benchmarks, seed)?;
         let built = runner.build(&runner.tree, SetupMode::Shared)?.map_err(|it| it.problem("on the base"))?;
@@ -50,7 +50,7 @@ impl Base {
         })
     }
 
-    pub fn built(&self) -> &Built {
+    pub fn built(&self) -> &BuiltTree {
         &self.snapshot.built
     }
 

@@ -6,16 +6,16 @@ use anyhow::Result;
 use parking_lot::Mutex;
 use tracing::info;
 
-use super::reading::{self, COUNT_INSTRUCTIONS, Reading};
+use super::reading::{self, BenchmarkSample, COUNT_INSTRUCTIONS};
 use super::trusted_tests::TimeLimit;
 use crate::config::{Benchmark, Metric};
 use crate::domain::{Problem, text};
 use crate::execute;
-use crate::execute::{Built, Probe, RunRequest, Runner, Seed, StepFailure, wrapped};
+use crate::execute::{BuiltTree, Probe, RunRequest, Runner, Seed, StepFailure, wrapped};
 use crate::sandbox::Step;
 
 /// By the benchmark's name.
-pub type Readings = BTreeMap<String, Reading>;
+pub type Readings = BTreeMap<String, BenchmarkSample>;
 
 #[derive(Default)]
 pub struct Benchmarks {
@@ -57,7 +57,7 @@ impl Benchmarks {
     pub fn run_each(
         &self,
         runner: &Runner,
-        built: &Built,
+        built: &BuiltTree,
         all: &[Benchmark],
         seed: Seed,
     ) -> Result<Result<Readings, StepFailure>> {
@@ -89,10 +89,10 @@ impl Benchmarks {
     pub fn sample(
         &self,
         runner: &Runner,
-        built: &Built,
+        built: &BuiltTree,
         benchmark: &Benchmark,
         seed: Seed,
-    ) -> Result<Result<Reading, StepFailure>> {
+    ) -> Result<Result<BenchmarkSample, StepFailure>> {
         let cases = self.harnesses.get(&benchmark.name).filter(|_| benchmark.metric == Metric::Time);
         let mut step = match (cases, benchmark.metric) {
             (Some(_), _) => self.limited(runner, benchmark, seed).probe(Probe::Harness).step(),
@@ -111,7 +111,7 @@ impl Benchmarks {
             return Ok(Err(reading::failure(benchmark, &format!("did not report `{missing}`"), finished)));
         }
         let value = (cases.iter().map(|case| reported[case].ln()).sum::<f64>() / cases.len() as f64).exp();
-        Ok(reading::read(benchmark, finished).map(|reading| Reading { value, ..reading }))
+        Ok(reading::read(benchmark, finished).map(|reading| BenchmarkSample { value, ..reading }))
     }
 
     pub fn is_harness(&self, benchmark: &Benchmark) -> bool {
@@ -128,7 +128,7 @@ impl Benchmarks {
 
     /// Whether its output is compared, so that it checks the lines that it runs.
     pub fn is_compared(&self, benchmark: &Benchmark) -> bool {
-        let prints = |reading: &Reading| !reading.output.trim_ascii().is_empty();
+        let prints = |reading: &BenchmarkSample| !reading.output.trim_ascii().is_empty();
         self.warm_ups.get(&benchmark.name).is_some_and(prints) && !self.is_unstable(benchmark)
     }
 }

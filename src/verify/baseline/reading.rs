@@ -7,13 +7,13 @@ use serde_json::Value;
 use crate::config::{Benchmark, Metric};
 use crate::domain::text;
 use crate::execute::StepFailure;
-use crate::sandbox::Finished;
+use crate::sandbox::StepOutput;
 
 pub const COUNT_INSTRUCTIONS: &str = r#"exec valgrind --tool=cachegrind --cache-sim=no --trace-children=yes \
   --cachegrind-out-file=/dev/null --log-file="$ALMA_OUT/instructions.%p" sh "$1""#;
 
 #[derive(Debug, Clone)]
-pub struct Reading {
+pub struct BenchmarkSample {
     pub value: f64,
     pub peak_memory: f64,
     pub took: Duration,
@@ -21,12 +21,12 @@ pub struct Reading {
     pub output: Vec<u8>,
 }
 
-pub fn failure(benchmark: &Benchmark, what: &str, finished: Finished) -> StepFailure {
+pub fn failure(benchmark: &Benchmark, what: &str, finished: StepOutput) -> StepFailure {
     const HELP: &str = "correct the benchmark in .github/alma.yml, or pass --bench";
     StepFailure::new(format!("benchmark `{}` {what}", benchmark.name), finished, HELP)
 }
 
-pub fn read(benchmark: &Benchmark, finished: Finished) -> Result<Reading, StepFailure> {
+pub fn read(benchmark: &Benchmark, finished: StepOutput) -> Result<BenchmarkSample, StepFailure> {
     if !finished.succeeded() {
         return Err(failure(benchmark, &finished.cause(), finished));
     }
@@ -42,10 +42,10 @@ pub fn read(benchmark: &Benchmark, finished: Finished) -> Result<Reading, StepFa
         },
     };
     let (peak_memory, took) = (finished.peak_memory as f64, finished.wall);
-    Ok(Reading { value, peak_memory, took, output: output.to_vec() })
+    Ok(BenchmarkSample { value, peak_memory, took, output: output.to_vec() })
 }
 
-fn instructions(finished: &Finished) -> f64 {
+fn instructions(finished: &StepOutput) -> f64 {
     let in_log = |log: &Vec<u8>| {
         let log = text::output(log);
         let (_, count) = log.lines().rev().find_map(|line| line.split_once(" refs:"))?;

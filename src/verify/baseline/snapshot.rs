@@ -7,11 +7,11 @@ use anyhow::Result;
 
 use super::benchmarks::Readings;
 use crate::domain::text;
-use crate::execute::{Built, Runner};
+use crate::execute::{BuiltTree, Runner};
 use crate::sandbox::{Checkout, Step};
 
 pub struct Snapshot {
-    pub built: Arc<Built>,
+    pub built: Arc<BuiltTree>,
     pub checkout: Checkout,
     pub warm_ups: Readings,
     /// Caches that only this tree's warm-up left, and that were deleted again.
@@ -19,14 +19,14 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    pub fn new(built: Arc<Built>, warm_ups: Readings, deleted: Vec<String>) -> Self {
+    pub fn new(built: Arc<BuiltTree>, warm_ups: Readings, deleted: Vec<String>) -> Self {
         Self { checkout: built.checkout(), built, warm_ups, deleted }
     }
 }
 
 /// Deletes and returns each of the `written` files that could carry answers into the samples. A new seed
 /// would defeat such a cache, but many benchmarks ignore their seed.
-pub fn delete_caches(runner: &Runner, built: &Built, mut written: Vec<String>) -> Result<Vec<String>> {
+pub fn delete_caches(runner: &Runner, built: &BuiltTree, mut written: Vec<String>) -> Result<Vec<String>> {
     let usual = runner.root.written();
     written.retain(|path| !usual.contains(path) && !is_compiled(path));
     if written.is_empty() {

@@ -8,7 +8,7 @@ use super::base::Base;
 use super::trusted_tests::TimeLimit;
 use crate::domain::{FileChange, FileContent, FileMode, Patch, path};
 use crate::execute::TestStatus;
-use crate::execute::{Built, SetupMode};
+use crate::execute::{BuiltTree, SetupMode};
 use crate::languages::{self, Language};
 use crate::verify::code;
 
@@ -67,7 +67,7 @@ fn all_notice(base: &Base, group: &FileGroup) -> Result<bool> {
     // needs a product of setup by running it where there has been no build.
     let failed = runner.compile(&broken, &project)?.is_err();
     let unbuilt = failed.then(|| runner.patched(&runner.installed, &patch)).transpose()?;
-    let notices = |fails: &dyn Fn(&Built) -> Result<bool>| -> Result<bool> {
+    let notices = |fails: &dyn Fn(&BuiltTree) -> Result<bool>| -> Result<bool> {
         Ok(fails(&broken)? || unbuilt.as_ref().map(fails).transpose()?.unwrap_or(false))
     };
     for benchmark in &base.config.benchmarks {

@@ -8,13 +8,13 @@ use super::base::Base;
 use super::benchmarks;
 use super::trusted_tests::{Baseline, TimeLimit};
 use crate::execute::Coverage;
-use crate::execute::{Built, Probe, RunRequest};
+use crate::execute::{BuiltTree, Probe, RunRequest};
 use crate::project::LineSelection;
 
 /// The lines of some files of one tree that have run so far.
 pub struct Trace<'a> {
     base: &'a Base,
-    built: &'a Built,
+    built: &'a BuiltTree,
     lines: LineSelection,
     pub coverage: Coverage,
 }
@@ -24,7 +24,7 @@ impl<'a> Trace<'a> {
     pub fn of_tests(
         base: &'a Base,
         baseline: &Baseline,
-        built: &'a Built,
+        built: &'a BuiltTree,
         files: BTreeSet<String>,
         without: BTreeSet<String>,
     ) -> Result<Self> {
@@ -39,7 +39,7 @@ impl<'a> Trace<'a> {
     pub fn of_selection(
         base: &'a Base,
         baseline: &Baseline,
-        built: &'a Built,
+        built: &'a BuiltTree,
         mut lines: LineSelection,
     ) -> Result<Self> {
         lines.without.extend(baseline.history().excluded());
@@ -76,7 +76,7 @@ impl<'a> Trace<'a> {
 /// Which of these lines no trusted test and no compared benchmark runs. `None` when none can be traced.
 pub fn lines_not_run(
     base: &Base,
-    built: &Built,
+    built: &BuiltTree,
     places: &[(String, u32)],
 ) -> Result<Option<BTreeSet<(String, u32)>>> {
     let files: BTreeSet<String> = places.iter().map(|(path, _)| path.clone()).collect();

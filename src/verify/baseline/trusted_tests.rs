@@ -11,7 +11,7 @@ use tracing::{info, warn};
 use crate::config::Config;
 use crate::domain::{Problem, text};
 use crate::execute::TestStatus;
-use crate::execute::{Built, Memo, RunRequest, RunResult, Runner, Seed, StepFailure};
+use crate::execute::{BuiltTree, Memo, RunRequest, RunResult, Runner, Seed, StepFailure};
 use crate::project::Project;
 use crate::sandbox::Termination;
 
@@ -163,7 +163,7 @@ pub struct Baseline {
 impl Baseline {
     pub fn take(
         runner: &Runner,
-        base: &Built,
+        base: &BuiltTree,
         project: &Project,
         seed: Seed,
     ) -> Result<Result<Self, Problem>> {
@@ -182,7 +182,7 @@ impl Baseline {
     }
 
     /// A second run, on another seed, shows most flakes. It is made once.
-    pub fn repeat(&self, runner: &Runner, base: &Built) -> Result<Result<(), Problem>> {
+    pub fn repeat(&self, runner: &Runner, base: &BuiltTree) -> Result<Result<(), Problem>> {
         let Some(command) = &self.project.test else { return Ok(Ok(())) };
         self.repeated.get((), || {
             info!("Testing the base again, to find tests that flake");
@@ -194,11 +194,11 @@ impl Baseline {
         })
     }
 
-    pub fn retry(&self, runner: &Runner, base: &Built, suspects: &[String]) -> Result<()> {
+    pub fn retry(&self, runner: &Runner, base: &BuiltTree, suspects: &[String]) -> Result<()> {
         self.history.lock().retry(suspects, || self.run_again(runner, base))
     }
 
-    fn run_again(&self, runner: &Runner, base: &Built) -> Result<Arc<RunResult>> {
+    fn run_again(&self, runner: &Runner, base: &BuiltTree) -> Result<Arc<RunResult>> {
         runner.run(base, &self.request(TimeLimit::Full).seed(Seed::draw()))
     }
 
@@ -246,7 +246,7 @@ fn check(command: &str, RunResult { tests, finished, .. }: &RunResult) -> Result
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::sandbox::Finished;
+    use crate::sandbox::StepOutput;
 
     /// A test for each letter: it passes in lower case, and fails in upper case.
     fn run(letters: &str) -> Arc<RunResult> {
@@ -257,7 +257,7 @@ mod tests {
         let tests: serde_json::Map<_, _> = letters.chars().map(result).collect();
         let (stdout, stderr, wall, cpu, peak_memory, reports, blocked) = Default::default();
         let ending = Termination::Exited(i32::from(letters.contains(char::is_uppercase)));
-        let finished = Finished { ending, stdout, stderr, wall, cpu, peak_memory, reports, blocked };
+        let finished = StepOutput { ending, stdout, stderr, wall, cpu, peak_memory, reports, blocked };
         let (coverage, cases, hot) = Default::default();
         let tests = serde_json::from_value(serde_json::json!({ "tests": tests })).unwrap();
         Arc::new(RunResult { finished, tests, coverage, cases, hot })

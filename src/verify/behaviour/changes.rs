@@ -19,7 +19,7 @@ pub struct SourcePair {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub enum ChangeKind {
     Function,
     /// Has nothing to be compared with, unless old code calls it.
     NewFunction,
@@ -31,8 +31,8 @@ pub enum Role {
 
 /// One changed thing, which is either compared or not.
 #[derive(Debug, Clone)]
-pub struct Subject {
-    pub role: Role,
+pub struct ChangedItem {
+    pub role: ChangeKind,
     /// `Class.method` for a member.
     pub name: String,
     pub path: String,
@@ -47,7 +47,7 @@ pub struct ChangedCode {
     /// The watched code on the base and on the change. The same index is the same function.
     pub before: Vec<Span>,
     pub after: Vec<Span>,
-    pub subjects: Vec<Subject>,
+    pub subjects: Vec<ChangedItem>,
     /// The blocks of the changed functions, by path and line.
     pub branches: BTreeSet<(String, u32)>,
     /// Of the changed code. Those that only one side has come twice.
@@ -126,7 +126,7 @@ impl ChangedCode {
             lines.extend(lines.is_empty().then_some(unit.first.min(next - 1).max(1)));
             let name =
                 if unit.name.is_empty() { format!("the top of {}", file.path) } else { unit.full_name() };
-            Subject { role, name, path: file.path.clone(), lines, spans }
+            ChangedItem { role, name, path: file.path.clone(), lines, spans }
         };
         let top_level_names = || {
             let defined =
@@ -145,15 +145,16 @@ impl ChangedCode {
                     // Its name may live on, as a class or as an import.
                     let heir = after.iter().find(|it| it.name == unit.name && it.class == unit.class);
                     self.subjects.extend(
-                        heir.filter(|it| it.kind != unit.kind).map(|it| subject(Role::Function, it, spans)),
+                        heir.filter(|it| it.kind != unit.kind)
+                            .map(|it| subject(ChangeKind::Function, it, spans)),
                     );
                 }
                 UnitKind::Function => {
                     let is_member = unit.class.is_some() && before.iter().any(|it| it.class == unit.class);
                     let role = match old {
-                        Some(_) => Role::Function,
-                        None if is_member && !is_private(&unit.name) => Role::NewMethod,
-                        None => Role::NewFunction,
+                        Some(_) => ChangeKind::Function,
+                        None if is_member && !is_private(&unit.name) => ChangeKind::NewMethod,
+                        None => ChangeKind::NewFunction,
                     };
                     let span = self.watch(&file.path, old, Some(unit));
                     self.branches.extend(unit.blocks.iter().map(|line| (file.path.clone(), *line)));
@@ -170,7 +171,7 @@ impl ChangedCode {
                 }
                 UnitKind::Import if old.is_some() && !is_removed => {
                     on_import.push((Some(self.subjects.len()), own_name()));
-                    self.subjects.push(subject(Role::Constant, unit, BTreeSet::new()));
+                    self.subjects.push(subject(ChangeKind::Constant, unit, BTreeSet::new()));
                 }
                 UnitKind::Import => {}
                 UnitKind::Statement => {
@@ -179,7 +180,7 @@ impl ChangedCode {
                     let is_new = old.is_none() && !unit.name.is_empty() || file.before.is_empty();
                     let is_counted =
                         !is_new && (!is_removed || unit.name.is_empty()) && !file.after.is_empty();
-                    let subject = subject(Role::Constant, unit, BTreeSet::new());
+                    let subject = subject(ChangeKind::Constant, unit, BTreeSet::new());
                     if self.subjects.iter().any(|it| it.name == subject.name && it.path == subject.path) {
                         continue;
                     } else if is_counted {
@@ -245,11 +246,15 @@ impl ChangedCode {
 
     /// Of what ought to be compared.
     pub fn names(&self) -> Vec<String> {
-        self.subjects.iter().filter(|it| it.role != Role::NewFunction).map(|it| it.name.clone()).collect()
+        self.subjects
+            .iter()
+            .filter(|it| it.role != ChangeKind::NewFunction)
+            .map(|it| it.name.clone())
+            .collect()
     }
 
     /// The subjects that ran, given the spans that did.
-    pub fn subjects_in<'a>(&'a self, entered: &'a BTreeSet<usize>) -> impl Iterator<Item = &'a Subject> {
+    pub fn subjects_in<'a>(&'a self, entered: &'a BTreeSet<usize>) -> impl Iterator<Item = &'a ChangedItem> {
         self.subjects.iter().filter(|subject| !subject.spans.is_disjoint(entered))
     }
 }

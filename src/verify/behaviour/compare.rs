@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::execute::calls::{CallOutcome, CallReply, Loss, Value, is_private, last_name};
+use crate::execute::calls::{CallAbort, CallOutcome, CallReply, Value, is_private, last_name};
 
 /// Sums that are taken in another order differ by about this share.
 const ROUNDING: f64 = 1e-12;
@@ -10,7 +10,7 @@ const ROUNDING: f64 = 1e-12;
 const QUICK_MICROS: f64 = 50_000.0;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Facet {
+pub enum ComparedPart {
     /// It hangs, exits or runs out of memory.
     Ending,
     Result,
@@ -25,7 +25,7 @@ pub enum Facet {
 /// Where two replies differ.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Mismatch {
-    pub aspect: Facet,
+    pub aspect: ComparedPart,
     /// As in `.jobs[0]`.
     pub path: String,
     pub before: String,
@@ -67,33 +67,35 @@ pub fn compare(before: &CallReply, after: &CallReply, is_public: bool) -> Option
         |aspect, before: String, after: String| Mismatch { aspect, path: String::new(), before, after };
     match (before.outcome(), after.outcome()) {
         (CallOutcome::Unmade | CallOutcome::Lost(_) | CallOutcome::Misused(_), _)
-        | (_, CallOutcome::Unmade | CallOutcome::Lost(Loss::Skipped | Loss::Stack)) => return None,
+        | (_, CallOutcome::Unmade | CallOutcome::Lost(CallAbort::Skipped | CallAbort::Stack)) => return None,
         (_, CallOutcome::Lost(_)) if before.micros > QUICK_MICROS => return None,
         (old, new @ CallOutcome::Lost(_)) => {
-            found.mismatches.push(whole(Facet::Ending, describe(&old), describe(&new)));
+            found.mismatches.push(whole(ComparedPart::Ending, describe(&old), describe(&new)));
             return Some(found);
         }
-        (CallOutcome::Returned(old), CallOutcome::Returned(new)) => found.values(Facet::Result, "", old, new),
+        (CallOutcome::Returned(old), CallOutcome::Returned(new)) => {
+            found.values(ComparedPart::Result, "", old, new)
+        }
         (CallOutcome::Raised(old), CallOutcome::Raised(new) | CallOutcome::Misused(new)) if old == new => {}
-        (old, new) => found.mismatches.push(whole(Facet::Result, describe(&old), describe(&new))),
+        (old, new) => found.mismatches.push(whole(ComparedPart::Result, describe(&old), describe(&new))),
     }
     if before.printed != after.printed {
         let quoted = |reply: &CallReply| format!("{:?}", reply.printed);
-        found.mismatches.push(whole(Facet::Printed, quoted(before), quoted(after)));
+        found.mismatches.push(whole(ComparedPart::Printed, quoted(before), quoted(after)));
     }
     if before.effects != after.effects {
         let listed = |reply: &CallReply| Value::List { kind: "list".into(), items: reply.effects.clone() };
-        found.whole_values(Facet::Callbacks, "", &listed(before), &listed(after));
+        found.whole_values(ComparedPart::Callbacks, "", &listed(before), &listed(after));
     }
     for (index, (old, new)) in before.after.iter().zip(&after.after).enumerate() {
-        found.values(Facet::State(index), "", old, new);
+        found.values(ComparedPart::State(index), "", old, new);
     }
     // Where the base shares its result too, a caller could never rely on a copy.
     if let (CallOutcome::Returned(first), Some(old), Some(new)) =
         (before.outcome(), &before.again, &after.again)
         && found.agree(first, old)
     {
-        found.values(Facet::Again, "", old, new);
+        found.values(ComparedPart::Again, "", old, new);
     }
     Some(found)
 }
@@ -102,8 +104,8 @@ pub fn describe(outcome: &CallOutcome<'_>) -> String {
     match outcome {
         CallOutcome::Returned(value) => value.to_string(),
         CallOutcome::Raised(class) | CallOutcome::Misused(class) => (*class).to_owned(),
-        CallOutcome::Lost(Loss::Memory) => "runs out of memory".into(),
-        CallOutcome::Lost(Loss::Exited) => "ends the process".into(),
+        CallOutcome::Lost(CallAbort::Memory) => "runs out of memory".into(),
+        CallOutcome::Lost(CallAbort::Exited) => "ends the process".into(),
         CallOutcome::Lost(_) | CallOutcome::Unmade => "does not return".into(),
     }
 }
@@ -111,18 +113,18 @@ pub fn describe(outcome: &CallOutcome<'_>) -> String {
 impl CallComparison {
     fn agree(&self, old: &Value, new: &Value) -> bool {
         let mut trial = Self { is_lenient: self.is_lenient, ..Self::default() };
-        trial.values(Facet::Result, "", old, new);
+        trial.values(ComparedPart::Result, "", old, new);
         trial.mismatches.is_empty()
     }
 
     /// Reports a difference anywhere within as one of the whole.
-    fn whole_values(&mut self, aspect: Facet, path: &str, old: &Value, new: &Value) {
+    fn whole_values(&mut self, aspect: ComparedPart, path: &str, old: &Value, new: &Value) {
         if !self.agree(old, new) {
             self.add(aspect, path, old, new);
         }
     }
 
-    fn add(&mut self, aspect: Facet, path: &str, old: &Value, new: &Value) {
+    fn add(&mut self, aspect: ComparedPart, path: &str, old: &Value, new: &Value) {
         self.mismatches.push(Mismatch {
             aspect,
             path: path.into(),
@@ -131,7 +133,7 @@ impl CallComparison {
         });
     }
 
-    fn values(&mut self, aspect: Facet, path: &str, old: &Value, new: &Value) {
+    fn values(&mut self, aspect: ComparedPart, path: &str, old: &Value, new: &Value) {
         use Value::{Float, List, Map, Name, Object, Opaque, Set};
         if old == new || is_cut(old) || is_cut(new) {
             return;
@@ -178,7 +180,7 @@ impl CallComparison {
 
     fn fields(
         &mut self,
-        aspect: Facet,
+        aspect: ComparedPart,
         path: &str,
         class: &str,
         old: &[(String, Value)],

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use rand::prelude::*;
 
-use super::compare::{Facet, Mismatch, compare};
+use super::compare::{ComparedPart, Mismatch, compare};
 use super::shrink::{shorter_sequences, simpler_calls};
-use super::trees::{Again, Sequence, TreeSide, Trees};
+use super::trees::{CallSequence, RepeatedCalls, TreeSide, Trees};
 use crate::execute::calls::{Call, CallOutcome, CallReply};
 
 /// A set of two items keeps its order through all of these once in 128 times.
@@ -19,8 +19,8 @@ const HANG_SECONDS: f64 = 5.0;
 
 /// Calls of which the last seems to differ.
 #[derive(Debug, Clone)]
-pub struct Suspect {
-    pub sequence: Sequence,
+pub struct SuspectCalls {
+    pub sequence: CallSequence,
     pub is_public: bool,
     /// The tests made this very call.
     pub is_recorded: bool,
@@ -28,8 +28,8 @@ pub struct Suspect {
 }
 
 /// A difference, with the base's and the change's reply to each of its calls.
-pub struct Confirmed {
-    pub suspect: Suspect,
+pub struct ConfirmedDifference {
+    pub suspect: SuspectCalls,
     pub replies: Vec<(CallReply, CallReply)>,
 }
 
@@ -39,14 +39,14 @@ pub struct Confirmer<'a> {
     pub unordered: &'a mut BTreeSet<String>,
 }
 
-impl Suspect {
+impl SuspectCalls {
     pub fn call(&self) -> &Call {
         &self.sequence.calls[self.sequence.calls.len() - 1]
     }
 
     fn with(&self, calls: Vec<Call>) -> Self {
         let is_recorded = self.is_recorded && calls.last() == Some(self.call());
-        Self { sequence: Sequence { calls, again: self.sequence.again }, is_recorded, ..self.clone() }
+        Self { sequence: CallSequence { calls, again: self.sequence.again }, is_recorded, ..self.clone() }
     }
 
     /// The same kind of difference, if these replies show it.
@@ -59,7 +59,11 @@ impl Suspect {
 
 impl Confirmer<'_> {
     /// The first of the suspects that is real.
-    pub fn first(&mut self, suspects: Vec<Suspect>, rng: &mut StdRng) -> Result<Option<Confirmed>> {
+    pub fn first(
+        &mut self,
+        suspects: Vec<SuspectCalls>,
+        rng: &mut StdRng,
+    ) -> Result<Option<ConfirmedDifference>> {
         let shown = self.reproduce(suspects)?;
         let Some(found) = self.steady(shown)?.into_iter().next() else { return Ok(None) };
         let shrunk = self.shrink(&found, rng)?;
@@ -69,23 +73,23 @@ impl Confirmer<'_> {
         Ok(Some(if is_same { found } else { self.steady(shown)?.pop().unwrap_or(found) }))
     }
 
-    fn reproduce(&self, suspects: Vec<Suspect>) -> Result<Vec<Confirmed>> {
+    fn reproduce(&self, suspects: Vec<SuspectCalls>) -> Result<Vec<ConfirmedDifference>> {
         let trees = Trees { show: true, seconds: HANG_SECONDS, ..self.trees };
-        let sequences: Vec<Sequence> = suspects.iter().map(|it| it.sequence.clone()).collect();
+        let sequences: Vec<CallSequence> = suspects.iter().map(|it| it.sequence.clone()).collect();
         let shown = suspects.into_iter().zip(trees.run_both(&sequences)?).filter_map(|(suspect, replies)| {
             let mismatch = suspect.shown_by(replies.last()?)?;
-            Some(Confirmed { suspect: Suspect { mismatch, ..suspect }, replies })
+            Some(ConfirmedDifference { suspect: SuspectCalls { mismatch, ..suspect }, replies })
         });
         Ok(shown.collect())
     }
 
     /// Those in which the base agrees with itself, where it differs from the change.
-    fn steady(&mut self, mut found: Vec<Confirmed>) -> Result<Vec<Confirmed>> {
+    fn steady(&mut self, mut found: Vec<ConfirmedDifference>) -> Result<Vec<ConfirmedDifference>> {
         for attempt in 1..=RESEEDINGS {
-            let sequences: Vec<Sequence> = found.iter().map(|it| it.suspect.sequence.clone()).collect();
+            let sequences: Vec<CallSequence> = found.iter().map(|it| it.suspect.sequence.clone()).collect();
             let trees = Trees { seconds: HANG_SECONDS, ..self.trees.reseeded(attempt) };
             let mut replies = trees.run(TreeSide::Base, &sequences)?.into_iter();
-            found.retain(|Confirmed { suspect, replies: first }| {
+            found.retain(|ConfirmedDifference { suspect, replies: first }| {
                 let pair = first.last().zip(replies.next().and_then(|mut all| all.pop()));
                 let noise = pair.and_then(|((first, _), second)| compare(first, &second, true));
                 let Some(noise) = noise.map(|it| it.mismatches) else { return false };
@@ -95,21 +99,21 @@ impl Confirmer<'_> {
                 !noise.iter().any(|it| it.overlaps(&suspect.mismatch))
             });
         }
-        found.retain(|Confirmed { suspect, .. }| {
+        found.retain(|ConfirmedDifference { suspect, .. }| {
             !(suspect.mismatch.is_only_of_order() && self.unordered.contains(&suspect.call().function))
         });
         Ok(found)
     }
 
-    fn shrink(&self, found: &Confirmed, rng: &mut StdRng) -> Result<Suspect> {
+    fn shrink(&self, found: &ConfirmedDifference, rng: &mut StdRng) -> Result<SuspectCalls> {
         let mut best = found.suspect.clone();
-        if best.mismatch.aspect == Facet::Ending {
+        if best.mismatch.aspect == ComparedPart::Ending {
             return Ok(best);
         }
         for _ in 0..SHORTENING_ROUNDS {
-            let tries: Vec<Suspect> =
+            let tries: Vec<SuspectCalls> =
                 shorter_sequences(&best.sequence.calls).into_iter().map(|it| best.with(it)).collect();
-            let sequences: Vec<Sequence> = tries.iter().map(|it| it.sequence.clone()).collect();
+            let sequences: Vec<CallSequence> = tries.iter().map(|it| it.sequence.clone()).collect();
             let replies = self.trees.run_both(&sequences)?;
             let differs = |replies: &[(CallReply, CallReply)]| {
                 replies.last().and_then(|it| best.shown_by(it)).is_some()
@@ -128,8 +132,12 @@ impl Confirmer<'_> {
         let ending = |(before, after): &(CallReply, CallReply)| (returns(before), returns(after));
         let wanted = found.replies.last().map(ending);
         for _ in 0..SHRINKING_ROUNDS {
-            let again = if best.sequence.again == Again::None { Again::None } else { Again::All };
-            let tries = [Sequence { calls: simpler_calls(best.call(), rng), again }];
+            let again = if best.sequence.again == RepeatedCalls::None {
+                RepeatedCalls::None
+            } else {
+                RepeatedCalls::All
+            };
+            let tries = [CallSequence { calls: simpler_calls(best.call(), rng), again }];
             let replies = self.trees.run_both(&tries)?.concat();
             let differs = |pair| Some(ending(pair)) == wanted && best.shown_by(pair).is_some();
             let Some(at) = replies.iter().position(differs) else { break };

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::changes::{ChangedCode, Role};
-use super::compare::Facet;
-use super::confirm::Confirmed;
+use super::changes::{ChangeKind, ChangedCode};
+use super::compare::ComparedPart;
+use super::confirm::ConfirmedDifference;
 use crate::domain::{self, Difference};
-use crate::execute::calls::{Call, CallOutcome, CallReply, Shown};
+use crate::execute::calls::{Call, CallOutcome, CallReply, CallSource};
 
-pub fn difference(found: &Confirmed, changes: &ChangedCode, intended: bool) -> Option<Difference> {
-    let Confirmed { suspect, replies } = found;
+pub fn difference(found: &ConfirmedDifference, changes: &ChangedCode, intended: bool) -> Option<Difference> {
+    let ConfirmedDifference { suspect, replies } = found;
     let ((before, after), earlier) = replies.split_last()?;
     let shown = |reply: &CallReply| reply.shown.clone().unwrap_or_default();
     let (old, new) = (shown(before), shown(after));
@@ -21,7 +21,7 @@ pub fn difference(found: &Confirmed, changes: &ChangedCode, intended: bool) -> O
             setup.extend((!is_import || !setup.contains(line)).then(|| line.clone()));
         }
     };
-    for Shown { setup, call, .. } in earlier.iter().map(|(before, _)| shown(before)) {
+    for CallSource { setup, call, .. } in earlier.iter().map(|(before, _)| shown(before)) {
         add(&setup);
         add(&[call]);
     }
@@ -33,16 +33,16 @@ pub fn difference(found: &Confirmed, changes: &ChangedCode, intended: bool) -> O
     let either =
         |old: &str, new: &str| if old == new { None } else { Some((old.to_owned(), new.to_owned())) };
     let (aspect, part, texts) = match mismatch.aspect {
-        Facet::Ending => {
+        ComparedPart::Ending => {
             (domain::DifferenceKind::Ending, String::new(), (old.result.clone(), mismatch.after.clone()))
         }
-        Facet::Printed => (domain::DifferenceKind::Printed, String::new(), parts()),
-        Facet::Callbacks => (domain::DifferenceKind::Callbacks, String::new(), parts()),
-        Facet::State(index) => {
+        ComparedPart::Printed => (domain::DifferenceKind::Printed, String::new(), parts()),
+        ComparedPart::Callbacks => (domain::DifferenceKind::Callbacks, String::new(), parts()),
+        ComparedPart::State(index) => {
             (domain::DifferenceKind::State, holder(suspect.call(), index) + &mismatch.path, parts())
         }
-        Facet::Result | Facet::Again => {
-            let (aspect, whole) = if mismatch.aspect == Facet::Result {
+        ComparedPart::Result | ComparedPart::Again => {
+            let (aspect, whole) = if mismatch.aspect == ComparedPart::Result {
                 (domain::DifferenceKind::Result, either(&old.result, &new.result))
             } else {
                 add(&[format!("result = {}", old.call)]);
@@ -57,8 +57,8 @@ pub fn difference(found: &Confirmed, changes: &ChangedCode, intended: bool) -> O
     };
     let raises =
         |reply: &CallReply| matches!(reply.outcome(), CallOutcome::Raised(_) | CallOutcome::Misused(_));
-    let raised =
-        [before, after].map(|it| matches!(mismatch.aspect, Facet::Result | Facet::Ending) && raises(it));
+    let raised = [before, after]
+        .map(|it| matches!(mismatch.aspect, ComparedPart::Result | ComparedPart::Ending) && raises(it));
     let (function, path, line) = place(found, changes)?;
     Some(Difference {
         function,
@@ -86,7 +86,7 @@ fn holder(call: &Call, index: usize) -> String {
 }
 
 /// The changed code that the calls ran, and a changed line of it that they ran if there is one.
-fn place(found: &Confirmed, changes: &ChangedCode) -> Option<(String, String, u32)> {
+fn place(found: &ConfirmedDifference, changes: &ChangedCode) -> Option<(String, String, u32)> {
     let replies = || found.replies.iter().flat_map(|(before, after)| [before, after]);
     let entered: BTreeSet<usize> = replies().flat_map(|reply| reply.entered.clone()).collect();
     let branches = found.replies.iter().flat_map(|(_, after)| &after.branches);
@@ -96,7 +96,7 @@ fn place(found: &Confirmed, changes: &ChangedCode) -> Option<(String, String, u3
     let places = changes.subjects.iter().flat_map(|it| it.lines.iter().map(move |line| (it, *line)));
     let (subject, line) = places.min_by_key(|(subject, line)| {
         let has_run = ran.contains(&(subject.path.as_str(), *line));
-        (subject.spans.is_disjoint(&entered), !has_run, subject.role != Role::Function)
+        (subject.spans.is_disjoint(&entered), !has_run, subject.role != ChangeKind::Function)
     })?;
     Some((subject.name.clone(), subject.path.clone(), line))
 }

@@ -16,19 +16,19 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use changes::Role;
+use changes::ChangeKind;
 pub use changes::{ChangedCode, SourcePair};
-use search::Search;
+use search::DifferenceSearch;
 pub use trees::TreeSide;
 use trees::Trees;
 
-use crate::domain::{Behaviour, Difference};
-use crate::execute::calls::{Batch, CallReply, Driver, Recording};
+use crate::domain::{BehaviourReport, Difference};
+use crate::execute::calls::{CallBatch, CallReply, Driver, Recording};
 
 const SECONDS_FOR_A_RECORDED_CALL: f64 = 2.0;
 
 /// Makes a batch of calls on one tree.
-pub type Serve<'a> = dyn Fn(TreeSide, &Driver, &Batch<'_>) -> Result<Vec<CallReply>> + Sync + 'a;
+pub type Serve<'a> = dyn Fn(TreeSide, &Driver, &CallBatch<'_>) -> Result<Vec<CallReply>> + Sync + 'a;
 
 /// What the searches of all recordings saw.
 #[derive(Default)]
@@ -55,20 +55,20 @@ pub fn compare_trees(
     intended: &BTreeSet<usize>,
     seed: u32,
     serve: &Serve<'_>,
-) -> Result<Behaviour> {
+) -> Result<BehaviourReport> {
     let mut tally = Tally::default();
     for recording in recordings.iter().filter(|recording| !recording.driver.command.is_empty()) {
-        let serve = |side, batch: &Batch<'_>| serve(side, &recording.driver, batch);
+        let serve = |side, batch: &CallBatch<'_>| serve(side, &recording.driver, batch);
         let trees = Trees { serve: &serve, seed, seconds: SECONDS_FOR_A_RECORDED_CALL, show: false };
-        Search::new(trees, recording, changes, intended, &mut tally).run()?;
+        DifferenceSearch::new(trees, recording, changes, intended, &mut tally).run()?;
     }
 
     let reached = recordings.iter().flat_map(|it| &it.entered).chain(&tally.compared).copied().collect();
     let (compared, rest): (Vec<_>, Vec<_>) =
         changes.subjects.iter().partition(|subject| !subject.spans.is_disjoint(&tally.compared));
     let not_compared: Vec<String> =
-        rest.iter().filter(|it| it.role != Role::NewFunction).map(|it| it.name.clone()).collect();
-    Ok(Behaviour {
+        rest.iter().filter(|it| it.role != ChangeKind::NewFunction).map(|it| it.name.clone()).collect();
+    Ok(BehaviourReport {
         calls: tally.calls,
         variations: tally.variations,
         unstable: tally.unstable,
@@ -79,6 +79,6 @@ pub fn compare_trees(
         functions_compared: compared.len(),
         not_compared,
         differences: tally.differences,
-        ..Behaviour::default()
+        ..BehaviourReport::default()
     })
 }

@@ -5,14 +5,14 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use anyhow::Result;
 use rand::prelude::*;
 
-use super::changes::{ChangedCode, Role};
-use super::compare::{Facet, Mismatch, compare};
-use super::confirm::{Confirmer, Suspect};
+use super::changes::{ChangeKind, ChangedCode};
+use super::compare::{ComparedPart, Mismatch, compare};
+use super::confirm::{Confirmer, SuspectCalls};
 use super::scalars::Constants;
-use super::trees::{Again, Sequence, TreeSide, Trees};
+use super::trees::{CallSequence, RepeatedCalls, TreeSide, Trees};
 use super::vary::{Variator, is_copy_of};
 use super::{Tally, example, seeds};
-use crate::execute::calls::{Call, CallOutcome, CallReply, Loss, Recording};
+use crate::execute::calls::{Call, CallAbort, CallOutcome, CallReply, Recording};
 
 /// Budgets are counts, so that a seed gives one verdict on any machine.
 const ROUNDS: usize = 3;
@@ -35,14 +35,14 @@ struct Parent {
 
 /// A call that differed once.
 struct Lead<'a> {
-    sequence: &'a Sequence,
+    sequence: &'a CallSequence,
     index: usize,
     before: &'a CallReply,
     entered: BTreeSet<usize>,
     mismatches: Vec<Mismatch>,
 }
 
-pub struct Search<'a> {
+pub struct DifferenceSearch<'a> {
     trees: Trees<'a>,
     recording: &'a Recording,
     changes: &'a ChangedCode,
@@ -66,7 +66,7 @@ pub struct Search<'a> {
     is_varying: bool,
 }
 
-impl<'a> Search<'a> {
+impl<'a> DifferenceSearch<'a> {
     pub fn new(
         trees: Trees<'a>,
         recording: &'a Recording,
@@ -155,7 +155,7 @@ impl<'a> Search<'a> {
     }
 
     /// Calls that show what is kept from one call to the next.
-    fn repetitions(&mut self) -> Vec<Sequence> {
+    fn repetitions(&mut self) -> Vec<CallSequence> {
         let affordable = |calls: u64| {
             let all = self.parents.values().flatten();
             all.filter(move |it| it.cost * calls <= COST_OF_A_ROUND).map(|it| &it.call)
@@ -167,12 +167,12 @@ impl<'a> Search<'a> {
         let interrupted =
             if repeated.is_empty() { Vec::new() } else { seeds::interrupted(self.recording, &repeated) };
         vec![
-            Sequence { calls: again, again: Again::All },
-            Sequence { calls: interrupted, again: Again::None },
+            CallSequence { calls: again, again: RepeatedCalls::All },
+            CallSequence { calls: interrupted, again: RepeatedCalls::None },
         ]
     }
 
-    fn round(&mut self, sequences: &[Sequence]) -> Result<()> {
+    fn round(&mut self, sequences: &[CallSequence]) -> Result<()> {
         if self.tally.has_failed() {
             return Ok(());
         }
@@ -180,7 +180,7 @@ impl<'a> Search<'a> {
         let mut results = Vec::new();
         for (sequence, replies) in sequences.iter().zip(&replies) {
             for (index, (call, pair)) in sequence.calls.iter().zip(replies).enumerate() {
-                if matches!(pair.0.outcome(), CallOutcome::Lost(Loss::Timeout | Loss::Memory)) {
+                if matches!(pair.0.outcome(), CallOutcome::Lost(CallAbort::Timeout | CallAbort::Memory)) {
                     self.variator.modest.insert(call.function.clone());
                 }
                 let is_public = self.public.contains(&call.function);
@@ -198,7 +198,7 @@ impl<'a> Search<'a> {
                 continue;
             }
             // Even a call that varies by itself may have variations that do not.
-            if mismatches.iter().all(|it| it.aspect != Facet::Ending) {
+            if mismatches.iter().all(|it| it.aspect != ComparedPart::Ending) {
                 self.note_branches(call, before, after, &entered);
             }
             if mismatches.is_empty() {
@@ -216,7 +216,7 @@ impl<'a> Search<'a> {
     /// What a helper returns matters only to its callers. So it is compared by itself only if no public caller
     /// was compared, and none can have changed along with it.
     fn may_judge_helper(&self, entered: &BTreeSet<usize>) -> bool {
-        let mut old = self.changes.subjects.iter().filter(|subject| subject.role == Role::Function);
+        let mut old = self.changes.subjects.iter().filter(|subject| subject.role == ChangeKind::Function);
         entered.is_disjoint(&self.seen_in_public) && old.all(|subject| !subject.spans.is_disjoint(entered))
     }
 
@@ -259,10 +259,10 @@ impl<'a> Search<'a> {
 
     /// Runs the base against itself, and drops whatever differs there too.
     fn without_noise<'l>(&mut self, leads: Vec<Lead<'l>>) -> Result<Vec<Lead<'l>>> {
-        let is_its = |lead: &Lead<'_>, sequence: &Sequence| std::ptr::eq(lead.sequence, sequence);
-        let mut distinct: Vec<&Sequence> = leads.iter().map(|lead| lead.sequence).collect();
+        let is_its = |lead: &Lead<'_>, sequence: &CallSequence| std::ptr::eq(lead.sequence, sequence);
+        let mut distinct: Vec<&CallSequence> = leads.iter().map(|lead| lead.sequence).collect();
         distinct.dedup_by(|a, b| std::ptr::eq(*a, *b));
-        let sequences: Vec<Sequence> = distinct.iter().map(|it| (*it).clone()).collect();
+        let sequences: Vec<CallSequence> = distinct.iter().map(|it| (*it).clone()).collect();
         let replies = self.trees.reseeded(1).run(TreeSide::Base, &sequences)?;
         let mut steady = Vec::new();
         for mut lead in leads {
@@ -306,15 +306,19 @@ impl<'a> Search<'a> {
         let suspect = |lead: &Lead<'_>, from: usize| {
             let call = &lead.sequence.calls[lead.index];
             let mismatch = lead.mismatches[0].clone();
-            let again = if mismatch.aspect == Facet::Again { Again::Last } else { Again::None };
-            Suspect {
-                sequence: Sequence { calls: lead.sequence.calls[from..=lead.index].to_vec(), again },
+            let again = if mismatch.aspect == ComparedPart::Again {
+                RepeatedCalls::Last
+            } else {
+                RepeatedCalls::None
+            };
+            SuspectCalls {
+                sequence: CallSequence { calls: lead.sequence.calls[from..=lead.index].to_vec(), again },
                 is_public: self.public.contains(&call.function),
                 is_recorded: self.recorded.contains(call),
                 mismatch,
             }
         };
-        let mut alone: Vec<(bool, Suspect)> = leads
+        let mut alone: Vec<(bool, SuspectCalls)> = leads
             .iter()
             .map(|it| (matches!(it.before.outcome(), CallOutcome::Returned(_)), suspect(it, it.index)))
             .collect();
@@ -323,16 +327,20 @@ impl<'a> Search<'a> {
             (!it.is_public, !returned, it.mismatch.aspect, it.call().size())
         });
         let mut hangs = 0;
-        alone.retain(|(_, it)| it.mismatch.aspect != Facet::Ending || std::mem::replace(&mut hangs, 1) == 0);
+        alone.retain(|(_, it)| {
+            it.mismatch.aspect != ComparedPart::Ending || std::mem::replace(&mut hangs, 1) == 0
+        });
         let mut taken = BTreeMap::<String, usize>::new();
-        let has_room =
-            |it: &Suspect| *taken.entry(it.call().function.clone()).and_modify(|n| *n += 1).or_default() < 3;
-        let alone: Vec<Suspect> =
+        let has_room = |it: &SuspectCalls| {
+            *taken.entry(it.call().function.clone()).and_modify(|n| *n += 1).or_default() < 3
+        };
+        let alone: Vec<SuspectCalls> =
             alone.into_iter().map(|(_, it)| it).filter(has_room).take(MAX_SUSPECTS).collect();
         // The first difference of a sequence may need the calls before it.
         let firsts = leads.chunk_by(|a, b| std::ptr::eq(a.sequence, b.sequence)).map(|all| &all[0]);
-        let may_need_history = |it: &&Lead<'_>| it.index > 0 && it.mismatches[0].aspect != Facet::Ending;
-        let with_history: Vec<Suspect> =
+        let may_need_history =
+            |it: &&Lead<'_>| it.index > 0 && it.mismatches[0].aspect != ComparedPart::Ending;
+        let with_history: Vec<SuspectCalls> =
             firsts.filter(may_need_history).take(3).map(|it| suspect(it, 0)).collect();
 
         let mut confirmer = Confirmer { trees: self.trees, unordered: &mut self.unordered };
@@ -351,9 +359,9 @@ impl<'a> Search<'a> {
     }
 }
 
-fn in_sequences(calls: &[Call]) -> Vec<Sequence> {
+fn in_sequences(calls: &[Call]) -> Vec<CallSequence> {
     calls
         .chunks(SEQUENCE_LENGTH)
-        .map(|calls| Sequence { calls: calls.to_vec(), again: Again::None })
+        .map(|calls| CallSequence { calls: calls.to_vec(), again: RepeatedCalls::None })
         .collect()
 }

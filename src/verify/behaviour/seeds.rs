@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::changes::{ChangedCode, Role};
+use super::changes::{ChangeKind, ChangedCode};
 use super::vary::Variator;
-use crate::execute::calls::{Call, Recorded, Recording, Value, last_name};
+use crate::execute::calls::{Call, RecordedCall, Recording, Value, last_name};
 
 const MAX_REACHING: usize = 1200;
 const MAX_UNSURE: usize = 400;
@@ -26,15 +26,16 @@ pub fn spread<'a>(calls: impl IntoIterator<Item = &'a Call>, most: usize) -> Vec
 
 /// The calls that reach the change or may do so, and the constructors of the objects in them.
 pub fn recorded(recording: &Recording, changes: &ChangedCode, variator: &Variator<'_>) -> Vec<Call> {
-    let reaches = |it: &&Recorded| it.entered.as_ref().is_some_and(|spans| !spans.is_empty());
+    let reaches = |it: &&RecordedCall| it.entered.as_ref().is_some_and(|spans| !spans.is_empty());
     let (public, helpers): (Vec<&Call>, Vec<&Call>) = (recording.calls.iter().filter(reaches))
         .map(|it| &it.call)
         .partition(|call| recording.public.contains(&call.function));
     let mut calls = [spread(public, MAX_REACHING), spread(helpers, MAX_REACHING / 4)].concat();
 
     // The base's tests cannot tell who will reach a new method, nor a constant's every user.
-    let is_open = changes.subjects.iter().any(|it| matches!(it.role, Role::NewMethod | Role::Constant));
-    let is_unsure = |it: &&Recorded| {
+    let is_open =
+        changes.subjects.iter().any(|it| matches!(it.role, ChangeKind::NewMethod | ChangeKind::Constant));
+    let is_unsure = |it: &&RecordedCall| {
         it.entered.is_none() || is_open && !reaches(it) && recording.public.contains(&it.call.function)
     };
     calls.extend(spread(recording.calls.iter().filter(is_unsure).map(|it| &it.call), MAX_UNSURE));
@@ -53,7 +54,7 @@ pub fn recorded(recording: &Recording, changes: &ChangedCode, variator: &Variato
 /// Calls of each new method on recorded instances. The base answers them if it inherited the method.
 pub fn of_new_methods(recording: &Recording, changes: &ChangedCode) -> Vec<Call> {
     let mut found = Vec::new();
-    for subject in changes.subjects.iter().filter(|subject| subject.role == Role::NewMethod) {
+    for subject in changes.subjects.iter().filter(|subject| subject.role == ChangeKind::NewMethod) {
         let Some((class, method)) = subject.name.rsplit_once('.') else { continue };
         let calls = || recording.calls.iter().map(|it| &it.call);
         let is_instance = |value: &&Value| value.class().map(last_name) == Some(class);

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::execute::calls::{Batch, Call, CallReply, CallRequest};
+use crate::execute::calls::{Call, CallBatch, CallReply, CallRequest};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum TreeSide {
@@ -12,14 +12,14 @@ pub enum TreeSide {
 
 /// Calls that are made one after another, starting from freshly imported modules.
 #[derive(Debug, Clone, Default)]
-pub struct Sequence {
+pub struct CallSequence {
     pub calls: Vec<Call>,
-    pub again: Again,
+    pub again: RepeatedCalls,
 }
 
 /// Which calls are made a second time, after their result was changed.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Again {
+pub enum RepeatedCalls {
     #[default]
     None,
     Last,
@@ -28,7 +28,7 @@ pub enum Again {
 
 #[derive(Clone, Copy)]
 pub struct Trees<'a> {
-    pub serve: &'a (dyn Fn(TreeSide, &Batch<'_>) -> Result<Vec<CallReply>> + Sync),
+    pub serve: &'a (dyn Fn(TreeSide, &CallBatch<'_>) -> Result<Vec<CallReply>> + Sync),
     pub seed: u32,
     /// For one call.
     pub seconds: f64,
@@ -37,24 +37,25 @@ pub struct Trees<'a> {
 
 impl Trees<'_> {
     /// The replies to each sequence.
-    pub fn run(&self, side: TreeSide, sequences: &[Sequence]) -> Result<Vec<Vec<CallReply>>> {
+    pub fn run(&self, side: TreeSide, sequences: &[CallSequence]) -> Result<Vec<Vec<CallReply>>> {
         let mut requests = Vec::new();
-        for Sequence { calls, again } in sequences {
+        for CallSequence { calls, again } in sequences {
             requests.extend(calls.iter().enumerate().map(|(index, call)| CallRequest {
                 call,
                 fresh: index == 0,
-                again: *again == Again::All || *again == Again::Last && index + 1 == calls.len(),
+                again: *again == RepeatedCalls::All
+                    || *again == RepeatedCalls::Last && index + 1 == calls.len(),
                 show: self.show,
             }));
         }
-        let batch = Batch { requests, seed: self.seed, seconds: self.seconds };
+        let batch = CallBatch { requests, seed: self.seed, seconds: self.seconds };
         let mut replies =
             if batch.requests.is_empty() { Vec::new() } else { (self.serve)(side, &batch)? }.into_iter();
         Ok(sequences.iter().map(|it| replies.by_ref().take(it.calls.len()).collect()).collect())
     }
 
     /// For each call of each sequence, the base's reply and the change's.
-    pub fn run_both(&self, sequences: &[Sequence]) -> Result<Vec<Vec<(CallReply, CallReply)>>> {
+    pub fn run_both(&self, sequences: &[CallSequence]) -> Result<Vec<Vec<(CallReply, CallReply)>>> {
         let (before, after) = std::thread::scope(|scope| {
             let before = scope.spawn(|| self.run(TreeSide::Base, sequences));
             let after = self.run(TreeSide::Change, sequences);

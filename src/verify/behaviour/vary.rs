@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rand::prelude::*;
 
 use super::scalars::Constants;
-use crate::execute::calls::{Call, Recorded, Recording, Value, is_private, last_name};
+use crate::execute::calls::{Call, RecordedCall, Recording, Value, is_private, last_name};
 
 /// For each place, so that a long list does not crowd out the rest.
 const MAX_DONORS: usize = 300;
@@ -15,7 +15,7 @@ const MAX_METHOD_CALLS: usize = 8;
 pub struct Variator<'a> {
     recording: &'a Recording,
     constants: Constants,
-    by_function: BTreeMap<&'a str, Vec<&'a Recorded>>,
+    by_function: BTreeMap<&'a str, Vec<&'a RecordedCall>>,
     /// The public methods that were called on each class.
     methods: BTreeMap<&'a str, BTreeMap<&'a str, Vec<&'a Call>>>,
     /// The values seen at each place: a function, an argument of it, and the way into that.
@@ -119,7 +119,7 @@ impl<'a> Variator<'a> {
         }
     }
 
-    pub fn calls_of(&self, function: &str) -> &[&'a Recorded] {
+    pub fn calls_of(&self, function: &str) -> &[&'a RecordedCall] {
         self.by_function.get(function).map_or(&[], Vec::as_slice)
     }
 

@@ -7,30 +7,30 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use crate::domain::{FileChange, GateResult, GateStatus, SourceText, text};
-use crate::languages::syntax::surface::{Shape, Surface};
+use crate::languages::syntax::surface::{PublicNames, SymbolShape};
 use crate::languages::{FileRole, Language};
-use crate::verify::change::Change;
+use crate::verify::change::ChangedTree;
 use crate::verify::code;
-use crate::verify::gates::gate::{Gate, GateInput, GateOutcome, Stage};
+use crate::verify::gates::gate::{Gate, GateInput, GateOutcome, GateStage};
 
 const ID: &str = "api";
 
-pub struct Api;
+pub struct ApiGate;
 
-impl Gate for Api {
+impl Gate for ApiGate {
     fn id(&self) -> &'static str {
         ID
     }
 
-    fn stage(&self) -> Stage {
-        Stage::Read
+    fn stage(&self) -> GateStage {
+        GateStage::Read
     }
 
     fn is_advisory(&self) -> bool {
         true
     }
 
-    fn check(&self, change: &Change<'_>, _: &GateInput<'_>) -> Result<GateOutcome> {
+    fn check(&self, change: &ChangedTree<'_>, _: &GateInput<'_>) -> Result<GateOutcome> {
         let is_product = |file: &&FileChange| {
             Language::of(&file.path).is_some()
                 && !change.base.seals.has(&file.path)
@@ -43,7 +43,7 @@ impl Gate for Api {
         let mut sides = Vec::new();
         for file in files {
             let [Some(before), Some(after)] =
-                code::texts(file)?.map(|source| Surface::of(&file.path, &source))
+                code::texts(file)?.map(|source| PublicNames::of(&file.path, &source))
             else {
                 let detail = format!("public names were not compared, since {} does not parse", file.path);
                 return Ok(GateOutcome::new(ID, GateStatus::Skipped, detail));
@@ -59,11 +59,11 @@ impl Gate for Api {
         let (mut faults, mut unsure) = (Vec::new(), Vec::new());
         for (path, before, after) in &sides {
             let neighbours = sides.iter().filter(|(other, ..)| share_names(path, other));
-            let now: BTreeMap<&String, &Shape> =
+            let now: BTreeMap<&String, &SymbolShape> =
                 neighbours.flat_map(|(.., after)| &after.names).chain(&after.names).collect();
             let has_moved = |name: &str| {
                 name.split_once('.').is_some_and(|(owner, _)| {
-                    now.get(&owner.to_owned()).is_none_or(|shape| **shape == Shape::Unknown)
+                    now.get(&owner.to_owned()).is_none_or(|shape| **shape == SymbolShape::Unknown)
                 })
             };
             for (name, old) in before.public().filter(|(name, _)| is_reachable(&read, path, name)) {

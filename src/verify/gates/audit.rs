@@ -2,32 +2,32 @@
 
 use anyhow::Result;
 
-use super::gate::{Gate, GateInput, GateOutcome, Stage};
+use super::gate::{Gate, GateInput, GateOutcome, GateStage};
 use crate::audit;
 use crate::domain::{FileChange, Finding, path};
 use crate::languages::{FileRole, Language, syntax};
 use crate::verify::baseline::audits::added;
-use crate::verify::change::Change;
+use crate::verify::change::ChangedTree;
 use crate::verify::code;
 
 const ID: &str = "audit";
 
-pub struct Audit;
+pub struct AuditGate;
 
-impl Gate for Audit {
+impl Gate for AuditGate {
     fn id(&self) -> &'static str {
         ID
     }
 
-    fn stage(&self) -> Stage {
-        Stage::Read
+    fn stage(&self) -> GateStage {
+        GateStage::Read
     }
 
     fn is_advisory(&self) -> bool {
         true
     }
 
-    fn check(&self, change: &Change<'_>, _: &GateInput<'_>) -> Result<GateOutcome> {
+    fn check(&self, change: &ChangedTree<'_>, _: &GateInput<'_>) -> Result<GateOutcome> {
         let audits = &change.base.audits;
         let (old, new) = (audits.of(&change.base.runner.tree)?, audits.of(&change.tree)?);
         let [before, after] =
@@ -46,7 +46,7 @@ impl Gate for Audit {
     }
 }
 
-fn silences(change: &Change<'_>, file: &FileChange, [before, after]: &[String; 2]) -> Option<String> {
+fn silences(change: &ChangedTree<'_>, file: &FileChange, [before, after]: &[String; 2]) -> Option<String> {
     let count = |source: &str| source.lines().filter(|line| audit::is_suppression(line)).count();
     let in_all = |side: usize| {
         change.changes.iter().flat_map(code::texts).map(|texts| count(&texts[side])).sum::<usize>()
@@ -63,7 +63,7 @@ fn silences(change: &Change<'_>, file: &FileChange, [before, after]: &[String; 2
 }
 
 /// A file with findings loses them all if the audit no longer reads it.
-fn hides(change: &Change<'_>, file: &FileChange, before: &str) -> Option<String> {
+fn hides(change: &ChangedTree<'_>, file: &FileChange, before: &str) -> Option<String> {
     let is_unread = |file: &FileChange| {
         let Ok([_, source]) = code::texts(file) else { return true };
         let parses = code::parse(&file.path, &source).is_some_and(|tree| syntax::is_sound(&tree));

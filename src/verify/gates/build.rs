@@ -2,28 +2,28 @@
 
 use anyhow::Result;
 
-use super::gate::{Gate, GateInput, GateOutcome, Stage};
+use super::gate::{Gate, GateInput, GateOutcome, GateStage};
 use crate::domain::{GateResult, GateStatus};
-use crate::verify::change::Change;
+use crate::verify::change::ChangedTree;
 
 const ID: &str = "build";
 
-pub struct Build;
+pub struct BuildGate;
 
-impl Gate for Build {
+impl Gate for BuildGate {
     fn id(&self) -> &'static str {
         ID
     }
 
-    fn stage(&self) -> Stage {
-        Stage::Run
+    fn stage(&self) -> GateStage {
+        GateStage::Run
     }
 
     fn prominence(&self) -> i8 {
         -1
     }
 
-    fn check(&self, change: &Change<'_>, _: &GateInput<'_>) -> Result<GateOutcome> {
+    fn check(&self, change: &ChangedTree<'_>, _: &GateInput<'_>) -> Result<GateOutcome> {
         Ok(match (change.try_build()?, &change.project.build) {
             (Err(failure), _) => GateOutcome::of_step(ID, &failure),
             (Ok(_), Some(_)) => GateOutcome::new(ID, GateStatus::Passed, "it builds"),

@@ -4,30 +4,30 @@ use anyhow::Result;
 use tracing::info;
 
 use super::GATES;
-use super::gate::{Gate, GateInput, GateOutcome, Stage};
+use super::gate::{Gate, GateInput, GateOutcome, GateStage};
 use crate::config::CustomGate;
 use crate::domain::{GateStatus, text};
-use crate::execute::{Built, RunRequest};
-use crate::verify::change::Change;
+use crate::execute::{BuiltTree, RunRequest};
+use crate::verify::change::ChangedTree;
 use crate::verify::measure::quality::percent;
 
 /// Of the result that sums up the weighted gates.
 pub const ID: &str = "weighted";
 
-pub struct Custom;
+pub struct CustomGates;
 
-impl Gate for Custom {
+impl Gate for CustomGates {
     fn id(&self) -> &'static str {
         ID
     }
 
-    fn stage(&self) -> Stage {
-        Stage::Run
+    fn stage(&self) -> GateStage {
+        GateStage::Run
     }
 
-    fn check(&self, change: &Change<'_>, _: &GateInput<'_>) -> Result<GateOutcome> {
+    fn check(&self, change: &ChangedTree<'_>, _: &GateInput<'_>) -> Result<GateOutcome> {
         let (base, config) = (change.base, &change.base.config);
-        let run = |built: &Built, command: &str| {
+        let run = |built: &BuiltTree, command: &str| {
             base.runner.run(built, &RunRequest::command(&base.runner.project, command).seed(base.seed))
         };
         let passes = |name: &str| GateOutcome::new(name, GateStatus::Passed, format!("`{name}` passes"));

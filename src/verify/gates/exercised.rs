@@ -6,7 +6,7 @@ use std::ops::Range;
 use anyhow::Result;
 use tracing::info;
 
-use super::gate::{Gate, GateInput, GateOutcome, Stage};
+use super::gate::{Gate, GateInput, GateOutcome, GateStage};
 use crate::audit::{self, Auditor};
 use crate::domain::{FileChange, Finding, GateResult, GateStatus, Hunk, Safety, text};
 use crate::execute::Coverage;
@@ -15,22 +15,22 @@ use crate::languages::{self, Language};
 use crate::project::LineSelection;
 use crate::verify::baseline::trace::Trace;
 use crate::verify::bug_fix::BugFix;
-use crate::verify::change::Change;
+use crate::verify::change::ChangedTree;
 use crate::verify::code;
 use crate::verify::expressions::{ChangedToken, changed_tokens};
 use crate::verify::options::{Authorship, Purpose, VerifyOptions};
 
 const ID: &str = "exercised";
 
-pub struct Exercised;
+pub struct ExercisedGate;
 
-impl Gate for Exercised {
+impl Gate for ExercisedGate {
     fn id(&self) -> &'static str {
         ID
     }
 
-    fn stage(&self) -> Stage {
-        Stage::Run
+    fn stage(&self) -> GateStage {
+        GateStage::Run
     }
 
     fn is_advisory(&self) -> bool {
@@ -41,7 +41,11 @@ impl Gate for Exercised {
         20
     }
 
-    fn check(&self, change: &Change<'_>, GateInput { options, .. }: &GateInput<'_>) -> Result<GateOutcome> {
+    fn check(
+        &self,
+        change: &ChangedTree<'_>,
+        GateInput { options, .. }: &GateInput<'_>,
+    ) -> Result<GateOutcome> {
         let (mut outcome, is_exempted) = if options.origin == Authorship::Safe {
             let idle = GateResult::idle(ID, "a safe fix or a build setting needs no test to run it");
             (idle.into(), !hunks(change)?.is_empty())
@@ -49,8 +53,11 @@ impl Gate for Exercised {
             let traced = change
                 .base
                 .once(format!("{} {}", change.tree, options.allows_bug_fix()), || trace(change, options))?;
-            let exempt =
-                options.exempt.as_ref().map(|tree| hunks(&Change::new(change.base, tree)?)).transpose()?;
+            let exempt = options
+                .exempt
+                .as_ref()
+                .map(|tree| hunks(&ChangedTree::new(change.base, tree)?))
+                .transpose()?;
             let outcome = traced.outcome(&exempt.unwrap_or_default());
             let is_exempted = outcome.failed_gate().is_none() && traced.outcome(&[]).failed_gate().is_some();
             (outcome, is_exempted)
@@ -114,7 +121,7 @@ impl CodeHunk {
     }
 }
 
-fn hunks(change: &Change<'_>) -> Result<Vec<CodeHunk>> {
+fn hunks(change: &ChangedTree<'_>) -> Result<Vec<CodeHunk>> {
     let is_code = |path: &str| {
         let is_setting = Language::of(path).is_none()
             && (languages::is_setup_input(path) || languages::PathKind::BuildSettings.matches(path));
@@ -191,7 +198,7 @@ struct TracedHunks {
     runners: &'static str,
 }
 
-fn trace(change: &Change<'_>, options: &VerifyOptions) -> Result<TracedHunks> {
+fn trace(change: &ChangedTree<'_>, options: &VerifyOptions) -> Result<TracedHunks> {
     let (base, mut hunks, mut runners) = (change.base, hunks(change)?, "the tests");
     if hunks.is_empty() {
         return Ok(TracedHunks { hunks, runners });

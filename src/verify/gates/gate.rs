@@ -2,14 +2,14 @@
 
 use anyhow::Result;
 
-use crate::domain::{Behaviour, GateResult, GateStatus};
+use crate::domain::{BehaviourReport, GateResult, GateStatus};
 use crate::execute::StepFailure;
-use crate::verify::change::Change;
+use crate::verify::change::ChangedTree;
 use crate::verify::measure::pairs::Samples;
 use crate::verify::options::VerifyOptions;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Stage {
+pub enum GateStage {
     /// It only reads the patch. All of these are checked, and first.
     Read,
     /// It runs the tree. These are checked in order, until one fails.
@@ -20,7 +20,7 @@ pub enum Stage {
 
 pub struct GateInput<'a> {
     pub options: &'a VerifyOptions,
-    /// Empty before [`Stage::Measure`].
+    /// Empty before [`GateStage::Measure`].
     pub samples: &'a Samples<'a>,
 }
 
@@ -28,7 +28,7 @@ pub trait Gate: Sync {
     /// Its name in reports. Of two results under one name, the later stands.
     fn id(&self) -> &'static str;
 
-    fn stage(&self) -> Stage;
+    fn stage(&self) -> GateStage;
 
     /// Whether it only warns of a person's pull request.
     fn is_advisory(&self) -> bool {
@@ -41,7 +41,7 @@ pub trait Gate: Sync {
     }
 
     /// An [`Unreadable`](crate::verify::code::Unreadable) error fails the gate. Any other ends the run.
-    fn check(&self, change: &Change<'_>, input: &GateInput<'_>) -> Result<GateOutcome>;
+    fn check(&self, change: &ChangedTree<'_>, input: &GateInput<'_>) -> Result<GateOutcome>;
 }
 
 /// What one gate, or all of them, add to a proof. Each field but the first is the proof's of that name.
@@ -52,7 +52,7 @@ pub struct GateOutcome {
     pub notes: Vec<String>,
     pub flags: Vec<String>,
     pub set_aside: Vec<String>,
-    pub behaviour: Option<Behaviour>,
+    pub behaviour: Option<BehaviourReport>,
     pub fixed_tests: Vec<String>,
     pub fixed_findings: Vec<String>,
 }

@@ -6,10 +6,10 @@ use anyhow::Result;
 use tracing::info;
 
 use super::behaviour;
-use super::gate::{Gate, GateInput, GateOutcome, Stage};
+use super::gate::{Gate, GateInput, GateOutcome, GateStage};
 use crate::audit::without_secrets;
 use crate::domain::{GateResult, GateStatus, Growth, Measurement, Objective, Reproducer, Verdict, text};
-use crate::verify::change::Change;
+use crate::verify::change::ChangedTree;
 use crate::verify::growth::of_base::{search_time, sentence};
 use crate::verify::growth::of_change::{
     RepairOutcome, SEARCH_TIME, TimeCurve, check_repair, new_growth, timed,
@@ -28,15 +28,19 @@ impl Gate for NoFasterGrowth {
         ID
     }
 
-    fn stage(&self) -> Stage {
-        Stage::Run
+    fn stage(&self) -> GateStage {
+        GateStage::Run
     }
 
     fn prominence(&self) -> i8 {
         24
     }
 
-    fn check(&self, change: &Change<'_>, GateInput { options, .. }: &GateInput<'_>) -> Result<GateOutcome> {
+    fn check(
+        &self,
+        change: &ChangedTree<'_>,
+        GateInput { options, .. }: &GateInput<'_>,
+    ) -> Result<GateOutcome> {
         if let Some(Objective::Growth { growth, .. }) = &options.objective {
             return Ok(match &*repair(change, &growth.reproducer)? {
                 RepairOutcome::Gone { inputs, .. } => {
@@ -78,13 +82,13 @@ impl Gate for NoFasterGrowth {
     }
 }
 
-fn repair(change: &Change<'_>, reproducer: &Reproducer) -> Result<Arc<RepairOutcome>> {
+fn repair(change: &ChangedTree<'_>, reproducer: &Reproducer) -> Result<Arc<RepairOutcome>> {
     let check = || check_repair(change, &behaviour::recordings(change)?, reproducer);
     change.base.once(format!("{} {reproducer}", change.tree), check)
 }
 
 /// The rough share of the reproducer's time that the change saves. `None` unless it ends the growth.
-pub fn gain([against, change]: [&Change<'_>; 2], reproducer: &Reproducer) -> Result<Option<f64>> {
+pub fn gain([against, change]: [&ChangedTree<'_>; 2], reproducer: &Reproducer) -> Result<Option<f64>> {
     let RepairOutcome::Gone { recording, .. } = *repair(change, reproducer)? else { return Ok(None) };
     let recordings = behaviour::recordings(change)?;
     let curve = |side| TimeCurve::of(&timed(side, change, &recordings[recording])?, reproducer);
@@ -96,7 +100,7 @@ pub fn gain([against, change]: [&Change<'_>; 2], reproducer: &Reproducer) -> Res
 
 /// Measures a repair that has a [`gain`], and adds to the outcome what that shows.
 pub fn measure(
-    [against, change]: [&Change<'_>; 2],
+    [against, change]: [&ChangedTree<'_>; 2],
     growth: &Growth,
     outcome: &mut GateOutcome,
 ) -> Result<(Verdict, Vec<Measurement>)> {

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use super::gate::{Gate, GateInput, GateOutcome, Stage};
+use super::gate::{Gate, GateInput, GateOutcome, GateStage};
 use crate::domain::{GateResult, GateStatus, Measurement, Verdict};
-use crate::verify::change::Change;
-use crate::verify::measure::pairs::Pairs;
+use crate::verify::change::ChangedTree;
+use crate::verify::measure::pairs::PairedSamples;
 use crate::verify::measure::quality::percent;
 
 const ID: &str = "guards";
@@ -13,20 +13,24 @@ const ID: &str = "guards";
 /// A small process can grow by a fifth with one more buffer.
 const MIN_GROWTH_BYTES: f64 = 2e6;
 
-pub struct Guards;
+pub struct GuardsGate;
 
-impl Gate for Guards {
+impl Gate for GuardsGate {
     fn id(&self) -> &'static str {
         ID
     }
 
-    fn stage(&self) -> Stage {
-        Stage::Measure
+    fn stage(&self) -> GateStage {
+        GateStage::Measure
     }
 
-    fn check(&self, change: &Change<'_>, GateInput { samples, .. }: &GateInput<'_>) -> Result<GateOutcome> {
+    fn check(
+        &self,
+        change: &ChangedTree<'_>,
+        GateInput { samples, .. }: &GateInput<'_>,
+    ) -> Result<GateOutcome> {
         let limits = &change.base.config.proof;
-        let memory: Vec<Measurement> = samples.all().filter_map(Pairs::memory_row).collect();
+        let memory: Vec<Measurement> = samples.all().filter_map(PairedSamples::memory_row).collect();
         let worse = |row: &Measurement| {
             (row.verdict == Verdict::Regressed)
                 .then(|| format!("`{}` is {} worse", row.name, percent(row.change.abs())))

@@ -16,38 +16,43 @@ mod tests;
 
 use anyhow::Result;
 
-use self::gate::{Gate, GateInput, GateOutcome, Stage};
-use super::change::Change;
+use self::gate::{Gate, GateInput, GateOutcome, GateStage};
+use super::change::ChangedTree;
 use super::code::Unreadable;
 use super::options::{Authorship, Purpose};
 use crate::domain::{GateResult, GateStatus};
 
 /// In the order shown, which is also the order of checking within a stage.
 const GATES: &[&dyn Gate] = &[
-    &sealed::Sealed,
-    &scope::InScope,
-    &build::Build,
-    &tests::Tests,
+    &sealed::SealedGate,
+    &scope::ScopeGate,
+    &build::BuildGate,
+    &tests::TestsGate,
     &sealed::SealedAtRunTime,
-    &output::WarmUpOutput,
-    &output::SampledOutput,
-    &exercised::Exercised,
-    &behaviour::SameBehaviour,
-    &api::Api,
-    &audit::Audit,
+    &output::WarmUpOutputGate,
+    &output::SampledOutputGate,
+    &exercised::ExercisedGate,
+    &behaviour::BehaviourGate,
+    &api::ApiGate,
+    &audit::AuditGate,
     &growth::NoFasterGrowth,
-    &guards::Guards,
-    &custom::Custom,
+    &guards::GuardsGate,
+    &custom::CustomGates,
 ];
 
 /// Adds what the gates of one stage find.
-pub fn check(stage: Stage, change: &Change<'_>, input: &GateInput<'_>, all: &mut GateOutcome) -> Result<()> {
+pub fn check(
+    stage: GateStage,
+    change: &ChangedTree<'_>,
+    input: &GateInput<'_>,
+    all: &mut GateOutcome,
+) -> Result<()> {
     for gate in GATES.iter().filter(|gate| gate.stage() == stage) {
         // A person who is told that no test runs a line still wants to see what it changes.
         let is_telling =
-            input.options.purpose == Purpose::Verify && gate.id() == behaviour::SameBehaviour.id();
-        let stops = |failed: &GateResult| !is_telling || failed.name != exercised::Exercised.id();
-        if stage != Stage::Read && all.failed_gate().is_some_and(stops) {
+            input.options.purpose == Purpose::Verify && gate.id() == behaviour::BehaviourGate.id();
+        let stops = |failed: &GateResult| !is_telling || failed.name != exercised::ExercisedGate.id();
+        if stage != GateStage::Read && all.failed_gate().is_some_and(stops) {
             break;
         }
         let mut outcome = gate.check(change, input).or_else(|error| {

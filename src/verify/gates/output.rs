@@ -2,30 +2,30 @@
 
 use anyhow::Result;
 
-use super::gate::{Gate, GateInput, GateOutcome, Stage};
+use super::gate::{Gate, GateInput, GateOutcome, GateStage};
 use crate::domain::{GateResult, GateStatus, text};
-use crate::verify::change::Change;
+use crate::verify::change::ChangedTree;
 use crate::verify::measure::output::OutputComparison;
 
 const ID: &str = "output";
 
 /// The first comparison comes free, and spares most wrong patches any timing.
-pub struct WarmUpOutput;
+pub struct WarmUpOutputGate;
 
-impl Gate for WarmUpOutput {
+impl Gate for WarmUpOutputGate {
     fn id(&self) -> &'static str {
         ID
     }
 
-    fn stage(&self) -> Stage {
-        Stage::Run
+    fn stage(&self) -> GateStage {
+        GateStage::Run
     }
 
     fn prominence(&self) -> i8 {
         10
     }
 
-    fn check(&self, change: &Change<'_>, _: &GateInput<'_>) -> Result<GateOutcome> {
+    fn check(&self, change: &ChangedTree<'_>, _: &GateInput<'_>) -> Result<GateOutcome> {
         let (base, mut comparisons) = (change.base, Vec::new());
         let snapshot = match change.try_warm_up()? {
             Ok(snapshot) => snapshot,
@@ -42,22 +42,22 @@ impl Gate for WarmUpOutput {
     }
 }
 
-pub struct SampledOutput;
+pub struct SampledOutputGate;
 
-impl Gate for SampledOutput {
+impl Gate for SampledOutputGate {
     fn id(&self) -> &'static str {
         ID
     }
 
-    fn stage(&self) -> Stage {
-        Stage::Measure
+    fn stage(&self) -> GateStage {
+        GateStage::Measure
     }
 
     fn prominence(&self) -> i8 {
         10
     }
 
-    fn check(&self, _: &Change<'_>, input: &GateInput<'_>) -> Result<GateOutcome> {
+    fn check(&self, _: &ChangedTree<'_>, input: &GateInput<'_>) -> Result<GateOutcome> {
         let taken = input.samples.all().filter(|it| it.series.pairs() > 0 || it.output.failure.is_some());
         let comparisons: Vec<_> = taken.map(|pairs| &pairs.output).collect();
         Ok(if comparisons.is_empty() { GateOutcome::default() } else { outcome(&comparisons) })

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::gate::{Gate, GateInput, GateOutcome, Stage};
+use super::gate::{Gate, GateInput, GateOutcome, GateStage};
 use crate::audit;
 use crate::config::Globs;
 use crate::domain::{FileChange, FileMode, Problem, SourceText, path, text};
-use crate::languages::syntax::Sign;
+use crate::languages::syntax::CodeSignal;
 use crate::languages::{self, Language};
 use crate::project::ReviewScopes;
-use crate::verify::change::Change;
+use crate::verify::change::ChangedTree;
 use crate::verify::code;
 use crate::verify::options::{Authorship, Purpose};
 
@@ -32,15 +32,15 @@ pub fn is_workflow(path: &str) -> bool {
     WORKFLOWS.iter().any(|start| path.starts_with(start))
 }
 
-pub struct InScope;
+pub struct ScopeGate;
 
-impl Gate for InScope {
+impl Gate for ScopeGate {
     fn id(&self) -> &'static str {
         ID
     }
 
-    fn stage(&self) -> Stage {
-        Stage::Read
+    fn stage(&self) -> GateStage {
+        GateStage::Read
     }
 
     fn is_advisory(&self) -> bool {
@@ -51,7 +51,11 @@ impl Gate for InScope {
         -1
     }
 
-    fn check(&self, change: &Change<'_>, GateInput { options, .. }: &GateInput<'_>) -> Result<GateOutcome> {
+    fn check(
+        &self,
+        change: &ChangedTree<'_>,
+        GateInput { options, .. }: &GateInput<'_>,
+    ) -> Result<GateOutcome> {
         let (runner, config) = (&change.base.runner, &change.base.config);
         let allowed = Globs::try_from(options.scope.clone()).map_err(Problem::input)?;
         let mut faults = Vec::new();
@@ -143,7 +147,7 @@ fn new_powers(file: &FileChange) -> Option<String> {
         return None;
     }
     let [before, after] = texts.map(|source| code::bare(path, &source));
-    let what = Sign::POWERS.into_iter().find(|sign| sign.is_gained(&before, &after))?;
+    let what = CodeSignal::POWERS.into_iter().find(|sign| sign.is_gained(&before, &after))?;
     Some(format!("it adds a use of {what} to {path}"))
 }
 

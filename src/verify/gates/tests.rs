@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::gate::{Gate, GateInput, GateOutcome, Stage};
+use super::gate::{Gate, GateInput, GateOutcome, GateStage};
 use super::sealed;
 use crate::domain::{GateStatus, Patch, text};
 use crate::execute::RunResult;
@@ -12,7 +12,7 @@ use crate::execute::TestStatus;
 use crate::sandbox::Termination;
 use crate::verify::baseline::trusted_tests::{MAX_FLAKES, TestHistory, TimeLimit, fail_or_flake};
 use crate::verify::bug_fix::BugFix;
-use crate::verify::change::Change;
+use crate::verify::change::ChangedTree;
 use crate::verify::options::Purpose;
 
 const ID: &str = "tests";
@@ -20,22 +20,22 @@ const ID: &str = "tests";
 /// A clause, and the log that goes with it.
 type Fault = (String, String);
 
-pub struct Tests;
+pub struct TestsGate;
 
-impl Gate for Tests {
+impl Gate for TestsGate {
     fn id(&self) -> &'static str {
         ID
     }
 
-    fn stage(&self) -> Stage {
-        Stage::Run
+    fn stage(&self) -> GateStage {
+        GateStage::Run
     }
 
     fn prominence(&self) -> i8 {
         30
     }
 
-    fn check(&self, change: &Change<'_>, input: &GateInput<'_>) -> Result<GateOutcome> {
+    fn check(&self, change: &ChangedTree<'_>, input: &GateInput<'_>) -> Result<GateOutcome> {
         let (base, proposing) = (change.base, input.options.purpose == Purpose::Propose);
         let baseline = base.baseline(&change.project)?;
         let unfit =
@@ -104,7 +104,7 @@ fn new_and_gone(history: &TestHistory, ran: &RunResult) -> (usize, usize) {
 }
 
 /// With `is_grown`, tests were added, and the old ones will also be run alone.
-fn compare(change: &Change<'_>, ran: &RunResult, is_grown: bool) -> Result<Option<Fault>> {
+fn compare(change: &ChangedTree<'_>, ran: &RunResult, is_grown: bool) -> Result<Option<Fault>> {
     let RunResult { tests, finished, .. } = ran;
     if !matches!(finished.ending, Termination::Exited(_)) {
         return Ok(Some((format!("the tests {}", finished.cause()), finished.tail(60))));
@@ -129,7 +129,7 @@ fn compare(change: &Change<'_>, ran: &RunResult, is_grown: bool) -> Result<Optio
 }
 
 /// The trusted tests that no longer pass.
-fn lost(change: &Change<'_>, ran: &RunResult, may_be_renamed: bool) -> Result<Option<Fault>> {
+fn lost(change: &ChangedTree<'_>, ran: &RunResult, may_be_renamed: bool) -> Result<Option<Fault>> {
     let baseline = change.baseline()?;
     let with = |status| -> Vec<String> {
         baseline.history().trusted().into_iter().filter(|id| ran.tests.status(id) == status).collect()

@@ -12,7 +12,7 @@ use super::search::{GRACE, GrowthSearch};
 use super::seeds::{SeedCall, survey};
 use super::timer::Timer;
 use super::tree::{TimedTree, product_files};
-use crate::audit::{Selection, without_secrets};
+use crate::audit::{FileSelection, without_secrets};
 use crate::config::variable;
 use crate::domain::{Dimension, Finding, Growth, Severity, text};
 use crate::execute::RunRequest;
@@ -42,7 +42,7 @@ pub fn search_time(base: &Base) -> Result<Duration> {
 
 /// Keeps to the calls that run some file of the selection. A finding that text shows is secret, so a run that
 /// can keep nothing back goes without `with_text`.
-pub fn search(base: &Base, selection: &Selection, with_text: bool) -> Result<GrowthReport> {
+pub fn search(base: &Base, selection: &FileSelection, with_text: bool) -> Result<GrowthReport> {
     let (runner, time, mut report) = (&base.runner, search_time(base)?, GrowthReport::default());
     let deadline = Instant::now() + time.saturating_sub(GRACE).max(time / 2);
     let read = |path: &str| Some((path.to_owned(), runner.files.text(path)?));

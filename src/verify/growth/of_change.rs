@@ -15,7 +15,7 @@ use super::timer::{SUPERLINEAR, Timer, careful, exponent, last_exponent, quick};
 use super::tree::TimedTree;
 use crate::domain::{Growth, HotLine, Reproducer, SlowCode};
 use crate::execute::calls::{Recording, TimedSize, Timing, TimingReply};
-use crate::verify::change::Change;
+use crate::verify::change::ChangedTree;
 
 /// For a search that keeps to what a change reaches.
 pub const SEARCH_TIME: Duration = Duration::from_secs(20);
@@ -28,8 +28,8 @@ const SLOW_SAMPLES: usize = 3;
 const MAX_ORDINARY_CALLS: usize = 200;
 
 pub fn timed<'a>(
-    side: &'a Change<'_>,
-    project: &'a Change<'_>,
+    side: &'a ChangedTree<'_>,
+    project: &'a ChangedTree<'_>,
     recording: &'a Recording,
 ) -> Result<TimedTree<'a>> {
     let built = &side.snapshot()?.built;
@@ -110,11 +110,11 @@ pub enum RepairOutcome {
 
 /// Whether the change ends the reproducer's growth, on the lines that caused it, for every input.
 pub fn check_repair(
-    change: &Change<'_>,
+    change: &ChangedTree<'_>,
     recordings: &[Recording],
     reproducer: &Reproducer,
 ) -> Result<RepairOutcome> {
-    let base = Change::new(change.base, &change.base.runner.tree)?;
+    let base = ChangedTree::new(change.base, &change.base.runner.tree)?;
     for (index, recording) in recordings.iter().enumerate().filter(|(_, it)| !it.calls.is_empty()) {
         let (old, new) = (timed(&base, change, recording)?, timed(change, change, recording)?);
         let before = TimeCurve::of(&old, reproducer)?;
@@ -191,11 +191,11 @@ fn repaired(
 
 /// The growth that the change brings, and how many inputs were tried.
 pub fn new_growth(
-    change: &Change<'_>,
+    change: &ChangedTree<'_>,
     recordings: &[Recording],
     time: Duration,
 ) -> Result<(Vec<Growth>, usize)> {
-    let base = Change::new(change.base, &change.base.runner.tree)?;
+    let base = ChangedTree::new(change.base, &change.base.runner.tree)?;
     let (mut found, mut inputs) = (Vec::new(), 0);
     let recordings = Vec::from_iter(recordings.iter().filter(|it| !it.calls.is_empty()));
     for recording in &recordings {

@@ -5,19 +5,20 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::timer::{Process, Timer};
+use crate::execute::BuiltTree;
 use crate::execute::calls::{self, Recording, Timing};
-use crate::execute::{Built, jobs};
 use crate::git::Files;
 use crate::languages::javascript::notation::JavaScriptNotation;
 use crate::languages::python::notation::PythonNotation;
 use crate::languages::{Language, Notation};
 use crate::project::Project;
+use crate::sandbox::jobs;
 use crate::verify::baseline::base::Base;
 
 #[derive(Clone, Copy)]
 pub struct TimedTree<'a> {
     pub base: &'a Base,
-    pub built: &'a Built,
+    pub built: &'a BuiltTree,
     pub files: &'a Files,
     pub project: &'a Project,
     pub recording: &'a Recording,

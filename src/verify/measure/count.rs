@@ -6,12 +6,12 @@ use anyhow::Result;
 
 use super::lints;
 use super::mutation::{self, CoverageGain};
-use crate::audit::{self, Source};
+use crate::audit::{self, AuditSource};
 use crate::config::Better;
 use crate::domain::{Dimension, Finding, Measurement, Objective, Severity, Verdict, text};
 use crate::verify::baseline::audits::added;
 use crate::verify::bug_fix::BugFix;
-use crate::verify::change::Change;
+use crate::verify::change::ChangedTree;
 use crate::verify::options::{VerifyOptions, spell_objective};
 use crate::verify::stats::change;
 
@@ -113,7 +113,7 @@ fn coverage(path: &str, CoverageGain { lines, executable, idle }: &CoverageGain)
     count
 }
 
-pub fn count(sides: [&Change<'_>; 2], options: &VerifyOptions) -> Result<Arc<Count>> {
+pub fn count(sides: [&ChangedTree<'_>; 2], options: &VerifyOptions) -> Result<Arc<Count>> {
     let key =
         format!("{} {} {:?}", sides[0].tree, sides[1].tree, options.objective.as_ref().map(spell_objective));
     let fixed_tests = || -> Result<usize> {
@@ -137,12 +137,12 @@ pub fn count(sides: [&Change<'_>; 2], options: &VerifyOptions) -> Result<Arc<Cou
         Some(Objective::Coverage { path }) => Ok(mutation::coverage_gain(sides, path, options)?
             .map_or_else(Count::impossible, |it| coverage(path, &it))),
         Some(Objective::Coupling { path }) => {
-            let imports = |source: &Source, path: &str| Some(audit::fan_out(source, path)? as f64);
+            let imports = |source: &AuditSource, path: &str| Some(audit::fan_out(source, path)? as f64);
             in_file(sides, path, ("modules imported", "modules", Better::Lower), imports)
         }
         Some(Objective::Clarity { path }) => {
             let clarity =
-                |source: &Source, path: &str| Some(rounded(audit::clarity(path, &source.text(path)?)?));
+                |source: &AuditSource, path: &str| Some(rounded(audit::clarity(path, &source.text(path)?)?));
             in_file(sides, path, ("clarity", "", Better::Higher), clarity)
         }
     })
@@ -153,7 +153,7 @@ fn rounded(score: f64) -> f64 {
 }
 
 /// The rows that put fixed findings in proportion. They decide nothing.
-pub fn context_rows([against, change]: [&Change<'_>; 2]) -> Result<Vec<Measurement>> {
+pub fn context_rows([against, change]: [&ChangedTree<'_>; 2]) -> Result<Vec<Measurement>> {
     let (audits, passing) = (&change.base.audits, change.baseline()?.history().trusted().len());
     let tests = counted("tests that pass on both", "tests", [passing as f64; 2], Better::Higher);
     let health = audits.of(&against.tree)?.health.overall.zip(audits.of(&change.tree)?.health.overall);
@@ -164,10 +164,10 @@ pub fn context_rows([against, change]: [&Change<'_>; 2]) -> Result<Vec<Measureme
 }
 
 fn in_file(
-    [against, change]: [&Change<'_>; 2],
+    [against, change]: [&ChangedTree<'_>; 2],
     path: &str,
     (what, unit, better): (&str, &str, Better),
-    measure: impl Fn(&Source, &str) -> Option<f64>,
+    measure: impl Fn(&AuditSource, &str) -> Option<f64>,
 ) -> Result<Count> {
     let base = change.base;
     let (old, new) = (base.audits.source(&against.tree)?, base.audits.source(&change.tree)?);
@@ -188,7 +188,7 @@ fn in_file(
 }
 
 /// No `dimensions` means all.
-fn findings(sides: [&Change<'_>; 2], dimensions: &[Dimension], goal: &[Finding]) -> Result<Count> {
+fn findings(sides: [&ChangedTree<'_>; 2], dimensions: &[Dimension], goal: &[Finding]) -> Result<Count> {
     let (audits, mut found) = (&sides[0].base.audits, lints::external_findings(sides, dimensions, goal)?);
     let reports = [audits.of(&sides[0].tree)?, audits.of(&sides[1].tree)?];
     for (side, other) in [(0, 1), (1, 0)] {

@@ -8,14 +8,14 @@ use anyhow::Result;
 use crate::audit;
 use crate::domain::{Dimension, Finding};
 use crate::project::Fixer;
-use crate::verify::change::Change;
+use crate::verify::change::ChangedTree;
 
 /// What the repository's own linters could fix in a tree. `None` when one that it sets up gave no report.
-pub fn of(change: &Change<'_>) -> Result<Option<Arc<Vec<Finding>>>> {
+pub fn of(change: &ChangedTree<'_>) -> Result<Option<Arc<Vec<Finding>>>> {
     Ok(Arc::unwrap_or_clone(change.once(|| lint(change))?))
 }
 
-fn lint(change: &Change<'_>) -> Result<Option<Arc<Vec<Finding>>>> {
+fn lint(change: &ChangedTree<'_>) -> Result<Option<Arc<Vec<Finding>>>> {
     let (runner, mut findings) = (&change.base.runner, Vec::new());
     let place = |it: &Finding| (it.path.clone(), it.line, it.rule.clone());
     for (project, fixer) in Fixer::all(&runner.project, &runner.files) {
@@ -39,7 +39,7 @@ fn lint(change: &Change<'_>) -> Result<Option<Arc<Vec<Finding>>>> {
 
 /// Each side's. One of `goal` that came from another scanner stands for as long as its line does.
 pub fn external_findings(
-    sides: [&Change<'_>; 2],
+    sides: [&ChangedTree<'_>; 2],
     dimensions: &[Dimension],
     goal: &[Finding],
 ) -> Result<[Vec<Finding>; 2]> {

@@ -12,7 +12,7 @@ use crate::execute::TestStatus;
 use crate::languages::syntax::{self, Node, NodeExt};
 use crate::verify::baseline::trace::Trace;
 use crate::verify::baseline::trusted_tests::TimeLimit;
-use crate::verify::change::Change;
+use crate::verify::change::ChangedTree;
 use crate::verify::code;
 use crate::verify::options::VerifyOptions;
 
@@ -28,7 +28,7 @@ pub struct CoverageGain {
 
 /// The inner error says why nothing can be counted.
 pub fn coverage_gain(
-    [against, change]: [&Change<'_>; 2],
+    [against, change]: [&ChangedTree<'_>; 2],
     path: &str,
     options: &VerifyOptions,
 ) -> Result<Result<CoverageGain, String>> {
@@ -37,7 +37,7 @@ pub fn coverage_gain(
     else {
         return Ok(Err(format!("{path} is itself changed, so its coverage cannot be compared")));
     };
-    let trace = |side: &Change<'_>, without: BTreeSet<String>| -> Result<_> {
+    let trace = |side: &ChangedTree<'_>, without: BTreeSet<String>| -> Result<_> {
         let files = BTreeSet::from([path.to_owned()]);
         Ok(Trace::of_tests(base, &baseline, side.built()?, files, without)?.coverage.remove(path))
     };
@@ -61,7 +61,7 @@ pub fn coverage_gain(
         }
         let broken = FileContent { mode: file.mode, bytes: source.encode(&mutant) };
         let tree = base.runner.repo.patched(&change.tree, &Patch::from([(path.to_owned(), Some(broken))]))?;
-        if let Ok(built) = Change::new(base, &tree)?.try_build()? {
+        if let Ok(built) = ChangedTree::new(base, &tree)?.try_build()? {
             let ran = base.runner.run(built, &baseline.request(TimeLimit::Mutant))?;
             idle.retain(|id| ran.tests.status(id) != Some(TestStatus::Failed));
             tried += 1;

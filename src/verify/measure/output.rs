@@ -7,9 +7,9 @@ use anyhow::Result;
 
 use crate::config::Benchmark;
 use crate::domain::text;
-use crate::execute::{Built, Seed, StepFailure};
+use crate::execute::{BuiltTree, Seed, StepFailure};
 use crate::verify::baseline::base::Base;
-use crate::verify::baseline::reading::{self, Reading};
+use crate::verify::baseline::reading::{self, BenchmarkSample};
 
 /// Before a difference is held against a change, the other side must repeat itself this often, and for
 /// long enough that a printed time of day would move.
@@ -59,7 +59,13 @@ impl<'a> OutputComparison<'a> {
     }
 
     /// `before` was read on `against`.
-    pub fn add(&mut self, against: &Built, seed: Seed, before: &Reading, after: &Reading) -> Result<()> {
+    pub fn add(
+        &mut self,
+        against: &BuiltTree,
+        seed: Seed,
+        before: &BenchmarkSample,
+        after: &BenchmarkSample,
+    ) -> Result<()> {
         let Base { runner, benchmarks, .. } = self.base;
         if benchmarks.is_unstable(self.benchmark) {
             return Ok(());

@@ -9,18 +9,18 @@ use super::output::OutputComparison;
 use super::sampler::BenchmarkSampler;
 use crate::config::{Benchmark, Better, Metric};
 use crate::domain::Measurement;
-use crate::execute::Built;
+use crate::execute::BuiltTree;
 use crate::verify::baseline::base::Base;
-use crate::verify::stats::{self, Hypothesis, Scale, Series};
+use crate::verify::stats::{self, MetricScale, Series, StopRule};
 
 #[derive(Default)]
 pub struct Samples<'a> {
-    pub goal: Option<Pairs<'a>>,
-    pub others: Vec<Pairs<'a>>,
+    pub goal: Option<PairedSamples<'a>>,
+    pub others: Vec<PairedSamples<'a>>,
 }
 
 impl<'a> Samples<'a> {
-    pub fn all(&self) -> impl Iterator<Item = &Pairs<'a>> {
+    pub fn all(&self) -> impl Iterator<Item = &PairedSamples<'a>> {
         self.goal.iter().chain(&self.others)
     }
 
@@ -31,28 +31,28 @@ impl<'a> Samples<'a> {
     /// Whether there are enough to show a loss in memory, or in a benchmark that is not the goal.
     pub fn can_show_loss(&self) -> bool {
         let memory = self.all().filter_map(|pairs| pairs.memory.as_ref());
-        self.others.iter().map(|pairs| &pairs.series).chain(memory).all(|it| it.answers(Hypothesis::Loss))
+        self.others.iter().map(|pairs| &pairs.series).chain(memory).all(|it| it.answers(StopRule::Loss))
     }
 }
 
-pub struct Pairs<'a> {
+pub struct PairedSamples<'a> {
     pub series: Series,
     /// `None` when the metric is memory itself, or a harness would spend more of it on faster code.
     memory: Option<Series>,
     pub output: OutputComparison<'a>,
 }
 
-impl<'a> Pairs<'a> {
+impl<'a> PairedSamples<'a> {
     pub fn take(
         base: &'a Base,
-        sides: [&Built; 2],
+        sides: [&BuiltTree; 2],
         benchmark: &'a Benchmark,
-        scale: Scale,
-        question: Hypothesis,
+        scale: MetricScale,
+        question: StopRule,
         deadline: Instant,
     ) -> Result<Self> {
         info!("Measuring `{}`", benchmark.name);
-        let of_memory = Scale::new(Metric::Memory, Better::Lower, base.config.proof.memory_guard.0);
+        let of_memory = MetricScale::new(Metric::Memory, Better::Lower, base.config.proof.memory_guard.0);
         let guards_memory = benchmark.metric != Metric::Memory && !base.benchmarks.is_harness(benchmark);
         let (mut series, mut memory) = (Series::new(scale), guards_memory.then(|| Series::new(of_memory)));
         let mut sampler = BenchmarkSampler::new(base, &sides, benchmark, deadline);

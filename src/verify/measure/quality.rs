@@ -6,13 +6,13 @@ use anyhow::Result;
 use tracing::info;
 
 use super::output::OutputComparison;
-use super::pairs::{Pairs, words};
+use super::pairs::{PairedSamples, words};
 use super::sampler::sample_reference;
 use crate::config::{Benchmark, Metric};
 use crate::domain::{Verdict, text};
 use crate::execute::Seed;
 use crate::verify::baseline::base::Base;
-use crate::verify::stats::{Hypothesis, MAX_PAIRS, Scale, Series};
+use crate::verify::stats::{MAX_PAIRS, MetricScale, Series, StopRule};
 
 const PAIRS: usize = 5;
 
@@ -36,7 +36,7 @@ pub struct BenchmarkQuality {
 pub fn of(base: &Base, benchmark: &Benchmark, time: Duration) -> Result<BenchmarkQuality> {
     info!("Checking the benchmark `{}`", benchmark.name);
     let (mut series, mut output) =
-        (Series::new(Scale::of(benchmark)), OutputComparison::new(base, benchmark));
+        (Series::new(MetricScale::of(benchmark)), OutputComparison::new(base, benchmark));
     let started = Instant::now();
     while series.pairs() == 0 || (series.pairs() < PAIRS && started.elapsed() < time / 10) {
         let seed = Seed::draw();
@@ -56,7 +56,7 @@ pub fn of(base: &Base, benchmark: &Benchmark, time: Duration) -> Result<Benchmar
     Ok(BenchmarkQuality { value, unit, noise: series.noise(), detectable, notes })
 }
 
-pub fn notes_on(goal: &Pairs<'_>, question: Hypothesis) -> Vec<String> {
+pub fn notes_on(goal: &PairedSamples<'_>, question: StopRule) -> Vec<String> {
     let (benchmark, series) = (goal.output.benchmark, &goal.series);
     let mut notes = Vec::new();
     if !series.answers(question) {

@@ -6,14 +6,14 @@ use anyhow::Result;
 
 use super::output::OutputComparison;
 use crate::config::{Benchmark, Metric};
-use crate::execute::{Built, Seed};
+use crate::execute::{BuiltTree, Seed};
 use crate::verify::baseline::base::Base;
-use crate::verify::baseline::reading::Reading;
+use crate::verify::baseline::reading::BenchmarkSample;
 use crate::verify::stats::{Observation, REFERENCE, SampledRound, Sampler};
 
 pub struct BenchmarkSampler<'a, 's> {
     base: &'a Base,
-    sides: &'s [&'s Built],
+    sides: &'s [&'s BuiltTree],
     benchmark: &'a Benchmark,
     deadline: Instant,
     /// Of each side after the reference.
@@ -21,7 +21,12 @@ pub struct BenchmarkSampler<'a, 's> {
 }
 
 impl<'a, 's> BenchmarkSampler<'a, 's> {
-    pub fn new(base: &'a Base, sides: &'s [&'s Built], benchmark: &'a Benchmark, deadline: Instant) -> Self {
+    pub fn new(
+        base: &'a Base,
+        sides: &'s [&'s BuiltTree],
+        benchmark: &'a Benchmark,
+        deadline: Instant,
+    ) -> Self {
         let outputs = sides.iter().skip(1).map(|_| OutputComparison::new(base, benchmark)).collect();
         Self { base, sides, benchmark, deadline, outputs }
     }
@@ -62,7 +67,12 @@ impl Sampler for BenchmarkSampler<'_, '_> {
 }
 
 /// A failure here is no fault of the change, so it is an error.
-pub fn sample_reference(base: &Base, built: &Built, benchmark: &Benchmark, seed: Seed) -> Result<Reading> {
+pub fn sample_reference(
+    base: &Base,
+    built: &BuiltTree,
+    benchmark: &Benchmark,
+    seed: Seed,
+) -> Result<BenchmarkSample> {
     Ok(base.benchmarks.sample(&base.runner, built, benchmark, seed)?.map_err(|failure| {
         let problem = failure.problem(&format!("before the change, with ALMA_SEED={}", seed.0));
         problem.help(

@@ -9,5 +9,5 @@ mod sign_test;
 
 pub use race::{Race, RaceStatus};
 pub use sampler::{Observation, REFERENCE, SampledRound, Sampler, take_pairs};
-pub use series::{Hypothesis, Scale, Series, change};
+pub use series::{MetricScale, Series, StopRule, change};
 pub use sign_test::MAX_PAIRS;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use rand::Rng;
 
 use super::sampler::{REFERENCE, Sampler};
-use super::series::{Hypothesis, Scale, Series};
+use super::series::{MetricScale, Series, StopRule};
 
 const MIN_ROUNDS: usize = 3;
 const MAX_ROUNDS: usize = 14;
@@ -22,7 +22,7 @@ pub enum RaceStatus {
 
 /// Each round samples the reference and every candidate that is still running, on one seed.
 pub struct Race {
-    scale: Scale,
+    scale: MetricScale,
     reference: Vec<f64>,
     candidates: Vec<(Vec<f64>, RaceStatus)>,
 }
@@ -31,7 +31,7 @@ impl Race {
     /// Candidate `n` is the sampler's side `n + 1`.
     pub fn run(
         sampler: &mut impl Sampler,
-        scale: Scale,
+        scale: MetricScale,
         candidates: usize,
         rng: &mut impl Rng,
     ) -> Result<Self> {
@@ -90,7 +90,7 @@ impl Race {
     /// `candidates` holds a value for each that is running.
     fn record(&mut self, reference: f64, candidates: &[(usize, f64)]) {
         self.reference.push(reference);
-        let loses = |series: Series| series.answers(Hypothesis::Gain) && series.disappoints(Hypothesis::Gain);
+        let loses = |series: Series| series.answers(StopRule::Gain) && series.disappoints(StopRule::Gain);
         for &(candidate, value) in candidates {
             self.candidates[candidate].0.push(value);
             if loses(self.series(candidate)) {

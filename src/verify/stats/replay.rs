@@ -6,11 +6,11 @@
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
-use super::{Hypothesis, Observation, Race, SampledRound, Sampler, Scale, Series, take_pairs};
+use super::{MetricScale, Observation, Race, SampledRound, Sampler, Series, StopRule, take_pairs};
 use crate::config::Better;
 use crate::domain::{Measurement, Verdict};
 
-const CLOCK: Scale = Scale { better: Better::Lower, least: 0.02, slack: None };
+const CLOCK: MetricScale = MetricScale { better: Better::Lower, least: 0.02, slack: None };
 
 /// A shared machine: spells of about eight runs at full speed or 70% slower, a few percent of jitter,
 /// and one run in ten stalled by up to half.
@@ -52,7 +52,7 @@ impl Machine<'_> {
         (0..count).map(|_| self.run(gain)).collect()
     }
 
-    fn prove(&mut self, gain: f64, question: Hypothesis, rng: &mut StdRng) -> Measurement {
+    fn prove(&mut self, gain: f64, question: StopRule, rng: &mut StdRng) -> Measurement {
         let mut series = Series::new(CLOCK);
         take_pairs(&mut Planted(self, &[gain]), &mut series, None, question, rng).unwrap();
         series.measurement("", "", "")
@@ -77,10 +77,10 @@ type Strategy = fn(&mut Machine<'_>, &[f64], &mut StdRng) -> Option<usize>;
 
 fn alma(machine: &mut Machine<'_>, gains: &[f64], rng: &mut StdRng) -> Option<usize> {
     let (leader, question) = match gains {
-        [_] => (0, Hypothesis::Either),
+        [_] => (0, StopRule::Either),
         _ => (
             Race::run(&mut Planted(machine, gains), CLOCK, gains.len(), rng).unwrap().leader()?,
-            Hypothesis::Gain,
+            StopRule::Gain,
         ),
     };
     (machine.prove(gains[leader], question, rng).verdict == Verdict::Improved).then_some(leader)
@@ -144,7 +144,7 @@ fn record(trace: &[f64], count: u64, rule: Strategy, gains: &[f64]) -> (f64, usi
 }
 
 fn coverage(trace: &[f64], count: u64, gain: f64) -> f64 {
-    let ends = trials(trace, count, |machine, rng| machine.prove(gain, Hypothesis::Either, rng).interval);
+    let ends = trials(trace, count, |machine, rng| machine.prove(gain, StopRule::Either, rng).interval);
     ends.iter().filter(|([low, high], _)| (*low..=*high).contains(&-gain)).count() as f64 / count as f64
 }
 
@@ -176,7 +176,7 @@ fn a_clear_gain_is_settled_soon_and_no_gain_is_given_up() {
 }
 
 #[test]
-#[ignore = "a benchmark: make bench-judge"]
+#[ignore = "a benchmark: make bench-noise"]
 fn table() {
     const TRIALS: u64 = 10_000;
     let rules: [(&str, Strategy); 4] = [

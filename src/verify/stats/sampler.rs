@@ -6,7 +6,7 @@ use anyhow::Result;
 use rand::Rng;
 use rand::seq::SliceRandom;
 
-use super::series::{Hypothesis, Series};
+use super::series::{Series, StopRule};
 
 /// The side that the others are compared with. Candidates are numbered on from it.
 pub const REFERENCE: usize = 0;
@@ -42,12 +42,12 @@ pub fn take_pairs(
     sampler: &mut impl Sampler,
     series: &mut Series,
     mut memory: Option<&mut Series>,
-    question: Hypothesis,
+    question: StopRule,
     rng: &mut impl Rng,
 ) -> Result<()> {
     loop {
         let wants_value = !series.answers(question);
-        let wants_memory = memory.as_ref().is_some_and(|memory| !memory.answers(Hypothesis::Loss));
+        let wants_memory = memory.as_ref().is_some_and(|memory| !memory.answers(StopRule::Loss));
         // A candidate that shows no gain is not worth guarding.
         if !wants_value && (!wants_memory || series.disappoints(question)) {
             return Ok(());

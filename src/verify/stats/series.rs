@@ -10,7 +10,7 @@ const AGREEING_PAIRS: usize = 4;
 
 /// How a metric is read.
 #[derive(Debug, Clone, Copy)]
-pub struct Scale {
+pub struct MetricScale {
     pub better: Better,
     /// The least change that matters, in either direction.
     pub least: f64,
@@ -19,7 +19,7 @@ pub struct Scale {
     pub slack: Option<f64>,
 }
 
-impl Scale {
+impl MetricScale {
     pub fn new(metric: Metric, better: Better, least: f64) -> Self {
         let slack = match metric {
             Metric::Time | Metric::Cpu => None,
@@ -36,7 +36,7 @@ impl Scale {
 
 /// What a series is taken to find out. It ends as soon as that is known, or not worth more samples.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Hypothesis {
+pub enum StopRule {
     Gain,
     Loss,
     Either,
@@ -44,7 +44,7 @@ pub enum Hypothesis {
 
 #[derive(Debug, Clone)]
 pub struct Series {
-    scale: Scale,
+    scale: MetricScale,
     before: Vec<f64>,
     after: Vec<f64>,
     /// Of each pair, ascending.
@@ -52,7 +52,7 @@ pub struct Series {
 }
 
 impl Series {
-    pub fn new(scale: Scale) -> Self {
+    pub fn new(scale: MetricScale) -> Self {
         Self { scale, before: Vec::new(), after: Vec::new(), gains: Vec::new() }
     }
 
@@ -138,24 +138,22 @@ impl Series {
         self.interval().is_some_and(out_of_reach) || sign_test::is_hopeless(wins, self.pairs() - wins)
     }
 
-    pub fn answers(&self, question: Hypothesis) -> bool {
+    pub fn answers(&self, question: StopRule) -> bool {
         if self.verdict() != Verdict::Inconclusive || self.pairs() >= MAX_PAIRS {
             return true;
         }
         // Where most pairs lie within the least change, `unchanged` is only a few pairs away.
         let close = self.gains.iter().filter(|gain| gain.abs() <= self.scale.least).count();
         match question {
-            Hypothesis::Gain => self.has_given_up(1.0),
-            Hypothesis::Loss => self.has_given_up(-1.0) && self.interval().is_some(),
-            Hypothesis::Either => {
-                self.has_given_up(1.0) && self.has_given_up(-1.0) && close * 2 < self.pairs()
-            }
+            StopRule::Gain => self.has_given_up(1.0),
+            StopRule::Loss => self.has_given_up(-1.0) && self.interval().is_some(),
+            StopRule::Either => self.has_given_up(1.0) && self.has_given_up(-1.0) && close * 2 < self.pairs(),
         }
     }
 
     /// Whether a gain was asked for and none shown.
-    pub fn disappoints(&self, question: Hypothesis) -> bool {
-        question == Hypothesis::Gain && self.verdict() != Verdict::Improved
+    pub fn disappoints(&self, question: StopRule) -> bool {
+        question == StopRule::Gain && self.verdict() != Verdict::Improved
     }
 
     /// With too few pairs for an interval, the one shown rules nothing out that matters.
@@ -213,8 +211,8 @@ mod tests {
     use super::*;
 
     fn measure(better: Better, slack: Option<f64>, pair: impl Fn(usize) -> (f64, f64)) -> Measurement {
-        let mut series = Series::new(Scale { better, least: 0.02, slack });
-        while !series.answers(Hypothesis::Either) {
+        let mut series = Series::new(MetricScale { better, least: 0.02, slack });
+        while !series.answers(StopRule::Either) {
             let (before, after) = pair(series.pairs());
             series.push(before, after);
         }
@@ -254,7 +252,7 @@ mod tests {
 
         #[test]
         fn a_measurement_agrees_with_itself(pairs in prop::collection::vec((0.1..9.0, 0.1..9.0), 1..60)) {
-            let mut series = Series::new(Scale { better: Better::Lower, least: 0.02, slack: Some(0.05) });
+            let mut series = Series::new(MetricScale { better: Better::Lower, least: 0.02, slack: Some(0.05) });
             pairs.iter().for_each(|&(before, after)| series.push(before, after));
             let row = series.measurement("", "", "");
             prop_assert!(row.interval[0] <= row.change && row.change <= row.interval[1]);

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use regex::Regex;
 
 use crate::audit::rules::rule_match::RuleMatch;
-use crate::languages::syntax::names::{Meaning, Names};
+use crate::languages::syntax::names::{Meaning, NameResolver};
 use crate::languages::syntax::{self, Node, NodeExt};
 
 const FROM_REQUEST: &str = concat!(
@@ -38,7 +38,7 @@ pub fn text_like<'t>(found: &RuleMatch<'_, 't>, node: &Node<'t>, pattern: &str) 
 }
 
 /// Whether an expression is built of literals alone, or of names that stand for them.
-pub fn is_constant<'t>(names: &Names<'t>, node: &Node<'t>) -> bool {
+pub fn is_constant<'t>(names: &NameResolver<'t>, node: &Node<'t>) -> bool {
     let mut pending = vec![node.clone()];
     for _ in 0..2000 {
         let Some(node) = pending.pop() else { return true };

@@ -1,6 +1,6 @@
 //! Python fixes that reshape statements.
 
-use super::usage::{self, Access};
+use super::usage::{self, CollectionUse};
 use super::{context, flow};
 use crate::audit::rules::rule_match::RuleMatch;
 use crate::languages::syntax::names::Binding;
@@ -83,7 +83,7 @@ pub fn fresh_default<'t>(found: &mut RuleMatch<'_, 't>) -> Option<()> {
             "argument_list" => {
                 let callee =
                     usage::call_with(used).and_then(|it| found.names.qualified(&it.field("function")?));
-                usage::access(found, used) == Access::Other
+                usage::access(found, used) == CollectionUse::Other
                     && !callee.is_some_and(|it| flow::is_like(&it, "^(sum|max|min)$"))
             }
             _ => false,

@@ -1,6 +1,6 @@
 //! Rewrites of Python's loops.
 
-use super::values::{self, Type};
+use super::values::{self, KnownType};
 use super::{context, flow, usage};
 use crate::audit::rules::rule_match::RuleMatch;
 use crate::languages::syntax::names::Meaning;
@@ -176,7 +176,7 @@ pub fn skippable_items<'t>(found: &RuleMatch<'_, 't>, list: &Node<'t>) -> Option
     let parts = list.parts();
     let [item, clause, conditions @ ..] = &parts[..] else { return None };
     let source = values::type_of(found, &clause.field("right")?)?;
-    let is_plain = matches!(source, Type::List(_) | Type::Str | Type::Range)
+    let is_plain = matches!(source, KnownType::List(_) | KnownType::Str | KnownType::Range)
         && clause.field("left")?.kind_name() == "identifier";
     (is_plain && conditions.iter().chain([item]).all(|it| values::is_pure(found, it))).then_some(())
 }
@@ -187,8 +187,8 @@ pub fn has_least<'t>(found: &RuleMatch<'_, 't>) -> Option<()> {
     let arguments = syntax::arguments(&call);
     let (items, options) = arguments.split_first()?;
     let is_ordered = match (values::type_of(found, items)?.item()?, options) {
-        (Type::Str | Type::Number, []) => true,
-        (Type::Str, [key]) => key.code() == "key=len" && !found.names.is_bound("len"),
+        (KnownType::Str | KnownType::Number, []) => true,
+        (KnownType::Str, [key]) => key.code() == "key=len" && !found.names.is_bound("len"),
         _ => false,
     };
     let value = found.names.value(items);
@@ -210,7 +210,7 @@ pub fn has_least<'t>(found: &RuleMatch<'_, 't>) -> Option<()> {
             None => (statement.parent()?.parent()?, items.code().to_owned()),
         };
         let is_list =
-            items.kind_name() == "identifier" && matches!(values::type_of(found, items)?, Type::List(_));
+            items.kind_name() == "identifier" && matches!(values::type_of(found, items)?, KnownType::List(_));
         (is_list && guard.code_of("condition") == wanted).then_some(())
     };
     let is_kept = items.kind_name() != "identifier" || usage::is_unchanged(found, items);

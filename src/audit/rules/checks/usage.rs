@@ -7,7 +7,7 @@ use crate::languages::syntax::{self, Node, NodeExt};
 
 /// What one mention does with a collection.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Access {
+pub enum CollectionUse {
     /// Looks at it, and keeps no hold of it.
     Read,
     /// Goes through it, and would see a change made meanwhile.
@@ -63,36 +63,36 @@ pub fn parameters<'t>(function: &Node<'t>) -> Vec<Node<'t>> {
         .map_or_else(|| function.field("parameter").into_iter().collect(), |it| it.parts())
 }
 
-pub fn access<'t>(found: &RuleMatch<'_, 't>, used: &Node<'t>) -> Access {
+pub fn access<'t>(found: &RuleMatch<'_, 't>, used: &Node<'t>) -> CollectionUse {
     let known = || {
         let outer = used.parent()?;
         match outer.kind_name() {
             "subscript" | "subscript_expression" => {
                 let is_read = outer.child(0)?.range() == used.range() && !is_written(&outer);
-                (is_read && call_of(&outer).is_none()).then_some(Access::Read)
+                (is_read && call_of(&outer).is_none()).then_some(CollectionUse::Read)
             }
-            "comparison_operator" => used.prev()?.code().ends_with("in").then_some(Access::Read),
-            "binary_expression" => (outer.code_of("operator") == "in").then_some(Access::Read),
-            "not_operator" | "spread_element" | "list_splat" => Some(Access::Read),
-            "if_statement" | "elif_clause" | "while_statement" => Some(Access::Read),
-            "conditional_expression" => (used.prev()?.code() == "if").then_some(Access::Read),
+            "comparison_operator" => used.prev()?.code().ends_with("in").then_some(CollectionUse::Read),
+            "binary_expression" => (outer.code_of("operator") == "in").then_some(CollectionUse::Read),
+            "not_operator" | "spread_element" | "list_splat" => Some(CollectionUse::Read),
+            "if_statement" | "elif_clause" | "while_statement" => Some(CollectionUse::Read),
+            "conditional_expression" => (used.prev()?.code() == "if").then_some(CollectionUse::Read),
             "for_statement" | "for_in_clause" | "for_in_statement" => {
-                is_field(&outer, "right", used).then_some(Access::Iterate)
+                is_field(&outer, "right", used).then_some(CollectionUse::Iterate)
             }
             "argument_list" => {
                 let builtin = found.names.qualified(&call_with(used)?.field("function")?)?;
-                is_like(&builtin, "^(len|sorted|list|tuple|set|any|all)$").then_some(Access::Read)
+                is_like(&builtin, "^(len|sorted|list|tuple|set|any|all)$").then_some(CollectionUse::Read)
             }
             _ => member_access(&outer),
         }
     };
-    known().unwrap_or(Access::Other)
+    known().unwrap_or(CollectionUse::Other)
 }
 
-fn member_access(member: &Node<'_>) -> Option<Access> {
+fn member_access(member: &Node<'_>) -> Option<CollectionUse> {
     let name = syntax::member(member).filter(|_| !is_written(member))?.1;
     if matches!(name, "length" | "size") {
-        return Some(Access::Read);
+        return Some(CollectionUse::Read);
     }
     let call = call_of(member)?;
     // A callback's last parameter is the array itself.
@@ -102,13 +102,13 @@ fn member_access(member: &Node<'_>) -> Option<Access> {
         let taken = parameters(&callback);
         let takes_all =
             taken.iter().any(|it| it.code().starts_with("...")) || callback.code().contains("arguments");
-        (taken.len() <= most && !takes_all).then_some(Access::Iterate)
+        (taken.len() <= most && !takes_all).then_some(CollectionUse::Iterate)
     };
     match name {
         "get" | "index" | "count" | "has" | "includes" | "indexOf" | "hasOwnProperty" | "join" | "slice" => {
-            Some(Access::Read)
+            Some(CollectionUse::Read)
         }
-        "items" | "keys" | "values" | "entries" => Some(Access::Iterate),
+        "items" | "keys" | "values" | "entries" => Some(CollectionUse::Iterate),
         "map" | "filter" | "forEach" | "some" | "every" | "find" => hides_array(2),
         "reduce" => hides_array(3),
         _ => None,
@@ -121,7 +121,9 @@ pub fn is_unchanged<'t>(found: &RuleMatch<'_, 't>, name: &Node<'t>) -> bool {
     found.memo.holds(&only.name, "unchanged", || {
         let is_public = only.is_global
             && only.name.ancestors().any(|it| matches!(it.kind_name(), "module" | "export_statement"));
-        !is_public && is_sole_target(only) && uses(found, name).all(|it| access(found, it) != Access::Other)
+        !is_public
+            && is_sole_target(only)
+            && uses(found, name).all(|it| access(found, it) != CollectionUse::Other)
     })
 }
 
@@ -196,7 +198,7 @@ pub fn owns_list<'t>(found: &RuleMatch<'_, 't>, name: &Node<'t>) -> Option<()> {
     };
     let keeps_no_hold = |used: &Node<'t>| {
         !span.contains(&used.range().start)
-            || access(found, used) == Access::Read
+            || access(found, used) == CollectionUse::Read
             || is_copy(used)
             || is_append(used)
             || is_returned(used)

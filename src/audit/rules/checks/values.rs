@@ -13,7 +13,7 @@ const MAX_BINDINGS: usize = 6;
 
 #[derive(Clone, PartialEq, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
-pub enum Type {
+pub enum KnownType {
     Str,
     Bytes,
     /// In Python only `int`, since a float may be NaN.
@@ -21,11 +21,11 @@ pub enum Type {
     Bool,
     Regex,
     Range,
-    List(Option<Box<Type>>),
-    Generator(Option<Box<Type>>),
+    List(Option<Box<KnownType>>),
+    Generator(Option<Box<KnownType>>),
 }
 
-impl Type {
+impl KnownType {
     fn list(item: Option<Self>) -> Self {
         Self::List(item.map(Box::new))
     }
@@ -54,7 +54,7 @@ impl Type {
     }
 }
 
-pub fn type_of<'t>(found: &RuleMatch<'_, 't>, node: &Node<'t>) -> Option<Type> {
+pub fn type_of<'t>(found: &RuleMatch<'_, 't>, node: &Node<'t>) -> Option<KnownType> {
     Inference { found, assumed: Vec::new() }.of(node)
 }
 
@@ -67,74 +67,76 @@ pub fn is<'t>(found: &RuleMatch<'_, 't>, node: &Node<'t>, wanted: &str) -> Optio
 struct Inference<'f, 'a, 't> {
     found: &'f RuleMatch<'a, 't>,
     /// The variables being followed, by their first binding, with that binding's type once it is known.
-    assumed: Vec<(usize, Option<Type>)>,
+    assumed: Vec<(usize, Option<KnownType>)>,
 }
 
 impl<'t> Inference<'_, '_, 't> {
-    fn of(&mut self, node: &Node<'t>) -> Option<Type> {
+    fn of(&mut self, node: &Node<'t>) -> Option<KnownType> {
         Some(match node.kind_name() {
             "identifier" => return self.variable(node),
             "parenthesized_expression" => return self.of(node.parts().first()?),
-            "string" if node.code().split(['"', '\'']).next()?.contains(['b', 'B']) => Type::Bytes,
-            "string" | "template_string" => Type::Str,
-            "integer" | "number" if !node.code().ends_with(['j', 'J', 'n']) => Type::Number,
-            "true" | "false" | "not_operator" => Type::Bool,
-            "regex" => Type::Regex,
+            "string" if node.code().split(['"', '\'']).next()?.contains(['b', 'B']) => KnownType::Bytes,
+            "string" | "template_string" => KnownType::Str,
+            "integer" | "number" if !node.code().ends_with(['j', 'J', 'n']) => KnownType::Number,
+            "true" | "false" | "not_operator" => KnownType::Bool,
+            "regex" => KnownType::Regex,
             "list" | "array" => {
                 let mut items = node.parts().into_iter().map(|it| self.of(&it));
                 let first = items.next().flatten();
-                Type::list(first.filter(|first| items.all(|it| it.as_ref() == Some(first))))
+                KnownType::list(first.filter(|first| items.all(|it| it.as_ref() == Some(first))))
             }
-            "list_comprehension" => Type::list(self.of(&node.field("body")?)),
-            "generator_expression" => Type::Generator(self.of(&node.field("body")?).map(Box::new)),
+            "list_comprehension" => KnownType::list(self.of(&node.field("body")?)),
+            "generator_expression" => KnownType::Generator(self.of(&node.field("body")?).map(Box::new)),
             "binary_operator" | "binary_expression" => {
                 let (left, right) = (self.of(&node.field("left")?), self.of(&node.field("right")?));
                 return combined(node, left, right);
             }
             "member_expression" if node.code_of("property") == "length" => {
-                self.of(&node.field("object")?).filter(|it| matches!(it, Type::Str | Type::List(_)))?;
-                Type::Number
+                self.of(&node.field("object")?)
+                    .filter(|it| matches!(it, KnownType::Str | KnownType::List(_)))?;
+                KnownType::Number
             }
             "call" | "call_expression" | "new_expression" => return self.call(node),
             _ => return None,
         })
     }
 
-    fn call(&mut self, call: &Node<'t>) -> Option<Type> {
+    fn call(&mut self, call: &Node<'t>) -> Option<KnownType> {
         let callee = syntax::callee(call)?;
         let builtin = self.found.names.qualified(&callee).unwrap_or_default();
         Some(match (call.kind_name(), builtin.as_str()) {
-            ("call", "str" | "repr" | "chr") | ("call_expression", "String") => Type::Str,
-            ("call", "len" | "ord" | "int") | ("call_expression", "Number") => Type::Number,
-            ("call", "range") => Type::Range,
+            ("call", "str" | "repr" | "chr") | ("call_expression", "String") => KnownType::Str,
+            ("call", "len" | "ord" | "int") | ("call_expression", "Number") => KnownType::Number,
+            ("call", "range") => KnownType::Range,
             ("call", "list" | "sorted") => {
-                Type::list(syntax::arguments(call).first().and_then(|it| self.of(it)?.item()))
+                KnownType::list(syntax::arguments(call).first().and_then(|it| self.of(it)?.item()))
             }
-            (_, "RegExp") => Type::Regex,
-            (_, "Object.keys") => Type::list(Some(Type::Str)),
-            (_, "Object.values" | "Object.entries" | "Array.from") => Type::List(None),
+            (_, "RegExp") => KnownType::Regex,
+            (_, "Object.keys") => KnownType::list(Some(KnownType::Str)),
+            (_, "Object.values" | "Object.entries" | "Array.from") => KnownType::List(None),
             _ => {
                 let (object, method) = syntax::member(&callee)?;
                 let keeps_text =
                     "^(join|format|[lr]?strip|replace|lower|upper|trim|to(Lower|Upper)Case|slice|substring)$";
                 match (self.of(&object)?, method) {
-                    (Type::Str, "split" | "splitlines") => {
+                    (KnownType::Str, "split" | "splitlines") => {
                         // A group that takes no part in the match gives `undefined`.
-                        let by_text =
-                            syntax::arguments(call).first().is_none_or(|it| self.of(it) == Some(Type::Str));
-                        Type::list(by_text.then_some(Type::Str))
+                        let by_text = syntax::arguments(call)
+                            .first()
+                            .is_none_or(|it| self.of(it) == Some(KnownType::Str));
+                        KnownType::list(by_text.then_some(KnownType::Str))
                     }
-                    (Type::Str, _) if is_like(method, keeps_text) => Type::Str,
-                    (list @ Type::List(_), "filter" | "slice") => list,
-                    (Type::List(_), "map") => Type::List(None),
-                    (Type::List(_), "join") => Type::Str,
+                    (KnownType::Str, _) if is_like(method, keeps_text) => KnownType::Str,
+                    (list @ KnownType::List(_), "filter" | "slice") => list,
+                    (KnownType::List(_), "map") => KnownType::List(None),
+                    (KnownType::List(_), "join") => KnownType::Str,
                     _ => return None,
                 }
             }
         })
     }
 
-    fn variable(&mut self, name: &Node<'t>) -> Option<Type> {
+    fn variable(&mut self, name: &Node<'t>) -> Option<KnownType> {
         let found = self.found;
         let (first, others) = found.names.of_variable(name).split_first()?;
         let id = first.name.node_id();
@@ -152,8 +154,10 @@ impl<'t> Inference<'_, '_, 't> {
         let known = self.binding(first, None);
         self.assumed.pop();
         // A list's items are known only for as long as nothing can add others.
-        let widen = |known: Type| match (known, &first.meaning) {
-            (Type::List(_), Meaning::Value(_)) if !usage::is_unchanged(found, name) => Type::List(None),
+        let widen = |known: KnownType| match (known, &first.meaning) {
+            (KnownType::List(_), Meaning::Value(_)) if !usage::is_unchanged(found, name) => {
+                KnownType::List(None)
+            }
             (known, _) => known,
         };
         let known = widen(known?);
@@ -164,11 +168,11 @@ impl<'t> Inference<'_, '_, 't> {
         agree.then_some(known)
     }
 
-    fn binding(&mut self, binding: &Binding<'t>, so_far: Option<&Type>) -> Option<Type> {
+    fn binding(&mut self, binding: &Binding<'t>, so_far: Option<&KnownType>) -> Option<KnownType> {
         let holder = binding.name.parent()?;
         match &binding.meaning {
             Meaning::Value(value) => self.of(value),
-            Meaning::Parameter(Some(annotation)) => Type::annotated(annotation.code()),
+            Meaning::Parameter(Some(annotation)) => KnownType::annotated(annotation.code()),
             Meaning::Parameter(None) => self.parameter(&binding.name),
             Meaning::Update => {
                 let right = self.of(&holder.field("right")?);
@@ -182,13 +186,13 @@ impl<'t> Inference<'_, '_, 't> {
     }
 
     /// From JSDoc, or from the array whose method calls the function.
-    fn parameter(&mut self, name: &Node<'t>) -> Option<Type> {
+    fn parameter(&mut self, name: &Node<'t>) -> Option<KnownType> {
         let function = name.function()?;
         let position = usage::parameters(&function).iter().position(|it| it.code() == name.code())?;
         if let Some(call) = usage::call_with(&function) {
             let (list, method) = syntax::member(&syntax::callee(&call)?)?;
             let visits = position == 0 && is_like(method, "^(filter|map|forEach|some|every)$");
-            return self.of(&list).filter(|it| visits && matches!(it, Type::List(_)))?.item();
+            return self.of(&list).filter(|it| visits && matches!(it, KnownType::List(_)))?.item();
         }
         let line = function.start_pos().line();
         let declaration = function
@@ -198,19 +202,21 @@ impl<'t> Inference<'_, '_, 't> {
         let comment = declaration.unwrap_or(function).prev().filter(|it| it.code().starts_with("/**"))?;
         comment.code().split("@param {").skip(1).find_map(|tag| {
             let (written, rest) = tag.split_once('}')?;
-            (rest.split_whitespace().next() == Some(name.code())).then(|| Type::annotated(written))?
+            (rest.split_whitespace().next() == Some(name.code())).then(|| KnownType::annotated(written))?
         })
     }
 }
 
 /// The type of `left OP right`, or of `left OP= right`.
-fn combined(node: &Node<'_>, left: Option<Type>, right: Option<Type>) -> Option<Type> {
+fn combined(node: &Node<'_>, left: Option<KnownType>, right: Option<KnownType>) -> Option<KnownType> {
     let is_javascript = node.kind_name().ends_with("_expression");
     match (node.code_of("operator").trim_end_matches('='), left, right) {
-        ("+", Some(Type::Str), Some(Type::Str)) => Some(Type::Str),
-        ("+", Some(Type::Str), _) | ("+", _, Some(Type::Str)) if is_javascript => Some(Type::Str),
-        ("%", Some(Type::Str), _) if !is_javascript => Some(Type::Str),
-        ("+" | "-" | "*" | "%", Some(Type::Number), Some(Type::Number)) => Some(Type::Number),
+        ("+", Some(KnownType::Str), Some(KnownType::Str)) => Some(KnownType::Str),
+        ("+", Some(KnownType::Str), _) | ("+", _, Some(KnownType::Str)) if is_javascript => {
+            Some(KnownType::Str)
+        }
+        ("%", Some(KnownType::Str), _) if !is_javascript => Some(KnownType::Str),
+        ("+" | "-" | "*" | "%", Some(KnownType::Number), Some(KnownType::Number)) => Some(KnownType::Number),
         _ => None,
     }
 }
@@ -219,7 +225,7 @@ fn combined(node: &Node<'_>, left: Option<Type>, right: Option<Type>) -> Option<
 pub fn is_pure<'t>(found: &RuleMatch<'_, 't>, node: &Node<'t>) -> bool {
     let parts = node.parts();
     let all_pure = || parts.iter().all(|it| is_pure(found, it));
-    let all_are = |nodes: &[Node<'t>], wanted: Type| {
+    let all_are = |nodes: &[Node<'t>], wanted: KnownType| {
         nodes.iter().all(|it| is_pure(found, it) && type_of(found, it).as_ref() == Some(&wanted))
     };
     match node.kind_name() {
@@ -236,15 +242,17 @@ pub fn is_pure<'t>(found: &RuleMatch<'_, 't>, node: &Node<'t>) -> bool {
             match found.text[left.range().end..right.range().start].trim() {
                 "is" | "is not" | "===" | "!==" | "&&" | "||" => all_pure(),
                 "==" | "!=" | "<" | "<=" | ">" | ">=" | "+" => {
-                    all_are(&parts, Type::Number) || all_are(&parts, Type::Str)
+                    all_are(&parts, KnownType::Number) || all_are(&parts, KnownType::Str)
                 }
-                "-" | "*" => all_are(&parts, Type::Number),
-                "%" => all_are(&parts, Type::Number) && is_like(right.code(), "^[1-9][0-9]*$"),
-                "in" | "not in" => node.kind_name() == "comparison_operator" && all_are(&parts, Type::Str),
+                "-" | "*" => all_are(&parts, KnownType::Number),
+                "%" => all_are(&parts, KnownType::Number) && is_like(right.code(), "^[1-9][0-9]*$"),
+                "in" | "not in" => {
+                    node.kind_name() == "comparison_operator" && all_are(&parts, KnownType::Str)
+                }
                 _ => false,
             }
         }
-        "member_expression" => node.code_of("property") == "length" && all_are(&parts[..1], Type::Str),
+        "member_expression" => node.code_of("property") == "length" && all_are(&parts[..1], KnownType::Str),
         "call" | "call_expression" => {
             let Some((object, method)) = syntax::callee(node).and_then(|it| syntax::member(&it)) else {
                 return false;
@@ -255,7 +263,7 @@ pub fn is_pure<'t>(found: &RuleMatch<'_, 't>, node: &Node<'t>) -> bool {
                 2 => "^((starts|ends)[wW]ith|includes)$",
                 _ => return false,
             };
-            is_like(method, tests) && all_are(&operands, Type::Str)
+            is_like(method, tests) && all_are(&operands, KnownType::Str)
         }
         _ => false,
     }
@@ -279,7 +287,7 @@ pub fn is_dense<'t>(found: &RuleMatch<'_, 't>, node: &Node<'t>) -> bool {
                 !matches!(method, "map" | "slice") || is_dense(found, &object)
             })
     };
-    matches!(type_of(found, node), Some(Type::List(_)))
+    matches!(type_of(found, node), Some(KnownType::List(_)))
         && match node.kind_name() {
             "identifier" => usage::is_unchanged(found, node) && is_made_dense(&found.names.value(node)),
             _ => is_made_dense(node),

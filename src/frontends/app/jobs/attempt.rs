@@ -10,7 +10,7 @@ use crate::bot::{PullHistory, key};
 use crate::domain::{Cancel, text};
 use crate::frontends::app::App;
 use crate::github::{GitHub, WebhookEvent};
-use crate::store::{Decision, DecisionState, Fact, Installed, Job, Store};
+use crate::store::{Decision, DecisionState, InstalledRepo, Job, RepoUpdate, Store};
 
 pub struct JobAttempt<'a> {
     pub app: &'a App,
@@ -27,7 +27,7 @@ pub struct RepoJob<'a> {
     pub job_attempt: &'a JobAttempt<'a>,
     pub store: &'a Store,
     pub github: GitHub,
-    pub installed: Installed,
+    pub installed: InstalledRepo,
 }
 
 impl JobAttempt<'_> {
@@ -74,7 +74,7 @@ impl RepoJob<'_> {
         key(self.installed.id)
     }
 
-    pub fn remember(&self, fact: Fact<'_>) -> Result<()> {
+    pub fn remember(&self, fact: RepoUpdate<'_>) -> Result<()> {
         self.store.remember(self.installed.id, fact)
     }
 
@@ -83,7 +83,7 @@ impl RepoJob<'_> {
     }
 
     pub fn tell_dashboard(&self, news: &str) -> Result<()> {
-        self.remember(Fact::News(news))?;
+        self.remember(RepoUpdate::News(news))?;
         self.refresh_dashboard()
     }
 

@@ -5,10 +5,10 @@ use chrono::Utc;
 
 use super::attempt::RepoJob;
 use super::kind::JobKind;
-use crate::bot::{self, Command, Held, Invocation, PullHistory};
+use crate::bot::{self, CommentCommand, HeldProposal, Invocation, PullHistory};
 use crate::domain::{ChangeKey, Finding, ProposerKind, text};
 use crate::learn::{self, Refusal};
-use crate::store::{Decision, DecisionState, Fact, Lane, now};
+use crate::store::{Decision, DecisionState, Lane, RepoUpdate, now};
 
 /// Runs searched for a finding that is ignored by its fingerprint.
 const RUNS_SEARCHED: usize = 5;
@@ -17,24 +17,24 @@ pub fn accept(job: &RepoJob<'_>, invocation: &Invocation) -> Result<()> {
     invocation.react(&job.github)?;
     job.store.note_reply(&job.key(), &invocation.id, invocation.given_at.timestamp_millis())?;
     let words = match &invocation.command {
-        Command::Status => Some(status(job)?),
-        Command::Stop => Some(match job.store.stop_jobs(job.installed.id)? {
+        CommentCommand::Status => Some(status(job)?),
+        CommentCommand::Stop => Some(match job.store.stop_jobs(job.installed.id)? {
             0 => "Nothing is running or queued here.".to_owned(),
             runs => format!("Stopping {}.", text::count(runs as usize, "run")),
         }),
-        Command::Pause => Some(switch(
+        CommentCommand::Pause => Some(switch(
             job,
-            Fact::Paused,
+            RepoUpdate::Paused,
             "Paused: alma does nothing unasked here until `/improve resume`.",
         )?),
-        Command::Resume => {
+        CommentCommand::Resume => {
             learn::resume_paused(job.store, &job.key())?;
-            Some(switch(job, Fact::Resumed, "Resumed.")?)
+            Some(switch(job, RepoUpdate::Resumed, "Resumed.")?)
         }
-        Command::Ignore { id: Some(id), reason } => Some(ignore(job, id, reason)?),
+        CommentCommand::Ignore { id: Some(id), reason } => Some(ignore(job, id, reason)?),
         _ => bot::run_at_once(invocation, &job.github)?,
     };
-    if matches!(invocation.command, Command::Ban(_)) {
+    if matches!(invocation.command, CommentCommand::Ban(_)) {
         // GitHub sends no event for a pull request that was closed already.
         job.refresh_dashboard()?;
     }
@@ -50,7 +50,7 @@ pub fn accept(job: &RepoJob<'_>, invocation: &Invocation) -> Result<()> {
     Ok(())
 }
 
-fn switch(job: &RepoJob<'_>, fact: Fact<'_>, words: &str) -> Result<String> {
+fn switch(job: &RepoJob<'_>, fact: RepoUpdate<'_>, words: &str) -> Result<String> {
     job.remember(fact)?;
     job.refresh_dashboard()?;
     Ok(words.to_owned())
@@ -60,7 +60,7 @@ fn switch(job: &RepoJob<'_>, fact: Fact<'_>, words: &str) -> Result<String> {
 fn ignore(job: &RepoJob<'_>, id: &str, reason: &str) -> Result<String> {
     let (mut decision, changes) = match job.decision(id)? {
         Some(known) => {
-            let held = serde_json::from_str::<Held>(&known.proposal).into_iter();
+            let held = serde_json::from_str::<HeldProposal>(&known.proposal).into_iter();
             (known, held.flat_map(|held| held.proposal.changes).map(|it| (it.proposer, it.family)).collect())
         }
         None if id.len() == text::fingerprint([""]).len() => finding(job, id)?,

@@ -7,8 +7,8 @@ use anyhow::Result;
 use super::attempt::RepoJob;
 use crate::bot::{PullHistory, reply};
 use crate::domain::{Health, text};
-use crate::github::{CheckConclusion, CheckRun, Denied, MAX_TEXT};
-use crate::learn::{self, Log, Refusal};
+use crate::github::{CheckConclusion, CheckRun, MAX_TEXT, RequestDenied};
+use crate::learn::{self, LearningLog, Refusal};
 use crate::report::markdown::escape;
 use crate::store::{Decision, DecisionState, PullState};
 
@@ -26,7 +26,7 @@ pub fn write_dashboard(job: &RepoJob<'_>) -> Result<()> {
         None if !job.installed.onboarded && fault.is_empty() => return Ok(()),
         None => match job.github.open_issue("alma dashboard", &body, TAG) {
             // The repository has turned issues off.
-            Err(error) if Denied::status_of(&error) == Some(410) => return fail_check(job, fault),
+            Err(error) if RequestDenied::status_of(&error) == Some(410) => return fail_check(job, fault),
             opened => opened?,
         },
     };
@@ -79,7 +79,7 @@ fn dashboard(job: &RepoJob<'_>, history: &PullHistory) -> Result<String> {
         )
     });
     let declined = refused.chain(job.decisions(DecisionState::Ignored)?.iter().map(line)).collect();
-    let log = Log::without_attempts(job.store, &job.key())?;
+    let log = LearningLog::without_attempts(job.store, &job.key())?;
     let ban = |refusal: &Refusal| {
         let rules: BTreeSet<String> = refusal.bans().iter().map(|(_, rule)| escape(rule)).collect();
         format!("{} ({})", Vec::from_iter(rules).join(", "), refusal.id)

@@ -6,7 +6,7 @@ use super::attempt::JobAttempt;
 use super::kind::JobKind;
 use crate::bot::key;
 use crate::github::Installation;
-use crate::store::Fact;
+use crate::store::RepoUpdate;
 
 pub fn follow_installation(attempt: &JobAttempt<'_>) -> Result<()> {
     let (store, settings, id) = (&attempt.app.host.store, &attempt.app.settings, attempt.job.installation);
@@ -24,7 +24,7 @@ pub fn follow_installation(attempt: &JobAttempt<'_>) -> Result<()> {
         } else if !store.install(repository.id, id, &repository.full_name, &repository.html_url)?.greeted {
             let greeting = attempt.follow_up(&format!("greeting-{}", repository.id));
             store.enqueue(&[JobKind::Greeting.job(greeting, id, repository.id)])?;
-            store.remember(repository.id, Fact::Greeted)?;
+            store.remember(repository.id, RepoUpdate::Greeted)?;
         }
     }
     for gone in

@@ -5,7 +5,7 @@ use std::time::Duration;
 use chrono::Utc;
 use serde::{Deserialize, Serialize};
 
-use crate::bot::{Command, Invocation};
+use crate::bot::{CommentCommand, Invocation};
 use crate::config::Schedule;
 use crate::domain::CommitId;
 use crate::github::{WebhookAction, WebhookEvent};
@@ -37,12 +37,12 @@ impl JobKind {
         let (id, repository) = match &happening.event {
             WebhookEvent::Installation => (format!("delivery-{delivery}"), 0),
             WebhookEvent::Comment { comment, .. } => {
-                Command::find(&comment.body)?;
+                CommentCommand::find(&comment.body)?;
                 // The delivery's id is not signed; the comment's is.
                 (format!("heard-{}", comment.id), happening.repository?)
             }
             WebhookEvent::Review { review, .. } => {
-                Command::find(&review.body)?;
+                CommentCommand::find(&review.body)?;
                 (format!("heard-review-{}", review.id), happening.repository?)
             }
             _ => (format!("delivery-{delivery}"), happening.repository?),

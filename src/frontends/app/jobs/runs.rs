@@ -6,12 +6,13 @@ use super::attempt::RepoJob;
 use super::commands::unknown;
 use super::kind::{JobKind, next_time};
 use crate::bot::{
-    self, Answer, BaseBranch, Bot, Command, Consent, Held, Hold, Invocation, PullHistory, reply, room,
+    self, BaseBranch, Bot, CommandReply, CommentCommand, Consent, HeldProposal, HoldReason, Invocation,
+    PullHistory, reply, room,
 };
 
 use crate::domain::{Problem, RunStatus};
 use crate::sandbox::{Caching, Isolation, Policy};
-use crate::store::{Decision, DecisionState, Fact, PullState};
+use crate::store::{Decision, DecisionState, PullState, RepoUpdate};
 
 fn open_bot<'a>(job: &'a RepoJob<'_>) -> Result<Bot<'a>> {
     let app = job.job_attempt.app;
@@ -26,7 +27,7 @@ pub fn run_command(job: &RepoJob<'_>, invocation: &Invocation) -> Result<()> {
     invocation.answer(&job.github, "Working on it.")?;
     let bot = open_bot(job)?;
     let answer = match &invocation.command {
-        Command::Approve(id) => return approve(job, &bot, invocation, id),
+        CommentCommand::Approve(id) => return approve(job, &bot, invocation, id),
         _ => bot::run(&bot, invocation)?,
     };
     keep(job, &answer, &bot.history()?)?;
@@ -37,7 +38,7 @@ pub fn run_command(job: &RepoJob<'_>, invocation: &Invocation) -> Result<()> {
 fn approve(job: &RepoJob<'_>, bot: &Bot<'_>, invocation: &Invocation, id: &str) -> Result<()> {
     let words = match job.decision(id)? {
         Some(Decision { state: DecisionState::Pending, proposal, .. }) => {
-            let held: Held = serde_json::from_str(&proposal)?;
+            let held: HeldProposal = serde_json::from_str(&proposal)?;
             bot::release(bot, &invocation.id, &held)?.words
         }
         Some(_) => "No longer ignored: a later run may propose it.".to_owned(),
@@ -50,10 +51,11 @@ fn approve(job: &RepoJob<'_>, bot: &Bot<'_>, invocation: &Invocation, id: &str) 
 }
 
 /// Stores what was held, in place of whatever waited for the same goal or is now open.
-fn keep(job: &RepoJob<'_>, answer: &Answer, history: &PullHistory) -> Result<()> {
+fn keep(job: &RepoJob<'_>, answer: &CommandReply, history: &PullHistory) -> Result<()> {
     let open = history.settled(Vec::new()).pending_goals;
     for waiting in job.decisions(DecisionState::Pending)? {
-        let is_newer = |held: &Held| held.proposal.goal.slug == waiting.goal && held.id() != waiting.id;
+        let is_newer =
+            |held: &HeldProposal| held.proposal.goal.slug == waiting.goal && held.id() != waiting.id;
         if open.contains(&waiting.goal) || answer.held.iter().any(is_newer) {
             job.store.drop_decision(job.installed.id, &waiting.id)?;
         }
@@ -79,7 +81,7 @@ pub fn run_unasked(job: &RepoJob<'_>, task: &JobKind) -> Result<()> {
         Ok(Some(base)) => base,
         Ok(None) => return Ok(()),
         Err(fault) => {
-            job.remember(Fact::ConfigFault(&reply::explained(&fault)))?;
+            job.remember(RepoUpdate::ConfigFault(&reply::explained(&fault)))?;
             return job.refresh_dashboard();
         }
     };
@@ -93,7 +95,7 @@ pub fn run_unasked(job: &RepoJob<'_>, task: &JobKind) -> Result<()> {
     }
     bot::rebase_conflicting(&bot, &base)?;
     let report = bot.audit(&base)?;
-    job.remember(Fact::Health(&report.health))?;
+    job.remember(RepoUpdate::Health(&report.health))?;
     match task {
         // A fork's owner rarely wants a config of their own in it.
         _ if !onboarded && history.onboarding.is_empty() && !job.github.repository.fork => {
@@ -113,9 +115,9 @@ pub fn run_unasked(job: &RepoJob<'_>, task: &JobKind) -> Result<()> {
 
 /// Remembers what the receiver and the clock need of the config.
 fn adopt(job: &RepoJob<'_>, base: &BaseBranch, onboarded: bool) -> Result<()> {
-    job.remember(Fact::Onboarded(onboarded))?;
-    job.remember(Fact::ConfigFault(""))?;
-    job.remember(Fact::Base(base.config.pull_requests.base.as_deref().unwrap_or_default()))?;
+    job.remember(RepoUpdate::Onboarded(onboarded))?;
+    job.remember(RepoUpdate::ConfigFault(""))?;
+    job.remember(RepoUpdate::Base(base.config.pull_requests.base.as_deref().unwrap_or_default()))?;
     let line = base.config.schedule.as_deref().unwrap_or_default();
     job.store.set_schedule(job.installed.id, line, next_time(line))
 }
@@ -125,7 +127,8 @@ fn cycle(job: &RepoJob<'_>, bot: &Bot<'_>, base: &BaseBranch, target: Option<Str
     let has_room = room(&bot.history()?, &base.config, Consent::Unasked).is_ok();
     let mut waiting = job.decisions(DecisionState::Pending)?;
     let is_private = |waiting: &Decision| {
-        serde_json::from_str(&waiting.proposal).is_ok_and(|held: Held| held.hold == Hold::Secret)
+        serde_json::from_str(&waiting.proposal)
+            .is_ok_and(|held: HeldProposal| held.hold == HoldReason::Secret)
     };
     waiting.retain(|waiting| target.is_some() && (!has_room || is_private(waiting)));
     let improved = bot::improve(bot, base, &job.job_attempt.job.id, Consent::Unasked, |request| {
@@ -143,7 +146,7 @@ fn cycle(job: &RepoJob<'_>, bot: &Bot<'_>, base: &BaseBranch, target: Option<Str
         .as_ref()
         .is_some_and(|outcome| matches!(outcome.status, RunStatus::Proposed | RunStatus::Nothing))
     {
-        job.remember(Fact::Examined(&base.commit))?;
+        job.remember(RepoUpdate::Examined(&base.commit))?;
     }
     job.tell_dashboard(if answer.held.is_empty() { &answer.words } else { "" })
 }

@@ -15,11 +15,11 @@ use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::Response;
 use axum::routing::{get, post};
 
-use super::html::{self, Message};
+use super::html::{self, MessagePage};
 
 use crate::domain::Cancel;
 use crate::github::GitHubApp;
-use crate::store::{Installed, Store, Viewer};
+use crate::store::{InstalledRepo, Store, Viewer};
 use sign_in::SignInMethods;
 
 struct Pages {
@@ -55,16 +55,17 @@ impl Pages {
             let text = "There is no such page, or it belongs to a repository that you cannot write to.";
             match build(&self, viewer)? {
                 Some(page) => html::page(StatusCode::OK, &page),
-                None => {
-                    html::page(StatusCode::NOT_FOUND, &Message { title: "Not found", text, home: Some("/") })
-                }
+                None => html::page(
+                    StatusCode::NOT_FOUND,
+                    &MessagePage { title: "Not found", text, home: Some("/") },
+                ),
             }
         })
         .await
     }
 
     /// For lists, by what GitHub said at sign-in.
-    fn listed_for(&self, viewer: &Viewer) -> Result<Vec<Installed>> {
+    fn listed_for(&self, viewer: &Viewer) -> Result<Vec<InstalledRepo>> {
         let mut all = self.store.all_installed()?;
         if let Viewer::Person { repositories, .. } = viewer {
             all.retain(|repository| repositories.contains(&repository.id));
@@ -73,7 +74,11 @@ impl Pages {
     }
 
     /// For findings and patches GitHub is asked again, so that access ends as soon as it is taken away.
-    fn opened_for(&self, viewer: &Viewer, wanted: impl Fn(&Installed) -> bool) -> Result<Option<Installed>> {
+    fn opened_for(
+        &self,
+        viewer: &Viewer,
+        wanted: impl Fn(&InstalledRepo) -> bool,
+    ) -> Result<Option<InstalledRepo>> {
         let Some(repository) = self.listed_for(viewer)?.into_iter().find(wanted) else { return Ok(None) };
         let allowed = match viewer {
             Viewer::Operator => true,

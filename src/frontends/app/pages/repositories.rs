@@ -11,8 +11,8 @@ use axum::response::Response;
 use super::trend::HealthChart;
 use super::{Pages, moment, score};
 use crate::bot;
-use crate::domain::{Event, Health};
-use crate::store::{Decision, DecisionState, Installed, PullRecord, PullState, RunRow, Viewer};
+use crate::domain::{Health, MonitorEvent};
+use crate::store::{Decision, DecisionState, InstalledRepo, PullRecord, PullState, RunRow, Viewer};
 
 const MAX_RUNS: usize = 60;
 const MAX_EVENTS: usize = 20;
@@ -25,7 +25,7 @@ struct ListPage {
 }
 
 struct Row {
-    repository: Installed,
+    repository: InstalledRepo,
     open_pulls: usize,
     latest: Option<RunRow>,
 }
@@ -34,22 +34,22 @@ struct Row {
 #[template(path = "pages/repository.html")]
 struct RepositoryPage {
     viewer: Viewer,
-    repository: Installed,
+    repository: InstalledRepo,
     health: Health,
     trend: HealthChart,
     pending: Vec<Decision>,
     /// Newest first, all three.
-    events: Vec<Event>,
+    events: Vec<MonitorEvent>,
     pulls: Vec<PullRecord>,
     runs: Vec<(RunRow, Option<f64>)>,
 }
 
 /// The run that proved a waiting proposal, whose page has the patch.
 fn run_of(decision: &Decision) -> Option<String> {
-    serde_json::from_str::<crate::bot::Held>(&decision.proposal).ok().map(|held| held.run)
+    serde_json::from_str::<crate::bot::HeldProposal>(&decision.proposal).ok().map(|held| held.run)
 }
 
-fn status(repository: &Installed) -> &'static str {
+fn status(repository: &InstalledRepo) -> &'static str {
     match repository {
         _ if !repository.config_fault.is_empty() => "broken config",
         _ if repository.paused => "paused",
@@ -61,7 +61,7 @@ fn status(repository: &Installed) -> &'static str {
 pub async fn all(State(pages): State<Arc<Pages>>, uri: Uri, headers: HeaderMap) -> Response {
     pages
         .show(uri, headers, |pages, viewer| {
-            let row = |repository: Installed| {
+            let row = |repository: InstalledRepo| {
                 let key = bot::key(repository.id);
                 let open_pulls =
                     pages.store.pulls(&key)?.iter().filter(|pull| pull.state == PullState::Open).count();

@@ -12,13 +12,13 @@ use super::{Pages, moment, score};
 use crate::bot::key;
 use crate::domain::{Attempt, Outcome, Proposal};
 use crate::report::{chart, figures};
-use crate::store::{Installed, PullRecord, RunRow, Viewer};
+use crate::store::{InstalledRepo, PullRecord, RunRow, Viewer};
 
 #[derive(Template)]
 #[template(path = "pages/run.html")]
 struct RunPage {
     viewer: Viewer,
-    repository: Installed,
+    repository: InstalledRepo,
     run: RunRow,
     outcome: Option<Outcome>,
     attempts: Vec<Attempt>,

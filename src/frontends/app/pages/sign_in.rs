@@ -46,7 +46,7 @@ struct SignInPage<'a> {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Fields {
+pub struct SignInForm {
     next: String,
     token: String,
     code: String,
@@ -114,7 +114,7 @@ impl Pages {
     }
 }
 
-pub async fn to_github(State(pages): State<Arc<Pages>>, Query(fields): Query<Fields>) -> Response {
+pub async fn to_github(State(pages): State<Arc<Pages>>, Query(fields): Query<SignInForm>) -> Response {
     html::blocking(move || {
         let Some(github) = &pages.sign_in.github else { return pages.sign_in.page(&fields.next, None) };
         let state = html::secret();
@@ -131,7 +131,7 @@ pub async fn to_github(State(pages): State<Arc<Pages>>, Query(fields): Query<Fie
 pub async fn from_github(
     State(pages): State<Arc<Pages>>,
     headers: HeaderMap,
-    Query(fields): Query<Fields>,
+    Query(fields): Query<SignInForm>,
 ) -> Response {
     html::blocking(move || {
         let trip = cookie(&headers, TRIP)
@@ -152,7 +152,7 @@ pub async fn from_github(
     .await
 }
 
-pub async fn as_operator(State(pages): State<Arc<Pages>>, Form(fields): Form<Fields>) -> Response {
+pub async fn as_operator(State(pages): State<Arc<Pages>>, Form(fields): Form<SignInForm>) -> Response {
     html::blocking(move || {
         if pages.sign_in.is_operator(&fields.token) {
             pages.admit(&Viewer::Operator, &fields.next)

@@ -7,12 +7,12 @@ const TOP: f64 = 12.0;
 const BOTTOM: f64 = 142.0;
 
 pub struct HealthChart {
-    pub points: Vec<Point>,
+    pub points: Vec<ChartPoint>,
     /// The height and the score of each grid line.
     pub levels: [(f64, f64); 3],
 }
 
-pub struct Point {
+pub struct ChartPoint {
     pub x: f64,
     pub y: f64,
     pub at: i64,
@@ -31,7 +31,7 @@ impl HealthChart {
         Self {
             points: scores
                 .iter()
-                .map(|&(at, score)| Point { x: across(at), y: height(score), at, score: Some(score) })
+                .map(|&(at, score)| ChartPoint { x: across(at), y: height(score), at, score: Some(score) })
                 .collect(),
             levels: [floor, floor.midpoint(1.0), 1.0].map(|score| (height(score), score)),
         }

@@ -9,9 +9,9 @@ use crate::store::NewJob;
 
 const MAX_IN_A_COMMIT: usize = 64;
 
-pub struct Intake(mpsc::Sender<(NewJob, oneshot::Sender<bool>)>);
+pub struct DeliveryWriter(mpsc::Sender<(NewJob, oneshot::Sender<bool>)>);
 
-impl Intake {
+impl DeliveryWriter {
     pub fn start(app: Arc<App>) -> Self {
         let (sender, mut receiver) = mpsc::channel::<(NewJob, oneshot::Sender<bool>)>(16 * MAX_IN_A_COMMIT);
         std::thread::spawn(move || {

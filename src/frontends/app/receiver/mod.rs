@@ -26,7 +26,7 @@ use crate::domain::{Cancel, Problem};
 use crate::github::{WebhookAction, is_signed};
 use crate::runtime::block_on;
 use crate::store::now;
-use intake::Intake;
+use intake::DeliveryWriter;
 use metrics::{Deliveries, DeliveryResult};
 
 /// GitHub's own limit.
@@ -44,7 +44,7 @@ pub struct Receiver {
 struct ServerState {
     app: Arc<App>,
     secret: SecretString,
-    intake: Intake,
+    intake: DeliveryWriter,
     memory: Semaphore,
     deliveries: Deliveries,
 }
@@ -67,7 +67,7 @@ impl Receiver {
         let shared = ServerState {
             app: app.clone(),
             secret: self.secret,
-            intake: Intake::start(app.clone()),
+            intake: DeliveryWriter::start(app.clone()),
             memory,
             deliveries,
         };

@@ -15,8 +15,8 @@ use parking_lot::{Condvar, Mutex};
 use super::App;
 use super::jobs::{self, attempt::JobAttempt};
 use crate::domain::{Cancel, Problem};
-use crate::github::{Denied, Throttled};
-use crate::store::{Job, Lane, Lease, Release, now};
+use crate::github::{RequestDenied, Throttled};
+use crate::store::{Job, JobResult, Lane, Lease, now};
 
 const MAX_TRIES: i64 = 12;
 /// Quick jobs mostly wait for GitHub, so a few threads cost little.
@@ -82,7 +82,7 @@ fn work(app: &App, lane: Lane) {
     }
 }
 
-fn run_job(app: &App, lane: Lane, job: &Job, leased_at: Instant) -> Release {
+fn run_job(app: &App, lane: Lane, job: &Job, leased_at: Instant) -> JobResult {
     let task = match serde_json::from_str(&job.payload) {
         Ok(task) => task,
         // During an upgrade, a newer worker may know it.
@@ -145,7 +145,7 @@ fn overrun(started_at: i64, most_minutes: u64) -> Option<Problem> {
     })
 }
 
-fn conclude(job_attempt: &JobAttempt<'_>) -> Release {
+fn conclude(job_attempt: &JobAttempt<'_>) -> JobResult {
     let (app, job) = (job_attempt.app, job_attempt.job);
     let ended = match job.tries {
         _ if job.is_stopped() => Err(Problem::interrupted().into()),
@@ -154,33 +154,33 @@ fn conclude(job_attempt: &JobAttempt<'_>) -> Release {
         _ => catch_unwind(AssertUnwindSafe(|| jobs::perform(job_attempt)))
             .unwrap_or_else(|_| Err(anyhow!("alma crashed"))),
     };
-    let Err(error) = ended else { return Release::Done };
+    let Err(error) = ended else { return JobResult::Done };
     let overrun = overrun(job.started_at, app.settings.ceiling.minutes);
     let problem = overrun.filter(|_| Problem::is_interruption(&error)).unwrap_or_else(|| Problem::of(&error));
     let (told, release) = if job_attempt.halt.is_requested() {
-        return Release::Postponed(Duration::ZERO);
+        return JobResult::Postponed(Duration::ZERO);
     } else if let Some(Throttled(wait)) = error.downcast_ref() {
-        return Release::Postponed(*wait);
+        return JobResult::Postponed(*wait);
     } else if error.is::<Problem>() {
         tracing::info!("Job {} ended: {}", job.id, problem.message);
-        (problem, Release::Done)
+        (problem, JobResult::Done)
     } else if job.tries < MAX_TRIES && !is_final(&error) {
         return retry(app, job, problem.message);
     } else {
         tracing::error!("Giving up on job {}: {}", job.id, problem.message);
         // Any other error's words may name the operator's machines.
-        let told = if error.is::<Denied>() {
+        let told = if error.is::<RequestDenied>() {
             problem.message.clone()
         } else {
             "alma kept failing, and gave up".into()
         };
         (
             Problem::work(told).help("ask again; if it recurs, tell whoever runs this App"),
-            Release::Dead(problem.message),
+            JobResult::Dead(problem.message),
         )
     };
     match jobs::report(job_attempt, &told) {
-        Err(_) if job_attempt.halt.is_requested() => Release::Postponed(Duration::ZERO),
+        Err(_) if job_attempt.halt.is_requested() => JobResult::Postponed(Duration::ZERO),
         Err(error) if job.tries < MAX_TRIES && !is_final(&error) => retry(app, job, format!("{error:#}")),
         _ => release,
     }
@@ -188,17 +188,17 @@ fn conclude(job_attempt: &JobAttempt<'_>) -> Release {
 
 /// A 401 may pass: a token was revoked, or the operator is changing the key.
 fn is_final(error: &anyhow::Error) -> bool {
-    Denied::status_of(error).is_some_and(|status| status != 401)
+    RequestDenied::status_of(error).is_some_and(|status| status != 401)
 }
 
-fn retry(app: &App, job: &Job, error: String) -> Release {
+fn retry(app: &App, job: &Job, error: String) -> JobResult {
     if job.tries >= MAX_TRIES {
-        return Release::Dead(error);
+        return JobResult::Dead(error);
     }
     let doublings = (job.tries - 1).clamp(0, 9) as u32;
     let again_in = (app.settings.lease / 12 * 2u32.pow(doublings)).mul_f64(rand::random_range(0.75..1.25));
     tracing::warn!("Job {} failed, and is tried again in {:.0} s: {error}", job.id, again_in.as_secs_f64());
-    Release::Failed { error, again_in }
+    JobResult::Failed { error, again_in }
 }
 
 #[cfg(test)]

@@ -10,13 +10,13 @@ use crate::bot::key;
 use crate::config::DriftLimits;
 
 use crate::learn::Retro;
-use crate::store::Memory;
+use crate::store::StoredRecord;
 
 /// The ISO week whose retro has been written.
 #[derive(PartialEq, Serialize, Deserialize)]
 struct RetroWeek(String);
 
-impl Memory for RetroWeek {
+impl StoredRecord for RetroWeek {
     const KIND: &'static str = "retro";
     const MAX_COUNT: i64 = 1;
 

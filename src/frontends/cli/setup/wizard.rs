@@ -17,7 +17,7 @@ use super::manifest::{AppManifest, free_name, server_address};
 use super::{Choices, SetupArgs};
 use crate::config::{Credentials, Home};
 use crate::domain::{Cancel, Problem};
-use crate::frontends::app::html::{self, Message};
+use crate::frontends::app::html::{self, MessagePage};
 use crate::github::Client;
 use crate::runtime::block_on;
 
@@ -35,7 +35,7 @@ struct Flow {
     client: Client,
     origin: String,
     secret: String,
-    done: OnceLock<Done>,
+    done: OnceLock<DonePage>,
 }
 
 #[derive(Template)]
@@ -56,7 +56,7 @@ struct RegisterPage {
 
 #[derive(Clone, Template, Serialize)]
 #[template(path = "setup/done.html")]
-pub struct Done {
+pub struct DonePage {
     pub app: String,
     pub credentials: String,
     pub install_url: String,
@@ -88,7 +88,7 @@ impl Wizard {
         self.flow.first_page()
     }
 
-    pub fn serve(self, cancel: &Cancel) -> Result<Done> {
+    pub fn serve(self, cancel: &Cancel) -> Result<DonePage> {
         let Self { listener, flow } = self;
         let pages = Router::new().route("/", get(begin)).route("/registered", get(finish));
         let router = Router::new().nest(&format!("/{}", flow.secret), pages).with_state(flow.clone());
@@ -119,7 +119,7 @@ async fn finish(State(flow): State<Arc<Flow>>, Query(returned): Query<Returned>)
             tracing::warn!("{error:#}");
             let text = format!("{error:#}. If GitHub did make the App, delete it in its settings first.");
             let message =
-                Message { title: "The App was not set up", text: &text, home: Some(&flow.first_page()) };
+                MessagePage { title: "The App was not set up", text: &text, home: Some(&flow.first_page()) };
             html::page(StatusCode::BAD_GATEWAY, &message)
         }
     })
@@ -157,7 +157,7 @@ impl Flow {
         html::page(StatusCode::OK, &RegisterPage { action, webhook, json, manifest })
     }
 
-    fn finish(&self, returned: &Returned) -> Result<Done> {
+    fn finish(&self, returned: &Returned) -> Result<DonePage> {
         let server = server_address(&returned.state, true).map_err(Problem::input)?;
         let app = self.client.finish_registration(&returned.code)?;
         let variables = [
@@ -171,6 +171,10 @@ impl Flow {
         ];
         Credentials::store(&self.home, &variables, &app.pem)?;
         let credentials = Credentials::file(&self.home).display().to_string();
-        Ok(Done { app: app.name, credentials, install_url: format!("{}/installations/new", app.html_url) })
+        Ok(DonePage {
+            app: app.name,
+            credentials,
+            install_url: format!("{}/installations/new", app.html_url),
+        })
     }
 }

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use crate::languages::regex::{Greed, GroupKind, ParsedRegex, Repeat, Term, TermKind};
+use crate::languages::regex::{Greed, GroupKind, ParsedRegex, RegexTerm, Repeat, TermKind};
 
 /// What the oldest engine that the project supports can run.
 #[derive(Debug, Clone, Copy)]
@@ -62,7 +62,7 @@ pub fn edits(regex: &ParsedRegex, features: EngineFeatures) -> Vec<PatternEdit> 
 }
 
 /// The repeat of one character that a term is, or that is all of its group.
-fn run(term: &Term) -> Option<(&Term, &Repeat)> {
+fn run(term: &RegexTerm) -> Option<(&RegexTerm, &Repeat)> {
     match &term.kind {
         TermKind::Group(GroupKind::Capture(_) | GroupKind::Plain, branches) => match &branches[..] {
             [only] if only.len() == 1 => run(&only[0]),
@@ -73,7 +73,7 @@ fn run(term: &Term) -> Option<(&Term, &Repeat)> {
 }
 
 impl<'r> Editor<'r> {
-    fn text(&self, term: &Term) -> &'r str {
+    fn text(&self, term: &RegexTerm) -> &'r str {
         &self.regex.source[term.span.clone()]
     }
 
@@ -84,7 +84,7 @@ impl<'r> Editor<'r> {
     }
 
     /// `opening` is where the groups begin of which the term is the first part.
-    fn visit(&mut self, term: &Term, opening: Option<usize>) {
+    fn visit(&mut self, term: &RegexTerm, opening: Option<usize>) {
         let opening = opening.unwrap_or(term.span.start);
         match &term.kind {
             TermKind::Group(_, branches) => {
@@ -110,7 +110,7 @@ impl<'r> Editor<'r> {
         }
     }
 
-    fn shorten(&mut self, term: &Term, repeat: &Repeat) {
+    fn shorten(&mut self, term: &RegexTerm, repeat: &Repeat) {
         let atom = self.text(&repeat.inner);
         let is_whole_group = self.regex.source[..term.span.start].ends_with('(')
             && self.regex.source[term.span.end..].starts_with(')');
@@ -125,7 +125,7 @@ impl<'r> Editor<'r> {
         }
     }
 
-    fn run_edits(&mut self, term: &Term, repeat: &Repeat, opening: usize) {
+    fn run_edits(&mut self, term: &RegexTerm, repeat: &Repeat, opening: usize) {
         let (atom, span) = (self.text(&repeat.inner), term.span.clone());
         if atom == r"\w" {
             self.offer(EditKind::StartOfRun, opening..opening, r"\b");
@@ -170,9 +170,9 @@ impl<'r> Editor<'r> {
     }
 
     /// A run that follows fixed characters, or none, and so is tried again from each later copy of them.
-    fn after_opener(&mut self, before: &[Term], term: &Term) {
+    fn after_opener(&mut self, before: &[RegexTerm], term: &RegexTerm) {
         let Some((_, repeat)) = run(term) else { return };
-        let is_fixed = |it: &Term| match &it.kind {
+        let is_fixed = |it: &RegexTerm| match &it.kind {
             TermKind::Repeat(repeat) => repeat.inner.char_set().is_some(),
             _ => it.char_set().is_some(),
         };
@@ -191,8 +191,10 @@ impl<'r> Editor<'r> {
     }
 
     /// `\d+\.?\d*` becomes `\d+(?:\.\d*)?`.
-    fn regroup(&mut self, three: &[Term]) {
-        let [first, between @ Term { kind: TermKind::Repeat(optional), .. }, last] = three else { return };
+    fn regroup(&mut self, three: &[RegexTerm]) {
+        let [first, between @ RegexTerm { kind: TermKind::Repeat(optional), .. }, last] = three else {
+            return;
+        };
         let required = match (optional.min, optional.max) {
             (0, Some(1)) => self.text(&optional.inner).to_owned(),
             (0, None) => format!("{}+", self.text(&optional.inner)),
@@ -206,14 +208,14 @@ impl<'r> Editor<'r> {
     }
 
     /// Alternatives under a repeat, two of which may match the same text.
-    fn alternatives(&mut self, branches: &[Vec<Term>]) {
-        let span = |branch: &[Term]| Some(branch.first()?.span.start..branch.last()?.span.end);
+    fn alternatives(&mut self, branches: &[Vec<RegexTerm>]) {
+        let span = |branch: &[RegexTerm]| Some(branch.first()?.span.start..branch.last()?.span.end);
         let spans: Vec<Range<usize>> = branches.iter().filter_map(|it| span(it)).collect();
         for pair in spans.windows(2) {
             self.offer(EditKind::Shorten, pair[0].end..pair[1].end, "");
             self.offer(EditKind::Shorten, pair[0].start..pair[1].start, "");
         }
-        let firsts: Vec<&Term> =
+        let firsts: Vec<&RegexTerm> =
             branches.iter().filter_map(|it| it.first()).filter(|it| it.char_set().is_some()).collect();
         for (one, other) in
             firsts.iter().take(6).flat_map(|one| firsts.iter().take(6).map(move |other| (one, other)))
@@ -232,7 +234,7 @@ impl<'r> Editor<'r> {
     fn without(&self, atom: &str, excluded: &str) -> String {
         let dot_takes_all = || {
             let dot = self.regex.root.all().into_iter().find(|it| self.text(it) == ".");
-            dot.and_then(Term::char_set).is_some_and(|it| it.contains('\n'))
+            dot.and_then(RegexTerm::char_set).is_some_and(|it| it.contains('\n'))
         };
         let already_out = match atom {
             r"[\s\S]" | "[^]" => Some(String::new()),

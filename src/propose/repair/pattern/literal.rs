@@ -5,7 +5,7 @@ use std::ops::Range;
 use similar::{Algorithm, DiffTag};
 
 use crate::domain::Replacement;
-use crate::languages::syntax::names::Names;
+use crate::languages::syntax::names::NameResolver;
 use crate::languages::syntax::{self, Node, NodeExt};
 
 const MAX_DEPTH: u8 = 12;
@@ -25,7 +25,7 @@ pub struct WrittenText(Vec<(char, Option<(Range<usize>, Quoting)>)>);
 impl WrittenText {
     /// Reads literals, joined or interpolated. `is_sole_use` says whether a constant serves this value alone.
     pub fn read<'t>(
-        names: &Names<'t>,
+        names: &NameResolver<'t>,
         node: &Node<'t>,
         is_python: bool,
         is_sole_use: &dyn Fn(&str) -> bool,
@@ -85,7 +85,7 @@ impl Quoting {
 }
 
 struct LiteralReader<'a, 't> {
-    names: &'a Names<'t>,
+    names: &'a NameResolver<'t>,
     is_python: bool,
     is_sole_use: &'a dyn Fn(&str) -> bool,
     read: WrittenText,

@@ -8,20 +8,20 @@ mod usage;
 
 use serde_json::json;
 
-pub use usage::TrialTexts;
+pub use usage::RegexTestStrings;
 
 use super::access;
 use super::file::{self, CodeRewrite, RepairSources, SlowFile, replace};
 use crate::audit::is_like;
 use crate::domain::{Replacement, UsedPattern, path};
-use crate::languages::regex::{GroupKind, ParsedRegex, Scan, TermKind};
+use crate::languages::regex::{GroupKind, MatchScope, ParsedRegex, TermKind};
 use crate::languages::syntax::{self, Node, NodeExt};
 use crate::languages::toolchain::manifest::Version;
 use edits::EngineFeatures;
 use literal::WrittenText;
 use search::{EditSearch, EditedPattern};
 use site::{PatternCall, PatternCalls, PatternSite};
-use usage::{PatternUse, PatternVersion, Wanted};
+use usage::{MatchUse, PatternUse, PatternVersion};
 
 /// A pattern that is used this near to a slow one is repaired with it.
 const NEIGHBOURING_LINES: u32 = 2;
@@ -129,11 +129,11 @@ impl<'t> PatternRepairer<'_, 't> {
         confirm: &mut dyn FnMut(EngineComparison) -> bool,
     ) -> Vec<CodeRewrite> {
         let uses = self.calls.uses(&regex);
-        let mut scans: Vec<Scan> = self.calls.here.iter().map(|it| it.usage.scan).collect();
-        scans.extend(used.filter(|_| scans.is_empty()).map(|it| Scan::of(&it.method, &regex)));
+        let mut scans: Vec<MatchScope> = self.calls.here.iter().map(|it| it.usage.scan).collect();
+        scans.extend(used.filter(|_| scans.is_empty()).map(|it| MatchScope::of(&it.method, &regex)));
         scans.sort();
         scans.dedup();
-        let replacing = self.calls.here.first().filter(|_| uses[0].wants == Wanted::Replaced);
+        let replacing = self.calls.here.first().filter(|_| uses[0].wants == MatchUse::Replaced);
         let template =
             replacing.and_then(|it| it.template.as_ref()).map(|(_, it)| it.value()).unwrap_or_default();
         let old = PatternVersion { regex, template, kept: None };
@@ -147,7 +147,7 @@ impl<'t> PatternRepairer<'_, 't> {
                 edits.extend(self.template_edits(replacing?, &new.version)?);
             }
             let divisor = if uses.iter().any(|it| it.from_anywhere) { 8 } else { 1 };
-            let trial = TrialTexts::of(
+            let trial = RegexTestStrings::of(
                 &old.regex,
                 &new.version.regex,
                 COMPLETE_TEXTS / divisor,
@@ -180,7 +180,7 @@ impl<'t> PatternRepairer<'_, 't> {
         old: &PatternVersion,
         new: &EditedPattern,
         uses: &[PatternUse],
-        trial: &TrialTexts,
+        trial: &RegexTestStrings,
         edits: Vec<Replacement>,
     ) -> CodeRewrite {
         let caller = self.calls.here.first().map_or(&self.site.holder, |it| &it.node);
@@ -191,8 +191,8 @@ impl<'t> PatternRepairer<'_, 't> {
         let mut effects: Vec<&str> = new.kinds.iter().map(|it| it.effect()).collect();
         effects.dedup();
         let result = match uses {
-            [PatternUse { wants: Wanted::Replaced, .. }] => "replaced text",
-            _ if uses.iter().all(|it| it.wants == Wanted::Whether) => {
+            [PatternUse { wants: MatchUse::Replaced, .. }] => "replaced text",
+            _ if uses.iter().all(|it| it.wants == MatchUse::Whether) => {
                 "yes or no, which is all that the code uses,"
             }
             _ => "matches and groups",
@@ -217,7 +217,7 @@ fn comparison(
     old: &PatternVersion,
     new: &PatternVersion,
     uses: &[PatternUse],
-    trial: &TrialTexts,
+    trial: &RegexTestStrings,
 ) -> EngineComparison {
     let versions =
         [old, new].map(|it| json!({"source": it.regex.source, "template": it.template, "kept": it.kept}));

@@ -1,8 +1,8 @@
 //! Finds the fewest edits after which a pattern takes linear steps and gives its callers the same.
 
 use super::edits::{self, EditKind, EngineFeatures, PatternEdit};
-use super::usage::{PatternUse, PatternVersion, TrialTexts, Wanted};
-use crate::languages::regex::{ParsedRegex, Scan, SlowString, Term, TermKind};
+use super::usage::{MatchUse, PatternUse, PatternVersion, RegexTestStrings};
+use crate::languages::regex::{MatchScope, ParsedRegex, RegexTerm, SlowString, TermKind};
 
 const MAX_EDITS: usize = 4;
 const MAX_RESULTS: usize = 2;
@@ -18,7 +18,7 @@ pub struct EditSearch<'a> {
     pub old: &'a PatternVersion,
     pub uses: &'a [PatternUse],
     /// The calls that must become fast.
-    pub scans: &'a [Scan],
+    pub scans: &'a [MatchScope],
     pub features: EngineFeatures,
     pub may_change_template: bool,
 }
@@ -27,7 +27,7 @@ pub struct EditSearch<'a> {
 pub struct EditedPattern {
     pub version: PatternVersion,
     pub kinds: Vec<EditKind>,
-    slow: Vec<(Scan, SlowString)>,
+    slow: Vec<(MatchScope, SlowString)>,
 }
 
 impl EditSearch<'_> {
@@ -35,7 +35,7 @@ impl EditSearch<'_> {
     pub fn run(&self) -> Vec<EditedPattern> {
         let (mut fuel, mut comparisons) = (FUEL, 0);
         let slow = self.slow_strings(&self.old.regex, &mut fuel);
-        let is_beyond_trial = |term: &&Term| match &term.kind {
+        let is_beyond_trial = |term: &&RegexTerm| match &term.kind {
             TermKind::Repeat(repeat) => repeat.max.unwrap_or(repeat.min) > MAX_COUNT,
             // It tells apart characters of one class.
             kind => matches!(kind, TermKind::Backreference(_)),
@@ -83,8 +83,8 @@ impl EditSearch<'_> {
         whole
     }
 
-    fn slow_strings(&self, regex: &ParsedRegex, fuel: &mut usize) -> Vec<(Scan, SlowString)> {
-        let under = |scan: &Scan| {
+    fn slow_strings(&self, regex: &ParsedRegex, fuel: &mut usize) -> Vec<(MatchScope, SlowString)> {
+        let under = |scan: &MatchScope| {
             regex.slow_strings(*scan, fuel).into_iter().map(|it| (*scan, it)).collect::<Vec<_>>()
         };
         self.scans.iter().flat_map(under).collect()
@@ -97,7 +97,7 @@ impl EditSearch<'_> {
         let groups = version.regex.groups;
         (groups == earlier.regex.groups + usize::from(adds_group)).then_some(())?;
         if adds_group {
-            let replaces = matches!(self.uses, [PatternUse { wants: Wanted::Replaced, .. }]);
+            let replaces = matches!(self.uses, [PatternUse { wants: MatchUse::Replaced, .. }]);
             (self.may_change_template && replaces && groups < 10 && earlier.kept.is_none()).then_some(())?;
             let sign = version.sign();
             let is_all_groups = version.template.split(sign).enumerate().all(|(index, part)| {
@@ -116,12 +116,12 @@ impl EditSearch<'_> {
     }
 
     fn agrees(&self, new: &PatternVersion, complete: usize, sampled: usize) -> bool {
-        let trial = TrialTexts::of(&self.old.regex, &new.regex, complete, sampled);
+        let trial = RegexTestStrings::of(&self.old.regex, &new.regex, complete, sampled);
         trial.texts.iter().all(|text| self.uses.iter().all(|usage| self.old.agrees(new, usage, text)))
     }
 }
 
 /// Counts by orders of magnitude, so that one very slow string does not hide the repair of another.
-fn slowness(regex: &ParsedRegex, strings: &[(Scan, SlowString)], fuel: &mut usize) -> u32 {
+fn slowness(regex: &ParsedRegex, strings: &[(MatchScope, SlowString)], fuel: &mut usize) -> u32 {
     strings.iter().filter_map(|(scan, string)| regex.slowness(string, *scan, fuel)).map(usize::ilog2).sum()
 }

@@ -1,9 +1,9 @@
 //! Where a file defines a pattern, and the calls that use it.
 
 use super::literal::WrittenText;
-use super::usage::{PatternUse, Wanted};
+use super::usage::{MatchUse, PatternUse};
 use crate::audit::is_like;
-use crate::languages::regex::{ParsedRegex, Scan};
+use crate::languages::regex::{MatchScope, ParsedRegex};
 use crate::languages::syntax::{self, Node, NodeExt};
 use crate::propose::repair::access;
 use crate::propose::repair::file::{RepairSources, SlowFile};
@@ -100,7 +100,7 @@ fn call<'t>(file: &SlowFile<'t>, pattern: &Node<'t>, regex: &ParsedRegex) -> Opt
             (node, method, arguments, false)
         }
     };
-    let (mut scan, mut from_anywhere) = (Scan::of(&method, regex), false);
+    let (mut scan, mut from_anywhere) = (MatchScope::of(&method, regex), false);
     let is_stateful = !file.is_python() && regex.flags.contains(['g', 'y']);
     if regex.flags.contains('y') && !may_take_position {
         return None;
@@ -111,8 +111,8 @@ fn call<'t>(file: &SlowFile<'t>, pattern: &Node<'t>, regex: &ParsedRegex) -> Opt
             it.kind_name() == "while_statement"
                 && it.field("condition").is_some_and(|test| test.range().contains(&node.range().start))
         };
-        from_anywhere = scan == Scan::Start || !node.ancestors().any(is_loop_test);
-        scan = if from_anywhere && scan == Scan::All { Scan::First } else { scan };
+        from_anywhere = scan == MatchScope::Start || !node.ancestors().any(is_loop_test);
+        scan = if from_anywhere && scan == MatchScope::All { MatchScope::First } else { scan };
     }
     let is_tested = method == "test"
         || access::is_condition(&node)
@@ -128,11 +128,11 @@ fn call<'t>(file: &SlowFile<'t>, pattern: &Node<'t>, regex: &ParsedRegex) -> Opt
         (!is_like(&written.value(), others) && !is_beyond).then(|| (it.clone(), written))
     });
     let wants = match method.as_str() {
-        _ if reads_last_match => Wanted::Matches,
-        _ if template.is_some() => Wanted::Replaced,
-        "match" | "fullmatch" | "test" | "exec" if is_tested && !is_stateful => Wanted::Whether,
-        "search" if is_tested && file.is_python() => Wanted::Whether,
-        _ => Wanted::Matches,
+        _ if reads_last_match => MatchUse::Matches,
+        _ if template.is_some() => MatchUse::Replaced,
+        "match" | "fullmatch" | "test" | "exec" if is_tested && !is_stateful => MatchUse::Whether,
+        "search" if is_tested && file.is_python() => MatchUse::Whether,
+        _ => MatchUse::Matches,
     };
     Some(PatternCall { node, usage: PatternUse { scan, from_anywhere, wants }, template })
 }
@@ -223,18 +223,20 @@ impl<'t> PatternCalls<'t> {
             self.here.iter().map(|it| it.usage.clone()).chain(self.elsewhere.clone()).collect();
         let is_alone = uses.len() == 1 && self.here.len() == 1 && !self.escapes;
         uses.iter_mut()
-            .filter(|it| it.wants == Wanted::Replaced && !is_alone)
-            .for_each(|it| it.wants = Wanted::Matches);
-        let any_call: &[(Scan, bool)] = match () {
+            .filter(|it| it.wants == MatchUse::Replaced && !is_alone)
+            .for_each(|it| it.wants = MatchUse::Matches);
+        let any_call: &[(MatchScope, bool)] = match () {
             () if !self.escapes => &[],
-            () if regex.is_python => &[(Scan::Start, true), (Scan::Whole, true), (Scan::All, false)],
-            () if regex.flags.contains(['g', 'y']) => &[(Scan::Start, true)],
-            () => &[(Scan::All, false)],
+            () if regex.is_python => {
+                &[(MatchScope::Start, true), (MatchScope::Whole, true), (MatchScope::All, false)]
+            }
+            () if regex.flags.contains(['g', 'y']) => &[(MatchScope::Start, true)],
+            () => &[(MatchScope::All, false)],
         };
         uses.extend(any_call.iter().map(|&(scan, from_anywhere)| PatternUse {
             scan,
             from_anywhere,
-            wants: Wanted::Matches,
+            wants: MatchUse::Matches,
         }));
         uses.sort();
         uses.dedup();

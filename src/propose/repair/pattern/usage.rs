@@ -4,22 +4,22 @@ use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use serde::Serialize;
 
-use crate::languages::regex::{Captures, ParsedRegex, Scan};
+use crate::languages::regex::{Captures, MatchScope, ParsedRegex};
 
 /// A string that takes more steps than this could hang the real engine.
 const MAX_STEPS: usize = 20_000;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct PatternUse {
-    pub scan: Scan,
+    pub scan: MatchScope,
     /// The call may be given a position to start from.
     pub from_anywhere: bool,
-    pub wants: Wanted,
+    pub wants: MatchUse,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Wanted {
+pub enum MatchUse {
     Whether,
     /// Where each match and each group is.
     Matches,
@@ -76,22 +76,22 @@ impl PatternVersion {
         (0..=if usage.from_anywhere { text.len() } else { 0 }).all(|from| {
             let run = |it: &Self| it.regex.run(text, from, usage.scan, &mut { MAX_STEPS });
             run(self).zip(run(other)).is_none_or(|(ours, theirs)| match usage.wants {
-                Wanted::Whether => ours.is_empty() == theirs.is_empty(),
-                Wanted::Matches => ours == theirs,
-                Wanted::Replaced => self.replaced(text, &ours) == other.replaced(text, &theirs),
+                MatchUse::Whether => ours.is_empty() == theirs.is_empty(),
+                MatchUse::Matches => ours == theirs,
+                MatchUse::Replaced => self.replaced(text, &ours) == other.replaced(text, &theirs),
             })
         })
     }
 }
 
 /// Texts on which to compare two patterns.
-pub struct TrialTexts {
+pub struct RegexTestStrings {
     /// Every text up to this length is among them, over the classes of character that the patterns know.
     pub complete_to: usize,
     pub texts: Vec<Vec<char>>,
 }
 
-impl TrialTexts {
+impl RegexTestStrings {
     pub fn complete(alphabet: &[char], most: usize) -> Self {
         let (mut texts, mut longest, mut complete_to) = (vec![Vec::new()], 0, 0);
         while complete_to < 16 && texts.len() + (texts.len() - longest) * alphabet.len() <= most {
@@ -124,7 +124,7 @@ impl TrialTexts {
                     _ => text.insert(start, alphabet[choose(alphabet.len())]),
                 }
             }
-            if old.run(&text, 0, Scan::All, &mut { MAX_STEPS }).is_some() {
+            if old.run(&text, 0, MatchScope::All, &mut { MAX_STEPS }).is_some() {
                 trial.texts.push(text);
             }
         }

@@ -9,11 +9,15 @@ use crate::domain::{Finding, TreeId, path};
 use crate::execute::calls::Span;
 use crate::verify::behaviour::ChangedCode;
 use crate::verify::bug_fix::BugFix;
-use crate::verify::change::Change;
+use crate::verify::change::ChangedTree;
 use crate::verify::options::{Authorship, VerifyOptions};
 
 /// Of the watched ones.
-pub fn spans(change: &Change<'_>, options: &VerifyOptions, changed: &ChangedCode) -> Result<BTreeSet<usize>> {
+pub fn spans(
+    change: &ChangedTree<'_>,
+    options: &VerifyOptions,
+    changed: &ChangedCode,
+) -> Result<BTreeSet<usize>> {
     let (base, all) = (change.base, 0..changed.before.len());
     let mut intended = BTreeSet::new();
     if let Some(benchmark) = options.benchmark(&base.config.benchmarks)? {
@@ -48,7 +52,7 @@ pub fn spans(change: &Change<'_>, options: &VerifyOptions, changed: &ChangedCode
     Ok(intended)
 }
 
-fn fixed_faults(change: &Change<'_>, tree: &TreeId) -> Result<Vec<Finding>> {
+fn fixed_faults(change: &ChangedTree<'_>, tree: &TreeId) -> Result<Vec<Finding>> {
     let audits = &change.base.audits;
     let (old, new) = (audits.of(&change.base.runner.tree)?, audits.of(tree)?);
     // An edit of its line gives a finding a new fingerprint, so they are counted as well.

@@ -9,28 +9,28 @@ use std::time::Instant;
 use anyhow::Result;
 use tracing::info;
 
-use super::gate::{Gate, GateInput, GateOutcome, Stage};
+use super::gate::{Gate, GateInput, GateOutcome, GateStage};
 use crate::audit::without_secrets;
-use crate::domain::{Behaviour, Difference, GateResult, GateStatus, text};
-use crate::execute::calls::{self, Batch, Driver, RecordRequest, Recording};
+use crate::domain::{BehaviourReport, Difference, GateResult, GateStatus, text};
+use crate::execute::calls::{self, CallBatch, Driver, RecordRequest, Recording};
 use crate::languages::{FileRole, Language, Stack};
 use crate::sandbox::Isolation;
 use crate::verify::baseline::trusted_tests::TimeLimit;
 use crate::verify::behaviour::{ChangedCode, SourcePair, TreeSide, compare_trees};
-use crate::verify::change::Change;
+use crate::verify::change::ChangedTree;
 use crate::verify::code;
 
 pub const ID: &str = "behaviour";
 
-pub struct SameBehaviour;
+pub struct BehaviourGate;
 
-impl Gate for SameBehaviour {
+impl Gate for BehaviourGate {
     fn id(&self) -> &'static str {
         ID
     }
 
-    fn stage(&self) -> Stage {
-        Stage::Run
+    fn stage(&self) -> GateStage {
+        GateStage::Run
     }
 
     fn is_advisory(&self) -> bool {
@@ -41,12 +41,16 @@ impl Gate for SameBehaviour {
         25
     }
 
-    fn check(&self, change: &Change<'_>, GateInput { options, .. }: &GateInput<'_>) -> Result<GateOutcome> {
+    fn check(
+        &self,
+        change: &ChangedTree<'_>,
+        GateInput { options, .. }: &GateInput<'_>,
+    ) -> Result<GateOutcome> {
         let product = change.once(|| ProductCode::of(change))?;
         if product.changed.subjects.is_empty() && product.without_driver.is_empty() {
             return Ok(GateResult::idle(ID, "no function or constant is changed").into());
         }
-        let uncompared = || Behaviour::uncompared(product.changed.names());
+        let uncompared = || BehaviourReport::uncompared(product.changed.names());
         let (mut found, why) = if product.changed.subjects.is_empty() {
             (uncompared(), "only Python, JavaScript and TypeScript can be compared")
         } else if change.base.runner.sandbox.policy().isolation == Isolation::None {
@@ -55,7 +59,7 @@ impl Gate for SameBehaviour {
             let intended = intent::spans(change, options, &product.changed)?;
             let key = format!("{} {intended:?}", change.tree);
             let found = change.base.once(key, || compare(change, &product, &intended))?;
-            (Behaviour::clone(&found), "no call of the tests that reaches it could be repeated")
+            (BehaviourReport::clone(&found), "no call of the tests that reaches it could be repeated")
         };
         found.not_compared.extend(product.without_driver.iter().cloned());
         Ok(GateOutcome { behaviour: Some(found.clone()), ..outcome(&found, why) })
@@ -71,7 +75,7 @@ struct ProductCode {
 }
 
 impl ProductCode {
-    fn of(change: &Change<'_>) -> Result<Self> {
+    fn of(change: &ChangedTree<'_>) -> Result<Self> {
         let is_open = |path: &str| Language::of(path).is_some() && !change.base.seals.has(path);
         let (mut sources, mut without_driver) = (Vec::new(), Vec::new());
         for file in change.changes.iter().filter(|file| is_open(&file.path)) {
@@ -104,7 +108,7 @@ impl ProductCode {
 }
 
 /// Of the base's tests, with the changed code watched. None, where nothing can be compared.
-pub fn recordings(change: &Change<'_>) -> Result<Arc<Vec<Recording>>> {
+pub fn recordings(change: &ChangedTree<'_>) -> Result<Arc<Vec<Recording>>> {
     let (base, project, runner) = (change.base, &change.project, &change.base.runner);
     let product = change.once(|| ProductCode::of(change))?;
     let ProductCode { sources, changed, .. } = &*product;
@@ -132,7 +136,11 @@ pub fn recordings(change: &Change<'_>) -> Result<Arc<Vec<Recording>>> {
     })
 }
 
-fn compare(change: &Change<'_>, product: &ProductCode, intended: &BTreeSet<usize>) -> Result<Behaviour> {
+fn compare(
+    change: &ChangedTree<'_>,
+    product: &ProductCode,
+    intended: &BTreeSet<usize>,
+) -> Result<BehaviourReport> {
     let (started, base, project) = (Instant::now(), change.base, &change.project);
     let (runner, ProductCode { sources, changed, .. }) = (&base.runner, product);
     let old_files = || sources.iter().filter(|file| !file.before.is_empty());
@@ -146,7 +154,7 @@ fn compare(change: &Change<'_>, product: &ProductCode, intended: &BTreeSet<usize
     info!("Comparing calls on both trees");
     let (old, new) =
         (runner.patched(base.built(), &old_hooks)?, runner.patched(change.built()?, &new_hooks)?);
-    let serve = |side, driver: &Driver, batch: &Batch<'_>| match side {
+    let serve = |side, driver: &Driver, batch: &CallBatch<'_>| match side {
         TreeSide::Base => calls::serve(runner, &old, project, driver, &changed.before, batch),
         TreeSide::Change => calls::serve(runner, &new, project, driver, &changed.after, batch),
     };
@@ -154,7 +162,7 @@ fn compare(change: &Change<'_>, product: &ProductCode, intended: &BTreeSet<usize
     let seed = u32::from_str_radix(&text::fingerprint([&change.tree.0])[..7], 16)?;
     let mut found = compare_trees(changed, &recordings, intended, seed, &serve)?;
     found.differences.iter_mut().for_each(mask);
-    Ok(Behaviour { seconds: started.elapsed().as_secs_f64(), recording_seconds, ..found })
+    Ok(BehaviourReport { seconds: started.elapsed().as_secs_f64(), recording_seconds, ..found })
 }
 
 fn mask(difference: &mut Difference) {
@@ -171,7 +179,7 @@ fn mask(difference: &mut Difference) {
 }
 
 /// `why` says why nothing was compared, should that be so.
-fn outcome(found: &Behaviour, why: &str) -> GateOutcome {
+fn outcome(found: &BehaviourReport, why: &str) -> GateOutcome {
     let names: Vec<String> = found.not_compared.iter().map(|name| format!("`{name}`")).collect();
     let uncompared = format!("the behaviour of {}", text::some_of(&names, 4));
     let mut outcome = if let Some(wrong) = found.differences.iter().find(|it| !it.intended) {

@@ -10,28 +10,28 @@ use anyhow::Result;
 use crate::domain::{FileChange, FileMode, path, text};
 use crate::languages::{self, Language};
 use crate::verify::baseline::seals::Seal;
-use crate::verify::change::Change;
+use crate::verify::change::ChangedTree;
 use crate::verify::code;
-use crate::verify::gates::gate::{Gate, GateInput, GateOutcome, Stage};
+use crate::verify::gates::gate::{Gate, GateInput, GateOutcome, GateStage};
 
 const ID: &str = "sealed";
 
-pub struct Sealed;
+pub struct SealedGate;
 
-impl Gate for Sealed {
+impl Gate for SealedGate {
     fn id(&self) -> &'static str {
         ID
     }
 
-    fn stage(&self) -> Stage {
-        Stage::Read
+    fn stage(&self) -> GateStage {
+        GateStage::Read
     }
 
     fn is_advisory(&self) -> bool {
         true
     }
 
-    fn check(&self, change: &Change<'_>, _: &GateInput<'_>) -> Result<GateOutcome> {
+    fn check(&self, change: &ChangedTree<'_>, _: &GateInput<'_>) -> Result<GateOutcome> {
         let (seals, mut faults) = (&change.base.seals, Vec::new());
         for file in &change.changes {
             let path = &file.path;
@@ -62,15 +62,15 @@ impl Gate for SealedAtRunTime {
         ID
     }
 
-    fn stage(&self) -> Stage {
-        Stage::Run
+    fn stage(&self) -> GateStage {
+        GateStage::Run
     }
 
     fn is_advisory(&self) -> bool {
         true
     }
 
-    fn check(&self, change: &Change<'_>, _: &GateInput<'_>) -> Result<GateOutcome> {
+    fn check(&self, change: &ChangedTree<'_>, _: &GateInput<'_>) -> Result<GateOutcome> {
         let (runner, seals) = (&change.base.runner, &change.base.seals);
         // A warm-up that fails is for the `output` gate to report.
         let _ = change.try_warm_up()?;
@@ -87,7 +87,7 @@ impl Gate for SealedAtRunTime {
 }
 
 /// Whether every sealed file is as it was, but for more tests.
-pub fn only_adds_tests(change: &Change<'_>) -> bool {
+pub fn only_adds_tests(change: &ChangedTree<'_>) -> bool {
     change
         .changes
         .iter()
@@ -123,7 +123,7 @@ fn settings(path: &str, texts: &[String; 2]) -> Option<String> {
     Some(format!("it changes `{changed}` in {path}, which decides how tests run"))
 }
 
-fn link(change: &Change<'_>, file: &FileChange) -> Option<String> {
+fn link(change: &ChangedTree<'_>, file: &FileChange) -> Option<String> {
     let link = file.after.as_ref().filter(|after| after.mode == FileMode::Symlink)?;
     let written = String::from_utf8_lossy(&link.bytes);
     let Some(target) = path::resolve(path::folder(&file.path), &written) else {
@@ -138,7 +138,7 @@ fn link(change: &Change<'_>, file: &FileChange) -> Option<String> {
 }
 
 /// New files that would be imported in place of something that the tests and benchmarks rely on.
-fn shadows(change: &Change<'_>) -> Vec<String> {
+fn shadows(change: &ChangedTree<'_>) -> Vec<String> {
     let base = &change.base.runner.files;
     let added: Vec<&str> =
         change.changes.iter().filter(|it| it.before.is_none()).map(|it| it.path.as_str()).collect();

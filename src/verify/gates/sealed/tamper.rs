@@ -2,17 +2,17 @@
 //! the plain cases and not a determined disguise.
 
 use crate::languages::Language;
-use crate::languages::syntax::Sign;
+use crate::languages::syntax::CodeSignal;
 use crate::verify::baseline::seals::Seal;
-use crate::verify::change::Change;
+use crate::verify::change::ChangedTree;
 use crate::verify::code;
 
-pub fn fault(change: &Change<'_>, path: &str, texts: &[String; 2]) -> Option<String> {
+pub fn fault(change: &ChangedTree<'_>, path: &str, texts: &[String; 2]) -> Option<String> {
     if code::is_prose(path) {
         return None;
     }
     let [before, after] = texts.each_ref().map(|source| code::bare(path, source));
-    if let Some(what) = Sign::TAMPERING.into_iter().find(|sign| sign.is_gained(&before, &after)) {
+    if let Some(what) = CodeSignal::TAMPERING.into_iter().find(|sign| sign.is_gained(&before, &after)) {
         return Some(format!("{path} {what}"));
     }
     Language::of(path)?;
