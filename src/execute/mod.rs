@@ -9,7 +9,7 @@ mod profile;
 mod request;
 mod runner;
 
-mod tests;
+mod test_results;
 
 pub use coverage::{Coverage, FileCoverage};
 pub use failure::StepFailure;

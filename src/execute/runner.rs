@@ -15,7 +15,7 @@ use super::memo::Memo;
 use super::profile::{HotFunction, read_profile};
 use super::request::{Probe, RunRequest, Seed, wrapped};
 
-use super::tests::read_tests;
+use super::test_results::read_tests;
 use crate::domain::{CommitId, Patch, Problem, TreeId, text};
 use crate::git::{Files, Repo};
 use crate::languages::formats::results::TestRun;

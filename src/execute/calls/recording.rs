@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::value::{Call, Value};
 
+type CallWithKey<'a> = (&'a [u8], RecordedCall);
+
 /// Lines of one file. The default is in no file.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Span {
@@ -91,23 +93,20 @@ pub fn read_recordings(reports: &BTreeMap<String, Vec<u8>>) -> Vec<Recording> {
             all.extend(calls);
         }
     }
-    let finish =
-        |((command, folder), (mut recording, mut calls)): (_, (Recording, Vec<(&[u8], RecordedCall)>))| {
-            let mut contexts = recording.driver.contexts;
-            contexts.sort_by_cached_key(ToString::to_string);
-            contexts.dedup();
-            recording.driver = Driver { command, folder, contexts };
-            recording.public =
-                calls.iter().filter(|(_, it)| it.public).map(|(_, it)| it.call.function.clone()).collect();
-            // Of two equal calls, the one that ran watched code is kept.
-            calls.sort_by_key(|(text, it)| {
-                (it.entered.as_ref().is_some_and(Vec::is_empty), text.len(), *text)
-            });
-            let mut seen = HashSet::new();
-            recording.calls =
-                calls.into_iter().map(|(_, it)| it).filter(|it| seen.insert(it.call.clone())).collect();
-            recording
-        };
+    let finish = |((command, folder), (mut recording, mut calls)): (_, (Recording, Vec<CallWithKey<'_>>))| {
+        let mut contexts = recording.driver.contexts;
+        contexts.sort_by_cached_key(ToString::to_string);
+        contexts.dedup();
+        recording.driver = Driver { command, folder, contexts };
+        recording.public =
+            calls.iter().filter(|(_, it)| it.public).map(|(_, it)| it.call.function.clone()).collect();
+        // Of two equal calls, the one that ran watched code is kept.
+        calls.sort_by_key(|(text, it)| (it.entered.as_ref().is_some_and(Vec::is_empty), text.len(), *text));
+        let mut seen = HashSet::new();
+        recording.calls =
+            calls.into_iter().map(|(_, it)| it).filter(|it| seen.insert(it.call.clone())).collect();
+        recording
+    };
     servers.into_iter().map(finish).collect()
 }
 

@@ -46,8 +46,8 @@ fn rows() {
     let mut database = block_on(AnyConnection::connect("sqlite::memory:")).unwrap();
     block_on(sqlx::raw_sql(AssertSqlSafe(stored("sqlite.sql") + &stored("rows.sql"))).execute(&mut database))
         .unwrap();
-    let checks: [(&str, fn(&str)); _] = [
-        ("attempt FROM attempts", survives::<Attempt>),
+    let checks = [
+        ("attempt FROM attempts", survives::<Attempt> as fn(&str)),
         ("outcome FROM runs", survives::<Outcome>),
         ("event FROM events", survives::<MonitorEvent>),
         ("record FROM pulls", survives::<PullRecord>),

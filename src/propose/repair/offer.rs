@@ -40,11 +40,14 @@ pub struct Repair {
     pub fix: Fix,
 }
 
-/// The most promising first. `by_rules` gives the audit's own rewrites of a file, each with its line.
+/// The audit's own rewrites of a file, given its path and text, each with its line.
+type RewritesByRules<'a> = dyn Fn(&str, &str) -> Vec<(u32, CodeRewrite)> + 'a;
+
+/// The most promising first.
 pub fn offers(
     sources: &RepairSources<'_>,
     slow: &SlowCode,
-    by_rules: &dyn Fn(&str, &str) -> Vec<(u32, CodeRewrite)>,
+    by_rules: &RewritesByRules<'_>,
     confirm: &mut dyn FnMut(EngineComparison) -> bool,
 ) -> Vec<Repair> {
     let places: Vec<_> = slow.lines.iter().chain(slow.frames.iter().take(MAX_FRAMES)).collect();

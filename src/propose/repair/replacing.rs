@@ -47,13 +47,8 @@ pub fn rewrite<'t>(file: &SlowFile<'t>, scope: &Node<'t>) -> Option<CodeRewrite>
 }
 
 /// A Python string that is made of literals and of a loop's variable: a match, or the text of one group.
-fn evaluated<'t>(
-    file: &SlowFile<'t>,
-    node: &Node<'t>,
-    variable: (&str, Option<usize>),
-    groups: &[String],
-) -> Option<String> {
-    let joined = |parts: &[Node<'t>]| parts.iter().map(|it| evaluated(file, it, variable, groups)).collect();
+fn evaluated<'t>(node: &Node<'t>, variable: (&str, Option<usize>), groups: &[String]) -> Option<String> {
+    let joined = |parts: &[Node<'t>]| parts.iter().map(|it| evaluated(it, variable, groups)).collect();
     let group =
         |number: Option<&Node<'t>>| groups.get(number.map_or(Some(0), |it| it.code().parse().ok())?).cloned();
     let is_match = |it: &Node<'t>| it.code() == variable.0 && variable.1.is_none();
@@ -62,12 +57,12 @@ fn evaluated<'t>(
         ("binary_operator", parts) if node.code_of("operator") == "+" => joined(parts),
         ("string", [open, inside @ .., _]) if !open.code().contains(['b', 'B']) => joined(inside),
         ("string_content", []) if !node.code().contains('\\') => Some(node.code().to_owned()),
-        ("interpolation", [only]) if !node.code().contains('=') => evaluated(file, only, variable, groups),
+        ("interpolation", [only]) if !node.code().contains('=') => evaluated(only, variable, groups),
         ("subscript", [found, number]) if is_match(found) => group(Some(number)),
         _ => match access::method_call(node)? {
             (found, "group", given) if is_match(&found) && given.len() < 2 => group(given.first()),
-            (text, "upper", _) => Some(evaluated(file, &text, variable, groups)?.to_uppercase()),
-            (text, "lower", _) => Some(evaluated(file, &text, variable, groups)?.to_lowercase()),
+            (text, "upper", _) => Some(evaluated(&text, variable, groups)?.to_uppercase()),
+            (text, "lower", _) => Some(evaluated(&text, variable, groups)?.to_lowercase()),
             _ => None,
         },
     }
@@ -119,7 +114,7 @@ fn for_each_match<'t>(
     };
     let searched = syntax::arguments(&call).pop().filter(|it| it.code() == name)?;
     file.occurrences(&file.owner(&found)?, &found).iter().all(|it| holds(scope, it)).then_some(())?;
-    let value = |node: &Node<'t>, groups: &[String]| evaluated(file, node, (found.code(), group), groups);
+    let value = |node: &Node<'t>, groups: &[String]| evaluated(node, (found.code(), group), groups);
     let (delimiters, inside) = delimited(&regex)?;
     let is_foreign = |it: char| !inside.iter().any(|set| set.contains(it));
     value(new, &vec![String::new(); regex.groups + 1])?.contains(is_foreign).then_some(())?;

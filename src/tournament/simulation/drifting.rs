@@ -122,7 +122,7 @@ fn drift_after_a_change_of_model_is_expected_and_only_watched() {
     let mut log = history(30, &mut random);
     work(&mut log, Model, ONSET, 60, Form { gain: 0.3, ..USUAL }, &mut random);
     let answer = |log: &LearningLog| {
-        learn::corrections(&log, &DriftLimits::default())
+        learn::corrections(log, &DriftLimits::default())
             .pop()
             .map(|event| (event.trigger.name(), event.intervention, event.onset))
     };

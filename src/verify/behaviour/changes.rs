@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use similar::{ChangeTag, TextDiff};
 
 use super::units::{Literal, Unit, UnitKind, units};
+use crate::domain::path;
 use crate::execute::calls::{Span, is_private};
 use crate::languages::Language;
 
@@ -54,6 +55,8 @@ pub struct ChangedCode {
     pub literals: Vec<Literal>,
     /// Classes whose instances may now have other fields.
     pub reshaped: BTreeSet<String>,
+    /// Of the edited files, without their folders.
+    pub file_names: BTreeSet<String>,
 }
 
 /// The units of a file on the base and on the change.
@@ -93,8 +96,10 @@ fn namesake<'a>(units: impl IntoIterator<Item = &'a Unit>, of: &Unit) -> Option<
 impl ChangedCode {
     pub fn of(files: &[SourcePair]) -> Self {
         let mut changes = Self::default();
+
         let mut parser = Parser { files, parsed: BTreeMap::new() };
         for index in (0..files.len()).filter(|index| files[*index].before != files[*index].after) {
+            changes.file_names.insert(path::name(&files[index].path).to_owned());
             for (subject, names) in changes.add_file(parser.get(index)) {
                 let users = changes.add_users(&mut parser, index, names);
                 if let Some(subject) = subject {
@@ -261,7 +266,7 @@ impl ChangedCode {
 
 /// A word that every importer of the file has in it. Empty for a folder's own module, which has many names.
 fn module_name(path: &str) -> &str {
-    let stem = crate::domain::path::name(path).split('.').next().unwrap_or_default();
+    let stem = path::name(path).split('.').next().unwrap_or_default();
     if ["__init__", "index"].contains(&stem) { "" } else { stem }
 }
 

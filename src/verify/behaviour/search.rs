@@ -12,7 +12,8 @@ use super::scalars::Constants;
 use super::trees::{CallSequence, RepeatedCalls, TreeSide, Trees};
 use super::vary::{Variator, is_copy_of};
 use super::{Tally, example, seeds};
-use crate::execute::calls::{Call, CallAbort, CallOutcome, CallReply, Recording};
+use crate::domain::path;
+use crate::execute::calls::{Call, CallAbort, CallOutcome, CallReply, Recording, Value};
 
 /// Budgets are counts, so that a seed gives one verdict on any machine.
 const ROUNDS: usize = 3;
@@ -131,6 +132,12 @@ impl<'a> DifferenceSearch<'a> {
         !self.reshaped.is_empty() && call.holds(&|value| is_copy_of(value, &self.reshaped))
     }
 
+    /// Such a call may read the change itself, and so differ however right the change is.
+    fn names_an_edited_file(&self, call: &Call) -> bool {
+        let is_edited = |text: &str| self.changes.file_names.contains(path::name(text));
+        call.holds(&|value| matches!(value, Value::Text(text) if is_edited(text)))
+    }
+
     fn variations(&mut self) -> Vec<Call> {
         let functions: Vec<&Vec<Parent>> = self.parents.values().collect();
         let (mut calls, mut cost) = (Vec::new(), 0);
@@ -203,7 +210,7 @@ impl<'a> DifferenceSearch<'a> {
             }
             if mismatches.is_empty() {
                 self.count(call, &entered);
-            } else if before.random {
+            } else if before.random || self.names_an_edited_file(call) {
                 self.tally.unstable += 1;
             } else if self.public.contains(&call.function) || self.may_judge_helper(&entered) {
                 leads.push(Lead { sequence, index, before, entered, mismatches });

@@ -20,7 +20,9 @@ struct Quoting {
 
 /// A value's characters, each with its place in the file. One that other code shares has no place.
 #[derive(Default)]
-pub struct WrittenText(Vec<(char, Option<(Range<usize>, Quoting)>)>);
+pub struct WrittenText(Vec<(char, Option<QuotedRange>)>);
+
+type QuotedRange = (Range<usize>, Quoting);
 
 impl WrittenText {
     /// Reads literals, joined or interpolated. `is_sole_use` says whether a constant serves this value alone.

@@ -206,7 +206,7 @@ impl<'t> PatternCalls<'t> {
             let import = used.ancestors().take(3).find(|it| it.kind_name().contains("import"));
             if let Some(found) = call(file, &used, regex) {
                 calls.here.push(found);
-            } else if !access::is_target(&used) && !import.is_some_and(|it| it.field("alias").is_none()) {
+            } else if !access::is_target(&used) && import.is_none_or(|it| it.field("alias").is_some()) {
                 calls.escapes = true;
                 calls.is_quoted |= used
                     .parent()
