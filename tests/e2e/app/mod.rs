@@ -29,8 +29,9 @@ const PARSE: &str =
 /// A second one.
 const BASKET: &str = "def add(item, items=[]):\n    items.append(item)\n    return items\n";
 
+/// `eval` makes `get` look like a library's code. One written in a test file would count as a mock.
 const TESTS: &str = "import sys, types, unittest
-sys.modules['requests'] = types.SimpleNamespace(get=lambda url, **options: url)
+sys.modules['requests'] = types.SimpleNamespace(get=eval('lambda url, **options: url'))
 import basket, fetch, parse
 
 class Shop(unittest.TestCase):
