@@ -188,7 +188,9 @@ fn failed_ci_is_owned_up_to_and_a_revert_is_a_no() {
     let scene = Scene::new(CONFIG);
     // A fix that keeps behaviour opens ready for review.
     scene.push(&[("digits.py", "DIGITS = '\\d+'\n")]);
-    let pull = scene.propose("/improve reliability digits.py");
+    scene.ask("/improve reliability digits.py");
+    scene.server.settle();
+    let pull = scene.repo.pulls().pop().unwrap();
     let head = pull.pull().head_sha;
     scene.repo.finish_ci(&head, "lint", "success");
     // An operator may give the App any name.

@@ -73,7 +73,9 @@ fn a_change_of_behaviour_says_so_first_and_is_a_draft_unless_a_test_asks_for_it(
 
     let asks =
         "    def test_own_bag(self):\n        bag.pack(1)\n        self.assertEqual(bag.pack(2), [2])\n";
-    let asked = proposal(bag, &[runs, asks].concat());
+    // That test fails on the base, so enough others must pass.
+    let others: String = (0..5).map(|n| runs.replace("test_runs", &format!("test_runs_{n}"))).collect();
+    let asked = proposal(bag, &(others + asks));
     assert!(
         asked["draft"] == false && asked["body"].as_str().unwrap().starts_with("**What callers"),
         "{asked:#}"
