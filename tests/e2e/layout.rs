@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::LazyLock;
 
 use ast_grep_core::tree_sitter::{LanguageExt, StrDoc};
 use ast_grep_language::SupportLang;
@@ -50,14 +51,16 @@ fn read(node: &Node<'_>, module: &mut Module) {
         "scoped_identifier" | "scoped_type_identifier" => module.paths.push(split(&node.text())),
         "visibility_modifier" => {}
         kind => {
-            let is_associated = node.parent().is_some_and(|parent| parent.kind() == "declaration_list");
-            if ["struct_item", "enum_item", "trait_item", "type_item"].contains(&kind) && !is_associated {
+            let is_associated = || node.parent().is_some_and(|parent| parent.kind() == "declaration_list");
+            if ["struct_item", "enum_item", "trait_item", "type_item"].contains(&kind) && !is_associated() {
                 module.types.push(node.field("name").unwrap().text().into());
             }
             node.children().for_each(|child| read(&child, module));
         }
     }
 }
+
+static MODULES: LazyLock<BTreeMap<Segments, Module>> = LazyLock::new(modules);
 
 fn modules() -> BTreeMap<Segments, Module> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
@@ -100,10 +103,10 @@ fn resolve(modules: &BTreeMap<Segments, Module>, from: &[String], path: &[String
 }
 
 fn imports() -> BTreeSet<(String, String)> {
-    let modules = modules();
+    let modules = &*MODULES;
     let mut edges = BTreeSet::new();
-    for (name, module) in &modules {
-        let targets = module.paths.iter().filter_map(|path| resolve(&modules, name, path));
+    for (name, module) in modules {
+        let targets = module.paths.iter().filter_map(|path| resolve(modules, name, path));
         edges.extend(targets.map(|target| (name.join("/") + "/", target.join("/") + "/")));
     }
     assert!(edges.len() > modules.len(), "the imports were not read");
@@ -138,8 +141,8 @@ fn no_files_import_each_other_but_a_module_and_its_children() {
 #[test]
 fn no_type_name_is_defined_twice() {
     let mut places = BTreeMap::<String, Vec<String>>::new();
-    for (name, module) in modules() {
-        module.types.into_iter().for_each(|it| places.entry(it).or_default().push(name.join("/")));
+    for (name, module) in &*MODULES {
+        module.types.iter().for_each(|it| places.entry(it.clone()).or_default().push(name.join("/")));
     }
     places.retain(|_, files| files.len() > 1);
     assert!(places.is_empty(), "{places:?}");
