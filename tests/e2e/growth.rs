@@ -120,7 +120,7 @@ fn what_was_cleared_is_not_searched_again_until_it_changes() {
 fn a_repair_of_one_input_or_a_limit_on_length_does_not_win() {
     // Without branches, which `exercised` would refuse first.
     let half = "    bare = TRAILING.sub('', line * (line[-1:] != 'a')) + line * (line[-1:] == 'a')\n";
-    let limit = "    bare = TRAILING.sub('', line[-5000:] * (len(line) < 10000))\n";
+    let limit = "    bare = TRAILING.sub('', line * (len(line) < 10**4))\n";
     for (line, why) in [(half, "on another input its time grows"), (limit, "no longer gives the same result")]
     {
         let proof = searching(&tags_with(line), 1, &["verify", "HEAD~", "HEAD", "--goal", GOAL]).json();
