@@ -3,8 +3,7 @@
 ALMA_GROWTH_CASES names a JSON list of cases, each with: id, ecosystem (pypi or npm), package, slow_version, file,
 function, test_command and tests_from (sdist, tarball, or "github:OWNER/NAME tag TAG"); and, to judge a repair, a probe
 that prints the CPU seconds for a size, a size n, and seconds.fixed_2n, what the maintainers' fix takes at twice that.
-Without a probe, alma's own table decides. `setup` is optional. alma is told only how to run the tests. A tag is taken from a clone under --clones, named OWNER+NAME, if
-there is one, and else from GitHub.
+Without a probe, alma's own table decides. `setup` is optional. alma is told only how to run the tests.
 """
 
 import json
@@ -43,14 +42,13 @@ OWN_CASES: list[Json] = [
 ]
 
 
-def checkout(case: Json, work: Path, clones: Path) -> Path:
+def checkout(case: Json, work: Path) -> Path:
     source = case.get("tests_from", "")
     if not source.startswith("github:"):
         registry = "pip" if case["ecosystem"] == "pypi" else "npm"
         return release(f"{registry}:{case['package']}@{case['slow_version']}", work)
     name, _, tag = source.removeprefix("github:").split()
-    kept, folder = clones / name.replace("/", "+"), work / name.partition("/")[2]
-    origin = next((str(it) for it in (kept / "repo", kept) if it.exists()), f"https://github.com/{name}")
+    origin, folder = f"https://github.com/{name}", work / str(name).partition("/")[2]
     shutil.rmtree(folder, ignore_errors=True)
     run(work, "git", "-c", "advice.detachedHead=false", "clone", "--quiet", "--branch", tag, origin, folder)
     shutil.rmtree(folder / ".git")
@@ -93,8 +91,8 @@ def is_repaired(case: Json, folder: Path, proposals: list[Json]) -> bool:
     return any(probe(case, folder, branch) <= enough for branch in branches)
 
 
-def attempt(case: Json, alma: Path, work: Path, clones: Path) -> tuple[bool, bool]:
-    folder, started = checkout(case, work, clones), time.monotonic()
+def attempt(case: Json, alma: Path, work: Path) -> tuple[bool, bool]:
+    folder, started = checkout(case, work), time.monotonic()
     flags = [word for flag, key in [("--test", "test_command"), ("--setup", "setup")] if key in case for word in (flag, case[key])]
     command = [alma, "run", "--format=json", "--dimensions=performance", "--proposers=rules", *flags]
     shutil.rmtree(work / "home", ignore_errors=True)
@@ -114,7 +112,6 @@ def attempt(case: Json, alma: Path, work: Path, clones: Path) -> tuple[bool, boo
 
 def main() -> None:
     parser = options(__doc__, "growth")
-    parser.add_argument("--clones", type=Path, default=Path(os.environ.get("ALMA_CLONES", "clones")))
     parser.add_argument("only", nargs="*", help="the ids of some cases")
     arguments = parser.parse_args()
     given = os.environ.get("ALMA_GROWTH_CASES")
@@ -122,7 +119,7 @@ def main() -> None:
     cases = [case for case in cases if case["id"] in arguments.only or not arguments.only]
     arguments.work.mkdir(parents=True, exist_ok=True)
     print("| Case | Found | Repaired | All findings | Pull requests | Run |\n|---|---|---|--:|--:|--:|")
-    results = [attempt(case, arguments.alma, arguments.work, arguments.clones.resolve()) for case in cases]
+    results = [attempt(case, arguments.alma, arguments.work) for case in cases]
     print(f"\nOf {len(cases)}: {sum(it[0] for it in results)} found, {sum(it[1] for it in results)} repaired.")
 
 

@@ -121,11 +121,12 @@ fn a_repair_of_one_input_or_a_limit_on_length_does_not_win() {
     // Without branches, which `exercised` would refuse first.
     let half = "    bare = TRAILING.sub('', line * (line[-1:] != 'a')) + line * (line[-1:] == 'a')\n";
     let limit = "    bare = TRAILING.sub('', line * (len(line) < 10**4))\n";
-    for (line, why) in [(half, "on another input its time grows"), (limit, "no longer gives the same result")]
-    {
+    // Below its limit the second is still slow, and above it wrong. Either may show first.
+    let slow_or_wrong = ["its time still grows", "no longer gives the same result"];
+    for (line, reasons) in [(half, &["on another input its time grows"][..]), (limit, &slow_or_wrong)] {
         let proof = searching(&tags_with(line), 1, &["verify", "HEAD~", "HEAD", "--goal", GOAL]).json();
         let (status, detail) = gate(&proof);
-        assert!(status == "failed" && detail.contains(why), "{proof:#}");
+        assert!(status == "failed" && reasons.iter().any(|why| detail.contains(why)), "{proof:#}");
     }
 }
 

@@ -307,7 +307,7 @@ fn the_models_own_finding_is_fixed_only_with_a_test_that_fails_without_the_fix()
         }
     });
     let run = run(&project, &endpoint, &["run", "--dimensions", "security"]);
-    assert_endings(&run, &["lost", "won"]);
+    assert_endings(&run, &["rejected", "failed", "won"]);
     let metric = &run["proposals"][0]["proof"]["metrics"][0];
     assert_eq!(
         (&metric["name"], &metric["before"], &metric["after"]),

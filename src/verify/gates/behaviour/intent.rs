@@ -61,7 +61,7 @@ fn fixed_faults(change: &ChangedTree<'_>, tree: &TreeId) -> Result<Vec<Finding>>
     };
     let is_fixed = |it: &&Finding| {
         count(&new.findings, it) < count(&old.findings, it)
-            && new.findings.iter().all(|other| other.fingerprint != it.fingerprint)
+            && new.findings.iter().all(|other| other.fingerprint != it.fingerprint || other.path != it.path)
     };
     Ok(old.findings.iter().filter(|it| it.dimension.is_about_faults()).filter(is_fixed).cloned().collect())
 }
