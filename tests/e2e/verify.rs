@@ -380,7 +380,7 @@ fn a_case_that_fails_on_the_base_shows_a_bug_fix_unless_the_goal_is_another() {
     );
     assert_gate(&proof, "tests", "passed", "the same 2 tests pass, with 1 new one; 1 test that failed");
     assert_gate(&proof, "exercised", "passed", "all 2 changed lines");
-    assert_gate(&proof, "behaviour", "warned", "the fix changes behaviour");
+    assert_gate(&proof, "behaviour", "warned", "it changes behaviour, as it sets out to");
     let proof = verify(&project, &files, 1, &["--goal", "clarity:calc.py"]);
     assert!(proof["fixed_tests"].is_null(), "{proof:#}");
 }

@@ -180,6 +180,7 @@ class Server:
     def __init__(self, batch: Json) -> None:
         self.seconds = batch["seconds"]
         self.tracer, self.world, self.printed = Tracer(batch["watch"]), World(batch["seed"]), Printed()
+        self.world.watch_reads(self.tracer.files)
         self.replies = os.open(os.path.join(os.environ["ALMA_OUT"], "replies.ndjson"), os.O_WRONLY | os.O_APPEND)
         self.timeouts: Counter[str] = Counter()
         self.has_expired = False
