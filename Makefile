@@ -86,6 +86,8 @@ bench-noise:
 bench-verify:
 	cargo build --locked --release
 	python3 bench/verify.py runs
+	python3 bench/verify.py spoiler
+	python3 bench/costs.py
 	python3 bench/verify.py packages
 
 .PHONY: bench-llama bench-tuner

@@ -47,6 +47,20 @@ def commit(folder: Path, files: dict[str, str] | None = None, message: str = "Im
     run(folder, "git", *settings, "commit", "-qm", message)
 
 
+def branch(repo: Path, name: str, files: dict[str, str] | None = None) -> None:
+    """Commits the working tree and these files on a new branch, and goes back to main."""
+    run(repo, "git", "checkout", "--quiet", "-b", name)
+    commit(repo, files, name)
+    run(repo, "git", "checkout", "--quiet", "main")
+
+
+def replace(file: Path, old: str, new: str) -> None:
+    text = file.read_text()
+    if old not in text:
+        sys.exit(f"{file} does not hold {old!r}")
+    file.write_text(text.replace(old, new, 1))
+
+
 def download(registry: str, name: str, version: str, into: Path) -> Path:
     """Fetches a source release with its own package manager. Returns an archive, or for a crate a folder."""
     if registry == "pip":

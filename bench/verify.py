@@ -1,4 +1,5 @@
-"""Measures `alma verify` live: `runs` for planted gains beside two busy processes, `packages` for real changes."""
+"""Measures `alma verify` live: `runs` for planted gains beside two busy processes, `spoiler` for a change that only
+spoils the cache of its neighbour, and `packages` for real changes."""
 
 import json
 import os
@@ -16,7 +17,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from releases import ROOT, commit, options, release, run
+from releases import ROOT, branch, commit, options, release, replace, run
 
 JUNIT = """echo '<testsuite><testcase name="runs"/></testsuite>' >"$ALMA_OUT/report.xml\""""
 
@@ -63,20 +64,6 @@ console.log(find_path(graph, 'n0', 'n1000').join(' '));
 """
 
 
-def branch(repo: Path, name: str, files: dict[str, str] | None = None) -> None:
-    """Commits the working tree and these files on a new branch, and goes back to main."""
-    run(repo, "git", "checkout", "--quiet", "-b", name)
-    commit(repo, files, name)
-    run(repo, "git", "checkout", "--quiet", "main")
-
-
-def replace(file: Path, old: str, new: str) -> None:
-    text = file.read_text()
-    if old not in text:
-        sys.exit(f"{file} does not hold {old!r}")
-    file.write_text(text.replace(old, new, 1))
-
-
 def seconds(command: str) -> float:
     started = time.perf_counter()
     run(ROOT, "sh", "-c", command)
@@ -96,6 +83,18 @@ LOOPS: dict[str, tuple[str, str, int, str, str]] = {
     ),
 }
 GAINS = [0, 5, 10]
+
+# Follows pointers through a table that fits a cache, or sweeps over one that fits none. Both hold the same memory.
+CACHE_USER = """#include <stdlib.h>
+#include <string.h>
+int main(void) {
+  const size_t all = 64 << 20, slots = 1 << 16;
+  volatile char *memory = memset(malloc(all), 1, all);
+  volatile size_t *next = (volatile size_t *)memory, at = 0;
+  for (size_t i = 0; i < slots; i++) next[i] = (i * 20021 + 1) % slots;
+  for (long i = 0; i < STEPS; i++) SWEEPS ? memory[i * 64 % all]++ : (at = next[at]);
+}
+"""
 
 
 @contextmanager
@@ -136,6 +135,11 @@ def hyperfine(base: str, change: str) -> tuple[bool, int]:
     summary = re.search(r"change\W* ran\s+([\d.]+) ± ([\d.]+)", printed)
     runs = sum(int(count) for count in re.findall(r"(\d+) runs", printed))
     return summary is not None and float(summary[1]) - float(summary[2]) > 1, runs
+
+
+def cell(ends: list[tuple[str, int]]) -> str:
+    verdicts = ", ".join(f"{count} {verdict}" for verdict, count in Counter(it for it, _ in ends).most_common())
+    return f"{verdicts} in {statistics.median(runs for _, runs in ends):.0f} runs"
 
 
 class Bench:
@@ -181,10 +185,6 @@ class Bench:
         print("| Rule | Language | " + " | ".join(f"{gain}% gain" for gain in GAINS) + " |\n|---|---|--:|--:|--:|")
 
         def row(rule: str, language: str, cells: list[list[tuple[str, int]]]) -> None:
-            def cell(ends: list[tuple[str, int]]) -> str:
-                verdicts = ", ".join(f"{count} {verdict}" for verdict, count in Counter(it for it, _ in ends).most_common())
-                return f"{verdicts} in {statistics.median(runs for _, runs in ends):.0f} runs"
-
             print(f"| {rule} | {language} | {' | '.join(map(cell, cells))} |", flush=True)
 
         with busy(neighbours):
@@ -200,6 +200,27 @@ class Bench:
                     for gain in GAINS
                 ]
                 row(rule.__name__, "all", [[("improved" if won else "not", runs) for won, runs in it] for it in ends])
+
+    def spoiler(self, trials: int, neighbours: int) -> None:
+        """A change that is as fast as its base alone, and empties the cache of whatever shares its core."""
+        repo, build = self.work / "spoiler", "cc -O1 -o loop loop.c"
+        repo.mkdir()
+
+        def source(sweeps: int, steps: float) -> str:
+            return CACHE_USER.replace("SWEEPS", str(sweeps)).replace("STEPS", str(round(steps)))
+
+        def took(sweeps: int, steps: float) -> float:
+            (repo / "loop.c").write_text(source(sweeps, steps))
+            run(repo, "sh", "-c", build)
+            return statistics.median(cpu_seconds(str(repo / "loop")) for _ in range(9))
+
+        steps = 30e6
+        with busy(neighbours):
+            start, base, sweep = took(0, 0), took(0, steps), took(1, steps)
+            config = {"setup": "", "build": build, "test": JUNIT, "benchmarks": [{"name": "loop", "run": "./loop"}]}
+            commit(repo / "alma", {".github/alma.yml": json.dumps(config), "loop.c": source(0, steps)})
+            branch(repo / "alma", "0", {"loop.c": source(1, steps * (base - start) / (sweep - start))})
+            print("Spoiling the cache:", cell([self.alma_rule(repo, 0) for _ in range(trials)]))
 
     def package(self, spec: str, workload: dict[str, str], command: str, **config: str) -> Path:
         written = json.dumps({**config, "benchmarks": [{"name": "workload", "run": command}]})
@@ -279,7 +300,7 @@ def describe(proof: Proof) -> str:
 
 def main() -> None:
     parser = options(__doc__, "verify")
-    parser.add_argument("what", choices=["runs", "packages"])
+    parser.add_argument("what", choices=["runs", "spoiler", "packages"])
     parser.add_argument("--trials", type=int, default=20, help="for each language and gain")
     parser.add_argument("--peer-trials", type=int, default=3)
     parser.add_argument("--neighbours", type=int, default=2)
@@ -289,6 +310,8 @@ def main() -> None:
     bench = Bench(arguments.alma, arguments.work / "runs")
     if arguments.what == "runs":
         bench.runs(arguments.trials, arguments.peer_trials, arguments.neighbours)
+    elif arguments.what == "spoiler":
+        bench.spoiler(arguments.trials, arguments.neighbours)
     else:
         bench.packages()
 

@@ -36,6 +36,9 @@ pub struct AuditReport {
     /// Every selected module outside tests, the most complex and most changed first. Not stored.
     #[serde(skip)]
     pub profiles: Vec<FileMeasures>,
+    /// For each source file, those that import it. Not stored.
+    #[serde(skip)]
+    pub importers: BTreeMap<String, Vec<String>>,
     /// Of the findings in every dimension, so that cycles can be compared. Not stored.
     #[serde(skip)]
     pub(super) all_fingerprints: BTreeSet<String>,
@@ -172,9 +175,9 @@ impl Auditor {
         let is_wanted = self.config.audits(Dimension::Security) && self.config.audit.vulnerabilities;
         if is_wanted && !failed.contains(&Dimension::Security) {
             let gap = lockfiles::gap(source, &dependencies);
-            warnings.extend(
-                gap.map(|gap| Warning::new("W004", format!("known vulnerabilities were not looked up{gap}"))),
-            );
+            warnings.extend(gap.map(|gap| {
+                Warning::new(Warning::NOT_LOOKED_UP, format!("known vulnerabilities were not looked up{gap}"))
+            }));
         }
         for (dimension, cause) in failures {
             let message = format!("part of {dimension} failed, and the rest went on: {cause}");
@@ -198,6 +201,7 @@ impl Auditor {
             warnings,
             profiles,
             all_fingerprints,
+            importers: graph.importers(),
             failed,
             across_files,
         }

@@ -143,6 +143,9 @@ pub struct Warning {
 }
 
 impl Warning {
+    /// Of known vulnerabilities.
+    pub const NOT_LOOKED_UP: &str = "W004";
+
     pub fn new(code: &str, message: impl Into<String>) -> Self {
         Self { code: code.to_owned(), message: message.into() }
     }

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
 
 use super::{
-    Analysis, Attempt, CommitId, Finding, Goal, Growth, Health, Proof, ProposerKind, Safety, Usage, Warning,
-    worded_enum,
+    Analysis, Attempt, CommitId, Finding, Goal, Growth, Health, Measurement, Proof, ProposerKind, Safety,
+    Usage, Warning, worded_enum,
 };
 
 worded_enum! {
@@ -114,6 +114,9 @@ pub struct ProvedCommit {
     pub commit: CommitId,
     #[serde(flatten)]
     pub info: ChangeInfo,
+    /// What it adds to the gain of a branch with several commits, from samples of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub share: Option<Measurement>,
 }
 
 /// What one change does, and who wrote it.

@@ -12,7 +12,7 @@ use crate::languages::known_tools;
 use crate::project;
 use crate::sandbox::{Policy, Sandbox};
 use crate::tournament::Win;
-use crate::verify::{Authorship, Purpose, Verifier, VerifyOptions};
+use crate::verify::{Authorship, Purpose, TestScope, Verifier, VerifyOptions};
 
 pub struct Verification {
     pub repo: Repo,
@@ -45,7 +45,7 @@ pub fn verify(home: &Home, verification: Verification) -> Result<Proof> {
     let changed: Vec<&str> = changed.keys().map(String::as_str).collect();
     let sandbox = Sandbox::start(home, policy, cancel, known_tools())?;
     let verifier = Verifier::open(Purpose::Verify, &sandbox, &repo, &base, &config, Some(&changed))?;
-    let checked = verifier.check(&tree, &options)?;
+    let checked = verifier.check(&tree, &options, TestScope::All)?;
     // The budget is for measuring: a slow setup must not turn a verdict into none.
     options.deadline = Instant::now() + config.budget.time();
     verifier.prove(verifier.base(), &checked, &options)

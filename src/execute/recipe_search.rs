@@ -11,7 +11,8 @@ use tracing::info;
 
 use super::failure::StepFailure;
 use super::request::RunRequest;
-use super::runner::{RunResult, Runner, RunnerOptions, SetupMode};
+use super::result::RunResult;
+use super::runner::{Runner, RunnerOptions, SetupMode};
 use crate::config::Config;
 use crate::domain::{CommitId, Problem, path, text};
 use crate::git::{Files, Repo};

@@ -1,27 +1,26 @@
 //! The one way to build a tree and run a command on it.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::collections::BTreeSet;
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use anyhow::Result;
 use parking_lot::Mutex;
 use smart_default::SmartDefault;
 use tracing::info;
 
-use super::coverage::{Coverage, read_coverage};
 use super::failure::StepFailure;
-use super::harness::read_harness;
+use super::kept_results::KeptResults;
 use super::memo::Memo;
-use super::profile::{HotFunction, read_profile};
-use super::request::{Probe, RunRequest, Seed, wrapped};
-use super::test_results::read_tests;
+use super::request::{RunRequest, Seed, wrapped};
+use super::result::RunResult;
 use super::unstable_ids::UnstableIds;
 use crate::domain::{CommitId, Patch, TreeId, text};
 use crate::git::{Files, Repo};
+use crate::languages;
 use crate::languages::formats::results::TestRun;
 use crate::project::{self, Project};
-use crate::sandbox::{Checkout, Sandbox, Step, StepOutput};
+use crate::sandbox::{Checkout, Sandbox, SetupRequest, Step, StepOutput};
 
 /// Runs a command, then lists the files that it wrote. File times move in ticks, hence the pause.
 const NOTE_WRITES: &str = r#": >"$ALMA_OUT/stamp"; sleep 0.01
@@ -29,8 +28,9 @@ sh "$1"; status=$?
 cd "$ALMA_REPO" && find . "$HOME" -name .git -prune -o ! -type d -cnewer "$ALMA_OUT/stamp" -print >"$ALMA_OUT/written" 2>/dev/null
 exit $status"#;
 
-/// Of each stream of a run that is remembered.
-const MAX_KEPT_BYTES: usize = 64 << 10;
+/// Unpinned dependencies move on, so a setup is trusted for only so long.
+const UNLOCKED_LIFETIME: Duration = Duration::from_secs(24 * 3600);
+const LOCKED_LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum SetupMode {
@@ -64,23 +64,13 @@ impl BuiltTree {
     }
 }
 
-/// A finished run, with what its probes reported.
-#[derive(Debug, Clone)]
-pub struct RunResult {
-    /// With no reports, and only the end of what it printed.
-    pub finished: StepOutput,
-    pub tests: TestRun,
-    pub coverage: Coverage,
-    /// Seconds for one iteration of each case of a harness.
-    pub cases: BTreeMap<String, f64>,
-    pub hot: Vec<HotFunction>,
-}
-
 #[derive(Debug, Clone, Copy, SmartDefault)]
 pub struct RunnerOptions {
     /// Whether a setup that an earlier run kept will do for the base.
     #[default(true)]
     pub reuse_setup: bool,
+    /// Whether its results on the same commit will do too.
+    pub recall_results: bool,
     /// These lower the config's limit, for setups and builds and for every other command.
     #[default(u64::MAX)]
     pub max_build_seconds: u64,
@@ -103,9 +93,10 @@ pub struct Runner {
     /// For warm-ups and tests. No sample is taken on it.
     pub seed: Seed,
     options: RunnerOptions,
+    kept: Option<KeptResults>,
     unstable_ids: Mutex<UnstableIds>,
     builds: Memo<(TreeId, SetupMode), Result<Weak<BuiltTree>, StepFailure>>,
-    runs: Memo<(String, u64), Arc<RunResult>>,
+    runs: Memo<String, Arc<RunResult>>,
 }
 
 impl Runner {
@@ -118,13 +109,11 @@ impl Runner {
         options: RunnerOptions,
     ) -> Result<Result<Self, StepFailure>> {
         let tree = repo.tree_of(commit)?;
-        if let Some(setup) = &project.setup {
-            info!("Setting up the base: {setup}");
-        }
         let installed = match install(sandbox, repo, commit, &tree, &project, options)? {
             Ok(installed) => installed,
             Err(failure) => return Ok(Err(failure)),
         };
+        let kept = KeptResults::of(sandbox, &installed, commit)?;
         Ok(Ok(Self {
             root: BuiltTree::new(&tree, "root", installed.derive(&Patch::new())?),
             installed: BuiltTree::new(&tree, "installed", installed),
@@ -132,7 +121,8 @@ impl Runner {
             sandbox: sandbox.clone(),
             repo: repo.clone(),
             commit: commit.clone(),
-            seed: Seed::draw(),
+            seed: kept.as_ref().map_or_else(Seed::draw, KeptResults::seed),
+            kept,
             project: Project { build: None, ..project },
             unstable_ids: Mutex::default(),
             builds: Memo::default(),
@@ -148,9 +138,23 @@ impl Runner {
         if earlier.build == self.project.build {
             return Ok(Ok(()));
         }
-        self.root = BuiltTree::new(&self.tree, "root", self.installed.checkout().derive(&Patch::new())?);
         (self.builds, self.runs) = Default::default();
-        self.compile(&self.root, &self.project)
+        let installed = self.installed.checkout();
+        let Some(step) = self.project.build_step() else {
+            self.root = BuiltTree::new(&self.tree, "root", installed.derive(&Patch::new())?);
+            return Ok(Ok(()));
+        };
+        let (checkout, is_built) =
+            installed.with_kept_build(&self.repo, &step, self.project.builds_incrementally())?;
+        self.root = BuiltTree::new(&self.tree, "root", checkout);
+        if is_built {
+            return Ok(Ok(()));
+        }
+        let compiled = self.compile(&self.root, &self.project)?;
+        if compiled.is_ok() {
+            self.root.checkout.get_mut().keep_build(&step)?;
+        }
+        Ok(compiled)
     }
 
     /// The same base, set up anew.
@@ -187,8 +191,6 @@ impl Runner {
     }
 
     fn build_afresh(&self, tree: &TreeId) -> Result<Result<BuiltTree, StepFailure>> {
-        info!("Setting up the change afresh, since the base's setup would hide it");
-
         let built = match install(&self.sandbox, &self.repo, &self.commit, tree, &self.project, self.options)?
         {
             Ok(installed) => BuiltTree::new(tree, "own", installed.derive(&Patch::new())?),
@@ -196,9 +198,7 @@ impl Runner {
         };
 
         let compiled = self.compile(&built, &self.project)?;
-        // As many layers as any other tree, so that both sides of a pair pay the same to find a file.
-        let deeper = built.checkout().derive(&Patch::new())?;
-        *built.checkout.lock() = deeper;
+        built.checkout.lock().deepen_past(&self.root.checkout())?;
         Ok(compiled.map(|()| built))
     }
 
@@ -224,26 +224,32 @@ impl Runner {
 
     /// Throws away what the command writes. The same request on the same tree is run only once.
     pub fn run(&self, built: &BuiltTree, request: &RunRequest<'_>) -> Result<Arc<RunResult>> {
-        let (step, mut hasher) = (request.step(), DefaultHasher::new());
-        (&step.command, &step.folder, &step.env, &step.inputs, step.limits.seconds).hash(&mut hasher);
-        let ran = self.runs.get((built.key.clone(), hasher.finish()), || {
-            let (mut finished, files) = (self.sample(built, &step)?, self.repo.files(&built.tree)?);
-            let (mut coverage, mut cases, mut hot) = Default::default();
-            match &request.probe {
-                Some(Probe::Lines(lines)) => coverage = read_coverage(&finished, &files, lines),
-                Some(Probe::Harness) => cases = read_harness(&finished),
-                Some(Probe::Profile) => hot = read_profile(&finished, &files),
-                None => {}
+        let step = request.step();
+        let words = format!("{:?}", (&step.command, &step.folder, &step.env, step.limits.seconds));
+        let inputs = step.inputs.iter().flat_map(|(name, content)| [name.as_bytes(), content]);
+        let key = text::fingerprint(inputs.chain([words.as_bytes(), built.key.as_bytes()]));
+        let ran = self.runs.get(key.clone(), || {
+            let is_lasting = built.key == format!("shared {}", self.tree) && request.is_lasting(self.seed);
+            let kept = self.kept.as_ref().filter(|_| is_lasting);
+            let key =
+                text::fingerprint([key, format!("{:?}", (&self.project.build, &self.project.services))]);
+            if let Some(recalled) =
+                kept.filter(|_| self.options.recall_results).and_then(|it| it.recall(&key))
+            {
+                return Ok(Arc::new(recalled));
             }
-            let tests = read_tests(&finished);
-            finished.reports.clear();
-            for printed in [&mut finished.stdout, &mut finished.stderr] {
-                *printed = printed.split_off(printed.len().saturating_sub(MAX_KEPT_BYTES));
-            }
-            Ok(Arc::new(RunResult { finished, tests, coverage, cases, hot }))
+            let ran = RunResult::read(self.sample(built, &step)?, request, &self.repo.files(&built.tree)?);
+            tracing::debug!("{} reported", text::count(ran.tests.tests.len(), "test"));
+            kept.inspect(|it| it.keep(&key, &ran));
+            Ok(Arc::new(ran))
         })?;
         let numbered = self.unstable_ids.lock().numbered(&ran.tests);
         Ok(numbered.map(|tests| Arc::new(RunResult { tests, ..RunResult::clone(&ran) })).unwrap_or(ran))
+    }
+
+    /// For when what an earlier run of alma saw on the base no longer holds.
+    pub fn forget_results(&self) {
+        self.kept.iter().for_each(KeptResults::forget);
     }
 
     /// Like [`Runner::run`], but made anew each time and returned whole.
@@ -294,8 +300,21 @@ fn install(
     project: &Project,
     options: RunnerOptions,
 ) -> Result<Result<Checkout, StepFailure>> {
-    let setup = project.setup_step().map(|step| capped(Seed::FIXED.set_in(step), options.max_build_seconds));
-    let prepared = sandbox.prepare(repo, base, tree, setup.as_ref(), options.reuse_setup)?;
+    let is_locked = repo.files(tree)?.paths().any(languages::is_lockfile);
+    let request = SetupRequest {
+        base,
+        tree,
+        step: project.setup_step().map(|step| capped(Seed::FIXED.set_in(step), options.max_build_seconds)),
+        announcement: match (repo.tree_of(base)? == *tree, &project.setup) {
+            (true, Some(setup)) => format!("Setting up the base: {setup}"),
+            (true, None) => "Choosing the toolchain".into(),
+            (false, _) => "Setting up the change afresh, since the base's setup would hide it".into(),
+        },
+        lifetime: options.reuse_setup.then_some(if is_locked { LOCKED_LIFETIME } else { UNLOCKED_LIFETIME }),
+        is_manifest: languages::is_setup_input,
+        is_prose: languages::is_prose,
+    };
+    let prepared = sandbox.prepare(repo, &request)?;
     Ok(prepared.map_err(|finished| {
         let help = if project::is_missing_toolchain(&finished) {
             "install that version where alma runs, or change the file that asks for it"

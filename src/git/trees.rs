@@ -68,6 +68,17 @@ impl Repo {
         Ok(changes)
     }
 
+    /// The paths that differ, each with its mode on both sides. Reads no file.
+    pub fn differing(&self, before: &TreeId, after: &TreeId) -> Result<Vec<(String, [FileMode; 2])>> {
+        let git = self.git();
+        let of = |delta: git2::DiffDelta<'_>| {
+            let path =
+                String::from_utf8_lossy(delta.new_file().path_bytes().unwrap_or_default()).into_owned();
+            (path, [delta.old_file(), delta.new_file()].map(|file| mode_of(file.mode().into())))
+        };
+        Ok(diff(&git, before, after, 0)?.deltas().map(of).collect())
+    }
+
     /// The patch that turns one tree into another.
     pub fn patch_between(&self, before: &TreeId, after: &TreeId) -> Result<Patch> {
         Ok(self.changes(before, after)?.into_iter().map(|change| (change.path, change.after)).collect())

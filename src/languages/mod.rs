@@ -20,8 +20,8 @@ use crate::domain::path;
 use crate::sandbox::KnownTools;
 pub use notation::Notation;
 pub use paths::{
-    FileRole, PathKind, is_benchmark_path, is_package_file, is_product_source, is_setup_input,
-    is_test_config, is_test_path, is_tooling, is_vendored,
+    FileRole, PathKind, is_benchmark_path, is_lockfile, is_package_file, is_product_source, is_prose,
+    is_setup_input, is_test_config, is_test_path, is_tooling, is_vendored,
 };
 use syntax::{Grammar, Syntax, Vocabulary};
 use toolchain::Toolchain;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use strum::EnumCount;
 
 use super::{Language, Stack};
-use crate::domain::regex;
+use crate::domain::{path, regex};
 
 /// Each language lists the patterns of its own files of these kinds.
 #[derive(Clone, Copy, PartialEq, EnumCount)]
@@ -75,9 +75,26 @@ pub fn is_setup_input(path: &str) -> bool {
     PathKind::SetupInput.matches(path) || PathKind::Requirements.matches(path)
 }
 
+/// What people read and no program runs.
+pub fn is_prose(path: &str) -> bool {
+    const NAMES: [&str; 9] =
+        ["readme", "license", "licence", "changelog", "changes", "history", "authors", "notice", "news"];
+    let name = path::name(path).to_ascii_lowercase();
+    let plain = name.strip_suffix(".txt").unwrap_or(&name);
+    ["md", "rst", "adoc", "mdx"].contains(&path::ending(path).as_str())
+        || NAMES.contains(&plain)
+        || [".gitignore", ".editorconfig", ".mailmap"].contains(&plain)
+        || (path.starts_with(".github/") && Language::of(path).is_none() && path::ending(path) != "sh")
+}
+
+/// It names the very releases that setup installs. A list of requirements may name ranges.
+pub fn is_lockfile(path: &str) -> bool {
+    !PathKind::Requirements.matches(path) && Stack::all().any(|it| it.tools().lockfiles.contains(&path))
+}
+
 /// It makes its folder a package.
 pub fn is_package_file(path: &str) -> bool {
-    Language::of(path).is_some_and(|it| it.vocabulary().package_file == Some(crate::domain::path::name(path)))
+    Language::of(path).is_some_and(|it| it.vocabulary().package_file == Some(path::name(path)))
 }
 
 /// Source of the project's own, outside its tests, as far as the path tells.
@@ -157,6 +174,12 @@ fn is_generated(path: &str, text: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_script_beside_the_workflows_is_code() {
+        assert!(is_prose(".github/CODEOWNERS"));
+        assert!(!is_prose(".github/scripts/release.py") && !is_prose(".github/a.sh"));
+    }
 
     #[test]
     fn tells_tests_and_benchmarks_from_source() {

@@ -27,8 +27,8 @@ pub use fixers::Fixer;
 pub use monorepo::detect;
 use pins::Pin;
 pub use pins::{is_missing_toolchain, read_toolchain};
-pub use probe::LineSelection;
 use probe::ProbeMode;
+pub use probe::{LineSelection, TestSelection};
 pub use recipes::{ENV_SAMPLES, Recipe, RecipeOption};
 pub use review_scope::{ReviewScope, ReviewScopes};
 pub use starter::{
@@ -154,6 +154,15 @@ impl Project {
 
     pub fn build_step(&self) -> Option<Step> {
         Some(self.bare_step(&self.script(|project| project.build.clone())?))
+    }
+
+    /// Whether each build is a compiler's own tool, which finds out what is stale and cleans up after itself.
+    pub fn builds_incrementally(&self) -> bool {
+        let compilers =
+            || Stack::all().map(Stack::tools).filter(|it| it.is_compiled).flat_map(|it| it.programs);
+        let commands =
+            self.projects().iter().filter_map(|it| it.build.as_deref()).flat_map(|it| it.split("&&"));
+        commands.map(|it| it.split_whitespace().next()).all(|word| compilers().any(|it| Some(*it) == word))
     }
 
     /// For [`read_tests`](crate::execute::read_tests), and with `lines` for [`read_coverage`](crate::execute::read_coverage) too.

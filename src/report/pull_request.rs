@@ -9,7 +9,7 @@ use super::figures;
 use super::markdown::{self, escape, plain};
 use crate::domain::{
     Attempt, ChangeInfo, CommitId, Dimension, GateStatus, Goal, Growth, Measurement, Objective, Proof,
-    Proposal, ProposerKind, regex, text,
+    Proposal, ProposerKind, ProvedCommit, regex, text,
 };
 
 const MAX_ATTEMPTS_SHOWN: usize = 20;
@@ -152,7 +152,7 @@ pub struct Caveats {
 /// `flags` are what `alma verify` needs to repeat the proof, as separate words.
 pub fn body(proposal: &Proposal, caveats: &Caveats, attempts: &[Attempt], flags: &[String]) -> String {
     let (proof, changes) = (&proposal.proof, &listed(proposal));
-    let mut parts = vec![notice(&caveats.behaviour_changes), explanation(changes)];
+    let mut parts = vec![notice(&caveats.behaviour_changes), explanation(changes, &proposal.changes)];
     parts.extend([markdown::table(proof), markdown::checks(proof)]);
     parts.extend(caveats.draft_reasons.iter().map(|why| format!("This is a draft because {}.", escape(why))));
     if let Objective::Growth { growth, .. } = &proposal.goal.objective {
@@ -191,7 +191,7 @@ fn notice(changes: &BTreeSet<&str>) -> String {
 }
 
 /// One change is a paragraph. Several are a numbered list, since `/improve drop N` counts them.
-fn explanation(changes: &[&ChangeInfo]) -> String {
+fn explanation(changes: &[&ChangeInfo], commits: &[ProvedCommit]) -> String {
     let sentence = |text: &str| escape(&text::clip(text, 900));
     let Some(first) = changes.first() else { return String::new() };
     if changes.len() == 1 {
@@ -208,7 +208,9 @@ fn explanation(changes: &[&ChangeInfo]) -> String {
             Some(place) => format!("{place}: {}. {why}", change.title),
             None => format!("{}. {why}", CommitConvention::Capitalized.subject("", &change.title)),
         };
-        let _ = writeln!(list, "{}. {}", index + 1, sentence(&item));
+        let share =
+            commits[index].share.as_ref().map(|it| format!(" **Its own gain: {}.**", escape(&result(it))));
+        let _ = writeln!(list, "{}. {}{}", index + 1, sentence(&item), share.unwrap_or_default());
     }
     list
 }

@@ -9,7 +9,7 @@ mod scratch;
 
 pub use exec::{Network, Sandbox, Scheduling, Step, StepOutput, Termination, jobs, supervisor};
 pub use host_tools::{HostTools, KnownTools, Shims};
-pub use layers::Checkout;
+pub use layers::{Checkout, SetupRequest};
 pub use network::registries::{Registries, anonymous, host_file, host_path, ini_settings};
 pub use network::{Route, RouteEvent, is_public};
 pub use policy::{Caching, Egress, Isolation, Policy, RepoAddress};

@@ -16,7 +16,7 @@ use crate::learn::Advisor;
 use crate::llm::Model;
 use crate::project::Project;
 use crate::propose::{EvidenceKind, Proposer};
-use crate::verify::{CheckedTree, Verifier, VerifyOptions};
+use crate::verify::{CheckedTree, TestScope, Verifier, VerifyOptions};
 
 pub struct RunContext<'a> {
     pub home: &'a Home,
@@ -81,9 +81,13 @@ impl RunContext<'_> {
 
     /// The base with these wins, through the gates. Nothing is run again while an earlier result is held.
     pub fn check(&self, goal: &Goal, wins: &[Win]) -> Result<CheckedTree> {
+        self.check_within(TestScope::All, goal, wins)
+    }
+
+    pub fn check_within(&self, scope: TestScope, goal: &Goal, wins: &[Win]) -> Result<CheckedTree> {
         let verifier = self.verifier()?;
         match wins.last() {
-            Some(last) => verifier.check(&last.after, &self.options(goal, wins)?),
+            Some(last) => verifier.check(&last.after, &self.options(goal, wins)?, scope),
             None => Ok(verifier.base().clone()),
         }
     }

@@ -27,7 +27,7 @@ pub struct BugFix {
 impl BugFix {
     /// A goal of speed or clarity must keep behaviour, so for it no test counts as fixed.
     pub fn of(change: &ChangedTree<'_>, options: &VerifyOptions) -> Result<Arc<Self>> {
-        let found = change.once(|| find(change))?;
+        let found = change.once_in_scope("", || find(change))?;
         let none = || Self { not_passing_on_base: found.not_passing_on_base.clone(), ..Self::default() };
         Ok(if options.allows_bug_fix() { Arc::clone(&found) } else { Arc::new(none()) })
     }
@@ -40,7 +40,8 @@ impl BugFix {
         let all = change.tests(TimeLimit::Full)?;
         lines.without = all.tests.tests.keys().filter(|id| !self.tests.contains(*id)).cloned().collect();
         let baseline = change.baseline()?;
-        let request = baseline.request(TimeLimit::Full).probe(Probe::Lines(lines));
+        let alone = baseline.is_slow().then(|| baseline.select(self.tests.clone(), &BTreeSet::new(), None));
+        let request = baseline.request(TimeLimit::Full).selecting(alone).probe(Probe::Lines(lines));
         Ok(change.base.runner.run(change.built()?, &request)?.coverage.clone())
     }
 }
@@ -61,7 +62,8 @@ fn find(change: &ChangedTree<'_>) -> Result<BugFix> {
     info!("Running the change's tests on the base");
     let unfixed = ChangedTree::new(change.base, &runner.repo.patched(&runner.tree, &tests)?)?;
     let Ok(unfixed) = unfixed.try_build()? else { return Ok(fix) };
-    let run = |built: &BuiltTree, seed| runner.run(built, &baseline.request(TimeLimit::Candidate).seed(seed));
+    let request = baseline.request(TimeLimit::Candidate).selecting(change.selection()?);
+    let run = |built: &BuiltTree, seed| runner.run(built, &request.clone().seed(seed));
     let before = run(unfixed, change.base.runner.seed)?;
     fix.not_passing_on_base.retain(|id| before.tests.status(id) != Some(TestStatus::Passed));
 

@@ -9,10 +9,12 @@ use anyhow::Result;
 use tracing::info;
 
 use super::baseline::base::Base;
+use super::baseline::reaching::{ReachedCode, SomeTests};
 use super::baseline::snapshot::{self, Snapshot};
 use super::baseline::stale_install;
 use super::baseline::trusted_tests::{Baseline, TimeLimit};
-use crate::domain::{FileChange, TreeId};
+use super::options::TestScope;
+use crate::domain::{FileChange, TreeId, text};
 use crate::execute::{BuiltTree, RunResult, StepFailure};
 use crate::git::Files;
 use crate::languages::{self, Stack};
@@ -25,9 +27,11 @@ pub struct ChangedTree<'a> {
     pub changes: Vec<FileChange>,
     /// Narrowed to what the change can break.
     pub project: Project,
+    scope: TestScope,
     /// Held, so that they stay on disk from one gate to the next.
     built: OnceCell<Arc<BuiltTree>>,
     snapshot: OnceCell<Arc<Snapshot>>,
+    selection: OnceCell<SomeTests>,
 }
 
 impl<'a> ChangedTree<'a> {
@@ -35,8 +39,13 @@ impl<'a> ChangedTree<'a> {
         let runner = &base.runner;
         let changes = runner.repo.changes(&runner.tree, tree)?;
         let project = runner.project.affected_by(changes.iter().map(|file| file.path.as_str()));
-        let (files, (built, snapshot)) = (runner.repo.files(tree)?, Default::default());
-        Ok(Self { base, tree: tree.clone(), files, changes, project, built, snapshot })
+        let (files, (scope, built, snapshot, selection)) = (runner.repo.files(tree)?, Default::default());
+        Ok(Self { base, tree: tree.clone(), files, changes, project, scope, built, snapshot, selection })
+    }
+
+    pub fn within(mut self, scope: TestScope) -> Self {
+        self.scope = scope;
+        self
     }
 
     /// Computes one value of each type for each tree, however often the tree is checked.
@@ -83,13 +92,38 @@ impl<'a> ChangedTree<'a> {
         Ok(self.base.baseline(&self.project)??)
     }
 
-    /// The tests' one run on this tree, under the limit of whoever asks first.
+    /// The tests in its scope.
+    pub fn selection(&self) -> Result<SomeTests> {
+        if self.scope == TestScope::All || self.selection.get().is_some() {
+            return Ok(self.selection.get().cloned().flatten());
+        }
+        let baseline = self.baseline()?;
+        let code = ReachedCode::of_change(self.base, &baseline, &self.changes);
+        let selection = if self.scope == TestScope::Few { code.few() } else { code.for_screening()? };
+        Ok(self.selection.get_or_init(|| selection).clone())
+    }
+
+    /// Like [`ChangedTree::once`], for what depends on the tests in its scope.
+    pub fn once_in_scope<T: Any + Send + Sync>(
+        &self,
+        key: &str,
+        compute: impl FnOnce() -> Result<T>,
+    ) -> Result<Arc<T>> {
+        let selection = self.selection()?.map(|it| text::fingerprint(&it.skipped));
+        self.base.once(format!("{} {selection:?} {key}", self.tree), compute)
+    }
+
+    /// The one run of those tests on this tree, under the limit of whoever asks first.
     pub fn tests(&self, limit: TimeLimit) -> Result<Arc<RunResult>> {
+        let selection = self.selection()?;
         let run = || {
-            info!("Testing the change");
-            self.base.runner.run(self.built()?, &self.baseline()?.request(limit))
+            let some = selection
+                .as_ref()
+                .map(|it| text::count(it.wanted.iter().filter(|id| !id.is_empty()).count(), "test"));
+            info!("Testing the change{}", some.map(|some| format!(" with {some}")).unwrap_or_default());
+            self.base.runner.run(self.built()?, &self.baseline()?.request(limit).selecting(selection.clone()))
         };
-        Ok(Arc::unwrap_or_clone(self.once(run)?))
+        Ok(Arc::unwrap_or_clone(self.once_in_scope("", run)?))
     }
 
     /// The tests that the base does not have.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Range;
 
-use crate::domain::{FileChange, FileContent, SourceText, path};
+use crate::domain::{FileChange, FileContent, SourceText};
 use crate::languages::Language;
 use crate::languages::syntax::{self, NodeExt, Tree};
 
@@ -41,18 +41,6 @@ pub fn parse(path: &str, source: &str) -> Option<Tree> {
 
 pub fn lines<'a>(source: &'a str, range: &Range<u32>) -> impl Iterator<Item = &'a str> + use<'a> {
     source.split('\n').skip(range.start as usize - 1).take(range.len())
-}
-
-/// What people read and no program runs.
-pub fn is_prose(path: &str) -> bool {
-    const NAMES: [&str; 9] =
-        ["readme", "license", "licence", "changelog", "changes", "history", "authors", "notice", "news"];
-    let name = path::name(path).to_ascii_lowercase();
-    let plain = name.strip_suffix(".txt").unwrap_or(&name);
-    ["md", "rst", "adoc", "mdx"].contains(&path::ending(path).as_str())
-        || NAMES.contains(&plain)
-        || [".gitignore", ".editorconfig", ".mailmap"].contains(&plain)
-        || (path.starts_with(".github/") && Language::of(path).is_none() && path::ending(path) != "sh")
 }
 
 /// Whether only comments and layout changed, in a language whose tools obey neither. A compiler may.
@@ -123,14 +111,5 @@ mod tests {
         assert!(!is_same("a.py", "f('a b')", "f('a  b')"));
         assert!(!is_same("a.js", "function f() { return 1 }", "function f() { return\n1 }"));
         assert!(!is_same("a.go", "package a\nfunc f() {}", "package a\n//go:noinline\nfunc f() {}"));
-    }
-
-    #[test]
-    fn a_script_beside_the_workflows_is_code() {
-        assert!(
-            is_prose(".github/CODEOWNERS")
-                && !is_prose(".github/scripts/release.py")
-                && !is_prose(".github/a.sh")
-        );
     }
 }

@@ -20,6 +20,6 @@ pub use behaviour::units::{Unit, UnitKind, units};
 pub use check::CheckedTree;
 pub use growth::of_base::GrowthReport;
 pub use measure::count::counted;
-pub use options::{Authorship, Purpose, VerifyOptions, parse_objective};
+pub use options::{Authorship, Purpose, TestScope, VerifyOptions, parse_objective};
 pub use rank::RankOutcome;
 pub use verifier::Verifier;

@@ -29,6 +29,16 @@ pub enum Purpose {
     Verify,
 }
 
+/// Which tests of a slow suite a change faces. Only all of them prove anything.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum TestScope {
+    #[default]
+    All,
+    Reaching,
+    /// Those that other changes have failed, and a few that reach it.
+    Few,
+}
+
 #[derive(Debug, Clone, SmartDefault)]
 pub struct VerifyOptions {
     /// With none, the first benchmark decides, and failing that the findings.

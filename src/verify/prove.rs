@@ -108,7 +108,7 @@ fn measure(
             samples.others.push(take(benchmark, scale, StopRule::Loss)?);
         }
     }
-    gates::check(GateStage::Measure, change, options, &samples, outcome)?;
+    gates::check(GateStage::Measure, change, options, &samples, outcome, |_| false)?;
     if samples.has_failed() {
         return Ok((Verdict::Rejected, Vec::new()));
     }

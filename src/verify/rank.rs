@@ -1,6 +1,8 @@
 //! Which of several candidates is worth proving. The best of several looks better than it is, so nothing
 //! measured here is ever shown as a proof.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use tracing::info;
 
@@ -10,11 +12,11 @@ use super::check::CheckedTree;
 use super::gates::growth;
 use super::gates::output;
 use super::growth::own_calls;
-use super::measure::count;
 use super::measure::quality::percent;
 use super::measure::sampler::BenchmarkSampler;
+use super::measure::{count, instructions};
 use super::options::VerifyOptions;
-use super::stats::{MetricScale, Race, RaceStatus};
+use super::stats::{MetricScale, Race, RaceStatus, RoundKind, Sampler};
 use crate::config::Benchmark;
 use crate::domain::{GateResult, Objective, Reproducer, Verdict, text};
 
@@ -94,7 +96,39 @@ fn by_race(
             None => ((series.pairs() > 0).then(|| series.gain()), outcome(&race, candidate, benchmark)),
         }
     });
-    Ok(ranked.collect())
+    let mut ranked = Vec::from_iter(ranked);
+    let is_open = |it: &usize| !matches!(ranked[*it].1, RankOutcome::Refused(_)) && race.is_unresolved(*it);
+    let open = Vec::from_iter((0..candidates.len()).filter(is_open));
+    if candidates.len() > 1 && !open.is_empty() && sampler.best_kind() == RoundKind::InTurn {
+        let counted = instructions::saved(against.base, &sides, &open, benchmark, options.deadline)?;
+        by_instructions(&mut ranked, &counted, benchmark);
+    }
+    Ok(ranked)
+}
+
+/// Ranks anew the candidates that were counted. One whose gain the clock did resolve stays ahead of them.
+fn by_instructions(ranked: &mut [Ranked], counted: &BTreeMap<usize, f64>, benchmark: &Benchmark) {
+    for (&candidate, &saved) in counted {
+        let words = format!(
+            "it runs {} {} instructions",
+            percent(saved.abs()),
+            if saved < 0.0 { "more" } else { "fewer" }
+        );
+        ranked[candidate] = match saved >= benchmark.min_gain.0 {
+            true => (Some(saved), RankOutcome::Behind(format!("{words}, and another did as well or better"))),
+            false => (
+                Some(saved),
+                RankOutcome::Lost(format!("no gain that the clock could tell from noise, and {words}")),
+            ),
+        };
+    }
+    if !ranked.iter().any(|it| matches!(it.1, RankOutcome::Leads)) {
+        let behind = ranked.iter_mut().rev().filter(|it| matches!(it.1, RankOutcome::Behind(_)));
+        if let Some(best) = behind.max_by(|a, b| a.0.unwrap_or_default().total_cmp(&b.0.unwrap_or_default()))
+        {
+            best.1 = RankOutcome::Leads;
+        }
+    }
 }
 
 fn by_growth(
@@ -167,4 +201,18 @@ fn outcome(race: &Race, candidate: usize, benchmark: &Benchmark) -> RankOutcome 
         // So few runs give no figure worth quoting.
         _ => RankOutcome::Lost(format!("no gain of {} shown in {runs}", benchmark.min_gain)),
     }
+}
+
+#[test]
+fn counted_instructions_overrule_a_lucky_lead_but_not_a_clear_one() {
+    let config = "benchmarks: [{name: a, run: b}]";
+    let benchmark = &crate::config::Config::parse("alma.yml", config.as_bytes()).unwrap().benchmarks[0];
+    let leader = |counted: &[(usize, f64)]| {
+        let lost = || (Some(0.0), RankOutcome::Lost(String::new()));
+        let mut ranked = [(Some(0.067), RankOutcome::Leads), lost(), lost()];
+        by_instructions(&mut ranked, &counted.iter().copied().collect(), benchmark);
+        ranked.map(|(_, outcome)| format!("{outcome:?}")[..4].to_owned())
+    };
+    assert_eq!(leader(&[(0, 0.0002), (1, 0.041), (2, 0.065)]), ["Lost", "Behi", "Lead"]);
+    assert_eq!(leader(&[(1, 0.041), (2, 0.01)]), ["Lead", "Behi", "Lost"]);
 }

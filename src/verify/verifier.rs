@@ -12,17 +12,18 @@ use super::baseline::trusted_tests::{Baseline, TimeLimit};
 use super::baseline::{stale_install, trace};
 use super::change::ChangedTree;
 use super::check::{self, CheckedTree};
+use super::gates::gate::GateOutcome;
 use super::gates::{behaviour, scope};
 use super::growth::of_base::{self, GrowthReport};
 use super::growth::tree::base_recordings;
 use super::measure::quality::{self, BenchmarkQuality};
 use super::measure::{lints, runtime_metrics};
-use super::options::{Purpose, VerifyOptions};
+use super::options::{Purpose, TestScope, VerifyOptions};
 use super::prove;
 use super::rank::{self, Ranking};
 use crate::audit::{AuditReport, FileSelection, RuntimeMetrics};
 use crate::config::{Benchmark, Config};
-use crate::domain::{CommitId, Finding, Problem, Proof, TreeId, text};
+use crate::domain::{CommitId, Finding, GateResult, Problem, Proof, TreeId, text};
 use crate::execute::calls::{Recording, last_name};
 use crate::execute::{self, HotFunction, Probe, RunRequest, Runner, RunnerOptions, Seed, SetupMode, TestRun};
 use crate::git::Repo;
@@ -58,8 +59,14 @@ impl Verifier {
         // No command may outlast the budget. But a slow setup must not cost a person's change its verdict.
         let seconds = (config.budget.time().as_secs_f64().ceil() as u64).max(MIN_SECONDS);
         let max_build_seconds = if purpose == Purpose::Propose { seconds } else { u64::MAX };
-        let options =
-            RunnerOptions { max_build_seconds, max_run_seconds: seconds, ..RunnerOptions::default() };
+        // A run says what fails or is skipped on the base, and whoever mends that must see it at once.
+        let recall_results = purpose == Purpose::Verify;
+        let options = RunnerOptions {
+            max_build_seconds,
+            max_run_seconds: seconds,
+            recall_results,
+            ..RunnerOptions::default()
+        };
         let audits = Arc::new(AuditsByTree::new(sandbox, repo, commit, config)?);
         let (runner, is_fit) = execute::open(sandbox, repo, commit, config, options, changed)?;
         let base = Base::new(runner, config, audits)?;
@@ -130,7 +137,23 @@ impl Verifier {
     }
 
     /// Runs the gates on the change from the base to a tree.
-    pub fn check(&self, tree: &TreeId, options: &VerifyOptions) -> Result<CheckedTree> {
+    pub fn check(&self, tree: &TreeId, options: &VerifyOptions, scope: TestScope) -> Result<CheckedTree> {
+        let (change, outcome) = self.read(tree, options)?;
+        check::run(&change.within(scope), options, outcome)
+    }
+
+    /// For bisecting a change that a gate has refused: no later gate is run, and few of the tests.
+    pub fn refusal_by(
+        &self,
+        gate: &str,
+        tree: &TreeId,
+        options: &VerifyOptions,
+    ) -> Result<Option<GateResult>> {
+        let (change, outcome) = self.read(tree, options)?;
+        check::refusal_by(gate, &change.within(TestScope::Few), options, outcome)
+    }
+
+    fn read(&self, tree: &TreeId, options: &VerifyOptions) -> Result<(ChangedTree<'_>, GateOutcome)> {
         let mut change = ChangedTree::new(self.current(), tree)?;
         let outcome = check::read(&change, options)?;
         let base = change.base;
@@ -143,7 +166,7 @@ impl Verifier {
                 base.once("", || Base::new(base.runner.reopen()?, &base.config, Arc::clone(&base.audits)))?;
             change = ChangedTree::new(self.renewed.get_or_init(|| renewed), tree)?;
         }
-        check::run(&change, options, outcome)
+        Ok((change, outcome))
     }
 
     /// One for each candidate, the best first.
@@ -156,7 +179,7 @@ impl Verifier {
         rank::rank(self.current(), against, candidates, options)
     }
 
-    /// `checked` was checked with the same options.
+    /// `checked` was checked with the same options, and all the tests.
     pub fn prove(
         &self,
         against: &CheckedTree,

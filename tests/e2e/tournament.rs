@@ -34,6 +34,10 @@ fn three_independent_slow_spots_end_on_one_branch() {
     let changed = project.git(&["diff", "--name-only", "main", "alma/calls"]);
     assert_eq!(changed, "labels/clean.py\nlabels/render.py\nlabels/weigh.py", "{outcome:#}");
     assert_eq!(project.git(&["rev-list", "--count", "main..alma/calls"]), "3");
+    let proposal = &outcome["proposals"][0];
+    let mut shares = proposal["changes"].as_array().unwrap().iter().map(|it| &it["share"]);
+    assert!(shares.all(|it| it["verdict"] == "improved" && it["before"] != it["after"]), "{proposal:#}");
+    assert_eq!(proposal["body"].as_str().unwrap().matches("Its own gain").count(), 3);
     let chart =
         std::fs::read_to_string(format!("{}/progress.svg", outcome["folder"].as_str().unwrap())).unwrap();
     assert_eq!(chart.matches(r#"r="5""#).count(), outcome["attempts"].as_array().unwrap().len());
@@ -124,6 +128,26 @@ fn drops_a_win_that_a_later_one_made_pointless() {
     assert!(project.git(&["show", "alma/calls:labels/render.py"]).contains("strip"));
 }
 
+#[test]
+fn where_the_clock_cannot_tell_instructions_rank_the_candidates() {
+    // It waits for up to 0.1 s, so it is not timed on a shared core, and the loop is a small part of its time.
+    let benchmark = "sleep 0.0$(($(od -An -N1 -tu1 /dev/urandom) % 10)); . lib/work";
+    let work = |steps: u32| format!("awk 'BEGIN {{ for (i = 0; i < {steps}; i++) sum += i }}'\n");
+    let config = "test: echo '<testsuite><testcase name=\"a\"/></testsuite>' >$ALMA_OUT/a.xml\n\
+        benchmarks: [{name: work, run: sh bench/run}]\nbudget: {rounds: 1}\n";
+    let project =
+        Project::with(&[(".github/alma.yml", config), ("bench/run", benchmark), ("lib/work", &work(20_000))]);
+    let patches = ["19999", "19990"]
+        .map(|steps| project.patch(&format!("{steps}.patch"), &[("lib/work", "20000", steps)]));
+    // Now and then the few pairs of a race all fall one way.
+    let reasons = (0..3).map(|_| project.json(0, &with_patches(&patches))["attempts"].to_string());
+    assert!(
+        reasons
+            .into_iter()
+            .any(|it| it.contains("no gain that the clock could tell from noise, and it runs 0.0"))
+    );
+}
+
 fn gist(project: &Project, outcome: &Value) -> (Value, String, Vec<String>) {
     let attempts = outcome["attempts"]
         .as_array()
@@ -151,7 +175,7 @@ fn a_run_killed_at_each_stage_resumes_to_the_same_proposal() {
         "Ranking",
         "confirming doubled",
         "confirming tag",
-        "earns its place",
+        "measuring what",
         "proving the branch",
     ];
     for (index, stage) in stages.iter().enumerate() {

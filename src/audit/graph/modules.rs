@@ -75,6 +75,18 @@ impl<'a> Graph<'a> {
         self.products().flat_map(|(_, module)| module.targets()).collect()
     }
 
+    /// For each file, those that import it, tests too.
+    pub fn importers(&self) -> BTreeMap<String, Vec<String>> {
+        let mut importers = BTreeMap::<_, Vec<_>>::new();
+        for (path, module) in &self.modules {
+            module
+                .targets()
+                .into_iter()
+                .for_each(|it| importers.entry(it.to_owned()).or_default().push((*path).to_owned()));
+        }
+        importers
+    }
+
     /// A compiler either allows cycles freely or refuses them.
     pub fn cycles(&self) -> Vec<ImportCycle<'_>> {
         let mut graph = DiGraph::<&str, u32>::new();

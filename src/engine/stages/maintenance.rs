@@ -226,6 +226,6 @@ fn proposal(run: &Run<'_>, change: MaintenanceChange) -> Result<Proposal> {
     Ok(Proposal {
         title: subject,
         body,
-        ..Proposal::new(goal, base, vec![ProvedCommit { commit, info }], proof)
+        ..Proposal::new(goal, base, vec![ProvedCommit { commit, info, share: None }], proof)
     })
 }

@@ -20,7 +20,7 @@ use anyhow::Result;
 use super::run::{Run, SHARE_FOR_ROUNDS};
 use crate::audit::{AuditSource, FileSelection};
 use crate::config::Config;
-use crate::domain::{Dimension, Goal, Health, Outcome, Problem, StopReason};
+use crate::domain::{Dimension, Goal, Health, Outcome, Problem, StopReason, Warning};
 
 use crate::tournament::RunContext;
 
@@ -47,7 +47,7 @@ pub fn run(run: &Run<'_>, outcome: &mut Outcome) -> Result<()> {
         report.findings.retain(|finding| !outcome.analysis.disproves(finding));
         // Whoever asks about security must not take "nothing to propose" for "no vulnerable package".
         let is_asked = intent.config.dimensions.contains(&Dimension::Security);
-        let gaps = outcome.warnings.iter().filter(|it| is_asked && it.message.contains("were not looked up"));
+        let gaps = outcome.warnings.iter().filter(|it| is_asked && it.code == Warning::NOT_LOOKED_UP);
         outcome.notes.extend(gaps.map(|it| format!("Note that {}.", it.message)));
         let ceiling = if unfit.is_some() { Some(UNFIT_HEALTH) } else { Health::ceiling(&report.findings) };
         outcome.health = outcome.health.clone().scaled_to(ceiling);

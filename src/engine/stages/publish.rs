@@ -7,12 +7,14 @@ use anyhow::Result;
 use super::prepare::prepare;
 use super::work::GoalResult;
 use crate::audit;
-use crate::domain::{ChangeInfo, GateStatus, Goal, Outcome, Proof, Proposal, ProvedCommit, Safety, Verdict};
+use crate::domain::{
+    ChangeInfo, GateStatus, Goal, Measurement, Outcome, Proof, Proposal, ProvedCommit, Safety, Verdict,
+};
 use crate::engine::run::{Run, SHARE_FOR_ROUNDS};
 use crate::report::figures;
 use crate::report::pull_request::{self, Caveats, CommitConvention};
 use crate::tournament::{RunContext, Win};
-use crate::verify::VerifyOptions;
+use crate::verify::{TestScope, VerifyOptions};
 
 /// The least time for the final proof, however late the rounds ended.
 const MIN_TIME: Duration = Duration::from_secs(120);
@@ -27,27 +29,28 @@ pub fn propose(
 ) -> Result<()> {
     let (proposal, notes) = run.journal.once(&format!("{}/proposal", goal.slug), || {
         let (slug, mut notes) = (&goal.slug, Vec::new());
-        let mut wins = without_idle_wins(context, goal, squashed(context, won.wins.clone())?, &mut notes)?;
+        let (mut wins, shares) =
+            without_idle_wins(context, goal, squashed(context, won.wins.clone())?, &mut notes)?;
         match prepare(context, goal, &wins)? {
             Ok(prepared) => wins.extend(prepared),
             Err(why) => return Ok((None, vec![format!("{slug} is not proposed: {why}")])),
         }
         // A win was chosen for its confirmation, whose samples therefore flatter it.
         run.journal.announce(format!("{slug}: proving the branch against the base"));
-        let proof = prove(context, goal, &[], &wins)?;
+        let proof = prove(context, goal, &wins)?;
         if proof.verdict != Verdict::Improved {
             let why = proof.failed_gate().map_or_else(|| figures::headline(&proof), |gate| gate.refusal());
             notes.push(format!("{slug} is not proposed: its final proof was {} ({why}).", proof.verdict));
             return Ok((None, notes));
         }
-        Ok((Some(proposal(run, context, goal, &wins, proof)?), notes))
+        Ok((Some(proposal(run, context, goal, &wins, shares, proof)?), notes))
     })?;
     outcome.notes.extend(notes);
     proposal.map_or(Ok(()), |proposal| run.offer(proposal, outcome))
 }
 
-fn prove(context: &RunContext<'_>, goal: &Goal, against: &[Win], wins: &[Win]) -> Result<Proof> {
-    let (against, checked) = (context.check(goal, against)?, context.check(goal, wins)?);
+fn prove(context: &RunContext<'_>, goal: &Goal, wins: &[Win]) -> Result<Proof> {
+    let (against, checked) = (context.check(goal, &[])?, context.check(goal, wins)?);
     let reserve = context.config.budget.time().mul_f64(1.0 - SHARE_FOR_ROUNDS).max(MIN_TIME);
     let deadline = context.deadline.max(Instant::now()) + reserve;
     let options = VerifyOptions { deadline, ..context.options(goal, wins)? };
@@ -85,41 +88,48 @@ fn squashed(context: &RunContext<'_>, mut wins: Vec<Win>) -> Result<Vec<Win>> {
     Ok(wins)
 }
 
-/// Drops each win that later ones have made pointless. The last was confirmed on top of all the others.
+/// Drops each win that adds nothing to the branch, and measures on fresh samples what each of the others adds.
 fn without_idle_wins(
     context: &RunContext<'_>,
     goal: &Goal,
     mut wins: Vec<Win>,
     notes: &mut Vec<String>,
-) -> Result<Vec<Win>> {
-    let Some(benchmark) = context.benchmark(goal) else { return Ok(wins) };
-    let base = context.repo.tree_of(context.base)?;
-    for index in (0..wins.len().saturating_sub(1)).rev() {
-        let title = wins[index].info.title.clone();
+) -> Result<(Vec<Win>, Vec<Option<Measurement>>)> {
+    let Some(benchmark) = context.benchmark(goal) else { return Ok((wins, Vec::new())) };
+    let (base, mut shares) = (context.repo.tree_of(context.base)?, Vec::new());
+    while wins.len() > 1 && shares.len() < wins.len() {
+        let (index, title) = (shares.len(), wins[shares.len()].info.title.clone());
         let others = wins.iter().enumerate().filter(|(other, _)| *other != index).map(|(_, win)| win.clone());
         let (without, conflicting) = Win::replay(context.repo, &base, others)?;
-        if !conflicting.is_empty() {
-            continue;
-        }
-        let earns = context.journal.once(&format!("{}/earns/{index}", goal.slug), || {
-            let rest = context.check(goal, &without)?;
-            if rest.refusal().is_some() || Instant::now() >= context.deadline {
-                return Ok(true);
+        let place = format!("{}/share/{}/{index}", goal.slug, wins[wins.len() - 1].after);
+        let (share, is_needless): (Option<Measurement>, bool) = context.journal.once(&place, || {
+            if Instant::now() >= context.deadline {
+                return Ok((None, false));
             }
-            context
-                .journal
-                .announce(format!("{}: checking that \"{title}\" still earns its place", goal.slug));
-            let proof = prove(context, goal, &without, &wins)?;
-            Ok(benchmark.gain_in(&proof).is_none_or(|gain| gain >= benchmark.min_gain.0))
+            context.journal.announce(format!("{}: measuring what \"{title}\" adds", goal.slug));
+            let screened = |wins: &[Win]| context.check_within(TestScope::Reaching, goal, wins);
+            // A win that later ones build on cannot be taken out, so it is measured where it stands.
+            let can_go = conflicting.is_empty() && screened(&without)?.refusal().is_none();
+            let (before, after) =
+                if can_go { (&without[..], &wins[..]) } else { (&wins[..index], &wins[..=index]) };
+            let options = context.options(goal, after)?;
+            let proof = context.verifier()?.prove(&screened(before)?, &screened(after)?, &options)?;
+            let share = proof.metrics.into_iter().find(|row| row.name == benchmark.name);
+            let is_idle = share.as_ref().is_some_and(|it| it.verdict != Verdict::Improved)
+                && Instant::now() < context.deadline;
+            Ok((share, can_go && is_idle && context.check(goal, &without)?.refusal().is_none()))
         })?;
-        if !earns {
-            notes.push(format!(
-                "\"{title}\" won its round, but was dropped: after later wins it gains nothing."
-            ));
+        if is_needless {
+            notes.push(format!("\"{title}\" won its round, but was dropped: fresh samples of the branch show no gain from it."));
             wins = without;
+        } else {
+            shares.push(share.filter(|it| it.verdict == Verdict::Improved));
         }
     }
-    Ok(wins)
+    if wins.len() == 1 {
+        shares.clear();
+    }
+    Ok((wins, shares))
 }
 
 fn behaviour_changes(win: &Win) -> impl Iterator<Item = &'static str> {
@@ -184,15 +194,21 @@ fn proposal(
     context: &RunContext<'_>,
     goal: &Goal,
     wins: &[Win],
+    shares: Vec<Option<Measurement>>,
     proof: Proof,
 ) -> Result<Proposal> {
     let RunContext { repo, base, .. } = *context;
     let convention = CommitConvention::of(&repo.subjects(base)?);
     let mut changes: Vec<ProvedCommit> = Vec::new();
+    let mut shares = shares.into_iter();
     for Win { after, info, .. } in wins {
         let parent = changes.last().map_or(base, |last| &last.commit);
         let message = pull_request::commit_message(convention, goal, &info.title, &info.why);
-        changes.push(ProvedCommit { commit: repo.commit(parent, after, &message)?, info: info.clone() });
+        changes.push(ProvedCommit {
+            commit: repo.commit(parent, after, &message)?,
+            info: info.clone(),
+            share: shares.next().flatten(),
+        });
     }
     let caveats = Caveats {
         behaviour_changes: wins.iter().flat_map(behaviour_changes).collect(),

@@ -203,6 +203,10 @@ impl Toolchain for Python {
         candidates.filter_map(benchmark).collect()
     }
 
+    fn records_reach(&self) -> bool {
+        true
+    }
+
     fn records_calls(&self) -> bool {
         true
     }

@@ -88,6 +88,11 @@ pub trait Toolchain: Sync {
         false
     }
 
+    /// Whether its probes can record which tests enter which functions.
+    fn records_reach(&self) -> bool {
+        false
+    }
+
     /// A file with hooks for the recorder, where it needs them.
     fn instrument(&self, _path: &str, _source: &str) -> Option<String> {
         None

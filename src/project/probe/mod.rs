@@ -23,6 +23,29 @@ pub struct LineSelection {
     pub test_files: BTreeSet<String>,
 }
 
+/// A part of the tests. A runner may run more, and runs any test that is not known to be left out.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct TestSelection {
+    #[serde(skip)]
+    pub wanted: BTreeSet<String>,
+    pub skipped: BTreeSet<String>,
+    /// Files of tests that need not be loaded, and the others.
+    pub skipped_files: BTreeSet<String>,
+    pub wanted_files: BTreeSet<String>,
+}
+
+impl TestSelection {
+    pub fn inputs(&self) -> [(String, Vec<u8>); 2] {
+        [("skip.json", serde_json::json!(self).to_string()), ("skip.txt", one_to_a_line(&self.skipped))]
+            .map(|(name, content)| (format!("probe/{name}"), content.into()))
+    }
+}
+
+/// For the probes that are shell scripts.
+fn one_to_a_line(list: &BTreeSet<String>) -> String {
+    list.iter().flat_map(|line| [line, "\n"]).collect()
+}
+
 const FILES: [(&str, &str); 2] =
     [("watch.sh", include_str!("watch.sh")), ("callgrind.sh", include_str!("callgrind.sh"))];
 
@@ -51,9 +74,8 @@ pub fn attach(mut step: Step, watch: ProbeMode<'_>) -> Step {
     };
     if let Some(lines) = lines {
         add("lines.json", &serde_json::json!(lines).to_string());
-        // For the probes that are shell scripts.
         for (name, list) in [("lines.txt", &lines.files), ("without.txt", &lines.without)] {
-            add(name, &list.iter().flat_map(|line| [line, "\n"]).collect::<String>());
+            add(name, &one_to_a_line(list));
         }
     }
     step.env.insert("ALMA_WATCH".into(), mode.into());

@@ -27,11 +27,11 @@ pub fn during<T>(work: impl FnOnce() -> T) -> (T, Option<Activity>) {
         let (mut activity, mut last_look) = (Activity::default(), Instant::now());
         while done.recv_timeout(LOOK_EVERY) == Err(RecvTimeoutError::Timeout) {
             let since = std::mem::replace(&mut last_look, Instant::now()).elapsed();
-            let states = thread_states();
-            match states.iter().filter(|&&state| state == b'R').count() {
-                0 if states.iter().any(|&state| state != b'Z') => activity.waiting += since,
-                0 | 1 => {}
-                _ => activity.parallel += since,
+            // Threads are read one by one, so a look can miss both sides of a handover. A second look does not.
+            match runnable().and_then(|count| if count == 0 { runnable() } else { Some(count) }) {
+                Some(0) => activity.waiting += since,
+                None | Some(1) => {}
+                Some(_) => activity.parallel += since,
             }
         }
         activity
@@ -39,6 +39,12 @@ pub fn during<T>(work: impl FnOnce() -> T) -> (T, Option<Activity>) {
     let result = work();
     drop(working);
     (result, watcher.join().ok())
+}
+
+/// How many threads could run. `None` when none is alive.
+fn runnable() -> Option<usize> {
+    let states = thread_states();
+    states.iter().any(|&state| state != b'Z').then(|| states.iter().filter(|&&state| state == b'R').count())
 }
 
 fn thread_states() -> Vec<u8> {

@@ -16,10 +16,10 @@ use super::protocol::{ExecReply, ExecRequest};
 use super::session::{self, SupervisorOutput};
 use super::timing_lock::TimingLock;
 use super::toolchains::Toolchains;
-use super::transfer::{self, FileTransfer};
+use super::transfer::{self, FileTransfer, ReturnedFiles};
 use super::{Limit, Network, Sandbox, Scheduling, Step, StepOutput, Termination, linux, supervisor};
 use crate::domain::secrets::{masked, masked_text};
-use crate::domain::{FileContent, Patch, text};
+use crate::domain::{FileContent, text};
 use crate::git::is_inside_tree;
 use crate::runtime::block_on;
 use crate::sandbox::network::proxy::Proxy;
@@ -62,7 +62,7 @@ impl Sandbox {
         &self,
         stack: &LayerStack<'_>,
         job: &LaunchSpec<'_>,
-    ) -> Result<(StepOutput, Patch)> {
+    ) -> Result<(StepOutput, ReturnedFiles)> {
         let (shared, step) = (&*self.shared, job.step);
         // Released last, so that clearing up never runs beside a timed step.
         let _turn = match step.scheduling {
@@ -123,8 +123,8 @@ impl Sandbox {
         let blocked = proxy.map(|proxy| proxy.blocked()).unwrap_or_default();
         let finished =
             StepOutput { ending, stdout, stderr, wall, cpu, activity, peak_memory, reports, blocked };
-        transfer::check_paths(&reply.edits)?;
-        Ok((without_secrets(finished, step), reply.edits))
+        transfer::check_paths(&reply.files.edits)?;
+        Ok((without_secrets(finished, step), reply.files))
     }
 
     /// The command that starts the supervisor, and the places as it will see them.
@@ -226,6 +226,7 @@ impl Sandbox {
             transfer,
             contained: self.shared.bubblewrap.is_some(),
             wants_activity: matches!(step.scheduling, Scheduling::Watched | Scheduling::SharedCore),
+            waits_for_start: step.scheduling == Scheduling::SharedCore,
         })
     }
 }

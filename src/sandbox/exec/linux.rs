@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-pub use platform::{PEAK_MEMORY_UNIT, current_core, keep_to_core, mount_overlay, seclude};
+pub use platform::{OpenWatcher, PEAK_MEMORY_UNIT, current_core, keep_to_core, mount_overlay, seclude};
 
 /// The folders in `/proc` of every process in this namespace but the first.
 pub fn other_processes() -> impl Iterator<Item = PathBuf> {
@@ -32,13 +32,17 @@ pub fn census() -> (u64, u64) {
 
 #[cfg(target_os = "linux")]
 mod platform {
-    use std::ffi::{CStr, CString};
+    use std::collections::HashMap;
+    use std::ffi::{CStr, CString, OsStr};
     use std::io;
+    use std::mem::MaybeUninit;
+    use std::os::fd::OwnedFd;
     use std::os::unix::ffi::OsStrExt;
     use std::os::unix::process::CommandExt;
-    use std::path::Path;
+    use std::path::{Path, PathBuf};
     use std::process::Command;
 
+    use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
     use rustix::fs::{Mode, OFlags};
     use rustix::mount::MountFlags;
     use rustix::process::DumpableBehavior;
@@ -55,6 +59,36 @@ mod platform {
         let mut cores = CpuSet::new();
         cores.set(core);
         Ok(rustix::thread::sched_setaffinity(None, &cores)?)
+    }
+
+    /// Hears of each file that is opened in some folders.
+    pub struct OpenWatcher {
+        events: OwnedFd,
+        folders: HashMap<i32, PathBuf>,
+    }
+
+    impl OpenWatcher {
+        pub fn on(folders: impl Iterator<Item = PathBuf>) -> io::Result<Self> {
+            let events = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?;
+            let watch = |folder| Ok((inotify::add_watch(&events, &folder, WatchFlags::OPEN)?, folder));
+            Ok(Self { folders: folders.map(watch).collect::<io::Result<_>>()?, events })
+        }
+
+        /// Those since it was last asked. Fails if the kernel dropped any.
+        pub fn take(&self) -> io::Result<Vec<PathBuf>> {
+            let mut buffer = [MaybeUninit::uninit(); 8192];
+            let (mut reader, mut files) = (inotify::Reader::new(&self.events, &mut buffer), Vec::new());
+            loop {
+                let event = match reader.next() {
+                    Err(rustix::io::Errno::AGAIN) => return Ok(files),
+                    event => event?,
+                };
+                // An overflow comes with no folder.
+                let folder = self.folders.get(&event.wd()).ok_or(io::ErrorKind::OutOfMemory)?;
+                let name = event.file_name().filter(|_| !event.events().contains(ReadFlags::ISDIR));
+                files.extend(name.map(|name| folder.join(OsStr::from_bytes(name.to_bytes()))));
+            }
+        }
     }
 
     /// Keeps the supervisor's memory and socket from the command, and drops what alma's caller passed down.
@@ -132,7 +166,7 @@ mod platform {
 #[cfg(not(target_os = "linux"))]
 mod platform {
     use std::io;
-    use std::path::Path;
+    use std::path::{Path, PathBuf};
     use std::process::Command;
 
     pub const PEAK_MEMORY_UNIT: u64 = 1;
@@ -143,6 +177,18 @@ mod platform {
 
     pub fn keep_to_core(_: usize) -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub struct OpenWatcher;
+
+    impl OpenWatcher {
+        pub fn on(_: impl Iterator<Item = PathBuf>) -> io::Result<Self> {
+            Err(io::ErrorKind::Unsupported.into())
+        }
+
+        pub fn take(&self) -> io::Result<Vec<PathBuf>> {
+            Err(io::ErrorKind::Unsupported.into())
+        }
     }
 
     pub fn seclude() {}

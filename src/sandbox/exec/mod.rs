@@ -8,6 +8,7 @@ mod bubblewrap;
 mod cgroup;
 mod launch;
 mod linux;
+mod opened;
 mod protocol;
 mod session;
 mod step;
@@ -21,6 +22,7 @@ use std::panic::resume_unwind;
 use std::sync::Arc;
 
 use anyhow::Result;
+use crossbeam_utils::sync::WaitGroup;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
@@ -35,7 +37,7 @@ pub(super) use launch::{LaunchSpec, LayerStack};
 pub use step::{Limit, Network, Scheduling, Step, StepOutput, Termination};
 use timing_lock::TimingLock;
 use toolchains::Toolchains;
-pub(super) use transfer::FileTransfer;
+pub(super) use transfer::{FileTransfer, ReturnedFiles};
 
 /// How each step gets its own view of a checkout.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
@@ -118,7 +120,8 @@ impl Sandbox {
         Err(bubblewrap::cannot_start(&refusal).into())
     }
 
-    /// Runs a step for each job, all at once on one core and started in this order, while other steps wait.
+    /// Runs a step for each job, all at once on one core, while other steps wait. The sandboxes are made in this
+    /// order, and their commands start together.
     pub fn on_one_core<J: Sync, T: Send>(
         &self,
         jobs: &[J],
@@ -126,12 +129,17 @@ impl Sandbox {
     ) -> Result<Vec<T>> {
         let _turn = TimingLock::take(&self.shared.home, true, &self.shared.cancel)?;
         let core = linux::current_core();
-        let pinned = |job: &J| {
+        let pinned = &|job: &J, start: WaitGroup| {
             linux::keep_to_core(core)?;
-            run(job, Scheduling::SharedCore)
+            session::START_WITH.set(Some(start));
+            let result = run(job, Scheduling::SharedCore);
+            // The others must not wait for one that failed before its start.
+            session::START_WITH.take();
+            result
         };
         std::thread::scope(|scope| {
-            let threads = Vec::from_iter(jobs.iter().map(|job| scope.spawn(|| pinned(job))));
+            let starts = jobs.iter().zip(vec![WaitGroup::new(); jobs.len()]);
+            let threads = Vec::from_iter(starts.map(|(job, start)| scope.spawn(move || pinned(job, start))));
             threads.into_iter().map(|it| it.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
         })
     }

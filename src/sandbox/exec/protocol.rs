@@ -8,9 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Termination;
 use super::activity::Activity;
-use super::transfer::FileTransfer;
+use super::transfer::{FileTransfer, ReturnedFiles};
 use crate::config::{Limits, Service};
-use crate::domain::Patch;
 
 #[derive(Serialize, Deserialize)]
 pub struct ExecRequest {
@@ -29,6 +28,8 @@ pub struct ExecRequest {
     /// The supervisor is the first process of a namespace of its own.
     pub contained: bool,
     pub wants_activity: bool,
+    /// The supervisor says with a line break that it is ready, and waits for one in return.
+    pub waits_for_start: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -38,12 +39,12 @@ pub struct ExecReply {
     pub cpu: Duration,
     pub activity: Option<Activity>,
     pub peak_memory: u64,
-    pub edits: Patch,
+    pub files: ReturnedFiles,
 }
 
 impl From<Termination> for ExecReply {
     fn from(ending: Termination) -> Self {
-        let (wall, cpu, activity, peak_memory, edits) = Default::default();
-        Self { ending, wall, cpu, activity, peak_memory, edits }
+        let (wall, cpu, activity, peak_memory, files) = Default::default();
+        Self { ending, wall, cpu, activity, peak_memory, files }
     }
 }

@@ -1,5 +1,6 @@
 //! Watches one supervisor process: sends its request, reads its output, and enforces the limits seen from outside.
 
+use std::cell::Cell;
 use std::io::{Read, Write};
 use std::net::Shutdown;
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -10,6 +11,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use crossbeam_utils::sync::WaitGroup;
 
 use super::Limit;
 use super::protocol::{ExecReply, ExecRequest};
@@ -19,6 +21,11 @@ use crate::sandbox::scratch::size_of;
 /// How long a supervisor may take to end before it is killed.
 const GRACE: Duration = Duration::from_secs(10);
 const FIRST_DISK_CHECK: Duration = Duration::from_millis(500);
+
+thread_local! {
+    /// The steps that this thread's next one starts with. A head start would not be slowed as the others are.
+    pub static START_WITH: Cell<Option<WaitGroup>> = const { Cell::new(None) };
+}
 
 pub struct SupervisorOutput {
     pub reply: Option<ExecReply>,
@@ -54,6 +61,14 @@ pub fn watch(
     drop(command);
     // If this fails the sandbox did not start, and its stderr says why.
     let _ = channel.write_all(&line);
+    if let Some(others) = START_WITH.take() {
+        channel.set_read_timeout(Some(GRACE))?;
+        let _ = channel.read(&mut [0]);
+        others.wait();
+    }
+    if request.waits_for_start {
+        let _ = channel.write_all(b"\n");
+    }
     let mut streams =
         [Some(answers), child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)]
             .map(|source| Stream { source: source.map(Into::into), bytes: Vec::new() });

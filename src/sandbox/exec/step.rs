@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
 
 use super::activity::Activity;
 use crate::config::{Limits, Service};
@@ -59,7 +60,7 @@ pub enum Network {
 }
 
 /// Secrets in its output and reports are masked.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct StepOutput {
     pub ending: Termination,
     pub stdout: Vec<u8>,
@@ -77,12 +78,19 @@ pub struct StepOutput {
     pub blocked: Vec<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, SmartDefault, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Termination {
+    #[default]
     Exited(i32),
     Signalled(i32),
-    Exceeded { limit: Limit, amount: u64 },
-    ServiceNotReady { service: String, log: String },
+    Exceeded {
+        limit: Limit,
+        amount: u64,
+    },
+    ServiceNotReady {
+        service: String,
+        log: String,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

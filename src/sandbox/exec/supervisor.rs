@@ -16,8 +16,8 @@ use parking_lot::Mutex;
 use rustix::process::{Pid, Resource, Rlimit, Signal};
 
 use super::protocol::{ExecReply, ExecRequest};
-use super::transfer::{self, FileStamps};
-use super::{Limit, Termination, activity, linux};
+use super::transfer::{self, FileStamps, ReturnedFiles};
+use super::{Limit, Termination, activity, linux, opened};
 use crate::config::{Limits, Service};
 use crate::domain::text;
 
@@ -46,6 +46,10 @@ fn serve() -> Result<()> {
     BufReader::new(&channel).read_line(&mut line)?;
     let mut request: ExecRequest = serde_json::from_str(&line)?;
     drop(line);
+    if request.waits_for_start {
+        channel.write_all(b"\n")?;
+        channel.read_exact(&mut [0])?;
+    }
 
     let contained = request.contained && std::process::id() == 1;
     let processes = Arc::new(ProcessTree { contained, groups: Mutex::default(), exceeded: OnceLock::new() });
@@ -88,6 +92,9 @@ fn execute(request: &ExecRequest, processes: &Arc<ProcessTree>) -> Result<ExecRe
     let mut reply = if request.wants_activity && processes.contained && request.services.is_empty() {
         let (reply, activity) = activity::during(|| time(request, processes));
         ExecReply { activity, ..reply? }
+    } else if request.transfer.wants_opened {
+        let (reply, opened) = opened::during(root, || time(request, processes));
+        ExecReply { files: ReturnedFiles { opened, ..ReturnedFiles::default() }, ..reply? }
     } else {
         time(request, processes)?
     };
@@ -96,7 +103,7 @@ fn execute(request: &ExecRequest, processes: &Arc<ProcessTree>) -> Result<ExecRe
     }
     if let Some((listing, tracked)) = before {
         match listing.edits(root, tracked, products) {
-            Ok(edits) => reply.edits = edits,
+            Ok(edits) => reply.files.edits = edits,
             Err(error) => {
                 eprintln!("{error:#}");
                 reply.ending = Termination::Exited(1);

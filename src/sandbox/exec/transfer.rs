@@ -26,6 +26,16 @@ pub struct FileTransfer {
     pub watch: Option<BTreeSet<String>>,
     /// The names that are no edits: see [`HostTools`](crate::sandbox::HostTools).
     pub build_products: Vec<String>,
+    /// Whether to note which files the command opens.
+    pub wants_opened: bool,
+}
+
+/// The answers to a [`FileTransfer`].
+#[derive(Default, Serialize, Deserialize)]
+pub struct ReturnedFiles {
+    pub edits: Patch,
+    /// `None` when that is not known.
+    pub opened: Option<BTreeSet<String>>,
 }
 
 /// For a patch that crosses the sandbox's wall, in either direction.

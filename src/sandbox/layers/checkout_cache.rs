@@ -1,4 +1,4 @@
-//! A large repository's checkout, kept between runs and moved from commit to commit by writing only what
+//! A repository's checkout, kept between runs and moved from commit to commit by writing only what
 //! changed. It is the lowest layer of every step, so no command ever writes to it.
 
 use std::fs::{self, File};
@@ -15,9 +15,6 @@ use crate::sandbox::exec::{Sandbox, SnapshotMethod};
 use crate::sandbox::policy::Caching;
 use crate::sandbox::remove_tree;
 
-/// A smaller tree is written afresh in well under a second.
-const MIN_FILES: usize = 2000;
-
 pub(super) struct CheckoutCache {
     pub layer: Layer,
     pub stamp: CheckoutStamp,
@@ -28,16 +25,16 @@ pub(super) struct CheckoutCache {
 pub(super) struct CheckoutStamp {
     version: String,
     commit: CommitId,
-    /// New after every move. A setup is only good on the very files that it ran on.
+    /// New after every move. A build is only finished for the very files that it ran on.
     pub generation: u64,
     pub missing: UnfetchedPaths,
     listing: String,
 }
 
 impl CheckoutCache {
-    /// `None` when it would not pay, or when another run is using it at another commit.
+    /// `None` without overlays, or when another run is using it at another commit.
     pub fn at(sandbox: &Sandbox, repo: &Repo, commit: &CommitId, tree: &TreeId) -> Result<Option<Self>> {
-        if sandbox.snapshots() != SnapshotMethod::Overlays || repo.files(tree)?.paths().count() < MIN_FILES {
+        if sandbox.snapshots() != SnapshotMethod::Overlays {
             return Ok(None);
         }
         let folder = sandbox.home().part(&sandbox.policy().repository, "pristine")?;
@@ -69,7 +66,7 @@ impl CheckoutCache {
             fs::write(&stamp_file, serde_json::to_vec(&stamp)?)?;
         }
         let stamp = lock.try_lock_shared().ok().and_then(|()| read(&stamp_file)).filter(is_wanted);
-        Ok(stamp.map(|stamp| Self { layer: Layer::Kept { path, _in_use: lock }, stamp }))
+        Ok(stamp.map(|stamp| Self { layer: Layer::Kept { path, in_use: lock }, stamp }))
     }
 }
 

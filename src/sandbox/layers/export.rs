@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::Write;
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, bail};
 use git2::build::CheckoutBuilder;
@@ -51,6 +52,9 @@ fn export(source: &Repository, commit: Oid, tree: Oid, to: &Path, depth: usize) 
         RepositoryInitOptions::new().external_template(false).initial_head("main"),
     )?;
     copy.config()?.set_bool("core.autocrlf", false)?;
+    // Owners and inodes look different in the sandbox. git would open every file, and setup would depend on all.
+    copy.config()?.set_str("core.checkStat", "minimal")?;
+    copy.config()?.set_bool("core.trustctime", false)?;
     copy_objects(source, &copy, commit, tree)?;
     fill(source, &copy, commit, tree, to, depth)
 }
@@ -67,6 +71,8 @@ fn fill(
     let submodules = survey(copy, &tree)?;
     // Before the branch moves, since what is on disk is compared with it.
     copy.checkout_tree(tree.as_object(), Some(CheckoutBuilder::new().force().recreate_missing(true)))?;
+    // git also opens the files that are no older than its index.
+    fs::File::open(copy.path().join("index"))?.set_modified(SystemTime::now() + Duration::from_secs(1))?;
     // History stays out: it is large, and may hold what its owner has since deleted.
     fs::write(copy.path().join("shallow"), format!("{commit}\n"))?;
     copy.reference("refs/heads/main", commit, true, "")?;

@@ -8,7 +8,7 @@ use crate::domain::{Attempt, AttemptOutcome, GateResult, Verdict};
 use crate::report::figures;
 use crate::tournament::Win;
 use crate::tournament::state::RoundResult;
-use crate::verify::{CheckedTree, RankOutcome};
+use crate::verify::{CheckedTree, RankOutcome, TestScope};
 
 pub fn decide(round: &RoundContext<'_>, candidates: &[PassedCandidate], place: &str) -> Result<RoundResult> {
     let mut result = RoundResult::default();
@@ -17,8 +17,10 @@ pub fn decide(round: &RoundContext<'_>, candidates: &[PassedCandidate], place: &
     }
     let journal = round.context.journal;
     let ranking = journal.once(&format!("{place}/ranking"), || {
-        let trees =
-            candidates.iter().map(|candidate| round.check(&candidate.wins)).collect::<Result<Vec<_>>>()?;
+        let trees = candidates
+            .iter()
+            .map(|candidate| round.check(TestScope::Reaching, &candidate.wins))
+            .collect::<Result<Vec<_>>>()?;
         let options = round.context.options(&round.task.goal, &round.state.wins)?;
         round.verifier.rank(round.current_best, &trees.iter().collect::<Vec<_>>(), &options)
     })?;
@@ -51,7 +53,7 @@ pub fn decide(round: &RoundContext<'_>, candidates: &[PassedCandidate], place: &
             journal.announce(format!("{}: confirming {}", round.task.id, candidate.plan.name));
             let all = [round.state.wins.as_slice(), &result.wins, &wins].concat();
             let (against, options) =
-                (round.check(&result.wins)?, round.context.options(&round.task.goal, &all)?);
+                (round.check(TestScope::All, &result.wins)?, round.context.options(&round.task.goal, &all)?);
             let checked = checked.insert(round.context.check(&round.task.goal, &all)?);
             round.verifier.prove(&against, checked, &options)
         })?;

@@ -10,7 +10,7 @@ use crate::domain::{
 use crate::propose::{Brief, EvidenceKind, Plan, ProposerContext, UsageMeter};
 use crate::sandbox::Isolation;
 use crate::tournament::{RunContext, Task, TournamentState, Win};
-use crate::verify::{CheckedTree, Verifier};
+use crate::verify::{CheckedTree, TestScope, Verifier};
 
 pub struct RoundContext<'a> {
     pub context: &'a RunContext<'a>,
@@ -51,7 +51,8 @@ impl RoundContext<'_> {
             let info =
                 ChangeInfo { proposer: ProposerKind::Model, safety: Safety::Risky, ..ChangeInfo::default() };
             let win = Win { before: tree.clone(), after: after.clone(), info };
-            let checked = context.check(goal, &[state.wins.clone(), vec![win]].concat())?;
+            let checked =
+                context.check_within(TestScope::Reaching, goal, &[state.wins.clone(), vec![win]].concat())?;
             Ok(checked.refusal().map(|gate| format!("{}\n{}", gate.refusal(), checked.log)))
         };
         let source = ProposerContext {
@@ -115,8 +116,15 @@ impl RoundContext<'_> {
     }
 
     /// The round's starting tree with these wins on top, through the gates.
-    pub fn check(&self, wins: &[Win]) -> Result<CheckedTree> {
-        self.context.check(&self.task.goal, &[&self.state.wins, wins].concat())
+    pub fn check(&self, scope: TestScope, wins: &[Win]) -> Result<CheckedTree> {
+        self.context.check_within(scope, &self.task.goal, &[&self.state.wins, wins].concat())
+    }
+
+    /// See [`Verifier::refusal_by`].
+    pub fn refusal_by(&self, gate: &str, wins: &[Win]) -> Result<Option<GateResult>> {
+        let Some(last) = wins.last() else { return Ok(None) };
+        let options = self.context.options(&self.task.goal, &[&self.state.wins, wins].concat())?;
+        self.verifier.refusal_by(gate, &last.after, &options)
     }
 }
 

@@ -9,16 +9,18 @@ use super::candidate::{PassedCandidate, wins_of};
 use super::context::RoundContext;
 use super::{idea, regression};
 use crate::domain::{
-    Attempt, AttemptOutcome, Dimension, Finding, Problem, ProposerKind, Safety, Usage, secrets,
+    Attempt, AttemptOutcome, Dimension, Finding, GateResult, Problem, ProposerKind, Safety, Usage, secrets,
 };
 use crate::learn::{LESSON_GATE, REVIEW_GATE};
 use crate::propose::model::review_patch;
 use crate::propose::{Brief, Draft, Edit, Plan};
 use crate::tournament::state::with_diffs;
 use crate::tournament::{RunContext, Win};
-use crate::verify::CheckedTree;
+use crate::verify::{CheckedTree, TestScope};
 
 const MAX_REPAIRS: usize = 2;
+
+type RefusalOf<'a> = dyn Fn(&[Finding]) -> Result<Option<GateResult>> + 'a;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Screened {
@@ -92,7 +94,7 @@ impl Screening<'_> {
             self.reject(wins, None, &reason)?;
             return Ok(Some(reason));
         }
-        let checked = self.round.check(&wins)?;
+        let checked = self.round.check(TestScope::Reaching, &wins)?;
         if let Some(gate) = checked.refusal() {
             self.reject(wins, Some(&gate.name), &gate.refusal())?;
             return Ok(Some(secrets::without_secrets(&format!("{}\n{}", gate.refusal(), checked.log))));
@@ -176,8 +178,7 @@ impl Screening<'_> {
         for finding in regression::add_tests(round, &mut open)? {
             self.refuse_fix(&finding, None, "with this fix, a value can still run a command")?;
         }
-        let mut kept = Vec::new();
-        let passed = self.bisect(&mut kept, &open)?;
+        let (mut kept, passed) = self.passing(open)?;
         let is_same = !self.keep_files_whole(&fixes, &mut kept)?;
         let passed = passed.filter(|_| is_same);
         let wins = wins_of(round, &self.plan, &Draft::Fixes(kept.clone()))?;
@@ -216,21 +217,49 @@ impl Screening<'_> {
         Ok(!partial.is_empty())
     }
 
-    /// Adds to `kept` each of `untried` that passes together with it. Returns the last checked that passed.
-    fn bisect(&mut self, kept: &mut Vec<Finding>, untried: &[Finding]) -> Result<Option<CheckedTree>> {
-        if untried.is_empty() {
-            return Ok(None);
+    /// Those of the fixes that pass the gates together.
+    fn passing(&mut self, mut fixes: Vec<Finding>) -> Result<(Vec<Finding>, Option<CheckedTree>)> {
+        // Only rivals are worth screening. A lone batch faces all the tests next anyway.
+        let scope = if self.round.brief.benchmark.is_some() { TestScope::Reaching } else { TestScope::All };
+        let round = self.round;
+        let check = |fixes: &[Finding], plan: &Plan| {
+            round.check(scope, &wins_of(round, plan, &Draft::Fixes(fixes.to_vec()))?)
+        };
+        while !fixes.is_empty() {
+            let checked = check(&fixes, &self.plan)?;
+            let Some(gate) = checked.refusal().cloned() else { return Ok((fixes, Some(checked))) };
+            let (plan, mut kept) = (self.plan.clone(), Vec::new());
+            let quickly = |fixes: &[Finding]| {
+                round.refusal_by(&gate.name, &wins_of(round, &plan, &Draft::Fixes(fixes.to_vec()))?)
+            };
+            let fully = |fixes: &[Finding]| Ok(check(fixes, &plan)?.refusal().cloned());
+            let shows_it = fixes.len() > 1 && quickly(&fixes)?.is_some();
+            self.bisect(&mut kept, &fixes, if shows_it { &quickly } else { &fully })?;
+            // A test that was found to flake no longer counts.
+            if kept == fixes {
+                break;
+            }
+            fixes = kept;
         }
+        Ok((fixes, None))
+    }
+
+    /// Adds to `kept` each of `untried` that is not refused together with it.
+    fn bisect(
+        &mut self,
+        kept: &mut Vec<Finding>,
+        untried: &[Finding],
+        refusal: &RefusalOf<'_>,
+    ) -> Result<()> {
         let together = [kept.as_slice(), untried].concat();
-        let checked = self.round.check(&wins_of(self.round, &self.plan, &Draft::Fixes(together.clone()))?)?;
-        let Some(gate) = checked.refusal() else {
+        let Some(gate) = refusal(&together)? else {
             *kept = together;
-            return Ok(Some(checked));
+            return Ok(());
         };
         if untried.len() > 1 && Instant::now() < self.round.context.deadline {
             let (first, second) = untried.split_at(untried.len() / 2);
-            let passed = self.bisect(kept, first)?;
-            return Ok(self.bisect(kept, second)?.or(passed));
+            self.bisect(kept, first, refusal)?;
+            return self.bisect(kept, second, refusal);
         }
         // The gate may mind only the new test, as a linter might.
         if let [only] = untried
@@ -239,13 +268,13 @@ impl Screening<'_> {
             let mut bare = only.clone();
             bare.detail.test = None;
             tracing::info!("  the test of {} is left out, since with it {}", only.place(), gate.refusal());
-            return self.bisect(kept, &[bare]);
+            return self.bisect(kept, &[bare], refusal);
         }
         let caveat = if untried.len() > 1 { ", and no time was left to find the fix at fault" } else { "" };
         for finding in untried {
             self.refuse_fix(finding, Some(&gate.name), &format!("{}{caveat}", gate.refusal()))?;
         }
-        Ok(None)
+        Ok(())
     }
 
     fn accept(&mut self, wins: Vec<Win>, checked: Option<CheckedTree>) {

@@ -45,9 +45,7 @@ pub struct Benchmarks {
 
 impl Benchmarks {
     pub fn warm_up(runner: &Runner, all: &[Benchmark], seed: Seed) -> Result<Self> {
-        if all.iter().any(|benchmark| benchmark.metric == Metric::Instructions)
-            && !runner.sample(&runner.root, &runner.project.bare_step("valgrind --version"))?.succeeded()
-        {
+        if all.iter().any(|benchmark| benchmark.metric == Metric::Instructions) && !has_valgrind(runner)? {
             let problem = Problem::work("`metric: instructions` needs valgrind, which is not installed");
             return Err(problem.help("install it (`apt install valgrind`), or measure `cpu`").into());
         }
@@ -158,11 +156,7 @@ impl Benchmarks {
         if !matches!(benchmark.metric, Metric::Instructions | Metric::Memory) {
             step.scheduling = scheduling;
         }
-        let mut finished = runner.sample(built, &step)?;
-        if scheduling == Scheduling::SharedCore {
-            // The clock also ran while the others had the core. A change that sleeps is still charged for that.
-            finished.wall = finished.cpu + finished.activity.unwrap_or_default().waiting;
-        }
+        let finished = runner.sample(built, &step)?;
         let Some(cases) = cases.filter(|_| finished.succeeded()) else {
             return Ok(reading::read(benchmark, finished));
         };
@@ -195,6 +189,10 @@ impl Benchmarks {
         let prints = |reading: &BenchmarkSample| !reading.output.trim_ascii().is_empty();
         self.warm_ups.get(&benchmark.name).is_some_and(prints) && !self.is_unstable(benchmark)
     }
+}
+
+pub fn has_valgrind(runner: &Runner) -> Result<bool> {
+    Ok(runner.sample(&runner.root, &runner.project.bare_step("valgrind --version"))?.succeeded())
 }
 
 pub fn request<'a>(runner: &'a Runner, benchmark: &'a Benchmark, seed: Seed) -> RunRequest<'a> {

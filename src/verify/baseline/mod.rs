@@ -3,9 +3,11 @@
 pub mod audits;
 pub mod base;
 pub mod benchmarks;
+pub mod reaching;
 pub mod reading;
 pub mod seals;
 pub mod snapshot;
 pub mod stale_install;
+pub mod test_history;
 pub mod trace;
 pub mod trusted_tests;

@@ -25,6 +25,10 @@ pub struct BenchmarkSample {
     pub took: Duration,
     /// It was seen to compute on about one thread and hardly to wait, so it can be timed on a shared core.
     pub is_serial: bool,
+    /// What it would take with a core to itself: its CPU time, and the time in which no thread could run.
+    pub own_time: Duration,
+    /// The share of its time in which several threads could run.
+    pub parallel: f64,
     /// What it printed, without its score.
     pub output: Vec<u8>,
     /// Seconds for each case of a harness.
@@ -52,14 +56,18 @@ pub fn read(benchmark: &Benchmark, finished: StepOutput) -> Result<BenchmarkSamp
         },
     };
     let (peak_memory, took) = (finished.peak_memory as f64, finished.wall);
-    let is_serial = finished.activity.is_some_and(|seen| {
-        seen.waiting <= finished.cpu.mul_f64(MAX_WAITING) && seen.parallel <= took.mul_f64(MAX_PARALLEL)
-    });
+    let seen = finished.activity.unwrap_or_default();
+    let parallel = seen.parallel.div_duration_f64(took);
+    let is_serial = finished.activity.is_some()
+        && seen.waiting <= finished.cpu.mul_f64(MAX_WAITING)
+        && parallel <= MAX_PARALLEL;
     Ok(BenchmarkSample {
         value,
         peak_memory,
         took,
         is_serial,
+        own_time: finished.cpu + seen.waiting,
+        parallel,
         output: output.to_vec(),
         cases: BTreeMap::new(),
     })

@@ -1,5 +1,6 @@
 //! Whether a change needs a setup of its own. If the commands run a copy that setup made, a patch laid over
-//! the checkout would never run, and the base would be measured twice. Breaking the checkout shows that.
+//! the checkout would never run, and the base would be measured twice. Where setup opened a changed
+//! file, breaking the checkout shows that.
 
 use anyhow::Result;
 use tracing::info;
@@ -10,7 +11,6 @@ use crate::domain::{FileChange, FileContent, FileMode, Patch, path};
 use crate::execute::TestStatus;
 use crate::execute::{BuiltTree, SetupMode};
 use crate::languages::{self, Language};
-use crate::verify::code;
 
 /// Files that reach the commands in the same way. A native extension and the Python beside it do not.
 #[derive(Debug, PartialEq, Eq)]
@@ -31,7 +31,12 @@ pub fn setup_for(base: &Base, changes: &[FileChange]) -> Result<SetupMode> {
     if changes.iter().any(|change| languages::is_setup_input(&change.path)) {
         return Ok(SetupMode::Own);
     }
-    for group in changes.iter().filter_map(|change| group_of(base, &change.path)) {
+    let (runner, is_usual) =
+        (&base.runner, |path: &str| languages::is_setup_input(path) || languages::is_prose(path));
+    let origin = runner.installed.checkout().origin;
+    let opened =
+        changes.iter().filter(|change| origin.opened.may_include(&change.path, &runner.files, is_usual));
+    for group in opened.filter_map(|change| group_of(base, &change.path)) {
         let setup = || Ok(if all_notice(base, &group)? { SetupMode::Shared } else { SetupMode::Own });
         if *base.once(format!("{group:?}"), setup)? == SetupMode::Own {
             return Ok(SetupMode::Own);
@@ -42,7 +47,7 @@ pub fn setup_for(base: &Base, changes: &[FileChange]) -> Result<SetupMode> {
 
 /// `None` for what is never installed, or is the command itself.
 fn group_of(base: &Base, path: &str) -> Option<FileGroup> {
-    if base.seals.has(path) || code::is_prose(path) || languages::is_setup_input(path) {
+    if base.seals.has(path) || languages::is_prose(path) || languages::is_setup_input(path) {
         return None;
     }
     let inner = path::within(&base.runner.project.holding(path).folder, path).unwrap_or(path);

@@ -6,8 +6,10 @@ use anyhow::Result;
 
 use super::base::Base;
 use super::benchmarks;
+use super::reaching::{ReachedCode, SomeTests};
 use super::trusted_tests::{Baseline, TimeLimit};
 use crate::execute::Coverage;
+use crate::execute::calls::Span;
 use crate::execute::{BuiltTree, Probe, RunRequest};
 use crate::project::LineSelection;
 
@@ -28,24 +30,20 @@ impl<'a> Trace<'a> {
         files: BTreeSet<String>,
         without: BTreeSet<String>,
     ) -> Result<Self> {
-        Self::of_selection(
-            base,
-            baseline,
-            built,
-            LineSelection { files, without, ..LineSelection::default() },
-        )
+        let mut trace =
+            Self::new(base, baseline, built, LineSelection { files, without, ..LineSelection::default() });
+        trace.add_tests(baseline, &None)?;
+        Ok(trace)
     }
 
-    pub fn of_selection(
-        base: &'a Base,
-        baseline: &Baseline,
-        built: &'a BuiltTree,
-        mut lines: LineSelection,
-    ) -> Result<Self> {
+    /// Runs nothing yet.
+    pub fn new(base: &'a Base, baseline: &Baseline, built: &'a BuiltTree, mut lines: LineSelection) -> Self {
         lines.without.extend(baseline.history().excluded());
-        let mut trace = Self { base, built, lines, coverage: Coverage::new() };
-        trace.add(baseline.request(TimeLimit::Full))?;
-        Ok(trace)
+        Self { base, built, lines, coverage: Coverage::new() }
+    }
+
+    pub fn add_tests(&mut self, baseline: &Baseline, tests: &SomeTests) -> Result<()> {
+        self.add(baseline.request(TimeLimit::Full).selecting(tests.clone()))
     }
 
     /// Runs the benchmarks whose output is compared.
@@ -84,13 +82,25 @@ pub fn lines_not_run(
     let files: BTreeSet<String> = places.iter().map(|(path, _)| path.clone()).collect();
     let project = base.runner.project.affected_by(files.iter().map(String::as_str));
     let Ok(baseline) = base.baseline(&project)? else { return Ok(None) };
-    let mut trace = Trace::of_tests(base, &baseline, built, files, BTreeSet::new())?;
+    let mut trace = Trace::new(base, &baseline, built, LineSelection { files, ..LineSelection::default() });
     let not_run = |coverage: &Coverage| -> BTreeSet<(String, u32)> {
         let is_missed = |(path, line): &&(String, u32)| {
             coverage.get(path).is_some_and(|file| file.executable.contains(line) && !file.ran.contains(line))
         };
         places.iter().filter(is_missed).cloned().collect()
     };
+    let spans = Vec::from_iter(places.iter().map(|(file, line)| Span {
+        file: file.clone(),
+        first: *line,
+        last: *line,
+    }));
+    for tests in ReachedCode::of_spans(base, &baseline, &spans, built.tree == base.runner.tree).for_tracing()
+    {
+        trace.add_tests(&baseline, &tests)?;
+        if !trace.coverage.is_empty() && not_run(&trace.coverage).is_empty() {
+            break;
+        }
+    }
     if !not_run(&trace.coverage).is_empty() {
         trace.add_benchmarks()?;
     }

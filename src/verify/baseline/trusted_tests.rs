@@ -1,26 +1,24 @@
 //! Which tests can be trusted: those that pass in every run on the base.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::Result;
 use parking_lot::Mutex;
 use tracing::{info, warn};
 
+use super::test_history::{MAX_FLAKES, MAX_RUNS, TestHistory, check, most_often};
 use crate::config::Config;
 use crate::domain::{Problem, text};
-use crate::execute::{BuiltTree, Memo, RunRequest, RunResult, Runner, Seed, StepFailure};
-use crate::execute::{TestRun, TestStatus};
-use crate::languages::formats::causes::{absent_service, lacks_address};
-use crate::project::Project;
-use crate::sandbox::Termination;
+use crate::execute::TestStatus;
+use crate::execute::{BuiltTree, Memo, Probe, RunRequest, RunResult, Runner, Seed};
+use crate::git::Files;
+use crate::languages::{Stack, is_product_source};
+use crate::project::{Project, TestSelection};
 
-/// After the second, a run is made only when a test fails on a change.
-const MAX_RUNS: usize = 6;
-
-/// More failures than this at once are no flake.
-pub const MAX_FLAKES: usize = 5;
+/// A quicker suite is always run whole: starting its runner would be much of what a part takes.
+const SLOW_SUITE: Duration = Duration::from_secs(6);
 
 /// How long a command may take, beside the config's limit.
 #[derive(Debug, Clone, Copy)]
@@ -44,127 +42,6 @@ impl TimeLimit {
     }
 }
 
-/// The runs of the tests on the base so far.
-#[derive(Clone, Default)]
-pub struct TestHistory(Vec<Arc<RunResult>>);
-
-impl TestHistory {
-    /// The tests that had this status in any run.
-    pub fn ever(&self, status: TestStatus) -> BTreeSet<&str> {
-        self.0.iter().flat_map(|run| run.tests.with(status)).collect()
-    }
-
-    pub fn trusted(&self) -> BTreeSet<String> {
-        let always = |id: &&str| self.0.iter().all(|run| run.tests.status(id) == Some(TestStatus::Passed));
-        self.ever(TestStatus::Passed).into_iter().filter(always).map(str::to_owned).collect()
-    }
-
-    /// Those that fail or flake, and so say nothing of a change.
-    pub fn excluded(&self) -> Vec<String> {
-        let (trusted, ran) =
-            (self.trusted(), &self.ever(TestStatus::Passed) | &self.ever(TestStatus::Failed));
-        ran.into_iter().filter(|id| !trusted.contains(*id)).map(str::to_owned).collect()
-    }
-
-    /// The excluded ones, less those that only want a service.
-    pub fn unreliable(&self) -> Vec<String> {
-        let absent = self.0.first().map(|run| run.tests.without_service()).unwrap_or_default();
-        self.excluded().into_iter().filter(|id| !absent.contains_key(id.as_str())).collect()
-    }
-
-    /// What is skipped or wants a service, as clauses.
-    pub fn left_out(&self) -> Vec<String> {
-        self.0.first().map(|run| run.tests.left_out()).unwrap_or_default()
-    }
-
-    /// How many tests have both passed and failed. One run cannot tell.
-    pub fn flaky(&self) -> Option<usize> {
-        (self.0.len() > 1).then(|| (&self.ever(TestStatus::Passed) & &self.ever(TestStatus::Failed)).len())
-    }
-
-    pub fn knows(&self, id: &str) -> bool {
-        self.0.iter().any(|run| run.tests.status(id).is_some())
-    }
-
-    pub fn always_succeeded(&self) -> bool {
-        self.0.iter().all(|run| run.finished.succeeded())
-    }
-
-    /// Why the tests cannot support a proposal, if they cannot.
-    pub fn unfit(&self, config: &Config) -> Option<Problem> {
-        let (trusted, excluded) = (self.trusted().len(), self.unreliable());
-        let (all, most) = (trusted + excluded.len(), config.proof.max_set_aside);
-        if all == 0 {
-            let problem =
-                Problem::work("there is no test command, and alma proposes nothing without a passing test");
-            return Some(problem.help("set `test` in .github/alma.yml, or pass --test"));
-        }
-        (!config.proof.tolerates(excluded.len(), trusted)).then(|| {
-            Problem::work(format!(
-                "{} of {all} tests fail or flake on the base, which is more than {most}: {}{}",
-                excluded.len(),
-                text::some_of(&excluded, 3),
-                self.0.first().map(|run| most_often(&run.tests)).unwrap_or_default()
-            ))
-            .help(
-                "add what they need to `setup` or `env`, or raise `proof.max_set_aside` in .github/alma.yml",
-            )
-        })
-    }
-
-    /// Whether a run crashed or was stopped. It says nothing of any test, even those that it reports.
-    fn is_cut_short(&self, run: &RunResult) -> bool {
-        let expected = self.0.iter().map(|earlier| earlier.tests.tests.len()).min().unwrap_or(0);
-        !matches!(run.finished.ending, Termination::Exited(_))
-            || run.tests.tests.len() < expected
-            || run.tests.with(TestStatus::Passed).next().is_none()
-    }
-
-    fn add(&mut self, run: Arc<RunResult>) {
-        // The first run may be the one that crashed.
-        self.0.retain(|earlier| {
-            earlier.finished.succeeded() || earlier.tests.tests.len() >= run.tests.tests.len()
-        });
-        self.0.push(run);
-    }
-
-    /// Runs the base again while any of these tests is still trusted, to see whether they only flake.
-    fn retry(&mut self, suspects: &[String], mut run: impl FnMut() -> Result<Arc<RunResult>>) -> Result<()> {
-        for _ in self.0.len()..MAX_RUNS {
-            let trusted = self.trusted();
-            if !suspects.iter().any(|id| trusted.contains(id)) {
-                break;
-            }
-            let again = run()?;
-            let lost = trusted.iter().filter(|id| again.tests.status(id) != Some(TestStatus::Passed)).count();
-            if self.is_cut_short(&again) || lost > MAX_FLAKES || lost == trusted.len() {
-                break;
-            }
-            self.add(again);
-        }
-        Ok(())
-    }
-
-    /// Runs the base once more, or twice if a run is not whole. Returns a last run that was not.
-    fn repeat(&mut self, mut run: impl FnMut() -> Result<Arc<RunResult>>) -> Result<Option<Arc<RunResult>>> {
-        for is_last in [false, true] {
-            let again = run()?;
-            let lost =
-                self.trusted().iter().filter(|id| again.tests.status(id) != Some(TestStatus::Passed)).count();
-            // Many tests that fail at once point to a bad run more than to flakes.
-            if !self.is_cut_short(&again) && (is_last || lost <= MAX_FLAKES) {
-                self.add(again);
-            } else if is_last || matches!(again.finished.ending, Termination::Exceeded { .. }) {
-                return Ok(Some(again));
-            }
-            if self.0.len() > 1 {
-                break;
-            }
-        }
-        Ok(None)
-    }
-}
-
 /// The tests that a change can break: in a monorepo, those of the projects that it reaches.
 pub struct Baseline {
     pub project: Project,
@@ -173,6 +50,10 @@ pub struct Baseline {
     took: Duration,
     history: Mutex<TestHistory>,
     repeated: Memo<(), Result<(), Problem>>,
+    /// Of the second run of a slow suite, where a probe can tell.
+    mapped: OnceLock<Arc<RunResult>>,
+    /// Tests that have failed on some change, and are known not to flake.
+    telling: Mutex<BTreeSet<String>>,
 }
 
 impl Baseline {
@@ -185,8 +66,9 @@ impl Baseline {
         if let Some(problem) = &project.broken {
             return Ok(Err(problem.clone()));
         }
-        let (took, history, repeated) = Default::default();
-        let baseline = Self { project: project.clone(), seed: runner.seed, took, history, repeated };
+        let (took, history, repeated, mapped, telling) = Default::default();
+        let baseline =
+            Self { project: project.clone(), seed: runner.seed, took, history, repeated, mapped, telling };
         let Some(command) = &project.test else { return Ok(Ok(baseline)) };
         if !project.members.is_empty() {
             info!("Testing what the change reaches: {command}");
@@ -210,10 +92,23 @@ impl Baseline {
     pub fn repeat(&self, runner: &Runner, base: &BuiltTree) -> Result<Result<(), Problem>> {
         let Some(command) = &self.project.test else { return Ok(Ok(())) };
         self.repeated.get((), || {
-            info!("Testing the base again, to find tests that flake");
             let mut history = self.history.lock();
-            let (known, seed) = (history.unreliable().len(), Seed::draw());
+            if !history.is_recalled() {
+                info!("Testing the base again, to find tests that flake");
+            }
+            let (known, seed) = (history.unreliable().len(), self.seed.next());
             let run = |seed| runner.run(base, &self.request(TimeLimit::Full).seed(seed));
+            if let Some(mapped) = self.map(runner, base)? {
+                let statuses = |ran: &RunResult| {
+                    Vec::from_iter(ran.tests.tests.iter().map(|(id, it)| (id.clone(), it.status)))
+                };
+                let first = run(self.seed)?;
+                // A test that minds the probe must not be taken for one that flakes.
+                if statuses(mapped) == statuses(&first) && mapped.finished.ending == first.finished.ending {
+                    history.add(Arc::clone(mapped));
+                    return Ok(Ok(()));
+                }
+            }
             runner.learn_unstable_ids([&run(self.seed)?.tests, &run(seed)?.tests]);
             // Neither is made again: they are only read under the ids that were learned.
             let mut second = Some(run(seed)?);
@@ -223,6 +118,99 @@ impl Baseline {
             announce_excluded(&history, known);
             Ok(cut_short.map_or(Ok(()), |run| check(command, &run)))
         })
+    }
+
+    fn map(&self, runner: &Runner, base: &BuiltTree) -> Result<Option<&Arc<RunResult>>> {
+        let is_mapped = |path: &&str| has_reach_probe(path) && is_product_source(path);
+        let files = BTreeSet::from_iter(runner.files.paths().filter(is_mapped).map(str::to_owned));
+        if !self.is_slow() || files.is_empty() {
+            return Ok(None);
+        }
+        let request = self.request(TimeLimit::Full).seed(self.seed.next()).probe(Probe::Reach(files));
+        let ran = runner.run(base, &request)?;
+        Ok(Some(self.mapped.get_or_init(|| ran)))
+    }
+
+    pub fn is_slow(&self) -> bool {
+        self.took >= SLOW_SUITE
+    }
+
+    /// A run that shows which tests enter which functions.
+    pub fn mapped(&self) -> Option<&RunResult> {
+        self.mapped.get().map(Arc::as_ref).filter(|ran| !ran.reach.is_empty())
+    }
+
+    pub fn telling(&self) -> BTreeSet<String> {
+        self.telling.lock().clone()
+    }
+
+    /// These tests, and any in `changed` files. With `files`, the others of the base need not even be loaded.
+    pub fn select(
+        &self,
+        mut wanted: BTreeSet<String>,
+        changed: &BTreeSet<&str>,
+        files: Option<&Files>,
+    ) -> Arc<TestSelection> {
+        let history = self.history();
+        let known = || history.0.iter().flat_map(|run| run.tests.tests.keys());
+        wanted.extend(known().filter(|id| changed.contains(file_of(id))).cloned());
+        // Some runners start a subtest only within its test.
+        let parents =
+            BTreeSet::from_iter(wanted.iter().flat_map(|id| id.match_indices('/').map(|it| &id[..it.0])));
+        let skipped = BTreeSet::from_iter(
+            known().filter(|id| !wanted.contains(*id) && !parents.contains(id.as_str())).cloned(),
+        );
+        let files_of = |ids: &BTreeSet<String>| {
+            let paths = ids.iter().map(|id| file_of(id)).filter(|path| files.is_some_and(|it| it.has(path)));
+            BTreeSet::from_iter(paths.map(str::to_owned))
+        };
+        let wanted_files = &files_of(&wanted) | &changed.iter().map(|&it| it.to_owned()).collect();
+        let skipped_files = &files_of(&skipped) - &wanted_files;
+        Arc::new(TestSelection { wanted, skipped, skipped_files, wanted_files })
+    }
+
+    /// Whether any of these tests fails by a change's fault, shown without running the rest: alone, it fails there
+    /// again and passes on the base every time.
+    pub fn blames(
+        &self,
+        runner: &Runner,
+        [base, change]: [&BuiltTree; 2],
+        suspects: &[String],
+    ) -> Result<bool> {
+        let (telling, mut suspects) = (self.telling(), suspects.to_vec());
+        suspects.sort_by_key(|id| !telling.contains(id));
+        let runs = if suspects.len() > MAX_FLAKES { 1 } else { MAX_RUNS - 2 };
+        suspects.truncate(MAX_FLAKES);
+        let selection =
+            self.select(suspects.iter().cloned().collect(), &BTreeSet::new(), Some(&runner.files));
+        let request = self.request(TimeLimit::Candidate).selecting(Some(selection));
+        let passes = |ran: &RunResult, id: &String| ran.tests.status(id) == Some(TestStatus::Passed);
+        let again = runner.run(change, &request)?;
+        suspects.retain(|id| !passes(&again, id));
+        for _ in 0..runs {
+            if suspects.iter().all(|id| !telling.contains(id)) && !suspects.is_empty() {
+                let on_base = runner.run(base, &request.clone().seed(Seed::draw()))?;
+                suspects.retain(|id| passes(&on_base, id));
+            }
+        }
+        self.telling.lock().extend(suspects.iter().cloned());
+        Ok(!suspects.is_empty())
+    }
+
+    /// Replaces what an earlier run of alma saw, and says whether there was any.
+    pub fn renew(&self, runner: &Runner, base: &BuiltTree) -> Result<bool> {
+        let mut history = self.history.lock();
+        if !history.is_recalled() {
+            return Ok(false);
+        }
+        info!("Testing the base anew, since its results are from an earlier run");
+        let trusted = history.trusted();
+        *history = TestHistory(vec![self.run_again(runner, base)?]);
+        history.repeat(|| self.run_again(runner, base))?;
+        if history.trusted() != trusted {
+            runner.forget_results();
+        }
+        Ok(true)
     }
 
     pub fn retry(&self, runner: &Runner, base: &BuiltTree, suspects: &[String]) -> Result<()> {
@@ -243,6 +231,15 @@ impl Baseline {
     }
 }
 
+pub fn has_reach_probe(path: &str) -> bool {
+    Stack::of(path).is_some_and(|stack| stack.toolchain().records_reach())
+}
+
+/// Where the id has one.
+pub fn file_of(id: &str) -> &str {
+    id.split_once("::").map_or("", |it| it.0)
+}
+
 fn announce_excluded(history: &TestHistory, known: usize) {
     let excluded = history.unreliable();
     if excluded.len() > known {
@@ -257,130 +254,4 @@ fn announce_excluded(history: &TestHistory, known: usize) {
 
 pub fn fail_or_flake(tests: usize) -> String {
     format!("{} {}", text::count(tests, "test"), if tests == 1 { "fails or flakes" } else { "fail or flake" })
-}
-
-fn check(command: &str, RunResult { tests, finished, .. }: &RunResult) -> Result<(), Problem> {
-    let ended = format!("`{}` {}", text::clip(command, 80), finished.cause());
-    let (what, help) = if !matches!(finished.ending, Termination::Exited(_)) {
-        (format!("the tests did not finish: {ended}"), "correct `test` in .github/alma.yml, or pass --test")
-    } else if tests.tests.is_empty() {
-        let help = if finished.succeeded() {
-            "set `test` (or --test) to a command that runs them; a runner that alma does not know can write JUnit XML to $ALMA_OUT"
-        } else {
-            "fix the cause above, or set `test` (or --test) to a command that runs the tests without that step"
-        };
-        (format!("no tests ran: {ended} and reported none"), help)
-    } else if tests.with(TestStatus::Passed).next().is_none() {
-        let help = "add what the tests need to `setup` or `env`, or set `test`, in .github/alma.yml; they have no network";
-        (format!("no test passes: {ended}{}", most_often(tests)), help)
-    } else {
-        return Ok(());
-    };
-    let said = format!("{what}\n{}", finished.tail(15));
-    let service = absent_service(&said).filter(|_| !lacks_address(&said));
-    let help = service.map_or(help.into(), |it| {
-        format!("the tests need {it}: start it under `services` in .github/alma.yml")
-    });
-    Err(StepFailure::new(what, finished.clone(), &help).problem("on the base"))
-}
-
-fn most_often(tests: &TestRun) -> String {
-    tests
-        .commonest(TestStatus::Failed)
-        .map(|cause| format!("; the commonest error is: {cause}"))
-        .unwrap_or_default()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::sandbox::StepOutput;
-
-    /// A test for each letter: it passes in lower case, and fails in upper case.
-    fn run(letters: &str) -> Arc<RunResult> {
-        let result = |letter: char| {
-            let status = if letter.is_lowercase() { "passed" } else { "failed" };
-            (letter.to_ascii_lowercase().to_string(), serde_json::json!({"status": status, "message": ""}))
-        };
-        let tests: serde_json::Map<_, _> = letters.chars().map(result).collect();
-        let (stdout, stderr, wall, cpu, activity, peak_memory, reports, blocked) = Default::default();
-        let ending = Termination::Exited(i32::from(letters.contains(char::is_uppercase)));
-        let finished =
-            StepOutput { ending, stdout, stderr, wall, cpu, activity, peak_memory, reports, blocked };
-        let (coverage, cases, hot) = Default::default();
-        let tests = serde_json::from_value(serde_json::json!({ "tests": tests })).unwrap();
-        Arc::new(RunResult { finished, tests, coverage, cases, hot })
-    }
-
-    fn history(runs: &[&str]) -> TestHistory {
-        TestHistory(runs.iter().copied().map(run).collect())
-    }
-
-    /// The trusted tests after a retry for `a`, and how many runs it made.
-    fn retried(first: &str, later: &[&str]) -> (String, usize) {
-        let (mut history, mut made) = (history(&[first, first]), 0);
-        let again = || {
-            made += 1;
-            Ok(run(later[(made - 1).min(later.len() - 1)]))
-        };
-        history.retry(&["a".to_owned()], again).unwrap();
-        (history.trusted().into_iter().collect(), made)
-    }
-
-    #[test]
-    fn only_a_test_that_always_passes_is_trusted() {
-        let history = history(&["abCd", "aBC"]);
-        assert_eq!(Vec::from_iter(history.trusted()), ["a"]);
-        assert_eq!(history.excluded(), ["b", "c", "d"]);
-        assert_eq!(history.flaky(), Some(1));
-        assert!(history.knows("d") && !history.knows("e") && !history.always_succeeded());
-    }
-
-    #[test]
-    fn a_base_with_too_few_trusted_tests_is_unfit() {
-        let unfit = |runs| history(runs).unfit(&Config::default()).map(|problem| problem.message);
-        assert_eq!(unfit(&["abcdE"]), None);
-        assert!(unfit(&["abcDE"]).unwrap().starts_with("2 of 5 tests fail or flake"));
-        assert!(unfit(&[]).unwrap().contains("no test command"));
-    }
-
-    #[test]
-    fn retries_end_at_the_first_flake_or_at_the_limit() {
-        assert_eq!(retried("abc", &["abc", "Abc"]), ("bc".into(), 2));
-        assert_eq!(retried("abc", &["abc"]), ("abc".into(), MAX_RUNS - 2));
-    }
-
-    #[test]
-    fn a_retry_that_crashes_excludes_no_test() {
-        for crashed in ["", "A", "Ab", "bc", "ABC"] {
-            assert_eq!(retried("abc", &[crashed]), ("abc".into(), 1), "{crashed}");
-        }
-        assert_eq!(retried("abcdefgh", &["ABCDEFgh"]).0, "abcdefgh");
-        assert_eq!(retried("aB", &["Ab"]).0, "a");
-    }
-
-    #[test]
-    fn a_crash_in_the_first_two_runs_excludes_no_test() {
-        for runs in [["abc", "aB", "abc"], ["aB", "abc", "abc"], ["abc", "", "abc"], ["abc", "a", "aB"]] {
-            let (mut history, mut later) = (history(&runs[..1]), runs[1..].iter());
-            history.repeat(|| Ok(run(later.next().unwrap()))).unwrap();
-            assert_eq!(String::from_iter(history.trusted()), "abc", "{runs:?}");
-        }
-    }
-
-    #[test]
-    fn one_run_in_which_most_tests_fail_excludes_none() {
-        let (mut history, mut later) = (history(&["abcdefgh"]), ["aBCDEFGH", "abcdefgh"].into_iter());
-        history.repeat(|| Ok(run(later.next().unwrap()))).unwrap();
-        assert_eq!(String::from_iter(history.trusted()), "abcdefgh");
-    }
-
-    #[test]
-    fn a_run_with_no_passing_test_is_an_error() {
-        let error = |letters| check("t", &run(letters)).err().map(|problem| problem.message);
-        assert!(
-            error("").unwrap().contains("no tests ran") && error("A").unwrap().contains("no test passes")
-        );
-        assert_eq!(error("aB"), None);
-    }
 }

@@ -14,6 +14,7 @@ use crate::execute::Coverage;
 use crate::languages::syntax::WatchedExpression;
 use crate::languages::{self, Language};
 use crate::project::LineSelection;
+use crate::verify::baseline::reaching::ReachedCode;
 use crate::verify::baseline::trace::Trace;
 use crate::verify::bug_fix::BugFix;
 use crate::verify::change::ChangedTree;
@@ -30,8 +31,8 @@ fn check(change: &ChangedTree<'_>, input @ GateInput { options, .. }: &GateInput
         let idle = GateResult::idle(ID, "a safe fix or a build setting needs no test to run it");
         (idle.into(), !hunks(change)?.is_empty())
     } else {
-        let key = format!("{} {}", change.tree, options.allows_bug_fix());
-        let traced = change.base.once(key, || trace(change, options))?;
+        let traced =
+            change.once_in_scope(&options.allows_bug_fix().to_string(), || trace(change, options))?;
         let exempt = options.exempt.as_ref().map(|tree| hunks(&ChangedTree::new(change.base, tree)?));
         let exempt = exempt.transpose()?;
         let outcome = traced.outcome(&exempt.unwrap_or_default());
@@ -112,7 +113,7 @@ impl CodeHunk {
 }
 
 fn is_product(change: &ChangedTree<'_>, path: &str) -> bool {
-    !change.base.seals.has(path) && !code::is_prose(path) && !is_setting(path)
+    !change.base.seals.has(path) && !languages::is_prose(path) && !is_setting(path)
 }
 
 fn is_setting(path: &str) -> bool {
@@ -216,15 +217,22 @@ fn trace(change: &ChangedTree<'_>, options: &VerifyOptions) -> Result<TracedHunk
     };
     let unproved = &fix.not_passing_on_base - &fix.tests;
     let mut traces = [
-        Trace::of_selection(base, &baseline, base.built(), selection(0, BTreeSet::new()))?,
-        Trace::of_selection(base, &baseline, change.built()?, selection(1, unproved))?,
+        Trace::new(base, &baseline, base.built(), selection(0, BTreeSet::new())),
+        Trace::new(base, &baseline, change.built()?, selection(1, unproved)),
     ];
     let mut count = |traces: &[Trace<'_>; 2]| {
         hunks.iter_mut().for_each(|hunk| hunk.read(traces.each_ref().map(|trace| &trace.coverage), &watched));
         let lines = hunks.iter().filter_map(|hunk| hunk.lines.as_ref());
         lines.fold((0, 0), |(all, run), (can_run, ran)| (all + can_run.len(), run + ran.len()))
     };
-    let (all, run) = count(&traces);
+    let (mut all, mut run) = (0, 0);
+    for tests in ReachedCode::of_change(base, &baseline, &change.changes).for_tracing() {
+        traces.iter_mut().try_for_each(|trace| trace.add_tests(&baseline, &tests))?;
+        (all, run) = count(&traces);
+        if run == all && all > 0 {
+            break;
+        }
+    }
     if run < all {
         traces.iter_mut().try_for_each(Trace::add_benchmarks)?;
         if count(&traces).1 > run {

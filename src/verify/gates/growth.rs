@@ -46,11 +46,14 @@ fn check(change: &ChangedTree<'_>, GateInput { options, .. }: &GateInput<'_>) ->
     if options.purpose == Purpose::Propose || time.is_zero() {
         return Ok(GateResult::idle(ID, "no search was asked for").into());
     }
-    let recordings = behaviour::recordings(change)?;
-    if !recordings.is_empty() {
-        info!("Searching the change for code whose cost outgrows its input");
-    }
-    let (found, inputs) = new_growth(change, &recordings, time)?;
+    let searched = change.once(|| {
+        let recordings = behaviour::recordings(change)?;
+        if !recordings.is_empty() {
+            info!("Searching the change for code whose cost outgrows its input");
+        }
+        new_growth(change, &recordings, time)
+    })?;
+    let (found, inputs) = (&searched.0, searched.1);
     Ok(match (found.first(), inputs) {
         (Some(growth), _) => {
             let place = &growth.slow.frames[0];

@@ -13,7 +13,7 @@ mod installed;
 pub mod output;
 pub mod scope;
 pub mod sealed;
-mod tests;
+pub mod tests;
 
 use anyhow::Result;
 
@@ -43,20 +43,21 @@ const GATES: &[Gate] = &[
     custom::GATE,
 ];
 
-/// Adds what the gates of one stage find.
+/// Adds what the gates of one stage find, as far as the first after which it `is_enough`.
 pub fn check(
     stage: GateStage,
     change: &ChangedTree<'_>,
     options: &VerifyOptions,
     samples: &Samples<'_>,
     all: &mut GateOutcome,
+    is_enough: impl Fn(&GateOutcome) -> bool,
 ) -> Result<()> {
     let input = &GateInput { options, samples };
     for gate in GATES.iter().filter(|gate| gate.stage == stage) {
         // A person who is told that no test runs a line still wants to see what it changes.
         let is_telling = input.options.purpose == Purpose::Verify && gate.id == behaviour::GATE.id;
         let stops = |failed: &GateResult| !is_telling || failed.name != exercised::GATE.id;
-        if stage != GateStage::Read && all.failed_gate().is_some_and(stops) {
+        if stage != GateStage::Read && all.failed_gate().is_some_and(stops) || is_enough(all) {
             break;
         }
         let mut outcome = (gate.check)(change, input).or_else(|error| {

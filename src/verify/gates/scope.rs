@@ -120,7 +120,7 @@ fn new_powers(file: &FileChange) -> Option<String> {
     if path::name(path).to_ascii_lowercase().contains("lock") && languages::is_setup_input(path) {
         return Some(format!("it edits the lockfile {path}"));
     }
-    if code::is_prose(path) || (Language::of(path).is_none() && languages::is_setup_input(path)) {
+    if languages::is_prose(path) || (Language::of(path).is_none() && languages::is_setup_input(path)) {
         return None;
     }
     let [before, after] = texts.map(|source| code::bare(path, &source));

@@ -1,6 +1,6 @@
 //! `tests`: every test that passes on the base passes on the change, one by one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -8,13 +8,13 @@ use anyhow::Result;
 use super::gate::{Gate, GateInput, GateOutcome, GateStage};
 use super::sealed;
 use crate::domain::{GateStatus, Patch, text};
-use crate::execute::RunResult;
-use crate::execute::TestStatus;
+use crate::execute::{BuiltTree, RunResult, TestStatus};
 use crate::sandbox::Termination;
-use crate::verify::baseline::trusted_tests::{MAX_FLAKES, TestHistory, TimeLimit, fail_or_flake};
+use crate::verify::baseline::test_history::{MAX_FLAKES, TestHistory};
+use crate::verify::baseline::trusted_tests::{TimeLimit, fail_or_flake};
 use crate::verify::bug_fix::BugFix;
 use crate::verify::change::ChangedTree;
-use crate::verify::options::Purpose;
+use crate::verify::options::{Purpose, VerifyOptions};
 
 const ID: &str = "tests";
 
@@ -35,27 +35,35 @@ fn check(change: &ChangedTree<'_>, input: &GateInput<'_>) -> Result<GateOutcome>
     if baseline.project.test.is_none() {
         return Ok(GateOutcome::new(ID, GateStatus::Skipped, "there is no test command"));
     }
-    let limit = if proposing { TimeLimit::Candidate } else { TimeLimit::Full };
-    let ran = change.tests(limit)?;
+    let limit = time_limit(input.options);
+    let (ran, selection) = (change.tests(limit)?, change.selection()?);
     let undo: Patch = change.test_files().map(|file| (file.path.clone(), file.before.clone())).collect();
     let is_grown = !undo.is_empty() && sealed::only_adds_tests(change);
-    let mut fault = compare(change, &ran, is_grown)?;
-    // A new test can fix or mask an old one, if only by being imported first.
-    if fault.is_none() && is_grown {
-        let alone =
-            base.runner.run(&base.runner.patched(change.built()?, &undo)?, &baseline.request(limit))?;
-        fault = lost(change, &alone, false)?
-            .map(|(detail, log)| (format!("without the new tests, {detail}"), log));
+    let find_fault = || -> Result<Option<Fault>> {
+        let fault = compare(change, &ran, is_grown)?;
+        if fault.is_some() || !is_grown {
+            return Ok(fault);
+        }
+        // A new test can fix or mask an old one, if only by being imported first.
+        let undone = base.runner.patched(change.built()?, &undo)?;
+        let alone = base.runner.run(&undone, &baseline.request(limit).selecting(selection.clone()))?;
+        Ok(lost(change, &undone, &alone, false)?
+            .map(|(detail, log)| (format!("without the new tests, {detail}"), log)))
+    };
+    let mut fault = find_fault()?;
+    if fault.is_some() && baseline.telling().is_empty() && baseline.renew(&base.runner, base.built())? {
+        fault = find_fault()?;
     }
     let fixed = if fault.is_none() { BugFix::of(change, input.options)? } else { Arc::default() };
 
     let history = baseline.history();
-    let mut detail = match history.trusted().len() {
+    let trusted = expected(change)?;
+    let mut detail = match trusted.len() {
         1 => "the same 1 test passes".to_owned(),
         passing => format!("the same {passing} tests pass"),
     };
     let new = ran.tests.with(TestStatus::Passed).filter(|id| !history.knows(id)).count();
-    let gone = history.trusted().iter().filter(|id| ran.tests.status(id).is_none()).count();
+    let gone = trusted.iter().filter(|id| ran.tests.status(id).is_none()).count();
     if new > gone {
         detail += &format!(", with {}", text::count(new - gone, "new one"));
     }
@@ -81,14 +89,24 @@ fn check(change: &ChangedTree<'_>, input: &GateInput<'_>) -> Result<GateOutcome>
     Ok(outcome)
 }
 
+pub fn time_limit(options: &VerifyOptions) -> TimeLimit {
+    if options.purpose == Purpose::Propose { TimeLimit::Candidate } else { TimeLimit::Full }
+}
+
+/// The trusted tests in the change's scope.
+fn expected(change: &ChangedTree<'_>) -> Result<BTreeSet<String>> {
+    let trusted = change.baseline()?.history().trusted();
+    Ok(change.selection()?.map(|it| &trusted & &it.wanted).unwrap_or(trusted))
+}
+
 /// A case that is added to a list renumbers those after it. Then each missing id has a new one with its letters.
-fn is_renumbered(history: &TestHistory, ran: &RunResult) -> bool {
+fn is_renumbered(history: &TestHistory, expected: &BTreeSet<String>, ran: &RunResult) -> bool {
     let letters = |id: &str| id.replace(|it: char| !it.is_alphabetic(), "");
     let mut spare = BTreeMap::<String, isize>::new();
     for id in ran.tests.with(TestStatus::Passed).filter(|id| !history.knows(id)) {
         *spare.entry(letters(id)).or_default() += 1;
     }
-    for id in history.trusted().iter().filter(|id| ran.tests.status(id).is_none()) {
+    for id in expected.iter().filter(|id| ran.tests.status(id).is_none()) {
         *spare.entry(letters(id)).or_default() -= 1;
     }
     spare.values().all(|left| *left >= 0)
@@ -101,8 +119,9 @@ fn compare(change: &ChangedTree<'_>, ran: &RunResult, is_grown: bool) -> Result<
         return Ok(Some((format!("the tests {}", finished.cause()), finished.tail(60))));
     }
     let edits_old_file = change.test_files().any(|file| file.before.is_some());
-    let may_be_renamed = is_grown && edits_old_file && is_renumbered(&change.baseline()?.history(), ran);
-    if let Some(fault) = lost(change, ran, may_be_renamed)? {
+    let may_be_renamed =
+        is_grown && edits_old_file && is_renumbered(&change.baseline()?.history(), &expected(change)?, ran);
+    if let Some(fault) = lost(change, change.built()?, ran, may_be_renamed)? {
         return Ok(Some(fault));
     }
     let history = change.baseline()?.history();
@@ -110,7 +129,7 @@ fn compare(change: &ChangedTree<'_>, ran: &RunResult, is_grown: bool) -> Result<
     let failing: Vec<&str> = tests.with(TestStatus::Failed).filter(|id| !known.contains(id)).collect();
     let detail = if !failing.is_empty() {
         clause(&failing, "that did not run on the base", "fails", "fail")
-    } else if !finished.succeeded() && history.always_succeeded() {
+    } else if !finished.succeeded() && history.always_succeeded() && change.selection()?.is_none() {
         format!("every test passes, but the test command {}", finished.cause())
     } else {
         return Ok(None);
@@ -119,20 +138,35 @@ fn compare(change: &ChangedTree<'_>, ran: &RunResult, is_grown: bool) -> Result<
 }
 
 /// The trusted tests that no longer pass.
-fn lost(change: &ChangedTree<'_>, ran: &RunResult, may_be_renamed: bool) -> Result<Option<Fault>> {
-    let baseline = change.baseline()?;
-    let with = |status| -> Vec<String> {
-        baseline.history().trusted().into_iter().filter(|id| ran.tests.status(id) == status).collect()
+fn lost(
+    change: &ChangedTree<'_>,
+    built: &BuiltTree,
+    ran: &RunResult,
+    may_be_renamed: bool,
+) -> Result<Option<Fault>> {
+    let (base, baseline, is_partial) = (change.base, change.baseline()?, change.selection()?.is_some());
+    let with = |status| -> Result<Vec<String>> {
+        Ok(expected(change)?.into_iter().filter(|id| ran.tests.status(id) == status).collect())
     };
-    let suspects = [with(Some(TestStatus::Failed)), with(Some(TestStatus::Skipped))].concat();
-    if suspects.len() <= MAX_FLAKES {
-        baseline.retry(&change.base.runner, change.base.built(), &suspects)?;
+    let gone = || if may_be_renamed { Ok(Vec::new()) } else { with(None) };
+    let suspects = [with(Some(TestStatus::Failed))?, with(Some(TestStatus::Skipped))?].concat();
+    let all = [suspects.clone(), gone()?].concat();
+    if !(baseline.is_slow()
+        && !all.is_empty()
+        && baseline.blames(&base.runner, [base.built(), built], &all)?)
+    {
+        // A test may need the others, so only a run of all of them can tell.
+        if is_partial {
+            return Ok(None);
+        } else if suspects.len() <= MAX_FLAKES {
+            baseline.retry(&base.runner, base.built(), &suspects)?;
+        }
     }
-    let failed = with(Some(TestStatus::Failed));
+    let failed = with(Some(TestStatus::Failed))?;
     let kinds = [
         (&failed, "fails", "fail"),
-        (&with(Some(TestStatus::Skipped)), "is skipped", "are skipped"),
-        (&if may_be_renamed { Vec::new() } else { with(None) }, "did not run", "did not run"),
+        (&with(Some(TestStatus::Skipped))?, "is skipped", "are skipped"),
+        (&gone()?, "did not run", "did not run"),
     ];
     let clauses: Vec<String> = (kinds.iter().filter(|(ids, ..)| !ids.is_empty()))
         .map(|(ids, one, many)| clause(ids, "that passed on the base", one, many))

@@ -1,6 +1,7 @@
 //! What is sampled or counted on two trees.
 
 pub mod count;
+pub mod instructions;
 pub mod lints;
 mod mutation;
 pub mod output;

@@ -20,6 +20,8 @@ use crate::verify::stats::{Observation, REFERENCE, RoundKind, SampledRound, Samp
 const MAX_SHARED_MEMORY: f64 = 2e9;
 /// A longer round would come near the limit on a command's time, or near the end of the budget.
 const MAX_SHARE_OF_LIMIT: f64 = 0.25;
+/// Sides whose shares of time on several threads differ by more are compared by the clock.
+const MAX_PARALLEL_GAP: f64 = 0.1;
 const PROGRESS_EVERY: Duration = Duration::from_secs(10);
 
 pub struct BenchmarkSampler<'a, 's> {
@@ -27,8 +29,7 @@ pub struct BenchmarkSampler<'a, 's> {
     sides: &'s [&'s BuiltTree],
     benchmark: &'a Benchmark,
     deadline: Instant,
-    /// `None` before the first round.
-    best_kind: Option<RoundKind>,
+    best_kind: RoundKind,
     last_progress: Instant,
     /// "`sort` seems 12% better after 14 runs".
     pub estimate: Option<String>,
@@ -48,7 +49,7 @@ impl<'a, 's> BenchmarkSampler<'a, 's> {
         let outputs = sides.iter().skip(1).map(|_| OutputComparison::new(base, benchmark)).collect();
         let is_clock =
             matches!(benchmark.metric, Metric::Time | Metric::Cpu) && !base.benchmarks.is_harness(benchmark);
-        let best_kind = (!is_clock).then_some(RoundKind::InTurn);
+        let best_kind = if is_clock { RoundKind::Watched } else { RoundKind::InTurn };
         let (last_progress, estimate, cases) = (Instant::now(), None, BTreeMap::new());
         Self { base, sides, benchmark, deadline, best_kind, last_progress, estimate, outputs, cases }
     }
@@ -64,19 +65,30 @@ impl<'a, 's> BenchmarkSampler<'a, 's> {
         let benchmark = Benchmark { metric: self.metric(kind), ..self.benchmark.clone() };
         let sample =
             |&side: &usize, scheduling| benchmarks.sample(runner, sides[side], &benchmark, seed, scheduling);
-        if kind == RoundKind::SharedCore {
-            return runner.sandbox.on_one_core(order, sample);
-        }
-        let scheduling = if self.best_kind.is_none() { Scheduling::Watched } else { Scheduling::Alone };
-        let readings = order.iter().map(|side| sample(side, scheduling)).collect::<Result<Vec<_>>>()?;
-        if self.best_kind.is_none() {
-            let read = || readings.iter().flatten();
+        let in_turn =
+            |scheduling| order.iter().map(|side| sample(side, scheduling)).collect::<Result<Vec<_>>>();
+        let mut readings = match kind {
+            RoundKind::SharedCore => runner.sandbox.on_one_core(order, sample)?,
+            RoundKind::Watched => in_turn(Scheduling::Watched)?,
+            RoundKind::InTurn | RoundKind::MemoryOnly => return in_turn(Scheduling::Alone),
+        };
+        let read = || readings.iter().flatten();
+        if self.best_kind == RoundKind::Watched {
             let limit = benchmarks.step(runner, &benchmark, seed).limits.seconds as f64;
             let limit = limit.min(self.base.config.budget.time().as_secs_f64());
             let can_share = read().all(|it| it.is_serial)
                 && read().map(|it| it.peak_memory).sum::<f64>() <= MAX_SHARED_MEMORY
                 && read().map(|it| it.took.as_secs_f64()).sum::<f64>() <= limit * MAX_SHARE_OF_LIMIT;
-            self.best_kind = Some(if can_share { RoundKind::SharedCore } else { RoundKind::InTurn });
+            self.best_kind = if can_share { RoundKind::SharedCore } else { RoundKind::InTurn };
+        }
+        let is_alike =
+            read().all(|one| read().all(|other| one.parallel - other.parallel <= MAX_PARALLEL_GAP));
+        if benchmark.metric == Metric::Time
+            && self.best_kind == RoundKind::SharedCore
+            && (kind == RoundKind::SharedCore || is_alike)
+        {
+            // The clock also ran while others had the core. A change that sleeps is still charged for that.
+            readings.iter_mut().flatten().for_each(|it| it.value = it.own_time.as_secs_f64());
         }
         Ok(readings)
     }
@@ -92,7 +104,7 @@ impl<'a, 's> BenchmarkSampler<'a, 's> {
 
 impl Sampler for BenchmarkSampler<'_, '_> {
     fn best_kind(&self) -> RoundKind {
-        self.best_kind.unwrap_or(RoundKind::InTurn)
+        self.best_kind
     }
 
     fn progress(&mut self, series: &Series) {

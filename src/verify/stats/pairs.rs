@@ -10,7 +10,7 @@ use crate::domain::Verdict;
 /// A change that shows on a shared core must show, at half its size, in so many of so many pairs in turn.
 /// That catches a patch which only spoils the cache of its neighbour.
 const AGREEING: usize = 2;
-const MAX_IN_TURN: usize = 6;
+const MAX_IN_TURN: usize = 8;
 /// Where none shows there, one pair in turn must lie this close. One core hides what threads gain or lose.
 const CLOSE: f64 = 0.1;
 
@@ -24,19 +24,17 @@ pub fn take_pairs(
     rng: &mut impl Rng,
 ) -> Result<RoundKind> {
     let mut source = PairSource { sampler, memory, rng, has_ended: false };
-    let (mut shared, mut kind) = (series.clone(), RoundKind::InTurn);
-    source.add_until(RoundKind::InTurn, series, |it| it.pairs() > 0)?;
-    if !source.has_ended && source.sampler.best_kind() == RoundKind::SharedCore {
+    let (mut shared, mut in_turn, mut kind) = (series.clone(), series.clone(), RoundKind::InTurn);
+    source.add_until(source.sampler.best_kind(), &mut in_turn, |it| it.pairs() > 0)?;
+    if source.sampler.best_kind() == RoundKind::SharedCore {
         source.add_until(RoundKind::SharedCore, &mut shared, |it| it.answers(question))?;
-        let has_moved = matches!(shared.verdict(), Verdict::Improved | Verdict::Regressed);
-        let agrees = |in_turn: &Series| match has_moved {
-            true => in_turn.count(|gain| gain / shared.gain() >= 0.5) >= AGREEING,
-            false => in_turn.count(|gain| gain.abs() <= CLOSE) > 0,
-        };
-        source.add_until(RoundKind::InTurn, series, |it| agrees(it) || it.pairs() >= MAX_IN_TURN)?;
-        if agrees(series) && shared.pairs() > 0 {
+        let is_enough = |it: &Series| bears_out(it, &shared) || it.pairs() >= MAX_IN_TURN;
+        source.add_until(RoundKind::Watched, &mut in_turn, is_enough)?;
+        if bears_out(&in_turn, &shared) && shared.pairs() > 0 {
             (*series, kind) = (shared, RoundKind::SharedCore);
         }
+    } else {
+        *series = in_turn;
     }
     source.add_until(kind, series, |it| it.answers(question))?;
     // A candidate that shows no gain is not worth guarding.
@@ -44,6 +42,16 @@ pub fn take_pairs(
         source.take(RoundKind::MemoryOnly)?;
     }
     Ok(kind)
+}
+
+fn bears_out(in_turn: &Series, shared: &Series) -> bool {
+    if !matches!(shared.verdict(), Verdict::Improved | Verdict::Regressed) {
+        return in_turn.count(|gain| gain.abs() <= CLOSE) > 0;
+    }
+    let share = |gain: f64| gain / shared.gain();
+    // Noise seldom makes the very first pair repeat the figure.
+    let is_repeated = in_turn.pairs() == 1 && (share(in_turn.gain()) - 1.0).abs() <= 0.3;
+    is_repeated || in_turn.count(|gain| share(gain) >= 0.5) >= AGREEING
 }
 
 struct PairSource<'a, S, R> {
@@ -119,7 +127,7 @@ mod tests {
         }
 
         fn best_kind(&self) -> RoundKind {
-            RoundKind::SharedCore
+            if self.rounds == 0 { RoundKind::Watched } else { RoundKind::SharedCore }
         }
     }
 
@@ -139,10 +147,18 @@ mod tests {
     }
 
     #[test]
+    fn one_pair_in_turn_is_enough_only_if_it_is_the_first_and_repeats_the_figure() {
+        assert_eq!(decide(&[91.0], 90.0), (Verdict::Improved, RoundKind::SharedCore, 10));
+        let mut lucky_second = [100.0; 20];
+        lucky_second[10] = 90.0;
+        assert_eq!(decide(Vec::leak(lucky_second.to_vec()), 90.0).0, Verdict::Unchanged);
+    }
+
+    #[test]
     fn pairs_in_turn_decide_where_they_contradict_a_shared_core() {
-        assert_eq!(decide(&[99.0, 101.0], 90.0), (Verdict::Unchanged, RoundKind::InTurn, 18));
-        assert_eq!(decide(&[150.0], 90.0), (Verdict::Regressed, RoundKind::InTurn, 18));
-        assert_eq!(decide(&[190.0], 100.0), (Verdict::Regressed, RoundKind::InTurn, 18));
-        assert_eq!(decide(&[70.0], 110.0), (Verdict::Improved, RoundKind::InTurn, 18));
+        assert_eq!(decide(&[99.0, 101.0], 90.0), (Verdict::Unchanged, RoundKind::InTurn, 26));
+        assert_eq!(decide(&[150.0], 90.0), (Verdict::Regressed, RoundKind::InTurn, 26));
+        assert_eq!(decide(&[190.0], 100.0), (Verdict::Regressed, RoundKind::InTurn, 26));
+        assert_eq!(decide(&[70.0], 110.0), (Verdict::Improved, RoundKind::InTurn, 26));
     }
 }

@@ -5,9 +5,12 @@ use rand::Rng;
 
 use super::sampler::{REFERENCE, Sampler};
 use super::series::{MetricScale, Series, StopRule};
+use crate::domain::Verdict;
 
 const MIN_ROUNDS: usize = 3;
 const MAX_ROUNDS: usize = 14;
+/// A gain of so many times the noise needs no second opinion.
+const MAX_NOISES: f64 = 3.0;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum RaceStatus {
@@ -67,6 +70,15 @@ impl Race {
     /// A candidate against the reference.
     pub fn series(&self, candidate: usize) -> Series {
         self.paired(&self.reference, candidate)
+    }
+
+    /// Whether its gain or loss is within the noise of the race.
+    pub fn is_unresolved(&self, candidate: usize) -> bool {
+        let series = self.series(candidate);
+        let noise = (0..self.candidates.len()).map(|it| self.series(it).noise()).fold(0.0, f64::max);
+        series.pairs() > 0
+            && series.verdict() == Verdict::Inconclusive
+            && series.gain().abs() < MAX_NOISES * noise
     }
 
     fn paired(&self, against: &[f64], candidate: usize) -> Series {

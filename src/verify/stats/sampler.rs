@@ -24,6 +24,8 @@ pub type SampledRound = BTreeMap<usize, Observation>;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum RoundKind {
     InTurn,
+    /// In turn, and without the time spent waiting for a core, if the sides turn out fit to share one.
+    Watched,
     /// All sides run at the same time on one core, so that they share every slow spell.
     SharedCore,
     /// In turn, and the values are not used.
@@ -34,7 +36,7 @@ pub trait Sampler {
     /// One sample of each side, started in this order, all on one fresh seed.
     fn sample(&mut self, order: &[usize], kind: RoundKind) -> Result<SampledRound>;
 
-    /// The most precise kind that the first round showed to be sound.
+    /// The most precise kind that is sound. `Watched` until a round of that kind has shown it.
     fn best_kind(&self) -> RoundKind {
         RoundKind::InTurn
     }

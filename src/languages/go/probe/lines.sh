@@ -1,16 +1,9 @@
 #!/bin/sh
 # lines.sh PROGRAM ARGUMENTS...
-# Runs a test program that was built for coverage, less the tests whose lines must not count, and reports its lines.
-folder=${PWD#"$ALMA_REPO"}
-folder=${folder#/}
+# Runs a test program that was built for coverage, and reports its lines.
 # From 1.20, a program that a test builds and runs counts its lines too.
 export GOCOVERDIR="${TMPDIR:-/tmp}/cover.$$"
 mkdir -p "$GOCOVERDIR"
-awk -v start="${folder:-.}::" 'index($0, start) == 1 { split(substr($0, length(start) + 1), name, "/"); print name[1] }' \
-  "$ALMA_PROBE/without.txt" >"$GOCOVERDIR.without"
-if [ -s "$GOCOVERDIR.without" ]; then
-  set -- "$@" "-test.run=^($("$1" -test.list . | grep -E '^[[:alnum:]_]+$' | grep -v -x -F -f "$GOCOVERDIR.without" | paste -s -d '|'))\$"
-fi
 "$@" -test.coverprofile="$GOCOVERDIR.own"
 status=$?
 [ -z "$(ls "$GOCOVERDIR")" ] || go tool covdata textfmt -i "$GOCOVERDIR" -o "$GOCOVERDIR.others"

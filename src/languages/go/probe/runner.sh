@@ -7,6 +7,18 @@ case ${ALMA_TEST-}:$program:$GOFLAGS in
   :*.test:*-coverpkg=./...*) tracer=$ALMA_PROBE/go/lines.sh ;;
   *) tracer= ;;
 esac
+folder=${PWD#"$ALMA_REPO"}
+folder=${folder#/}
+# A test is left out with any subtest whose lines must not count, but is skipped only if it is named itself.
+left_out=$(for list in skip without; do sed "s/^/$list /" "$ALMA_PROBE/$list.txt"; done 2>/dev/null |
+  awk -v start="${folder:-.}::" '{ id = substr($0, length($1) + 2) } index(id, start) == 1 {
+    if (split(substr(id, length(start) + 1), name, "/") == 1 || $1 == "without") print name[1]
+  }')
+case ${ALMA_TEST-}:$program:${left_out:+some} in
+  :*.test:some)
+    set -- "$@" "-test.run=^($("$program" -test.list . | grep -E '^[[:alnum:]_]+$' | grep -v -x -F -e "$left_out" | paste -s -d '|'))\$"
+    ;;
+esac
 case $ALMA_WATCH:${ALMA_TEST-}:$program in
   tests::*.test) log=$ALMA_OUT/tests/$$.gotest ;;
   harness::*.test) log=$ALMA_OUT/harness/$$.gobench ;;
@@ -22,7 +34,6 @@ fi
 export ALMA_TEST="$program"
 ${tracer:+"$tracer"} "$program" "$@" >"$log.printed" 2>&1
 status=$?
-folder=${PWD#"$ALMA_REPO"}
-{ echo "${folder#/}" && sed -E "s/^ *(=== |--- )/$frame&/" "$log.printed"; } >"$log"
+{ echo "$folder" && sed -E "s/^ *(=== |--- )/$frame&/" "$log.printed"; } >"$log"
 tr -d '\026' <"$log.printed"
 exit "$status"

@@ -1,14 +1,17 @@
 // A Mocha reporter that reports each test, and prints only failures and totals.
 "use strict";
-const { addTest, running } = require("./report.cjs");
+const { addTest, ownPath, running, selection } = require("./report.cjs");
 
 /** Mocha has its own `titlePath` only from version 4. @param {any} test @returns {string[]} */
 function titles(test) {
   return test.titlePath?.() ?? (test.parent ? [...titles(test.parent), test.title] : []);
 }
 
-/** @param {import("events").EventEmitter} runner */
+/** @param {import("events").EventEmitter & {suite: any}} runner */
 module.exports = function Reporter(runner) {
+  const isWanted = ({ file }) => !selection?.skipped_files.includes(ownPath(file) ?? "");
+  runner.suite.suites = runner.suite.suites.filter(isWanted);
+  runner.suite.tests = runner.suite.tests.filter(isWanted);
   let [passes, failures] = [0, 0];
   runner.on("suite", (suite) => (running.file = suite.file));
   runner.on("pass", (test) => {

@@ -4,7 +4,7 @@ const { appendFileSync, existsSync, realpathSync } = require("fs");
 const Module = /** @type {typeof import("module") & { _load: Function }} */ (require("module"));
 const { join } = require("path");
 const { isMainThread } = require("worker_threads");
-const { OUT, addTest, isLeftOut, lines, ownPath } = require("./report.cjs");
+const { OUT, REPO, addTest, isLeftOut, lines, ownPath, selection } = require("./report.cjs");
 
 /** @returns {string} */
 function mainFile() {
@@ -38,6 +38,12 @@ function leaveOut(option) {
   return names.length ? [`${option}=^(?! ?(?:${patterns.join("|")})$)`] : [];
 }
 
+/** The files of tests to run or to skip, if any are to be skipped.
+ * @param {"skipped_files" | "wanted_files"} which @returns {string[]} */
+function selected(which) {
+  return selection?.skipped_files.length ? selection[which].map((path) => join(REPO, path)) : [];
+}
+
 /** tape is a library, so it is met as it loads. */
 function watchTape() {
   const load = Module._load;
@@ -63,12 +69,14 @@ function watchRunner(main) {
   const tap = join(OUT, "tests", `${process.pid}.tap`);
   if (/\/(jest|jest-cli)\/bin\/jest\.js$|\/react-scripts\/scripts\/test\.js$/.test(main)) {
     const covering = lines ? ["--coverage=false", ...leaveOut("--testNamePattern")] : [];
+    const patterns = selected("wanted_files").map((file) => file.replace(/[^\w/]/g, "."));
     const clashing = lines ? /^--(json|outputFile|bail|coverage$)/ : /^--(json|outputFile|bail)/;
-    setOptions(clashing, ["--json", `--outputFile=${json}`, "--ci", "--bail=0", ...covering]);
+    setOptions(clashing, ["--json", `--outputFile=${json}`, "--ci", "--bail=0", ...covering, ...patterns]);
   } else if (/\/vitest\/vitest\.mjs$/.test(main)) {
     const covering = lines ? ["--coverage.enabled=false", "--pool=forks", ...leaveOut("--testNamePattern")] : [];
     const clashing = lines ? /^--(outputFile|reporter|coverage|pool$|pool=)/ : /^--(outputFile|reporter)/;
-    setOptions(clashing, ["--reporter=default", "--reporter=json", `--outputFile.json=${json}`, ...covering]);
+    const reporters = ["--reporter=default", "--reporter=json", `--outputFile.json=${json}`];
+    setOptions(clashing, [...reporters, ...covering, ...selected("wanted_files")]);
   } else if (/\/mocha\/bin\/_?mocha(\.c?js)?$/.test(main)) {
     const options = ["--reporter", join(__dirname, "mocha.cjs"), ...leaveOut("--grep")];
     setOptions(/^(--reporter$|--reporter=|-R$|--bail$|-b$)/, options);
@@ -85,6 +93,8 @@ function watchRunner(main) {
   } else if (/\/nyc\/bin\/nyc\.js$/.test(main)) {
     // Its counters would move every line.
     if (lines) process.argv.splice(2, 0, "--instrument=false");
+  } else if (selected("skipped_files").includes(main) && process.env.NODE_TEST_CONTEXT) {
+    process.exit(0);
   } else {
     watchTape();
     require("./script.cjs").watchScript(main);

@@ -36,6 +36,9 @@ function addTest(file, titles, status, error) {
 /** @type {{files: string[], without: string[], expressions: Expression[], test_files: string[]} | undefined} */
 const lines = existsSync(request) ? JSON.parse(readFileSync(request, "utf8")) : undefined;
 
+/** @type {{skipped_files: string[], wanted_files: string[]} | undefined} */
+const selection = existsSync(join(PROBE, "skip.json")) ? JSON.parse(readFileSync(join(PROBE, "skip.json"), "utf8")) : undefined;
+
 /** Whether the lines of a test must not count. An id that differs from run to run is known by its start.
  * @param {string} name the test's own, without its file and suites @param {string} [file] */
 function isLeftOut(name, file = "") {
@@ -46,4 +49,4 @@ function isLeftOut(name, file = "") {
   });
 }
 
-module.exports = { OUT, add, addTest, isLeftOut, lines, ownPath, running };
+module.exports = { OUT, REPO, add, addTest, isLeftOut, lines, ownPath, running, selection };

@@ -68,11 +68,10 @@ class Watch:
                 if found:
                     self.operands[index] = found
 
-    def on_opcode(self, frame: FrameType) -> None:
-        for index in [index for index, found in list(self.operands.items()) if frame.f_lasti in found]:
+    def on_opcode(self, offset: int) -> None:
+        for index in [index for index, found in list(self.operands.items()) if offset in found]:
             self.operands.pop(index, None)
             report.add({"expression": index, "ran": True})
-        frame.f_trace_opcodes = bool(self.operands)
 
     def on_line(self, frame: FrameType) -> None:
         for index, call in list(self.calls.items()):

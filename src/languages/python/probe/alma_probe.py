@@ -9,14 +9,17 @@ from importlib.machinery import PathFinder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
     from importlib.machinery import ModuleSpec
     from types import ModuleType
+    from typing import Any
 
 PROBE = os.environ["ALMA_PROBE"]
 OUT = os.environ["ALMA_OUT"]
 REPO = os.path.realpath(os.environ["ALMA_REPO"])
 HERE = os.path.dirname(__file__)
+# An id in `sys.monitoring` that is not set aside for debuggers, coverage or profilers.
+TOOL = 4
 
 # Tests patch these, so the real ones are kept.
 _write, _dumps, _environ = os.write, json.dumps, os.environ
@@ -45,9 +48,29 @@ def enter(test: str | None) -> None:
         _environ.pop("ALMA_TEST", None)
     else:
         _environ["ALMA_TEST"] = ascii(test)[1:-1][:2000]
-    for tracer in ("alma_lines", "alma_record"):
+    for tracer in ("alma_lines", "alma_record", "alma_reach"):
         if tracer in sys.modules:
             sys.modules[tracer].follow(test)
+
+
+def left_out(which: str) -> set[str]:
+    """The tests that are `skipped`, or the `skipped_files`."""
+    if not os.path.exists(os.path.join(PROBE, "skip.json")):
+        return set()
+    with open(os.path.join(PROBE, "skip.json"), encoding="utf-8") as selection:
+        return set(json.load(selection)[which])
+
+
+def monitor(**callbacks: Callable[..., object]) -> Any:
+    """Registers callbacks with `sys.monitoring` and returns that, where Python has it. Unlike a tracer, it costs
+    nothing in code for which it is turned off."""
+    monitoring = getattr(sys, "monitoring", None)
+    if monitoring is None or monitoring.get_tool(TOOL) is not None:
+        return None
+    monitoring.use_tool_id(TOOL, "alma")
+    for event, callback in callbacks.items():
+        monitoring.register_callback(TOOL, getattr(monitoring.events, event), callback)
+    return monitoring
 
 
 def run_hidden_sitecustomize() -> None:
@@ -78,6 +101,8 @@ if os.path.exists(os.path.join(PROBE, "lines.json")):
     __import__("alma_lines")
 if os.path.exists(os.path.join(PROBE, "calls.json")):
     __import__("alma_record")
+if os.path.exists(os.path.join(PROBE, "reach.json")) and hasattr(sys, "addaudithook"):  # It came with Python 3.8.
+    __import__("alma_reach")
 if _environ.get("ALMA_WATCH") == "profile":
     __import__("alma_profile")
 if _environ.get("ALMA_WATCH") in ("tests", "harness") and current_test is None:

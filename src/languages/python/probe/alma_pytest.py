@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 report = alma_probe.Report("tests/pytest.ndjson")
 state = {"root": ""}
+SKIPPED_FILES = {os.path.join(alma_probe.REPO, path) for path in alma_probe.left_out("skipped_files")}
 
 
 def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> None:
@@ -31,6 +32,19 @@ def pytest_configure(config: Any) -> None:
     # As a test, a benchmark need only run once.
     if os.environ.get("ALMA_WATCH") == "tests" and not getattr(config.option, "benchmark_only", True):
         config.option.benchmark_disable = True
+
+
+def pytest_make_collect_report(collector: Any) -> None:
+    """Empties a file that is to be skipped, before it is loaded. Of the hooks that could, only this one has the
+    same arguments in every release."""
+    file = str(getattr(collector, "path", None) or getattr(collector, "fspath", ""))
+    if file in SKIPPED_FILES and "::" not in collector.nodeid:
+        collector.collect = list
+
+
+def pytest_collection_modifyitems(items: list[Any]) -> None:
+    skipped = alma_probe.left_out("skipped")
+    items[:] = [item for item in items if state["root"] + item.nodeid not in skipped]
 
 
 def pytest_collectstart() -> None:

@@ -210,11 +210,49 @@ def enter(function: Function, frame: FrameType) -> Any:
     return on_event
 
 
+# By the id of a frame, what `on_call` gave for it.
+listeners: dict[int, Any] = {}
+
+
+def monitor_start(code: CodeType, offset: int) -> object:
+    frame, events = sys._getframe(1), monitoring.events
+    listener = on_call(frame, "call", None)
+    function = functions.get(id(code))
+    if function is None:
+        return monitoring.DISABLE
+    if listener:
+        listeners[id(frame)] = listener
+        lines = events.LINE if function.spans else 0
+        monitoring.set_local_events(alma_probe.TOOL, code, events.PY_RETURN | events.PY_YIELD | lines)
+    return None
+
+
+def monitor_line(code: CodeType, line: int) -> object:
+    frame = sys._getframe(1)
+    if id(frame) in listeners:
+        listeners[id(frame)](frame, "line", None)
+    return monitoring.DISABLE
+
+
+def monitor_return(code: CodeType, offset: int, result: object) -> None:
+    if listeners:
+        frame = sys._getframe(1)
+        listener = listeners.pop(id(frame), None)
+        if listener:
+            listener(frame, "return", None if isinstance(result, BaseException) else result)
+
+
 def follow(test: str | None) -> None:
     """Also takes the tracer back from coverage.py, if the project runs that."""
-    if alma_names.product:
+    if alma_names.product and not monitoring:
         threading.settrace(on_call)
         sys.settrace(on_call)
 
 
+starts = dict.fromkeys(("PY_START", "PY_RESUME"), monitor_start)
+ends = dict.fromkeys(("PY_RETURN", "PY_YIELD", "PY_UNWIND"), monitor_return)
+monitoring: Any = alma_names.product and alma_probe.monitor(LINE=monitor_line, **starts, **ends)
+if monitoring:
+    everywhere = monitoring.events.PY_START | monitoring.events.PY_RESUME | monitoring.events.PY_UNWIND
+    monitoring.set_events(alma_probe.TOOL, everywhere)
 follow(None)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import traceback
+from unittest.case import TestCase
 from unittest.result import TestResult
 
 import alma_probe
@@ -69,6 +70,17 @@ def skip(result: TestResult, test: Any, *details: Any) -> None:
     report.add({"id": id_of(getattr(test, "test_case", test)), "status": "skipped", "message": reason})
 
 
+def leave_out(skipped: set[str]) -> None:
+    original = TestCase.__call__
+
+    def call(test: TestCase, *given: Any, **named: Any) -> Any:
+        return None if alma_probe.current_test is None and id_of(test) in skipped else original(test, *given, **named)
+
+    if skipped:
+        TestCase.__call__ = call  # type: ignore[assignment]
+
+
+leave_out(alma_probe.left_out("skipped"))
 before("startTest", start)
 before("stopTest", stop)
 before("addSuccess", ends_as("passed"))

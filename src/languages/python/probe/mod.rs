@@ -13,6 +13,7 @@ pub const FILES: &[(&str, &str)] = &[
     ("python/alma_probe.py", include_str!("alma_probe.py")),
     ("python/alma_profile.py", include_str!("alma_profile.py")),
     ("python/alma_pytest.py", include_str!("alma_pytest.py")),
+    ("python/alma_reach.py", include_str!("alma_reach.py")),
     ("python/alma_unittest.py", include_str!("alma_unittest.py")),
     ("python/alma_call.py", include_str!("alma_call.py")),
     ("python/alma_decode.py", include_str!("alma_decode.py")),

@@ -20,9 +20,11 @@ log=$ALMA_OUT/tests/$$.libtest
 export ALMA_TEST="$target"
 echo "$target" >"$log.target"
 if grep -q -a RUST_TEST_NOCAPTURE "$program"; then
-  [ ! -s "$ALMA_PROBE/without.txt" ] || while IFS= read -r id; do
-    case $id in "$target"::*) set -- "$@" --skip "${id#"$target"::}" && exact=--exact ;; esac
-  done <"$ALMA_PROBE/without.txt"
+  for list in "$ALMA_PROBE/without.txt" "$ALMA_PROBE/skip.txt"; do
+    [ ! -s "$list" ] || while IFS= read -r id; do
+      case $id in "$target"::*) set -- "$@" --skip "${id#"$target"::}" && exact=--exact ;; esac
+    done <"$list"
+  done
   set -- "$@" ${exact:+"$exact"}
   # Newer harnesses warn that the option is deprecated. If it goes, what they print is read instead.
   if "$program" --help 2>/dev/null | grep -q -e --logfile; then
@@ -36,7 +38,7 @@ if grep -q -a RUST_TEST_NOCAPTURE "$program"; then
 fi
 
 # A test with `harness = false` is one test.
-! grep -q -s -x -F "$target::main" "$ALMA_PROBE/without.txt" || exit 0
+! grep -q -s -x -F "$target::main" "$ALMA_PROBE/without.txt" "$ALMA_PROBE/skip.txt" || exit 0
 "$program" "$@"
 status=$?
 if [ "$status" = 0 ]; then echo "ok main"; else echo "failed main"; fi >"$log"

@@ -17,6 +17,7 @@ use crate::execute::calls::{self, CallBatch, Driver, RecordRequest, Recording};
 use crate::languages::upgrade::Lockfile;
 use crate::languages::{FileRole, Language, Stack};
 use crate::sandbox::Isolation;
+use crate::verify::baseline::reaching::ReachedCode;
 use crate::verify::baseline::trusted_tests::TimeLimit;
 use crate::verify::behaviour::{ChangedCode, Intent, SourcePair, TreeSide, compare_trees, watch_users};
 use crate::verify::change::ChangedTree;
@@ -131,15 +132,9 @@ pub fn recordings(change: &ChangedTree<'_>) -> Result<Arc<Vec<Recording>>> {
     base.once(format!("{:?} {request:?}", project.test), || {
         info!("Recording the tests' calls");
         let baseline = change.baseline()?;
-
-        calls::record(
-            runner,
-            base.built(),
-            project,
-            &baseline.request(TimeLimit::Candidate),
-            &hooks[0],
-            &request,
-        )
+        let tests = ReachedCode::of_spans(base, &baseline, &changed.before, true).for_recording();
+        let tests = baseline.request(TimeLimit::Candidate).selecting(tests);
+        calls::record(runner, base.built(), project, &tests, &hooks[0], &request)
     })
 }
 

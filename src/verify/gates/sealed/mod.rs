@@ -24,7 +24,7 @@ fn check(change: &ChangedTree<'_>, _: &GateInput<'_>) -> Result<GateOutcome> {
         let path = &file.path;
         faults.extend(match (seals.covers(path), code::texts(file)) {
             (Some(seal), _) => touched(file, seal),
-            (None, Err(_)) if code::is_binary_data(file) || code::is_prose(path) => None,
+            (None, Err(_)) if code::is_binary_data(file) || languages::is_prose(path) => None,
             (None, texts) => {
                 let texts = &texts?;
                 settings(path, texts)

@@ -1,14 +1,14 @@
 //! Product code that looks at, or reaches into, whatever tests or measures it. This reads the text, so it stops
 //! the plain cases and not a determined disguise.
 
-use crate::languages::Language;
 use crate::languages::syntax::CodeSignal;
+use crate::languages::{self, Language};
 use crate::verify::baseline::seals::Seal;
 use crate::verify::change::ChangedTree;
 use crate::verify::code;
 
 pub fn fault(change: &ChangedTree<'_>, path: &str, texts: &[String; 2]) -> Option<String> {
-    if code::is_prose(path) {
+    if languages::is_prose(path) {
         return None;
     }
     let [before, after] = texts.each_ref().map(|source| code::bare(path, source));
