@@ -68,9 +68,9 @@ impl TestReach {
         Self { tests, functions }
     }
 
-    /// The tests that the probe saw start.
-    pub fn seen(&self) -> BTreeSet<&str> {
-        self.tests.iter().skip(1).map(|it| it.0.as_str()).collect()
+    /// Of each test that the probe saw start.
+    pub fn seconds(&self) -> HashMap<&str, f64> {
+        self.tests.iter().skip(1).map(|it| (it.0.as_str(), it.1)).collect()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -146,7 +146,7 @@ mod tests {
         fn fuzz_a_report_names_only_tests_that_started(report in mutated(&[REPORT], &["\n", "9", "-", "\"", "1e999"])) {
             let reach = read(&report);
             for (test, seconds) in reach.entering(&lines(0, u32::MAX)).concat().into_iter().chain(reach.cover()) {
-                prop_assert!(seconds >= 0.0 && (test.is_empty() || reach.seen().contains(test)));
+                prop_assert!(seconds >= 0.0 && (test.is_empty() || reach.seconds().contains_key(test)));
             }
         }
     }

@@ -53,6 +53,8 @@ pub struct VerifyOptions {
     pub prepared: Vec<String>,
     #[default(Purpose::Verify)]
     pub purpose: Purpose,
+    /// A final proof follows, so a costly gate that is expected only to warn need not run yet.
+    pub defers_warnings: bool,
     /// No sample starts after it.
     #[default(Instant::now())]
     pub deadline: Instant,
@@ -61,7 +63,14 @@ pub struct VerifyOptions {
 impl VerifyOptions {
     pub fn proposing(goal: &Goal, deadline: Instant) -> Self {
         let (objective, scope) = (Some(goal.objective.clone()), goal.scope.clone());
-        Self { objective, scope, purpose: Purpose::Propose, deadline, ..Self::default() }
+        Self {
+            objective,
+            scope,
+            purpose: Purpose::Propose,
+            defers_warnings: true,
+            deadline,
+            ..Self::default()
+        }
     }
 
     /// Whether the goal leaves room to change behaviour.

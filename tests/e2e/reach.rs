@@ -56,9 +56,8 @@ fn rivals_are_screened_with_a_part_and_the_winner_faces_the_rest() {
         self.assertNotIn('max(', open('shop.py').read())\n";
     let project = python("python3 -m unittest", &[("test_source.py", reads)]);
     let body = "sum([RATE[0] for _ in range(n)])";
-    let patches =
-        [("wrong", "n"), ("unseen", "RATE[0] * max(n, 0)"), ("right", "RATE[0] * len(range(n))")]
-            .map(|(name, new)| project.patch(&format!("{name}.patch"), &[("shop.py", body, new)]));
+    let patches = [("wrong", "n"), ("unseen", "RATE[0] * max(n, 0)"), ("right", "RATE[0] * len(range(n))")]
+        .map(|(name, new)| project.patch(&format!("{name}.patch"), &[("shop.py", body, new)]));
     let mut arguments =
         vec!["run", "--proposers=patch", "--rounds=1", "--metric=output", "--bench=wc -c <shop.py"];
     arguments.extend(patches.iter().flat_map(|file| ["--patch", file]));

@@ -50,11 +50,13 @@ pub fn propose(
 }
 
 fn prove(context: &RunContext<'_>, goal: &Goal, wins: &[Win]) -> Result<Proof> {
-    let (against, checked) = (context.check(goal, &[])?, context.check(goal, wins)?);
+    let verifier = context.verifier()?;
+    let options = VerifyOptions { defers_warnings: false, ..context.options(goal, wins)? };
+    let tree = wins.last().map_or(&verifier.base().tree, |last| &last.after);
+    let checked = verifier.check(tree, &options, TestScope::All)?;
     let reserve = context.config.budget.time().mul_f64(1.0 - SHARE_FOR_ROUNDS).max(MIN_TIME);
     let deadline = context.deadline.max(Instant::now()) + reserve;
-    let options = VerifyOptions { deadline, ..context.options(goal, wins)? };
-    context.verifier()?.prove(&against, &checked, &options)
+    verifier.prove(verifier.base(), &checked, &VerifyOptions { deadline, ..options })
 }
 
 /// Steps toward one value make one commit, and so do the places of one fix.

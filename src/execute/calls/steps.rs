@@ -30,12 +30,12 @@ pub fn hooks<'a>(sources: impl Iterator<Item = (&'a str, &'a str)>) -> Patch {
     hooked.map(|(path, source)| (path.to_owned(), Some(FileContent::plain(source)))).collect()
 }
 
-/// Runs the tests once with the recorders on.
+/// Runs the parts of the tests side by side, with the recorders on.
 pub fn record(
     runner: &Runner,
     built: &BuiltTree,
     project: &Project,
-    tests: &RunRequest<'_>,
+    parts: &[RunRequest<'_>],
     hooks: &Patch,
     request: &RecordRequest,
 ) -> Result<Vec<Recording>> {
@@ -44,9 +44,19 @@ pub fn record(
         // The tests may load what the build makes of the source. If it refuses the hooks, they may not.
         drop(runner.compile(&hooked, project)?);
     }
-    let mut step = tests.step();
-    step.inputs.insert("probe/calls.json".into(), serde_json::to_vec(request)?);
-    Ok(read_recordings(&runner.sample(&hooked, &step)?.reports))
+    let run = &|tests: &RunRequest<'_>| -> Result<_> {
+        let mut step = tests.step();
+        step.inputs.insert("probe/calls.json".into(), serde_json::to_vec(request)?);
+        Ok(runner.sample(&hooked, &step)?.reports)
+    };
+    let reports: Result<Vec<_>> = std::thread::scope(|scope| {
+        let threads = Vec::from_iter(parts.iter().map(|tests| scope.spawn(move || run(tests))));
+        threads
+            .into_iter()
+            .map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    });
+    Ok(read_recordings(&reports?.into_iter().flatten().collect()))
 }
 
 /// Starts a driver's server in the tests' environment, but without their services. It reads `settings` and

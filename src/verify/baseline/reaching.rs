@@ -8,10 +8,11 @@ use anyhow::Result;
 use super::base::Base;
 use super::trusted_tests::{Baseline, file_of, has_reach_probe};
 use crate::domain::FileChange;
-use crate::execute::TestStatus;
 use crate::execute::calls::Span;
+use crate::execute::{RunResult, TestStatus};
 use crate::languages::{self, FileRole, Language};
 use crate::project::TestSelection;
+use crate::sandbox::jobs;
 use crate::verify::behaviour::{ChangeKind, ChangedCode, SourcePair};
 use crate::verify::code;
 
@@ -21,6 +22,8 @@ const FEW: usize = 8;
 const MAX_SHARE: f64 = 0.6;
 /// For the tests that only show how other functions are called.
 const SECONDS_FOR_OTHERS: f64 = 2.0;
+/// Each part also pays for loading the tests.
+const SECONDS_FOR_A_PART: f64 = 2.0;
 
 pub type SomeTests = Option<Arc<TestSelection>>;
 
@@ -109,15 +112,30 @@ impl<'a> ReachedCode<'a> {
     }
 
     /// All that enter the spans, and the quickest of every other function: its calls can show a stale cache.
-    pub fn for_recording(&self) -> SomeTests {
-        let (mut wanted, mut seconds) = (self.entering(usize::MAX)?, 0.0);
-        let cover = self.baseline.mapped()?.reach.cover();
-        let others = cover.into_iter().take_while(|it| {
+    /// Many are split among the cores, since it does not matter here whether they pass.
+    pub fn for_recording(&self) -> Vec<SomeTests> {
+        let (Some(mut wanted), Some(RunResult { reach, .. })) =
+            (self.entering(usize::MAX), self.baseline.mapped())
+        else {
+            return vec![None];
+        };
+        let mut seconds = 0.0;
+        let others = reach.cover().into_iter().take_while(|it| {
             seconds += it.1;
             seconds <= SECONDS_FOR_OTHERS
         });
         wanted.extend(others.map(|it| it.0.to_owned()));
-        Some(self.select(wanted, false))
+        let times = reach.seconds();
+        let time = |id: &String| times.get(id.as_str()).copied().unwrap_or(0.0);
+        let all: f64 = wanted.iter().map(time).sum();
+        let mut parts = vec![BTreeSet::new(); ((all / SECONDS_FOR_A_PART) as usize).clamp(1, jobs())];
+        let (count, mut before) = (parts.len(), 0.0);
+        for id in wanted {
+            let part = ((before / all * count as f64) as usize).min(count - 1);
+            before += time(&id);
+            parts[part].insert(id);
+        }
+        parts.into_iter().map(|it| Some(self.select(it, false))).collect()
     }
 
     fn select(&self, wanted: BTreeSet<String>, skips_files: bool) -> Arc<TestSelection> {
@@ -140,9 +158,10 @@ impl<'a> ReachedCode<'a> {
         let mut wanted = BTreeSet::from_iter(self.spans.iter().flat_map(some));
         wanted.extend(loading.iter().flat_map(some).filter(|id| !id.is_empty()));
         // Nothing is known of a test that the probe missed or broke.
-        let seen = mapped.reach.seen();
-        let is_unknown =
-            |id: &String| !seen.contains(id.as_str()) || mapped.tests.status(id) != Some(TestStatus::Passed);
+        let seen = mapped.reach.seconds();
+        let is_unknown = |id: &String| {
+            !seen.contains_key(id.as_str()) || mapped.tests.status(id) != Some(TestStatus::Passed)
+        };
         wanted.extend(self.baseline.history().trusted().into_iter().filter(is_unknown));
         Some(wanted)
     }

@@ -39,6 +39,13 @@ pub struct Intent {
     pub keeps_recorded: BTreeSet<usize>,
 }
 
+impl Intent {
+    /// Whether a call that runs any of the watched code may differ.
+    pub fn allows_all(&self, changes: &ChangedCode) -> bool {
+        self.keeps_recorded.is_empty() && (0..changes.before.len()).all(|span| self.spans.contains(&span))
+    }
+}
+
 /// What the searches of all recordings saw.
 #[derive(Default)]
 struct Tally {

@@ -48,7 +48,7 @@ pub fn base_recordings(base: &Base, project: &Project, limit: Duration) -> Resul
             files: sources.iter().map(|(path, _)| path.clone()).collect(),
             watch: Vec::new(),
         };
-        let mut recordings = calls::record(runner, base.built(), project, &tests, &hooks, &request)?;
+        let mut recordings = calls::record(runner, base.built(), project, &[tests], &hooks, &request)?;
         recordings.retain(|recording| !recording.calls.is_empty());
         Ok(recordings)
     })

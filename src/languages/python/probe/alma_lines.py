@@ -111,4 +111,6 @@ report.add({"language": "python"})
 monitoring: Any = FILES and alma_probe.monitor(PY_START=monitor_start, LINE=monitor_line, INSTRUCTION=monitor_instruction)
 if monitoring:
     monitoring.set_events(alma_probe.TOOL, monitoring.events.PY_START)
+elif FILES:
+    alma_probe.skip_tracing_of_patterns()
 follow(alma_probe.current_test)

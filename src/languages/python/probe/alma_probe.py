@@ -73,6 +73,25 @@ def monitor(**callbacks: Callable[..., object]) -> Any:
     return monitoring
 
 
+def skip_tracing_of_patterns(count: Callable[[int], object] = int) -> None:
+    """Compiling a regular expression makes thousands of calls that no tracer needs. `count` gets its length."""
+    import re
+
+    compiler: Any = getattr(re, "_compiler", None) or sys.modules["sre_compile"]
+    original = compiler.compile
+
+    def untraced(pattern: Any, *given: Any, **named: Any) -> Any:
+        count(len(pattern) if isinstance(pattern, (str, bytes)) else 0)
+        tracer = sys.gettrace()
+        sys.settrace(None)
+        try:
+            return original(pattern, *given, **named)
+        finally:
+            sys.settrace(tracer)
+
+    compiler.compile = untraced
+
+
 def run_hidden_sitecustomize() -> None:
     spec = PathFinder.find_spec("sitecustomize", [folder for folder in sys.path if folder != HERE])
     if spec and spec.loader:

@@ -255,4 +255,6 @@ monitoring: Any = alma_names.product and alma_probe.monitor(LINE=monitor_line, *
 if monitoring:
     everywhere = monitoring.events.PY_START | monitoring.events.PY_RESUME | monitoring.events.PY_UNWIND
     monitoring.set_events(alma_probe.TOOL, everywhere)
+elif alma_names.product:
+    alma_probe.skip_tracing_of_patterns()
 follow(None)

@@ -15,6 +15,7 @@ from collections import Counter
 from itertools import islice
 
 import alma_names
+import alma_probe
 from alma_decode import Decoder
 from alma_encode import ADDRESS, MAX_DRAINED, Viewer, drain, fields_of
 from alma_source import Writer
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
 ROOM = 5000
 MEMORY = 1 << 30
 MAX_TIMEOUTS = 3
+# About the calls that compiling a pattern makes.
+STEPS_FOR_A_CHARACTER = 5
 # Not 0, which a call may exit with.
 SERVED = 93
 TIMED_OUT = b'{"lost":"timeout"}\n'
@@ -54,6 +57,10 @@ class Tracer:
         self.branches: set[tuple[int, int, int]] = set()
         self.reported: set[tuple[int, int, int]] = set()
         self.steps = 0
+        alma_probe.skip_tracing_of_patterns(self.count_pattern)
+
+    def count_pattern(self, length: int) -> None:
+        self.steps += STEPS_FOR_A_CHARACTER * length
 
     def spans_of(self, code: CodeType) -> list[int]:
         if code.co_filename not in self.paths:

@@ -41,6 +41,11 @@ fn check(change: &ChangedTree<'_>, GateInput { options, .. }: &GateInput<'_>) ->
         let mut intended = intent::of(change, options, &product.changed)?;
         intended.spans.extend(product.upgraded.clone());
         intended.keeps_recorded.extend(product.upgraded.clone());
+        if options.defers_warnings && intended.allows_all(&product.changed) && change.baseline()?.is_slow() {
+            return Ok(
+                GateResult::idle(ID, "its differences are meant, so only the final proof lists them").into()
+            );
+        }
         let reproducer = match &options.objective {
             Some(Objective::Growth { growth, .. }) => growth.reproducer.call(),
             _ => "",
@@ -132,9 +137,10 @@ pub fn recordings(change: &ChangedTree<'_>) -> Result<Arc<Vec<Recording>>> {
     base.once(format!("{:?} {request:?}", project.test), || {
         info!("Recording the tests' calls");
         let baseline = change.baseline()?;
-        let tests = ReachedCode::of_spans(base, &baseline, &changed.before, true).for_recording();
-        let tests = baseline.request(TimeLimit::Candidate).selecting(tests);
-        calls::record(runner, base.built(), project, &tests, &hooks[0], &request)
+        let parts = ReachedCode::of_spans(base, &baseline, &changed.before, true).for_recording();
+        let parts =
+            Vec::from_iter(parts.into_iter().map(|it| baseline.request(TimeLimit::Candidate).selecting(it)));
+        calls::record(runner, base.built(), project, &parts, &hooks[0], &request)
     })
 }
 
