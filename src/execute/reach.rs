@@ -14,7 +14,8 @@ use crate::sandbox::StepOutput;
 pub struct TestReach {
     /// With its seconds.
     tests: Vec<(String, f64)>,
-    /// By file, the first and last line of each function that ran, and its tests. Line 0 is the loading of the file.
+    /// By file, the first and last line of each function that ran, and its tests. Lines 0 to 0 are the loading of
+    /// the file, and 0 to 1 a loading that the probe could not watch.
     functions: BTreeMap<String, Vec<(u32, u32, BTreeSet<usize>)>>,
 }
 
@@ -75,6 +76,10 @@ impl TestReach {
 
     pub fn is_empty(&self) -> bool {
         self.functions.is_empty() || self.tests.len() < 2
+    }
+
+    pub fn has_watched(&self, file: &str) -> bool {
+        self.functions.get(file).into_iter().flatten().all(|it| (it.0, it.1) != (0, 1))
     }
 
     /// For each function with a line in the span, the tests that enter it, quickest first. An empty id stands

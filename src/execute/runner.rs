@@ -62,6 +62,12 @@ impl BuiltTree {
     pub fn written(&self) -> BTreeSet<String> {
         self.written.lock().clone()
     }
+
+    /// So that these count as new if they are written again.
+    pub fn note_deleted(&self, paths: &[String]) {
+        let mut written = self.written.lock();
+        paths.iter().for_each(|path| _ = written.remove(path));
+    }
 }
 
 #[derive(Debug, Clone, Copy, SmartDefault)]
@@ -144,15 +150,16 @@ impl Runner {
             self.root = BuiltTree::new(&self.tree, "root", installed.derive(&Patch::new())?);
             return Ok(Ok(()));
         };
-        let (checkout, is_built) =
-            installed.with_kept_build(&self.repo, &step, self.project.builds_incrementally())?;
-        self.root = BuiltTree::new(&self.tree, "root", checkout);
-        if is_built {
+        let kept = installed.with_kept_build(&self.repo, &step, self.project.builds_incrementally())?;
+        self.root =
+            BuiltTree { written: kept.rewritten.into(), ..BuiltTree::new(&self.tree, "root", kept.checkout) };
+        if kept.is_finished {
             return Ok(Ok(()));
         }
         let compiled = self.compile(&self.root, &self.project)?;
         if compiled.is_ok() {
-            self.root.checkout.get_mut().keep_build(&step)?;
+            let rewritten = self.root.written().into_iter().filter(|path| self.files.has(path)).collect();
+            self.root.checkout.get_mut().keep_build(&step, rewritten)?;
         }
         Ok(compiled)
     }
@@ -312,7 +319,8 @@ fn install(
         },
         lifetime: options.reuse_setup.then_some(if is_locked { LOCKED_LIFETIME } else { UNLOCKED_LIFETIME }),
         is_manifest: languages::is_setup_input,
-        is_prose: languages::is_prose,
+        // Setup may run a script from there.
+        is_prose: |path| languages::is_prose(path) && !path.starts_with(".github/"),
     };
     let prepared = sandbox.prepare(repo, &request)?;
     Ok(prepared.map_err(|finished| {

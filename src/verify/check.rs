@@ -4,15 +4,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
-use tracing::Span;
+use tracing::{Span, info};
 
 use super::baseline::snapshot::Snapshot;
 use super::change::ChangedTree;
 use super::gates;
 use super::gates::gate::{GateOutcome, GateStage};
 use super::measure::pairs::Samples;
-use super::options::{Purpose, TestScope, VerifyOptions};
-use crate::domain::{GateResult, Problem, TreeId};
+use super::options::{TestScope, VerifyOptions};
+use crate::domain::{GateResult, TreeId};
 use crate::execute::TestStatus;
 use crate::sandbox::{Checkout, jobs};
 
@@ -61,9 +61,9 @@ pub fn run(
     options: &VerifyOptions,
     mut outcome: GateOutcome,
 ) -> Result<CheckedTree> {
-    if outcome.failed_gate().is_none() {
-        test_beside_other_gates(change, options)?;
-    }
+    // Held, so that it is not warmed up twice.
+    let _few =
+        outcome.failed_gate().is_none().then(|| test_beside_other_gates(change, options)).transpose()?;
     gates::check(GateStage::Run, change, options, &Samples::default(), &mut outcome, |_| false)?;
     let snapshot = outcome.failed_gate().is_none().then(|| change.snapshot().cloned()).transpose()?;
     Ok(CheckedTree { tree: change.tree.clone(), log: outcome.log.clone(), outcome, snapshot })
@@ -81,43 +81,52 @@ pub fn refusal_by(
     Ok(outcome.failed_gate().cloned())
 }
 
-/// Runs all the tests on one core, and meanwhile the gates that can do with a few. It decides nothing: the gates
-/// are then checked in order, and find most of their work done.
-fn test_beside_other_gates(change: &ChangedTree<'_>, options: &VerifyOptions) -> Result<()> {
+/// Runs all of a slow suite on one core, and meanwhile the gates that can do with a few tests. It decides nothing:
+/// the gates are then checked in order, and find most of their work done.
+fn test_beside_other_gates<'a>(
+    change: &ChangedTree<'a>,
+    options: &VerifyOptions,
+) -> Result<Option<ChangedTree<'a>>> {
     let (base, tree) = (change.base, &change.tree);
     if jobs() < 2 || change.changes.is_empty() || change.try_build()?.is_err() {
-        return Ok(());
+        return Ok(None);
     }
-    let Ok(baseline) = base.baseline(&change.project)? else { return Ok(()) };
-    // A tournament's rivals keep the cores busy by themselves.
-    let is_worth_it = baseline.is_slow() || options.purpose == Purpose::Verify;
-    if !is_worth_it || baseline.history().unfit(&base.config).is_some() || change.selection()?.is_some() {
-        return Ok(());
+    let Ok(baseline) = base.baseline(&change.project)? else { return Ok(None) };
+    let few = ChangedTree::new(base, tree)?.within(TestScope::Few);
+    if baseline.history().unfit(&base.config).is_some()
+        || change.selection()?.is_some()
+        || few.selection()?.is_none()
+    {
+        return Ok(None);
     }
-    let (few, has_failed, span) =
-        (ChangedTree::new(base, tree)?.within(TestScope::Few), AtomicBool::new(false), Span::current());
-    std::thread::scope(|scope| {
-        let all = scope.spawn(|| -> Result<()> {
-            let _entered = span.enter();
-            let ran = ChangedTree::new(base, tree)?.tests(gates::tests::time_limit(options))?;
-            let passes = |id: &String| ran.tests.status(id) == Some(TestStatus::Passed);
-            has_failed.store(!baseline.history().trusted().iter().all(passes), Ordering::SeqCst);
-            Ok(())
-        });
-        if few.selection()?.is_some() {
-            let is_needless = |_: &GateOutcome| has_failed.load(Ordering::SeqCst);
-            gates::check(
-                GateStage::Run,
-                &few,
-                options,
-                &Samples::default(),
-                &mut GateOutcome::default(),
-                is_needless,
-            )?;
-        } else {
-            // A file that cannot be read is for the gate to report.
-            drop(Problem::unless_interrupted(gates::behaviour::recordings(&few))?);
+    let (has_failed, span) = (AtomicBool::new(false), Span::current());
+    let test_all = || -> Result<()> {
+        let (_entered, all) = (span.enter(), ChangedTree::new(base, tree)?);
+        let request = baseline.request(gates::tests::time_limit(options)).seed(base.runner.seed.next());
+        let ran = Arc::unwrap_or_clone(base.once(format!("{tree} beside"), || {
+            info!("Testing the change");
+            base.runner.run(all.built()?, &request)
+        })?);
+        let mut lost = Vec::from_iter(baseline.history().trusted());
+        lost.retain(|id| ran.tests.status(id) != Some(TestStatus::Passed));
+        has_failed.store(!lost.is_empty(), Ordering::SeqCst);
+        // A test may fail only for the load. Then the gate makes a run of its own.
+        if lost.is_empty() || baseline.blames(&base.runner, [base.built(), all.built()?], &lost)? {
+            all.once_in_scope("", || Ok(ran))?;
         }
+        Ok(())
+    };
+    std::thread::scope(|scope| {
+        let (all, is_needless) = (scope.spawn(test_all), |_: &GateOutcome| has_failed.load(Ordering::SeqCst));
+        gates::check(
+            GateStage::Run,
+            &few,
+            options,
+            &Samples::default(),
+            &mut GateOutcome::default(),
+            is_needless,
+        )?;
         all.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
+    })?;
+    Ok(Some(few))
 }

@@ -46,7 +46,15 @@ fn verify_runs_the_whole_suite_once_and_still_sees_what_other_tests_call() {
     };
     assert_eq!(verify("range(n)])", "range(0, n)])", 0), (3, String::new()));
     assert_eq!(verify("def price", "@functools.cache\ndef price", 1), (1, "behaviour".into()));
-    assert_eq!(verify("return 1", "return 2", 1), (1, "exercised".into()));
+    assert_eq!(verify("return 1", "return 2", 1), (2, "exercised".into()));
+}
+
+#[test]
+fn a_module_that_pytest_rewrites_is_traced_with_all_the_tests() {
+    let project = python("pytest", &[("conftest.py", "pytest_plugins = ['shop']\n")]);
+    project.commit("Change", &[("shop.py", &SHOP.replace("range(n)])", "range(0, n)])"))]);
+    let (_, proof) = traced(&project, 0, &["verify", "HEAD~", "HEAD"]);
+    assert!(proof["behaviour"]["calls"].as_u64() > Some(0), "{proof:#}");
 }
 
 #[test]
@@ -54,7 +62,10 @@ fn rivals_are_screened_with_a_part_and_the_winner_faces_the_rest() {
     // This test reaches the change without entering a function of it.
     let reads = "import unittest\n\nclass R(unittest.TestCase):\n    def test_source(self):\n        \
         self.assertNotIn('max(', open('shop.py').read())\n";
-    let project = python("python3 -m unittest", &[("test_source.py", reads)]);
+    // And this one fails unless another has run before it.
+    let needs = "import unittest, shop\nseen = []\n\nclass N(unittest.TestCase):\n    def test_a(self):\n        seen.append(1)\n\n    \
+        def test_b(self):\n        self.assertTrue(shop.price(0) == 0 and seen)\n";
+    let project = python("python3 -m unittest", &[("test_source.py", reads), ("test_order.py", needs)]);
     let body = "sum([RATE[0] for _ in range(n)])";
     let patches = [("wrong", "n"), ("unseen", "RATE[0] * max(n, 0)"), ("right", "RATE[0] * len(range(n))")]
         .map(|(name, new)| project.patch(&format!("{name}.patch"), &[("shop.py", body, new)]));
@@ -73,7 +84,7 @@ fn rivals_are_screened_with_a_part_and_the_winner_faces_the_rest() {
         "{outcome:#}"
     );
     // Two on the base, and one for each that was confirmed.
-    assert_eq!(whole_runs(&counts, 5), 4, "{counts:?}");
+    assert_eq!(whole_runs(&counts, 7), 4, "{counts:?}");
 }
 
 #[test]

@@ -101,6 +101,15 @@ fn a_build_of_unknown_kind_starts_afresh_on_another_commit() {
 }
 
 #[test]
+fn a_kept_build_may_have_rewritten_a_test() {
+    let project = project("build: echo true >tests/cases/made\n", &[("tests/cases/made", "true\n")]);
+    project.commit("Change", &[("README.md", "1")]);
+    for _ in 0..2 {
+        project.alma(&["verify", "HEAD~", "HEAD"]).exits(0);
+    }
+}
+
+#[test]
 fn results_on_the_base_are_recalled_until_they_no_longer_hold() {
     let cases = Vec::from_iter(
         (0..40).map(|number| (format!("tests/cases/{number}"), if number < 6 { "weather" } else { "true" })),

@@ -114,11 +114,15 @@ fn without_idle_wins(
             let can_go = conflicting.is_empty() && screened(&without)?.refusal().is_none();
             let (before, after) =
                 if can_go { (&without[..], &wins[..]) } else { (&wins[..index], &wins[..=index]) };
-            let options = context.options(goal, after)?;
-            let proof = context.verifier()?.prove(&screened(before)?, &screened(after)?, &options)?;
+            let (options, against) = (context.options(goal, after)?, screened(before)?);
+            if against.refusal().is_some() {
+                return Ok((None, false));
+            }
+            let proof = context.verifier()?.prove(&against, &screened(after)?, &options)?;
+            // It has been confirmed once, so noise alone does not drop it.
+            let is_idle = benchmark.gain_in(&proof).is_some_and(|gain| gain < benchmark.min_gain.0)
+                && options.deadline > Instant::now();
             let share = proof.metrics.into_iter().find(|row| row.name == benchmark.name);
-            let is_idle = share.as_ref().is_some_and(|it| it.verdict != Verdict::Improved)
-                && Instant::now() < context.deadline;
             Ok((share, can_go && is_idle && context.check(goal, &without)?.refusal().is_none()))
         })?;
         if is_needless {

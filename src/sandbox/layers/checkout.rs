@@ -8,7 +8,6 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use anyhow::{Result, bail, ensure};
 
 use super::layer::Layer;
-use super::opened::OpenedFiles;
 use crate::domain::{CommitId, FileMode, Patch};
 use crate::git::Files;
 use crate::sandbox::exec::{
@@ -37,7 +36,6 @@ pub struct SetupOrigin {
     pub(super) commit: CommitId,
     /// Of the kept checkout below it, if there is one.
     pub(super) generation: Option<u64>,
-    pub opened: OpenedFiles,
 }
 
 impl Sandbox {
@@ -132,7 +130,7 @@ impl Checkout {
     }
 
     /// Makes the top layer one that nothing else reads.
-    fn own_top(&mut self) -> Result<()> {
+    pub(super) fn own_top(&mut self) -> Result<()> {
         let Some(top) = self.layers.last() else { return Ok(()) };
         if Arc::strong_count(top) == 1 && matches!(**top, Layer::Temporary(_)) {
             return Ok(());

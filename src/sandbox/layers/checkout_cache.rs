@@ -3,6 +3,7 @@
 
 use std::fs::{self, File};
 use std::path::Path;
+use std::time::SystemTime;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -33,7 +34,13 @@ pub(super) struct CheckoutStamp {
 
 impl CheckoutCache {
     /// `None` without overlays, or when another run is using it at another commit.
-    pub fn at(sandbox: &Sandbox, repo: &Repo, commit: &CommitId, tree: &TreeId) -> Result<Option<Self>> {
+    pub fn at(
+        sandbox: &Sandbox,
+        repo: &Repo,
+        commit: &CommitId,
+        tree: &TreeId,
+        is_manifest: fn(&str) -> bool,
+    ) -> Result<Option<Self>> {
         if sandbox.snapshots() != SnapshotMethod::Overlays {
             return Ok(None);
         }
@@ -55,6 +62,10 @@ impl CheckoutCache {
                     repo.export(commit, tree, &path.join("repo"))?
                 }
             };
+            // uv builds a local package again only when its manifest has a new time.
+            for manifest in repo.files(tree)?.paths().filter(|it| is_manifest(it)) {
+                File::open(path.join("repo").join(manifest))?.set_modified(SystemTime::now())?;
+            }
             let (version, generation) = (env!("CARGO_PKG_VERSION").to_owned(), rand::random());
             let stamp = CheckoutStamp {
                 version,

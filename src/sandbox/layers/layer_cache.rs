@@ -1,5 +1,6 @@
 //! Finished setups and builds, kept between runs.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -22,9 +23,11 @@ pub(super) struct LayerStamp {
     /// Names this very layer.
     pub id: u64,
     pub commit: CommitId,
-    /// Of the kept checkout that it was made on, if it was.
-    pub generation: Option<u64>,
+    /// Of a setup.
     pub opened: OpenedFiles,
+    /// Of a build: that of the kept checkout below it, and the tracked files that it wrote.
+    pub generation: Option<u64>,
+    pub rewritten: BTreeSet<String>,
     pub made: SystemTime,
     pub expires: SystemTime,
     /// Of its command and the toolchains.
@@ -49,10 +52,10 @@ impl<'a> LayerCache<'a> {
     }
 
     /// For a layer that is made now.
-    pub fn stamp(&self, commit: &CommitId, generation: Option<u64>, lifetime: Duration) -> LayerStamp {
-        let (made, (opened, listing)) = (SystemTime::now(), Default::default());
+    pub fn stamp(&self, commit: &CommitId, lifetime: Duration) -> LayerStamp {
+        let (made, (opened, generation, rewritten, listing)) = (SystemTime::now(), Default::default());
         let (id, commit, key) = (rand::random(), commit.clone(), self.key.clone());
-        LayerStamp { id, commit, generation, opened, made, expires: made + lifetime, key, listing }
+        LayerStamp { id, commit, opened, generation, rewritten, made, expires: made + lifetime, key, listing }
     }
 
     /// The newest that `fits`, and whose files are as they were left.

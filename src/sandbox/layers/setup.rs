@@ -40,16 +40,18 @@ impl Sandbox {
         let (started, SetupRequest { base, tree, step, .. }) = (Instant::now(), request);
         let is_base = repo.tree_of(base)? == **tree;
         let (top, has_overlays) = (self.empty_layer()?, self.snapshots() == SnapshotMethod::Overlays);
-        let (below, generation, missing) =
-            match is_base.then(|| CheckoutCache::at(self, repo, base, tree)).transpose()?.flatten() {
-                Some(CheckoutCache { layer, stamp }) => (Some(layer), Some(stamp.generation), stamp.missing),
-                None => {
-                    let own = has_overlays.then(|| self.empty_layer()).transpose()?;
-                    let missing =
-                        repo.export(base, tree, &own.as_ref().unwrap_or(&top).path().join("repo"))?;
-                    (own.map(Layer::Temporary), None, missing)
-                }
-            };
+        let (below, generation, missing) = match is_base
+            .then(|| CheckoutCache::at(self, repo, base, tree, request.is_manifest))
+            .transpose()?
+            .flatten()
+        {
+            Some(CheckoutCache { layer, stamp }) => (Some(layer), Some(stamp.generation), stamp.missing),
+            None => {
+                let own = has_overlays.then(|| self.empty_layer()).transpose()?;
+                let missing = repo.export(base, tree, &own.as_ref().unwrap_or(&top).path().join("repo"))?;
+                (own.map(Layer::Temporary), None, missing)
+            }
+        };
         tracing::debug!("the checkout took {} ms", started.elapsed().as_millis());
 
         // Without the sandbox, a checkout's path differs from run to run.
@@ -61,10 +63,9 @@ impl Sandbox {
             stamp.commit == **base
                 || has_overlays && still_holds(repo, request, stamp, layer).unwrap_or(false)
         };
-        let origin = |id, opened| Arc::new(SetupOrigin { id, commit: (*base).clone(), generation, opened });
+        let origin = |id| Arc::new(SetupOrigin { id, commit: (*base).clone(), generation });
         if let Some((kept, stamp)) = cache.as_ref().and_then(|it| it.find(fits)) {
-            let checkout =
-                self.stacked(below.into_iter().chain([kept]), origin(Some(stamp.id), stamp.opened));
+            let checkout = self.stacked(below.into_iter().chain([kept]), origin(Some(stamp.id)));
             return Ok(Ok(Checkout { is_reused: step.is_some(), ..checkout }));
         }
 
@@ -93,13 +94,13 @@ impl Sandbox {
                 if has_overlays && index.canonicalize().is_ok_and(|real| real == index) {
                     fs::remove_file(index)?;
                 }
-                let mut stamp = cache.stamp(base, generation, lifetime);
-                stamp.opened = opened.clone();
+                let mut stamp = cache.stamp(base, lifetime);
+                stamp.opened = opened;
                 (cache.keep(top, &stamp), Some(stamp.id))
             }
             None => (Layer::Temporary(top), None),
         };
-        Ok(Ok(self.stacked(below.into_iter().chain([top]), origin(id, opened))))
+        Ok(Ok(self.stacked(below.into_iter().chain([top]), origin(id))))
     }
 
     /// Says whether all were fetched. The tests may not need them; if they do, the next run tries again.

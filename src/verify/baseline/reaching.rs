@@ -145,7 +145,8 @@ impl<'a> ReachedCode<'a> {
     /// So many of the tests of each function, spread from quick to slow, and those that load the files. An empty
     /// id says that a function also runs outside any test.
     fn entering(&self, most: usize) -> Option<BTreeSet<String>> {
-        let mapped = self.baseline.mapped().filter(|_| self.files.iter().all(|it| has_reach_probe(it)))?;
+        let mapped = self.baseline.mapped()?;
+        self.files.iter().all(|it| has_reach_probe(it) && mapped.reach.has_watched(it)).then_some(())?;
         let some = |span: &Span| {
             let spread = move |tests: Vec<(&'a str, f64)>| {
                 let step = tests.len().div_ceil(most).max(1);

@@ -36,6 +36,7 @@ pub fn delete_caches(runner: &Runner, built: &BuiltTree, mut written: Vec<String
         runner.sample(&runner.root, &for_each(&written, r#"[ -e "$path" ] || printf '%s\n' "$path""#))?;
     let new: Vec<String> = text::output(&absent.stdout).lines().map(str::to_owned).collect();
     runner.run_keeping(built, for_each(&new, r#"rm -f -- "$path""#))?;
+    built.note_deleted(&new);
     Ok(new)
 }
 

@@ -1,6 +1,5 @@
 //! Whether a change needs a setup of its own. If the commands run a copy that setup made, a patch laid over
-//! the checkout would never run, and the base would be measured twice. Where setup opened a changed
-//! file, breaking the checkout shows that.
+//! the checkout would never run, and the base would be measured twice. Breaking the checkout shows that.
 
 use anyhow::Result;
 use tracing::info;
@@ -31,12 +30,7 @@ pub fn setup_for(base: &Base, changes: &[FileChange]) -> Result<SetupMode> {
     if changes.iter().any(|change| languages::is_setup_input(&change.path)) {
         return Ok(SetupMode::Own);
     }
-    let (runner, is_usual) =
-        (&base.runner, |path: &str| languages::is_setup_input(path) || languages::is_prose(path));
-    let origin = runner.installed.checkout().origin;
-    let opened =
-        changes.iter().filter(|change| origin.opened.may_include(&change.path, &runner.files, is_usual));
-    for group in opened.filter_map(|change| group_of(base, &change.path)) {
+    for group in changes.iter().filter_map(|change| group_of(base, &change.path)) {
         let setup = || Ok(if all_notice(base, &group)? { SetupMode::Shared } else { SetupMode::Own });
         if *base.once(format!("{group:?}"), setup)? == SetupMode::Own {
             return Ok(SetupMode::Own);

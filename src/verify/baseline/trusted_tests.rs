@@ -187,8 +187,11 @@ impl Baseline {
         let passes = |ran: &RunResult, id: &String| ran.tests.status(id) == Some(TestStatus::Passed);
         let again = runner.run(change, &request)?;
         suspects.retain(|id| !passes(&again, id));
+        if suspects.iter().any(|id| telling.contains(id)) {
+            return Ok(true);
+        }
         for _ in 0..runs {
-            if suspects.iter().all(|id| !telling.contains(id)) && !suspects.is_empty() {
+            if !suspects.is_empty() {
                 let on_base = runner.run(base, &request.clone().seed(Seed::draw()))?;
                 suspects.retain(|id| passes(&on_base, id));
             }

@@ -220,22 +220,29 @@ fn trace(change: &ChangedTree<'_>, options: &VerifyOptions) -> Result<TracedHunk
         Trace::new(base, &baseline, base.built(), selection(0, BTreeSet::new())),
         Trace::new(base, &baseline, change.built()?, selection(1, unproved)),
     ];
-    let mut count = |traces: &[Trace<'_>; 2]| {
+    let count = |hunks: &mut [CodeHunk], traces: &[Trace<'_>; 2]| {
         hunks.iter_mut().for_each(|hunk| hunk.read(traces.each_ref().map(|trace| &trace.coverage), &watched));
         let lines = hunks.iter().filter_map(|hunk| hunk.lines.as_ref());
         lines.fold((0, 0), |(all, run), (can_run, ran)| (all + can_run.len(), run + ran.len()))
     };
-    let (mut all, mut run) = (0, 0);
+    let (mut all, mut run, mut is_whole) = (0, 0, false);
     for tests in ReachedCode::of_change(base, &baseline, &change.changes).for_tracing() {
         traces.iter_mut().try_for_each(|trace| trace.add_tests(&baseline, &tests))?;
-        (all, run) = count(&traces);
+        ((all, run), is_whole) = (count(&mut hunks, &traces), tests.is_none());
         if run == all && all > 0 {
             break;
         }
     }
+    // A test may reach a hunk only after its neighbours have run, so no part of the tests can refuse one.
+    if !is_whole
+        && hunks.iter().flat_map(|it| &it.lines).any(|(can_run, ran)| ran.is_empty() && !can_run.is_empty())
+    {
+        traces.iter_mut().try_for_each(|trace| trace.add_tests(&baseline, &None))?;
+        (all, run) = count(&mut hunks, &traces);
+    }
     if run < all {
         traces.iter_mut().try_for_each(Trace::add_benchmarks)?;
-        if count(&traces).1 > run {
+        if count(&mut hunks, &traces).1 > run {
             runners = "the tests and benchmarks";
         }
     }

@@ -125,7 +125,7 @@ fn compare(change: &ChangedTree<'_>, ran: &RunResult, is_grown: bool) -> Result<
         return Ok(Some(fault));
     }
     let history = change.baseline()?.history();
-    let known = history.ever(TestStatus::Failed);
+    let known = &history.ever(TestStatus::Failed) | &history.ever(TestStatus::Passed);
     let failing: Vec<&str> = tests.with(TestStatus::Failed).filter(|id| !known.contains(id)).collect();
     let detail = if !failing.is_empty() {
         clause(&failing, "that did not run on the base", "fails", "fail")
@@ -158,7 +158,11 @@ fn lost(
         // A test may need the others, so only a run of all of them can tell.
         if is_partial {
             return Ok(None);
-        } else if suspects.len() <= MAX_FLAKES {
+        }
+        if !all.is_empty() {
+            baseline.renew(&base.runner, base.built())?;
+        }
+        if suspects.len() <= MAX_FLAKES {
             baseline.retry(&base.runner, base.built(), &suspects)?;
         }
     }

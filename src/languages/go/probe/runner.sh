@@ -10,13 +10,15 @@ esac
 folder=${PWD#"$ALMA_REPO"}
 folder=${folder#/}
 # A test is left out with any subtest whose lines must not count, but is skipped only if it is named itself.
-left_out=$(for list in skip without; do sed "s/^/$list /" "$ALMA_PROBE/$list.txt"; done 2>/dev/null |
+left_out=${TMPDIR:-/tmp}/left-out.$$
+for list in skip without; do sed "s/^/$list /" "$ALMA_PROBE/$list.txt"; done 2>/dev/null |
   awk -v start="${folder:-.}::" '{ id = substr($0, length($1) + 2) } index(id, start) == 1 {
     if (split(substr(id, length(start) + 1), name, "/") == 1 || $1 == "without") print name[1]
-  }')
-case ${ALMA_TEST-}:$program:${left_out:+some} in
-  :*.test:some)
-    set -- "$@" "-test.run=^($("$program" -test.list . | grep -E '^[[:alnum:]_]+$' | grep -v -x -F -e "$left_out" | paste -s -d '|'))\$"
+  }' >"$left_out"
+case ${ALMA_TEST-}:$program in
+  :*.test)
+    [ ! -s "$left_out" ] ||
+      set -- "$@" "-test.run=^($("$program" -test.list . | grep -E '^[[:alnum:]_]+$' | grep -v -x -F -f "$left_out" | paste -s -d '|'))\$"
     ;;
 esac
 case $ALMA_WATCH:${ALMA_TEST-}:$program in

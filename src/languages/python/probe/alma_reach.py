@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 NAME = "__alma_entered__"
-LOADING, EVERY_LINE = (0, 0), (0, 1 << 30)
+LOADING, UNMARKED = (0, 0), (0, 1)
 
 with open(os.path.join(alma_probe.PROBE, "reach.json"), encoding="utf-8") as request:
     alma_names.product.update(path for path in json.load(request) if path.endswith(".py"))
@@ -73,11 +73,11 @@ def get_marked_code(loader: SourceFileLoader, name: str) -> CodeType | None:
 
 
 def note_loading(event: str, given: tuple[Any, ...]) -> None:
-    """A script, or a module with a loader of its own, may run any of its lines."""
+    """A script, or a module with a loader of its own, has no marks, so nothing is known of its functions."""
     if event == "exec" and isinstance(given[0], CodeType):
         path = alma_names.product_path(given[0].co_filename)
         if path is not None:
-            entered[(path, *(LOADING if given[0].co_filename in marked else EVERY_LINE))]
+            entered[(path, *(LOADING if given[0].co_filename in marked else UNMARKED))]
 
 
 counter = iter(range(sys.maxsize))

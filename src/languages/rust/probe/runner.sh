@@ -20,12 +20,13 @@ log=$ALMA_OUT/tests/$$.libtest
 export ALMA_TEST="$target"
 echo "$target" >"$log.target"
 if grep -q -a RUST_TEST_NOCAPTURE "$program"; then
-  for list in "$ALMA_PROBE/without.txt" "$ALMA_PROBE/skip.txt"; do
-    [ ! -s "$list" ] || while IFS= read -r id; do
-      case $id in "$target"::*) set -- "$@" --skip "${id#"$target"::}" && exact=--exact ;; esac
-    done <"$list"
-  done
-  set -- "$@" ${exact:+"$exact"}
+  cat "$ALMA_PROBE/without.txt" "$ALMA_PROBE/skip.txt" 2>/dev/null |
+    awk -v start="$target::" 'index($0, start) == 1 { print substr($0, length(start) + 1) }' >"${TMPDIR:-/tmp}/left-out.$$"
+  if [ -s "${TMPDIR:-/tmp}/left-out.$$" ]; then
+    # No test is called `?`, and with no name all would run. Names hold no spaces.
+    # shellcheck disable=SC2046
+    set -- "$@" --exact '?' $("$program" "$@" --list | sed -n 's/: \(test\|benchmark\)$//p' | grep -v -x -F -f "${TMPDIR:-/tmp}/left-out.$$")
+  fi
   # Newer harnesses warn that the option is deprecated. If it goes, what they print is read instead.
   if "$program" --help 2>/dev/null | grep -q -e --logfile; then
     exec "$program" --logfile "$log" "$@"
