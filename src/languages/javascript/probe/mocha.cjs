@@ -9,9 +9,12 @@ function titles(test) {
 
 /** @param {import("events").EventEmitter & {suite: any}} runner */
 module.exports = function Reporter(runner) {
-  const isWanted = ({ file }) => !selection?.skipped_files.includes(ownPath(file) ?? "");
-  runner.suite.suites = runner.suite.suites.filter(isWanted);
-  runner.suite.tests = runner.suite.tests.filter(isWanted);
+  if (selection) {
+    const skipped = new Set(selection.skipped_files);
+    const isWanted = ({ file }) => !skipped.has(ownPath(file) ?? "");
+    runner.suite.suites = runner.suite.suites.filter(isWanted);
+    runner.suite.tests = runner.suite.tests.filter(isWanted);
+  }
   let [passes, failures] = [0, 0];
   runner.on("suite", (suite) => (running.file = suite.file));
   runner.on("pass", (test) => {

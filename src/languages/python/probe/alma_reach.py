@@ -63,7 +63,7 @@ def get_marked_code(loader: SourceFileLoader, name: str) -> CodeType | None:
         # Statements only. A lambda is a part of whatever holds it.
         pending.extend(it for part in ("body", "orelse", "finalbody", "handlers", "cases") for it in getattr(node, part, ()))
         if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
-            first = min(it.lineno for it in [node, *node.decorator_list])  # type: ignore[attr-defined]
+            first = min(it.lineno for it in [node, *node.decorator_list])
             mark = ast.parse(f"{NAME}[{(path, first, node.end_lineno)!r}]").body[0]
             for part in ast.walk(mark):
                 ast.copy_location(part, node.body[0])
