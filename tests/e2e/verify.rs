@@ -324,9 +324,11 @@ fn a_kept_setup_that_was_damaged_is_made_again() {
     let first = stamp();
     assert_eq!(stamp(), first, "a whole setup was not kept");
     std::fs::remove_file(&kept(&project, "answer")[0]).unwrap();
-    assert_ne!(stamp(), first);
+    assert_eq!(stamp(), first, "only the checkout was damaged");
     std::fs::write(&kept(&project, "other")[0], "").unwrap();
-    stamp();
+    std::fs::write(&kept(&project, "stamp")[0], "").unwrap();
+    let again = stamp();
+    assert!(again != first && !again.is_empty());
 }
 
 #[test]
