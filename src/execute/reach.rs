@@ -89,10 +89,10 @@ impl TestReach {
         functions.filter(|it| it.0 <= span.last && span.first <= it.1).map(|it| self.by_time(&it.2)).collect()
     }
 
-    /// The quickest test of each function, quickest first.
-    pub fn cover(&self) -> Vec<(&str, f64)> {
+    /// The quickest test of each function in some files, quickest first.
+    pub fn cover(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<(&str, f64)> {
         let seconds = |test: &&usize| self.tests.get(**test).map_or(0.0, |it| it.1);
-        let functions = self.functions.values().flatten();
+        let functions = self.functions.iter().filter(|(file, _)| is_wanted(file)).flat_map(|it| it.1);
         let quickest =
             functions.filter_map(|it| it.2.range(1..).min_by(|a, b| seconds(a).total_cmp(&seconds(b))));
         self.by_time(&quickest.copied().collect())
@@ -141,7 +141,7 @@ mod tests {
         assert_eq!(reach.entering(&lines(5, 6)), [[("quick", 1.0), ("slow", 3.0)]]);
         assert_eq!(reach.entering(&lines(0, 0)), [[("", 0.0)]]);
         assert!(reach.entering(&lines(6, 7)).is_empty());
-        assert_eq!(reach.cover(), [("quick", 1.0)]);
+        assert_eq!(reach.cover(|_| true), [("quick", 1.0)]);
     }
 
     proptest! {
@@ -150,7 +150,7 @@ mod tests {
         #[test]
         fn fuzz_a_report_names_only_tests_that_started(report in mutated(&[REPORT], &["\n", "9", "-", "\"", "1e999"])) {
             let reach = read(&report);
-            for (test, seconds) in reach.entering(&lines(0, u32::MAX)).concat().into_iter().chain(reach.cover()) {
+            for (test, seconds) in reach.entering(&lines(0, u32::MAX)).concat().into_iter().chain(reach.cover(|_| true)) {
                 prop_assert!(seconds >= 0.0 && (test.is_empty() || reach.seconds().contains_key(test)));
             }
         }

@@ -22,6 +22,8 @@ const FEW: usize = 8;
 const MAX_SHARE: f64 = 0.6;
 /// For the tests that only show how other functions are called.
 const SECONDS_FOR_OTHERS: f64 = 2.0;
+/// A test that was quick after the others may have much to load by itself.
+const MAX_OTHERS: usize = 100;
 /// Each part also pays for loading the tests.
 const SECONDS_FOR_A_PART: f64 = 2.0;
 
@@ -111,7 +113,7 @@ impl<'a> ReachedCode<'a> {
         wanted.into_iter().map(|it| Some(self.select(it, false))).chain(whole).collect()
     }
 
-    /// All that enter the spans, and the quickest of every other function: its calls can show a stale cache.
+    /// All that enter the spans, and the quickest of other functions, whose calls can show a stale cache.
     /// Many are split among the cores, since it does not matter here whether they pass.
     pub fn for_recording(&self) -> Vec<SomeTests> {
         let (Some(mut wanted), Some(RunResult { reach, .. })) =
@@ -119,8 +121,9 @@ impl<'a> ReachedCode<'a> {
         else {
             return vec![None];
         };
-        let mut seconds = 0.0;
-        let others = reach.cover().into_iter().take_while(|it| {
+        let (mut seconds, skips_files) = (0.0, !wanted.contains(""));
+        let others = [reach.cover(|file| self.files.contains(file)), reach.cover(|_| true)].concat();
+        let others = others.into_iter().take(MAX_OTHERS).take_while(|it| {
             seconds += it.1;
             seconds <= SECONDS_FOR_OTHERS
         });
@@ -135,7 +138,7 @@ impl<'a> ReachedCode<'a> {
             before += time(&id);
             parts[part].insert(id);
         }
-        parts.into_iter().map(|it| Some(self.select(it, false))).collect()
+        parts.into_iter().map(|it| Some(self.select(it, skips_files))).collect()
     }
 
     fn select(&self, wanted: BTreeSet<String>, skips_files: bool) -> Arc<TestSelection> {
