@@ -69,8 +69,6 @@ class Costs:
         for number, (name, (path, old, new)) in enumerate(edits.items()):
             replace(repo / path, old, new)
             branch(repo, f"edit-{number}")
-            if number == 0:
-                self.timed(repo, "verify", "main", "main")
             (whole, proof, _), (part, _, _) = (self.timed(repo, "verify", "main", f"edit-{number}", search=it) for it in (True, False))
             times = f"{whole:.0f} s, or {part:.0f} s with no search for slow code"
             print(f"| `alma verify` of {name}: {proof['verdict']} | {times} | {1.5 * suite + 10:.0f} s |", flush=True)
@@ -79,11 +77,11 @@ class Costs:
         print("| Run | Took | Target |\n|---|--:|--:|")
         for spec in specs:
             repo, (path, comment) = release(spec, self.work), PUSHED[spec]
-            self.timed(repo, "run", "--proposers=patch", search=False)
+            self.timed(repo, "verify", "main", "main")
             if spec in VERIFIED:
                 self.print_times(spec, repo)
             commit(repo, {path: (repo / path).read_text() + f"{comment} A push.\n"}, "Push")
-            installs = self.timed(repo, "run", "--proposers=patch", search=False)[2].count("Setting up")
+            installs = self.timed(repo, "verify", "main", "main")[2].count("Setting up")
             print(f"| {repo.name}: installs after a push | {installs} | 0 |", flush=True)
 
 

@@ -156,13 +156,18 @@ impl Project {
         Some(self.bare_step(&self.script(|project| project.build.clone())?))
     }
 
-    /// Whether each build is a compiler's own tool, which finds out what is stale and cleans up after itself.
+    /// Whether it is built by nothing but a compiler's own tool, which finds out what is stale.
     pub fn builds_incrementally(&self) -> bool {
-        let compilers =
-            || Stack::all().map(Stack::tools).filter(|it| it.is_compiled).flat_map(|it| it.programs);
-        let commands =
-            self.projects().iter().filter_map(|it| it.build.as_deref()).flat_map(|it| it.split("&&"));
-        commands.map(|it| it.split_whitespace().next()).all(|word| compilers().any(|it| Some(*it) == word))
+        let is_compiler =
+            |word| Stack::all().map(Stack::tools).any(|it| it.is_compiled && it.programs.contains(&word));
+        let builds = self.projects().iter().filter_map(|it| it.build.as_deref());
+        let mut commands = builds
+            .flat_map(|it| it.split(['&', '|', ';', '\n']))
+            .map(|it| Vec::from_iter(it.split_whitespace()));
+        commands.all(|words| match words[..] {
+            [program, "build" | "test" | "bench", ..] => is_compiler(program),
+            _ => words.is_empty(),
+        })
     }
 
     /// For [`read_tests`](crate::execute::read_tests), and with `lines` for [`read_coverage`](crate::execute::read_coverage) too.

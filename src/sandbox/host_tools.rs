@@ -29,6 +29,8 @@ pub struct HostTools {
     /// The host's variables that every step gets.
     pub passed_on: Names,
     pub env: Pairs,
+    /// For every step but setup.
+    pub offline_env: Pairs,
     /// Variables that name a CA bundle.
     pub bundles: Names,
     /// Variables that name a folder for setup's downloads.
@@ -50,6 +52,7 @@ impl HostTools {
         personal: &[],
         passed_on: &[],
         env: &[],
+        offline_env: &[],
         bundles: &[],
         caches: &[],
         read_settings: |_| {},

@@ -13,7 +13,7 @@ use super::gates::gate::{GateOutcome, GateStage};
 use super::measure::pairs::Samples;
 use super::options::{TestScope, VerifyOptions};
 use crate::domain::{GateResult, TreeId};
-use crate::execute::TestStatus;
+use crate::execute::{RunResult, TestStatus};
 use crate::sandbox::{Checkout, jobs};
 
 /// A tree that has met the gates. It stays on disk until the last clone is dropped.
@@ -99,24 +99,20 @@ fn test_beside_other_gates<'a>(
     {
         return Ok(None);
     }
-    let (has_failed, span) = (AtomicBool::new(false), Span::current());
-    let test_all = || -> Result<()> {
-        let (_entered, all) = (span.enter(), ChangedTree::new(base, tree)?);
+    let (has_failed, span, history) = (AtomicBool::new(false), Span::current(), baseline.history());
+    let test_all = || -> Result<(Arc<RunResult>, Vec<String>)> {
+        let _entered = span.enter();
         let request = baseline.request(gates::tests::time_limit(options)).seed(base.runner.seed.next());
         let ran = Arc::unwrap_or_clone(base.once(format!("{tree} beside"), || {
             info!("Testing the change");
-            base.runner.run(all.built()?, &request)
+            base.runner.run(ChangedTree::new(base, tree)?.built()?, &request)
         })?);
-        let mut lost = Vec::from_iter(baseline.history().trusted());
+        let mut lost = Vec::from_iter(history.trusted());
         lost.retain(|id| ran.tests.status(id) != Some(TestStatus::Passed));
         has_failed.store(!lost.is_empty(), Ordering::SeqCst);
-        // A test may fail only for the load. Then the gate makes a run of its own.
-        if lost.is_empty() || baseline.blames(&base.runner, [base.built(), all.built()?], &lost)? {
-            all.once_in_scope("", || Ok(ran))?;
-        }
-        Ok(())
+        Ok((ran, lost))
     };
-    std::thread::scope(|scope| {
+    let (ran, lost) = std::thread::scope(|scope| {
         let (all, is_needless) = (scope.spawn(test_all), |_: &GateOutcome| has_failed.load(Ordering::SeqCst));
         gates::check(
             GateStage::Run,
@@ -128,5 +124,16 @@ fn test_beside_other_gates<'a>(
         )?;
         all.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })?;
+    // A test may fail only for the load. Then the gate makes a run of its own.
+    let stands = match lost.is_empty() {
+        true => {
+            ran.tests.with(TestStatus::Failed).all(|id| history.knows(id))
+                && (ran.finished.succeeded() || !history.always_succeeded())
+        }
+        false => baseline.blames(&base.runner, [base.built(), change.built()?], &lost)?,
+    };
+    if stands {
+        change.once_in_scope("", || Ok(ran))?;
+    }
     Ok(Some(few))
 }

@@ -114,7 +114,9 @@ fn by_instructions(ranked: &mut [Ranked], counted: &BTreeMap<usize, f64>, benchm
             percent(saved.abs()),
             if saved < 0.0 { "more" } else { "fewer" }
         );
-        ranked[candidate] = match saved >= benchmark.min_gain.0 {
+        // One that waits less saves no instructions, so it comes last but still gets its fresh samples.
+        let may_gain = saved.max(ranked[candidate].0.unwrap_or_default()) >= benchmark.min_gain.0;
+        ranked[candidate] = match may_gain {
             true => (Some(saved), RankOutcome::Behind(format!("{words}, and another did as well or better"))),
             false => (
                 Some(saved),
@@ -213,6 +215,6 @@ fn counted_instructions_overrule_a_lucky_lead_but_not_a_clear_one() {
         by_instructions(&mut ranked, &counted.iter().copied().collect(), benchmark);
         ranked.map(|(_, outcome)| format!("{outcome:?}")[..4].to_owned())
     };
-    assert_eq!(leader(&[(0, 0.0002), (1, 0.041), (2, 0.065)]), ["Lost", "Behi", "Lead"]);
+    assert_eq!(leader(&[(0, 0.0002), (1, 0.041), (2, 0.065)]), ["Behi", "Behi", "Lead"]);
     assert_eq!(leader(&[(1, 0.041), (2, 0.01)]), ["Lead", "Behi", "Lost"]);
 }

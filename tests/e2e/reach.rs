@@ -166,18 +166,27 @@ fn lines_and_calls_are_seen_through_sys_monitoring() {
     let tests = "import sys, unittest, calc\n\nclass T(unittest.TestCase):\n    def test_all(self):\n        self.assertIsNone(sys.gettrace())\n        \
         self.assertEqual(list(calc.words('a b')), ['a', 'b'])\n        self.assertRaises(ValueError, calc.size, '')\n        self.assertTrue(calc.size('a b'))\n";
     let project = Project::with(&[("calc.py", source), ("test_calc.py", tests)]);
+    let path = format!("{}:{}", newer.display(), std::env::var("PATH").unwrap());
+    let verify =
+        || Ran::of(project.command(&["verify", "HEAD~", "HEAD", "--format=json"]).env("PATH", &path));
     for (old, new, gate, words) in [
         ("text.split()", "text.split(' ')", "behaviour", "words("),
         ("not text", "not text or text == 'a'", "behaviour", "size('a')"),
         ("len(text)", "text.__len__()", "exercised", "calc.py:8"),
     ] {
         project.commit("Change", &[("calc.py", &source.replace(old, new))]);
-        let mut command = project.command(&["verify", "HEAD~", "HEAD", "--format=json"]);
-        command.env("PATH", format!("{}:{}", newer.display(), std::env::var("PATH").unwrap()));
-        let proof = Ran::of(&mut command).exits(1).json();
+        let proof = verify().exits(1).json();
         assert!(proof["toolchain"][0].as_str().unwrap().starts_with("Python 3.13"), "{proof:#}");
         let failed = proof["gates"].as_array().unwrap().iter().find(|it| it["status"] == "failed").unwrap();
         assert!(failed["name"] == gate && failed["detail"].as_str().unwrap().contains(words), "{proof:#}");
         project.git(&["reset", "--quiet", "--hard", "HEAD~"]);
     }
+    // An operand of one instruction, which starts its line and runs once.
+    let pick = |name: &str| {
+        format!("def pick(a, b):\n    c = b\n    return (\n        a or\n        {name}\n    )\n")
+    };
+    let test = "import unittest, pick\n\nclass P(unittest.TestCase):\n    def test_pick(self):\n        self.assertEqual(pick.pick(0, 1), 1)\n";
+    project.commit("Pick", &[("pick.py", &pick("b")), ("test_pick.py", test)]);
+    project.commit("Rename", &[("pick.py", &pick("c"))]);
+    verify().exits(0);
 }

@@ -28,7 +28,7 @@ fn check(project: &Project) -> String {
 #[test]
 fn a_push_is_set_up_again_only_if_setup_met_what_it_changes() {
     let setup = "setup: cat README.md; git status; cp -R copied ~; chmod +x lib/tool; mkdir -p out; test -e out/new || touch out/new\n";
-    let is_current = "diff -r copied ~/copied && git diff --quiet -G. HEAD && test -x lib/tool";
+    let is_current = "diff -r copied ~/copied && git diff --quiet -G. HEAD && test -x lib/tool && ! test requirements.txt -nt ~/copied";
     let files = ["README.md", "copied/a", "lib/a", "lib/b", "lib/c", "lib/tool"].map(|path| (path, "1\n"));
     let project = project(setup, &[&files[..], &[("tests/cases/current", is_current)]].concat());
     assert!(check(&project).contains("Setting up"));
@@ -118,16 +118,21 @@ fn results_on_the_base_are_recalled_until_they_no_longer_hold() {
     project.commit("Change", &[("README.md", "1")]);
     let tools = project.root.path().join("tools");
     fs::create_dir(&tools).unwrap();
-    let verify = |weather: &str| {
+    let run = |weather: &str| {
         fs::write(tools.join("weather"), format!("#!/bin/sh\n{weather}\n")).unwrap();
         fs::set_permissions(tools.join("weather"), fs::Permissions::from_mode(0o755)).unwrap();
         let mut command = project.command(&["verify", "HEAD~", "HEAD", "--format=json"]);
         command.env("PATH", format!("{}:{}", tools.display(), std::env::var("PATH").unwrap()));
-        let ran = Ran::of(command.env("ALMA_LOG", "alma::execute=debug")).exits(0);
+        Ran::of(command.env("ALMA_LOG", "alma::execute=debug"))
+    };
+    let verify = |weather: &str| {
+        let ran = run(weather).exits(0);
         (ran.stderr.matches("40 tests reported").count(), ran.json()["set_aside"].as_array().unwrap().len())
     };
     assert_eq!(verify("true"), (3, 0));
     assert_eq!(verify("true"), (1, 0));
     // More tests fail than could flake, and yet the change is not at fault.
     assert_eq!(verify("false"), (3, 6));
+    assert_eq!(verify("true"), (3, 0));
+    run("kill -9 0").exits(3).says("on the base");
 }

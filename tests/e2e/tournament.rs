@@ -140,7 +140,7 @@ fn where_the_clock_cannot_tell_instructions_rank_the_candidates() {
     let patches = ["19999", "19990"]
         .map(|steps| project.patch(&format!("{steps}.patch"), &[("lib/work", "20000", steps)]));
     // Now and then the few pairs of a race all fall one way.
-    let reasons = (0..3).map(|_| project.json(0, &with_patches(&patches))["attempts"].to_string());
+    let reasons = (0..6).map(|_| project.json(0, &with_patches(&patches))["attempts"].to_string());
     assert!(
         reasons
             .into_iter()

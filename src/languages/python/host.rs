@@ -13,6 +13,8 @@ pub const HOST: HostTools = HostTools {
     private: &["pip.conf"],
     personal: &["python", "python3", "pip", "pip3", "pytest", "uv", "uvx", "poetry", "tox", "ruff", "mypy"],
     passed_on: &["PYENV_VERSION"],
+    // `uv run` would install again whenever a manifest has been checked out anew.
+    offline_env: &[("UV_NO_SYNC", "1")],
     bundles: &["PIP_CERT", "REQUESTS_CA_BUNDLE"],
     caches: &["PIP_CACHE_DIR", "UV_CACHE_DIR"],
     read_settings,

@@ -174,7 +174,8 @@ impl Sandbox {
         let shown = |path: &Path| path.display().to_string();
         let Toolchains { env, known, .. } = &self.shared.toolchains;
         let mut env = env.clone();
-        let fixed = known.all(|tools| tools.env).chain([("USER", USER)]);
+        let offline = known.all(|tools| tools.offline_env).filter(|_| step.network != Network::Setup);
+        let fixed = known.all(|tools| tools.env).chain(offline).chain([("USER", USER)]);
         env.extend(fixed.map(|(name, value)| (name.to_owned(), value.to_owned())));
         let places = [
             ("HOME", &seen.tree.join("home")),

@@ -3,11 +3,11 @@
 
 use std::fs::{self, File};
 use std::path::Path;
-use std::time::SystemTime;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::export::backdate_manifests;
 use super::layer::{Layer, listing};
 use super::parts::UnfetchedPaths;
 use crate::domain::{CommitId, TreeId};
@@ -62,10 +62,7 @@ impl CheckoutCache {
                     repo.export(commit, tree, &path.join("repo"))?
                 }
             };
-            // uv builds a local package again only when its manifest has a new time.
-            for manifest in repo.files(tree)?.paths().filter(|it| is_manifest(it)) {
-                File::open(path.join("repo").join(manifest))?.set_modified(SystemTime::now())?;
-            }
+            backdate_manifests(&path, &repo.files(tree)?, is_manifest)?;
             let (version, generation) = (env!("CARGO_PKG_VERSION").to_owned(), rand::random());
             let stamp = CheckoutStamp {
                 version,

@@ -14,7 +14,7 @@ use git2::{
 
 use super::parts::{UnfetchedPaths, copy_large_files};
 use crate::domain::{CommitId, Problem, TreeId};
-use crate::git::{Repo, oid};
+use crate::git::{Files, Repo, oid};
 use crate::sandbox::remove_tree;
 
 /// A few objects can describe a checkout of any size.
@@ -44,6 +44,16 @@ impl Repo {
         copy_new_objects(&source, &copy, commit)?;
         fill(&source, &copy, commit, tree, folder, 0)
     }
+}
+
+/// Then `make` never takes a kept setup for older than its manifests. And uv, which looks at when their
+/// metadata changed, builds a local package anew for each commit.
+pub(super) fn backdate_manifests(layer: &Path, files: &Files, is_manifest: fn(&str) -> bool) -> Result<()> {
+    // A zip file can hold no time before 1980.
+    let year_2001 = SystemTime::UNIX_EPOCH + Duration::from_secs(1_000_000_000);
+    let mut manifests = files.paths().filter(|path| is_manifest(path));
+    Ok(manifests
+        .try_for_each(|path| fs::File::open(layer.join("repo").join(path))?.set_modified(year_2001))?)
 }
 
 fn export(source: &Repository, commit: Oid, tree: Oid, to: &Path, depth: usize) -> Result<UnfetchedPaths> {

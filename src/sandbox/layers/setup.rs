@@ -9,6 +9,7 @@ use anyhow::Result;
 
 use super::checkout::{Checkout, SetupOrigin};
 use super::checkout_cache::CheckoutCache;
+use super::export::backdate_manifests;
 use super::layer::{Layer, hides};
 use super::layer_cache::{LayerCache, LayerStamp};
 use super::opened::OpenedFiles;
@@ -48,7 +49,9 @@ impl Sandbox {
             Some(CheckoutCache { layer, stamp }) => (Some(layer), Some(stamp.generation), stamp.missing),
             None => {
                 let own = has_overlays.then(|| self.empty_layer()).transpose()?;
-                let missing = repo.export(base, tree, &own.as_ref().unwrap_or(&top).path().join("repo"))?;
+                let layer = own.as_ref().unwrap_or(&top).path();
+                let missing = repo.export(base, tree, &layer.join("repo"))?;
+                backdate_manifests(layer, &repo.files(tree)?, request.is_manifest)?;
                 (own.map(Layer::Temporary), None, missing)
             }
         };

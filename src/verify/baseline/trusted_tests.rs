@@ -207,12 +207,18 @@ impl Baseline {
             return Ok(false);
         }
         info!("Testing the base anew, since its results are from an earlier run");
-        let trusted = history.trusted();
-        *history = TestHistory(vec![self.run_again(runner, base)?]);
-        history.repeat(|| self.run_again(runner, base))?;
-        if history.trusted() != trusted {
+        let (trusted, first) = (history.trusted(), self.run_again(runner, base)?);
+        *history = TestHistory(vec![Arc::clone(&first)]);
+        let command = self.project.test.as_deref().unwrap_or_default();
+        let mut is_of_use = check(command, &first);
+        if is_of_use.is_ok() {
+            is_of_use =
+                history.repeat(|| self.run_again(runner, base))?.map_or(Ok(()), |run| check(command, &run));
+        }
+        if history.trusted() != trusted || is_of_use.is_err() {
             runner.forget_results();
         }
+        is_of_use?;
         Ok(true)
     }
 

@@ -52,13 +52,21 @@ fn check(change: &ChangedTree<'_>, _: &GateInput<'_>) -> Result<GateOutcome> {
     let is_declared = |name: &str| config.gates.iter().any(|gate| gate.name == name);
     for check in change.project.checks.iter().filter(|check| !is_declared(&check.name)) {
         let name = &check.name;
+        let skipped = |why| GateOutcome::new(name, GateStatus::Skipped, format!("`{name}`, which {why}"));
         let on_base = || Ok(why_no_gate(name, &run(base.built(), &check.command)?.finished));
         if let Some(why) = *base.once(format!("{name} {}", check.command), on_base)? {
-            let detail = format!("`{name}`, which {why}");
-            all.add(GateOutcome::new(name, GateStatus::Skipped, detail));
+            all.add(skipped(why));
             continue;
         }
         let finished = &run(change.built()?, &check.command)?.finished;
+        if !finished.succeeded() && run(base.built(), &check.command)?.is_recalled {
+            let step =
+                RunRequest::command(&base.runner.project, &check.command).seed(base.runner.seed).step();
+            if let Some(why) = why_no_gate(name, &base.runner.sample(base.built(), &step)?) {
+                all.add(skipped(why));
+                continue;
+            }
+        }
         let detail = format!("`{name}` passes on the base, and {} now", finished.cause());
         all.add(if finished.succeeded() {
             passes(name)

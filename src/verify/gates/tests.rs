@@ -11,7 +11,7 @@ use crate::domain::{GateStatus, Patch, text};
 use crate::execute::{BuiltTree, RunResult, TestStatus};
 use crate::sandbox::Termination;
 use crate::verify::baseline::test_history::{MAX_FLAKES, TestHistory};
-use crate::verify::baseline::trusted_tests::{TimeLimit, fail_or_flake};
+use crate::verify::baseline::trusted_tests::{TimeLimit, fail_or_flake, file_of};
 use crate::verify::bug_fix::BugFix;
 use crate::verify::change::ChangedTree;
 use crate::verify::options::{Purpose, VerifyOptions};
@@ -126,10 +126,14 @@ fn compare(change: &ChangedTree<'_>, ran: &RunResult, is_grown: bool) -> Result<
     }
     let history = change.baseline()?.history();
     let known = &history.ever(TestStatus::Failed) | &history.ever(TestStatus::Passed);
-    let failing: Vec<&str> = tests.with(TestStatus::Failed).filter(|id| !known.contains(id)).collect();
+    // Leaving tests out can break the loading or the clearing up of others, which then fails under a new id.
+    let is_partial = change.selection()?.is_some();
+    let counts = |id: &&str| !is_partial || change.test_files().any(|file| file.path == file_of(id));
+    let failing: Vec<&str> =
+        tests.with(TestStatus::Failed).filter(|id| !known.contains(id)).filter(counts).collect();
     let detail = if !failing.is_empty() {
         clause(&failing, "that did not run on the base", "fails", "fail")
-    } else if !finished.succeeded() && history.always_succeeded() && change.selection()?.is_none() {
+    } else if !finished.succeeded() && history.always_succeeded() && !is_partial {
         format!("every test passes, but the test command {}", finished.cause())
     } else {
         return Ok(None);

@@ -82,7 +82,10 @@ def monitor_start(code: CodeType, offset: int) -> object:
 def monitor_line(code: CodeType, line: int) -> object:
     if not counting:
         return None
-    note_line(sys._getframe(1), line)
+    frame = sys._getframe(1)
+    note_line(frame, line)
+    # Once this event is turned off, the line's first instruction is not reported this time.
+    unseen[id(code)][2].on_opcode(frame.f_lasti)
     # A call that was mocked may be real the next time.
     return None if any(it["start"][0] == line for it in list(unseen[id(code)][2].calls.values())) else monitoring.DISABLE
 

@@ -114,6 +114,8 @@ class Function:
 
 
 functions: dict[int, Function | None] = {}
+# Another thread may enter a function while one is still looking it up.
+undecided: set[int] = set()
 # An id is only unique while its code lives.
 codes: list[CodeType] = []
 
@@ -152,8 +154,10 @@ def on_call(frame: FrameType, event: str, argument: object) -> Any:
         if isinstance(function, Function):
             return enter(function, frame)
         codes.append(frame.f_code)
+        undecided.add(id(frame.f_code))
         functions[id(frame.f_code)] = None
         function = functions[id(frame.f_code)] = function_of(frame)
+        undecided.discard(id(frame.f_code))
         return function and enter(function, frame)
     except Exception:  # noqa: BLE001
         return None  # Whatever goes wrong here must not reach the test.
@@ -217,9 +221,9 @@ listeners: dict[int, Any] = {}
 def monitor_start(code: CodeType, offset: int) -> object:
     frame, events = sys._getframe(1), monitoring.events
     listener = on_call(frame, "call", None)
-    function = functions.get(id(code))
+    is_decided, function = id(code) not in undecided, functions.get(id(code))
     if function is None:
-        return monitoring.DISABLE
+        return monitoring.DISABLE if is_decided else None
     if listener:
         listeners[id(frame)] = listener
         lines = events.LINE if function.spans else 0
