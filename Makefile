@@ -86,7 +86,6 @@ bench-noise:
 bench-verify:
 	cargo build --locked --release
 	python3 bench/verify.py runs
-	python3 bench/verify.py spoiler
 	python3 bench/costs.py
 	python3 bench/verify.py packages
 

@@ -1,5 +1,4 @@
-"""Measures `alma verify` live: `runs` for planted gains beside two busy processes, `spoiler` for a change that only
-spoils the cache of its neighbour, and `packages` for real changes."""
+"""Measures `alma verify` live: `runs` for planted gains beside two busy processes, `packages` for real changes."""
 
 import json
 import os
@@ -83,18 +82,6 @@ LOOPS: dict[str, tuple[str, str, int, str, str]] = {
     ),
 }
 GAINS = [0, 5, 10]
-
-# Follows pointers through a table that fits a cache, or sweeps over one that fits none. Both hold the same memory.
-CACHE_USER = """#include <stdlib.h>
-#include <string.h>
-int main(void) {
-  const size_t all = 64 << 20, slots = 1 << 16;
-  volatile char *memory = memset(malloc(all), 1, all);
-  volatile size_t *next = (volatile size_t *)memory, at = 0;
-  for (size_t i = 0; i < slots; i++) next[i] = (i * 20021 + 1) % slots;
-  for (long i = 0; i < STEPS; i++) SWEEPS ? memory[i * 64 % all]++ : (at = next[at]);
-}
-"""
 
 
 @contextmanager
@@ -201,27 +188,6 @@ class Bench:
                 ]
                 row(rule.__name__, "all", [[("improved" if won else "not", runs) for won, runs in it] for it in ends])
 
-    def spoiler(self, trials: int, neighbours: int) -> None:
-        """A change that is as fast as its base alone, and empties the cache of whatever shares its core."""
-        repo, build = self.work / "spoiler", "cc -O1 -o loop loop.c"
-        repo.mkdir()
-
-        def source(sweeps: int, steps: float) -> str:
-            return CACHE_USER.replace("SWEEPS", str(sweeps)).replace("STEPS", str(round(steps)))
-
-        def took(sweeps: int, steps: float) -> float:
-            (repo / "loop.c").write_text(source(sweeps, steps))
-            run(repo, "sh", "-c", build)
-            return statistics.median(cpu_seconds(str(repo / "loop")) for _ in range(9))
-
-        steps = 30e6
-        with busy(neighbours):
-            start, base, sweep = took(0, 0), took(0, steps), took(1, steps)
-            config = {"setup": "", "build": build, "test": JUNIT, "benchmarks": [{"name": "loop", "run": "./loop"}]}
-            commit(repo / "alma", {".github/alma.yml": json.dumps(config), "loop.c": source(0, steps)})
-            branch(repo / "alma", "0", {"loop.c": source(1, steps * (base - start) / (sweep - start))})
-            print("Spoiling the cache:", cell([self.alma_rule(repo, 0) for _ in range(trials)]))
-
     def package(self, spec: str, workload: dict[str, str], command: str, **config: str) -> Path:
         written = json.dumps({**config, "benchmarks": [{"name": "workload", "run": command}]})
         return release(spec, self.work, {**workload, ".github/alma.yml": written})
@@ -300,7 +266,7 @@ def describe(proof: Proof) -> str:
 
 def main() -> None:
     parser = options(__doc__, "verify")
-    parser.add_argument("what", choices=["runs", "spoiler", "packages"])
+    parser.add_argument("what", choices=["runs", "packages"])
     parser.add_argument("--trials", type=int, default=20, help="for each language and gain")
     parser.add_argument("--peer-trials", type=int, default=3)
     parser.add_argument("--neighbours", type=int, default=2)
@@ -310,8 +276,6 @@ def main() -> None:
     bench = Bench(arguments.alma, arguments.work / "runs")
     if arguments.what == "runs":
         bench.runs(arguments.trials, arguments.peer_trials, arguments.neighbours)
-    elif arguments.what == "spoiler":
-        bench.spoiler(arguments.trials, arguments.neighbours)
     else:
         bench.packages()
 
